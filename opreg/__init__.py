@@ -1,0 +1,1 @@
+"""opreg: every variant of an Ascend NPU operator, from one YAML file."""
