@@ -1,0 +1,114 @@
+// Checks the shapes of a call and chooses its variant. Only an operator's dispatch unit includes this.
+#ifndef OPREG_DISPATCH_H
+#define OPREG_DISPATCH_H
+
+#include "opreg/operator.h"
+
+#pragma GCC visibility push(hidden)
+
+namespace opreg {
+
+constexpr int32_t MAX_RANK = 64;
+
+struct ShapeText {
+    char text[256];
+
+    explicit ShapeText(const Tensor& tensor)
+    {
+        size_t used = snprintf(text, sizeof(text), "[");
+        for (int32_t axis = 0; axis < tensor.rank && used < sizeof(text) - 32; ++axis) {
+            used += snprintf(text + used, 32, axis == 0 ? "%ld" : ", %ld", static_cast<long>(tensor.shape[axis]));
+        }
+        snprintf(text + used, sizeof(text) - used, "]");
+    }
+};
+
+inline bool HasRank(const Tensor& tensor, int32_t named, bool batch)
+{
+    for (int32_t axis = 0; axis < tensor.rank; ++axis) {
+        if (tensor.shape[axis] < 0) {
+            return false;
+        }
+    }
+    return batch ? tensor.rank >= named && tensor.rank <= MAX_RANK : tensor.rank == named;
+}
+
+// The value at which a linear expression, known at 0 and at 1, reaches `extent`.
+inline int64_t Solve(int64_t extent, int64_t atZero, int64_t atOne)
+{
+    return Max(0, FloorDiv(extent - atZero, atOne - atZero));
+}
+
+// The leading axes that a group of tensors shares: those before each one's `named` dimensions.
+class LeadingAxes {
+public:
+    bool Broadcast(const Tensor& tensor, int32_t named)
+    {
+        for (int32_t i = 0; i < tensor.rank - named; ++i) {
+            const int64_t extent = tensor.Dim(-1 - named - i);
+            if (i == rank_) {
+                reversed_[rank_++] = extent;
+            } else if (reversed_[i] == 1) {
+                reversed_[i] = extent;
+            } else if (extent != 1 && extent != reversed_[i]) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    bool Equal(const Tensor& tensor, int32_t named) const
+    {
+        bool equal = tensor.rank - named == rank_;
+        for (int32_t i = 0; equal && i < rank_; ++i) {
+            equal = tensor.Dim(-1 - named - i) == reversed_[i];
+        }
+        return equal;
+    }
+
+private:
+    int32_t rank_ = 0;
+    int64_t reversed_[MAX_RANK];
+};
+
+inline bool HasDtypes(const OpregTensor* tensor, const char* dtypes)
+{
+    for (const char* end; (end = strchr(dtypes, ' ')) != nullptr; dtypes = end + 1, ++tensor) {
+        const size_t length = end - dtypes;
+        if (tensor->rank >= 0 && (strncmp(tensor->dtype, dtypes, length) != 0 || tensor->dtype[length] != 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+template <typename Args>
+int32_t Dispatch(const Variant<Args>* variants, const Args& args)
+{
+    OpregCall& call = *args.context.call;
+    const char* forced = call.variant;
+    if (forced != nullptr) {
+        args.context.Refuse("this library has no variant %s for these dtypes", forced);
+    } else {
+        args.context.Refuse("no variant in this library takes these dtypes");
+    }
+    for (const Variant<Args>* variant = variants; variant != nullptr; variant = variant->next) {
+        if ((forced != nullptr && strcmp(forced, variant->name) != 0) || !HasDtypes(call.tensors, variant->dtypes)) {
+            continue;
+        }
+        if (forced == nullptr && variant->when != nullptr && !variant->when(args)) {
+            args.context.Refuse("no profile takes this shape: the `when` of %s does not hold", variant->name);
+        } else if (variant->check == nullptr || variant->check(args) == OPREG_OK) {
+            call.variant = variant->name;
+            call.message[0] = 0;
+            return call.choose_only ? OPREG_OK : variant->launch(args);
+        }
+    }
+    return OPREG_REFUSED;
+}
+
+}  // namespace opreg
+
+#pragma GCC visibility pop
+
+#endif

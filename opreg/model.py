@@ -1,0 +1,152 @@
+"""An operator, as its registry file describes it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from opreg.document import Document
+from opreg.expressions import Expression
+from opreg.hardware import DType, Soc
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Dimensions, after any number of leading axes if `batch` (written `...`)."""
+
+    batch: bool
+    dims: tuple[Expression, ...]
+
+    def __str__(self) -> str:
+        return f"[{', '.join(['...'] * self.batch + [dim.text for dim in self.dims])}]"
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """An input or an output. `dtype` is the name of a type or of another tensor."""
+
+    name: str
+    shape: Shape | None = None
+    dtype: str | None = None
+    domain: tuple[Expression, Expression] | None = None
+    broadcast: bool = False
+    optional: bool = False
+    default: float | None = None
+    tolerance: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Attr:
+    """A scalar argument of type int, float, bool, str, ints or floats. It is required if it has no default."""
+
+    name: str
+    type: str
+    default: Any = None
+    values: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A named tiling. `options` holds the backend's keys; an operator without profiles has one, `default`."""
+
+    name: str
+    when: Expression | None = None
+    socs: tuple[str, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One choice of types and a profile. `name` names its unit, its symbols and its results.
+
+    `dtypes` covers every tensor, in the operator's order. Of the variants that accept a call, the one of the
+    lowest `order` runs.
+    """
+
+    name: str
+    dtypes: Mapping[str, DType]
+    profile: Profile
+    order: int = 0
+    socs: tuple[str, ...] = ()
+
+    @property
+    def dtype(self) -> DType:
+        """The first tensor's type."""
+        return next(iter(self.dtypes.values()))
+
+    def allows(self, soc: Soc) -> bool:
+        """Whether the `soc` keys of its dtypes and of its profile admit this chip."""
+        return all(not names or any(map(soc.matches, names)) for names in (self.socs, self.profile.socs))
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """What a kind or a formula implies.
+
+    `keys` are registry keys as a user would write them. The file's own are laid over them, tensor by tensor and
+    attr by attr, and its `require` adds to theirs.
+
+    `shape_rule` serves shapes that expressions cannot state. It names a `module:function` that takes (operator,
+    input shapes by name, attrs by name) and returns the outputs' shapes by name, or raises UserError. Tensors
+    without a `shape` are then unconstrained, and each variant checks them when it launches.
+
+    `archs` lists the architectures that can run the operator, if not all can. With `cube`, the `cores` of
+    expressions counts cube cores instead of vector cores.
+    """
+
+    keys: Mapping[str, Any] = field(default_factory=dict)
+    shape_rule: str | None = None
+    archs: tuple[int, ...] = ()
+    cube: bool = False
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A valid registry file. `document.data` holds every key, defaults included, for those without a field."""
+
+    name: str
+    document: Document
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    attrs: tuple[Attr, ...]
+    profiles: tuple[Profile, ...]
+    variants: tuple[Variant, ...]
+    require: tuple[Expression, ...] = ()
+    shape_rule: str | None = None
+    archs: tuple[int, ...] = ()
+    cube: bool = False
+
+    @property
+    def backend(self) -> str:
+        return str(self.document.data["backend"])
+
+    @property
+    def kind(self) -> str | None:
+        return self.document.data.get("kind")
+
+    @property
+    def folder(self) -> str:
+        """Where its hand-written files are, from the project's root."""
+        return f"operators/{self.name}"
+
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        """The inputs, then the outputs: the order of the C arguments. One updated in place appears once."""
+        return (*self.inputs, *(tensor for tensor in self.outputs if tensor.name not in self.in_place))
+
+    @property
+    def in_place(self) -> frozenset[str]:
+        """The names that are both an input and an output."""
+        return frozenset(tensor.name for tensor in self.inputs) & {tensor.name for tensor in self.outputs}
+
+    @property
+    def dimensions(self) -> tuple[str, ...]:
+        """The named dimensions of the inputs' shapes, in order of first use."""
+        given = {"cores", "ub_bytes", "ranks", *(attr.name for attr in self.attrs)}
+        shapes = [tensor.shape for tensor in self.inputs if tensor.shape]
+        return tuple(dict.fromkeys(n for s in shapes for dim in s.dims for n in dim.names if n not in given))
+
+    def cores(self, soc: Soc) -> int:
+        """The value of `cores` in its expressions."""
+        return soc.cube_cores if self.cube else soc.vector_cores

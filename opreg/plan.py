@@ -1,0 +1,115 @@
+"""What plugins and the planner return: plain data that says how to build and check an operator.
+
+Paths are POSIX strings. Those inside the project are relative to its root, where every step runs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from opreg.errors import Problem
+from opreg.hardware import Soc
+from opreg.model import Operator, Variant
+
+CHECKS = ("smoke", "precision", "perf")
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Additions to a unit's compile line, and to the link line of the library that holds it."""
+
+    defines: tuple[str, ...] = ()  # NAME or NAME=value
+    includes: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()  # in bisheng's spelling; the host target drops those for the device alone
+    libraries: tuple[str, ...] = ()  # a name for -l, or a file's path
+    library_dirs: tuple[str, ...] = ()
+    link_last: tuple[str, ...] = ()  # ends the link line, after the user's own flags
+
+    def __add__(self, other: Flags) -> Flags:
+        return Flags(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A generated file: a Jinja2 template and its context.
+
+    A `device` unit is Ascend C and a `host` unit is plain C++; both are compiled into the operator's library.
+    Any other, such as a header, is only written. Variants may share a unit, if it renders the same for all.
+
+    A template can include those in its own folder and in `template_dirs`. Beside `context` it sees `operator`,
+    `variant` and `soc`. `facts` describe the variant to `opreg explain` and to the checks, in JSON's types.
+    """
+
+    name: str
+    template: Path
+    context: Mapping[str, Any] = field(default_factory=dict)
+    language: Literal["device", "host"] | None = None
+    flags: Flags = field(default_factory=Flags)
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    template_dirs: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Step:
+    """One command, run without a shell. A step that reads another's output runs after it.
+
+    It runs again when its argv, environment, `identity` or the content of an input changes. So it does when a
+    file listed in `depfile` (Make's format) changes, or a file that could shadow one appears in `search`.
+    An output that is a whole word of argv is written under another name, and renamed on success.
+    """
+
+    title: str
+    argv: tuple[str, ...]
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    search: tuple[str, ...] = ()  # include folders
+    depfile: str | None = None
+    environment: Mapping[str, str] = field(default_factory=dict)
+    identity: str = ""  # of the tools behind argv; the same on every machine that has the same tools
+    shared: bool = False  # the same in every project, so kept in the user's cache even without cache=
+    cost: float = 1.0  # a rough time, as long steps start first
+
+
+@dataclass(frozen=True)
+class Harness:
+    """How to check an operator. The functions are `module:function` strings, imported only by child processes.
+
+    None selects the common one: the library called through ACL, the formula as the reference, the standard
+    cases. The file's own `reference` key overrides `reference`. `options` go to the functions, in JSON's types.
+    """
+
+    launcher: str | None = None
+    reference: str | None = None
+    cases: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    skip: str | None = None  # why no check can run here
+
+
+@dataclass(frozen=True)
+class Check:
+    """One check of one variant. It runs after the operator is built, and again when an input changes."""
+
+    kind: str
+    variant: str
+    argv: tuple[str, ...]
+    inputs: tuple[str, ...]
+    result: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything that building and checking one operator takes."""
+
+    operator: Operator
+    soc: Soc
+    variants: tuple[Variant, ...]
+    skipped: Mapping[str, str]  # variants that cannot be built here, with the reason
+    facts: Mapping[str, Mapping[str, Any]]  # by variant
+    files: Mapping[str, str]  # generated text, by path
+    steps: tuple[Step, ...]
+    checks: tuple[Check, ...]
+    manifest: str
+    warnings: tuple[Problem, ...] = ()

@@ -1,0 +1,1 @@
+"""Registry files: strict YAML, the JSON Schema, and the index of a project."""

@@ -1,0 +1,158 @@
+"""Arguments, the environment and opreg.yaml, read once."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from opreg.errors import Location, Problem, UserError, raise_errors, suggest
+
+TARGETS = ("auto", "npu", "cann-sim", "cann-cpu", "host")
+FILTERS = ("op", "backend", "dtype", "profile", "ranks")
+
+_COMMANDS = ("cxxflags", "linkflags", "launcher")
+_SWITCHES = {
+    "1": True,
+    "true": True,
+    "yes": True,
+    "on": True,
+    "0": False,
+    "false": False,
+    "no": False,
+    "off": False,
+}
+
+
+class Settings(NamedTuple):
+    """What the user asked for. An empty value means that the setting was not given."""
+
+    root: Path
+    environ: Mapping[str, str]  # the caller's environment; nothing else in a build reads os.environ
+    op: tuple[str, ...] = ()
+    backend: tuple[str, ...] = ()
+    dtype: tuple[str, ...] = ()
+    profile: tuple[str, ...] = ()
+    ranks: tuple[str, ...] = ()
+    case: str = ""
+    seed: int = 0
+    timeout: int = 600  # seconds, for one case
+    target: str = "auto"
+    soc: str = ""
+    cann: str = ""
+    catlass: str = ""
+    apace: str = ""
+    cxx: str = ""
+    cxxflags: tuple[str, ...] = ()
+    linkflags: tuple[str, ...] = ()
+    debug: bool = False
+    sanitize: bool = False
+    cache: str = ""
+    cache_size: int = 5120  # MiB
+    executor: str = ""
+    launcher: tuple[str, ...] = ()
+
+    @property
+    def user_cache(self) -> Path:
+        """The folder for what all of a user's projects share."""
+        base = self.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+        return Path(base) / "opreg"
+
+    def arguments(self) -> list[str]:
+        """The `key=value` words that give these settings again."""
+        words = []
+        for key in KEYS:
+            value = getattr(self, key)
+            if value != self._field_defaults[key]:
+                joined = (
+                    ",".join(value) if key in FILTERS else shlex.join(value) if key in _COMMANDS else value
+                )
+                words.append(f"{key}={joined}")
+        return words
+
+
+KEYS = Settings._fields[2:]
+
+
+def read_settings(root: Path, arguments: Iterable[tuple[str, str]], environ: Mapping[str, str]) -> Settings:
+    """Lay the command line over `OPREG_<KEY>`, and that over opreg.yaml. Raises UserError."""
+    layers = [
+        _from_file(root),
+        [(key, environ[name], None) for key in KEYS if environ.get(name := f"OPREG_{key.upper()}")],
+        [(key, text, None) for key, text in arguments],
+    ]
+    problems = _misspelt_variables(environ)
+    values: dict[str, Any] = {}
+    for layer in layers:
+        given: dict[str, Any] = {}
+        for key, raw, location in layer:
+            if key not in KEYS:
+                problems.append(Problem(f'unknown setting "{key}"', location, suggest(key, KEYS)))
+                continue
+            try:
+                value = _convert(key, raw)
+            except ValueError as error:
+                problems.append(Problem(f'{key} cannot be "{raw}"', location, str(error)))
+                continue
+            # `op=a op=b` means both.
+            given[key] = given.get(key, ()) + value if isinstance(value, tuple) else value
+        values |= given
+    raise_errors(problems)
+    return Settings(root, environ, **values)
+
+
+def _from_file(root: Path) -> list[tuple[str, Any, Location | None]]:
+    names = [name for name in ("opreg.yaml", "opreg.yml") if (root / name).exists()]
+    if not names:
+        return []
+    if len(names) > 1:
+        raise UserError("both opreg.yaml and opreg.yml exist", Location(names[1]), "keep one of them")
+    from opreg.registry.loader import load_document
+
+    document = load_document(root, names[0], allow_empty=True)
+    return [(key, value, document.locate(key, key=True)) for key, value in document.data.items()]
+
+
+def _misspelt_variables(environ: Mapping[str, str]) -> list[Problem]:
+    """Only a near miss is refused, since a CI system may own other variables that start with OPREG_."""
+    known = [f"OPREG_{key.upper()}" for key in KEYS]
+    unknown = [name for name in environ if name.startswith("OPREG_") and name not in known]
+    if not unknown:
+        return []
+    import difflib
+
+    return [
+        Problem(f'unknown setting "{name}" in the environment', remedy=suggest(name, known))
+        for name in unknown
+        if difflib.get_close_matches(name.removeprefix("OPREG_").lower(), KEYS, cutoff=0.65)
+    ]
+
+
+def _convert(key: str, raw: Any) -> Any:
+    """Raises ValueError with the remedy."""
+    default = Settings._field_defaults[key]
+    if raw is None or raw == "":
+        return default
+    if isinstance(raw, dict) or (isinstance(raw, list) and not isinstance(default, tuple)):
+        raise ValueError("give one value")
+    if isinstance(raw, list):
+        return tuple(map(str, raw))
+    text = str(raw).strip()
+    if key in FILTERS:
+        return tuple(word.strip() for word in text.replace("\uff0c", ",").split(",") if word.strip())
+    if key in _COMMANDS:
+        return tuple(shlex.split(text))
+    if isinstance(default, bool):
+        if text.lower() not in _SWITCHES:
+            raise ValueError("write 1 or 0")
+        return _SWITCHES[text.lower()]
+    if isinstance(default, int):
+        least = min(default, 1)
+        if not text.isdecimal() or int(text) < least:
+            raise ValueError(f"write a whole number, {least} or more")
+        return int(text)
+    if key == "target" and text not in TARGETS:
+        raise ValueError(suggest(text, TARGETS))
+    return os.path.expanduser(text)  # noqa: PTH111

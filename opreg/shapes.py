@@ -1,0 +1,185 @@
+"""Solve an operator's dimensions from the shapes of a call's inputs, and give its outputs' shapes.
+
+opreg/abi renders the same solving order as C++, so the library and Python accept the same calls.
+"""
+
+from __future__ import annotations
+
+import math
+import pkgutil
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from opreg.errors import UserError
+from opreg.expressions import Expression
+from opreg.hardware import Soc
+from opreg.model import Operator, Tensor
+
+Extents = tuple[int, ...]
+
+
+class Source(NamedTuple):
+    """An axis of an input, counted from the end, whose extent is `expression` and so gives a dimension."""
+
+    dimension: str
+    tensor: Tensor
+    axis: int
+    expression: Expression
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A legal call: every tensor's shape (None for an absent input), and the values of expressions' names."""
+
+    shapes: Mapping[str, Extents | None]
+    values: Mapping[str, Any]
+
+
+def solving_order(operator: Operator) -> list[Source]:
+    """Where each dimension is read from. One that only optional inputs give has a source in each of them."""
+    unknown = set(operator.dimensions)
+    axes = [
+        (tensor, axis - len(tensor.shape.dims), dim)
+        for tensor in operator.inputs
+        if tensor.shape
+        for axis, dim in enumerate(tensor.shape.dims)
+    ]
+    axes.sort(key=lambda each: (each[0].optional, not each[2].is_name))
+    order: list[Source] = []
+    while ready := [
+        Source(name, tensor, axis, dim)
+        for tensor, axis, dim in axes
+        for name in dim.names
+        if unknown.intersection(dim.names) == {name} and dim.is_linear_in(name)
+    ]:
+        first = ready[0]
+        order += [s for s in ready if s.dimension == first.dimension] if first.tensor.optional else [first]
+        unknown.remove(first.dimension)
+    return order
+
+
+def leading_groups(operator: Operator) -> list[list[Tensor]]:
+    """The sets of tensors that share their leading axes: those with `...`, and those with no shape at all."""
+    batched = [tensor for tensor in operator.tensors if tensor.shape and tensor.shape.batch]
+    free = [] if operator.shape_rule else [tensor for tensor in operator.tensors if not tensor.shape]
+    return [group for group in (batched, free) if group]
+
+
+def given_values(operator: Operator, attrs: Mapping[str, Any], soc: Soc, ranks: int = 1) -> dict[str, Any]:
+    """The values that come before any dimension: the SoC's, and the attrs with their defaults."""
+    values: dict[str, Any] = {"cores": operator.cores(soc), "ub_bytes": soc.ub_bytes, "ranks": ranks}
+    for attr in operator.attrs:
+        values[attr.name] = attrs.get(attr.name, attr.default)
+        if values[attr.name] is None:
+            raise UserError(f'{operator.name} needs the attr "{attr.name}"', remedy="it has no default")
+    return values
+
+
+def bind(
+    operator: Operator,
+    shapes: Mapping[str, Sequence[int] | None],
+    attrs: Mapping[str, Any],
+    soc: Soc,
+    ranks: int = 1,
+) -> Binding:
+    """Check a call against the declared shapes and `require`. Raises UserError, naming tensor and values."""
+    values = given_values(operator, attrs, soc, ranks)
+    known = _input_shapes(operator, shapes)
+    values |= {f"numel({t.name})": _numel(known.get(t.name)) for t in operator.inputs}
+    values |= dict.fromkeys(operator.dimensions, 0)
+    for source in solving_order(operator):
+        if source.tensor.name in known:
+            offset = source.expression.evaluate({**values, source.dimension: 0})
+            slope = source.expression.evaluate({**values, source.dimension: 1}) - offset
+            extent = known[source.tensor.name][source.axis]
+            values[source.dimension] = max(0, (extent - offset) // slope) if slope else 0
+    leading = {t.name: axes for group in leading_groups(operator) for t, axes in _leading(group, known)}
+    for tensor in operator.inputs:
+        if tensor.name in known:
+            _verify(tensor, known[tensor.name], leading.get(tensor.name), values)
+    result: dict[str, Extents | None] = {tensor.name: known.get(tensor.name) for tensor in operator.inputs}
+    for tensor in operator.tensors[len(operator.inputs) :]:
+        result[tensor.name] = (*leading.get(tensor.name, ()), *_trailing(tensor, values))
+    if operator.shape_rule:
+        rule = pkgutil.resolve_name(operator.shape_rule)
+        by_rule = rule(operator, known, {attr.name: values[attr.name] for attr in operator.attrs})
+        result |= {name: tuple(shape) for name, shape in by_rule.items()}
+    values |= {f"numel({name})": _numel(shape) for name, shape in result.items()}
+    for condition in operator.require:
+        if not condition.evaluate(values):
+            raise UserError(f"{operator.name} requires {condition}", remedy=_describe([condition], values))
+    for name, shape in result.items():
+        if shape and min(shape) < 0:
+            raise UserError(f"{name} would have shape {list(shape)}", remedy="no extent may be negative")
+    return Binding(result, values)
+
+
+def _numel(shape: Extents | None) -> int:
+    return 0 if shape is None else math.prod(shape)
+
+
+def _input_shapes(operator: Operator, shapes: Mapping[str, Sequence[int] | None]) -> dict[str, Extents]:
+    known = {}
+    for tensor in operator.inputs:
+        shape = shapes.get(tensor.name)
+        if shape is None:
+            if not tensor.optional:
+                raise UserError(
+                    f'{operator.name} needs the input "{tensor.name}"', remedy="it is not optional"
+                )
+            continue
+        if tensor.shape:
+            spare = len(shape) - len(tensor.shape.dims)
+            if spare < 0 or (spare and not tensor.shape.batch):
+                need = f"{'at least ' * tensor.shape.batch}{len(tensor.shape.dims)}"
+                message = f"{tensor.name} has shape {list(shape)}, but must be {tensor.shape}"
+                raise UserError(message, remedy=f"its number of axes must be {need}")
+        known[tensor.name] = tuple(map(int, shape))
+    return known
+
+
+def _leading(group: Sequence[Tensor], known: Mapping[str, Extents]) -> list[tuple[Tensor, Extents]]:
+    """Pair each tensor of a group with the leading axes that the group's inputs broadcast to."""
+    common: Extents = ()
+    first = ""
+    for tensor in group:
+        if tensor.name not in known:
+            continue
+        shape = known[tensor.name]
+        own = shape[: len(shape) - len(tensor.shape.dims)] if tensor.shape else shape
+        rank = max(len(common), len(own))
+        pairs = list(zip(*((1,) * (rank - len(each)) + each for each in (common, own)), strict=True))
+        if any(a != b and 1 not in (a, b) for a, b in pairs):
+            rule = "broadcast" if any(each.broadcast for each in group) else "match"
+            raise UserError(
+                f"{tensor.name} has shape {list(shape)}, which does not {rule} with {first}",
+                remedy=f"the axes {list(own)} stand against {list(common)}",
+            )
+        common = tuple(b if a == 1 else a for a, b in pairs)
+        first = first or f"{tensor.name}'s {list(shape)}"
+    return [(tensor, common) for tensor in group]
+
+
+def _trailing(tensor: Tensor, values: Mapping[str, Any]) -> Extents:
+    return tuple(int(dim.evaluate(values)) for dim in tensor.shape.dims) if tensor.shape else ()
+
+
+def _verify(tensor: Tensor, shape: Extents, leading: Extents | None, values: Mapping[str, Any]) -> None:
+    trailing = _trailing(tensor, values)
+    own = shape[: len(shape) - len(trailing)]
+    if tensor.shape and shape[len(own) :] != trailing:
+        raise UserError(
+            f"{tensor.name} has shape {list(shape)}, but must be {tensor.shape}",
+            remedy=f"{_describe(tensor.shape.dims, values)}, so it must end in {list(trailing)}",
+        )
+    if leading is not None and own != leading and not tensor.broadcast:
+        raise UserError(
+            f"{tensor.name} has shape {list(shape)}, but must have {[*leading, *trailing]}",
+            remedy="it does not broadcast: only an input with `broadcast: true` that is not updated in place does",
+        )
+
+
+def _describe(expressions: Iterable[Expression], values: Mapping[str, Any]) -> str:
+    names = dict.fromkeys(n for e in expressions for n in (*e.names, *(f"numel({t})" for t in e.tensors)))
+    return "here " + ", ".join(f"{name} = {values[name]!r}" for name in names) if names else "it is fixed"

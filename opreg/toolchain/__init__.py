@@ -1,0 +1,1 @@
+"""Compilers: CANN's where it is installed, and the host's."""
