@@ -1,16 +1,24 @@
-"""The SoCs that opreg knows without a toolkit."""
+"""The SoCs that opreg knows without a toolkit.
+
+The figures are those of src/platform/platform_config in hicann/runtime at 681ef761.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from opreg.errors import UserError, suggest
 
 KIB = 1024
+MIB = 1024 * KIB
 
 
 class Soc(NamedTuple):
-    """One chip. `arch` is the number in `--npu-arch=dav-NNNN`."""
+    """One chip. `arch` is the number in `--npu-arch=dav-NNNN`.
+
+    `cube_cores` and `vector_cores` are the most blocks that a kernel of that type can run at once.
+    """
 
     name: str
     arch: int
@@ -23,30 +31,69 @@ class Soc(NamedTuple):
     l0c_bytes: int
     bias_bytes: int
     bfloat16: bool
+    l2_bytes: int = 0
 
     def matches(self, pattern: str) -> bool:
         """Whether a registry file's `soc` value, a name or the start of one, covers this chip."""
         return self.name.lower().startswith(pattern.lower().rstrip("*"))
 
 
+# UB, L1, L0A, L0B, L0C and the bias table in KiB, by architecture.
+_MEMORIES = {
+    2002: (256, 1024, 64, 64, 256, 0),
+    2201: (192, 512, 64, 64, 128, 1),
+    3510: (248, 512, 64, 64, 256, 4),
+}
+
+# Prefix, architecture, cube cores, L2 in MiB, and the parts.
+_PARTS = (
+    ("Ascend310P", 2002, 10, 16, "1"),
+    ("Ascend310P", 2002, 8, 16, "3 5 7"),
+    ("Ascend910B", 2201, 24, 192, "1 2 2C"),
+    ("Ascend910B", 2201, 20, 192, "3"),
+    ("Ascend910B", 2201, 20, 96, "4"),
+    ("Ascend910B", 2201, 20, 168, "4-1"),
+    ("Ascend910_", 2201, 20, 168, "9362 9363"),
+    ("Ascend910_", 2201, 20, 192, "9372"),
+    ("Ascend910_", 2201, 24, 192, "9381 9382 9391 9392"),
+    ("Ascend950PR_", 3510, 36, 128, "9599"),
+    ("Ascend950PR_", 3510, 32, 128, "9589"),
+    ("Ascend950PR_", 3510, 32, 112, "958b"),
+    ("Ascend950PR_", 3510, 28, 128, "9579"),
+    ("Ascend950PR_", 3510, 28, 112, "957b 957bx 957c"),
+    ("Ascend950PR_", 3510, 28, 96, "957d"),
+    ("Ascend950PR_", 3510, 4, 16, "950z"),
+    ("Ascend950DT_", 3510, 36, 128, "9591 9592 9595 9596 95A1 95A2"),
+    ("Ascend950DT_", 3510, 32, 128, "9581 9581x 9582 9582x 9585 9586"),
+    ("Ascend950DT_", 3510, 32, 112, "9583 9584 9587 9588"),
+    ("Ascend950DT_", 3510, 28, 128, "9571 9572 9575 9576"),
+    ("Ascend950DT_", 3510, 28, 112, "9573 9574 9577 9578"),
+    ("Ascend950DT_", 3510, 8, 32, "950x 950y"),
+)
+
+# Products and families, which people give where one chip is wanted, with the start of their chips' names.
+_FAMILIES = {
+    "ascend910c": "Ascend910_93",
+    "atlasa3": "Ascend910_93",
+    "a3": "Ascend910_93",
+    "atlasa2": "Ascend910B",
+    "a2": "Ascend910B",
+    "a5": "Ascend950",
+    "ascend910_95": "Ascend950",
+}
+
+
+def _soc(name: str, arch: int, cubes: int, l2: int) -> Soc:
+    ub, l1, l0a, l0b, l0c, bias = (size * KIB for size in _MEMORIES[arch])
+    # On 2002 one AI Core holds both units, so a vector kernel has as many blocks as a cube kernel.
+    vectors = cubes if arch == 2002 else 2 * cubes
+    return Soc(name, arch, cubes, vectors, ub, l1, l0a, l0b, l0c, bias, arch != 2002, l2 * MIB)
+
+
 SOCS = {
-    soc.name: soc
-    for soc in (
-        Soc("Ascend910B3", 2201, 20, 40, 192 * KIB, 512 * KIB, 64 * KIB, 64 * KIB, 128 * KIB, KIB, True),
-        Soc(
-            "Ascend950PR_9599",
-            3510,
-            36,
-            72,
-            248 * KIB,
-            512 * KIB,
-            64 * KIB,
-            64 * KIB,
-            256 * KIB,
-            4 * KIB,
-            True,
-        ),
-    )
+    prefix + part: _soc(prefix + part, arch, cubes, l2)
+    for prefix, arch, cubes, l2, parts in _PARTS
+    for part in parts.split()
 }
 
 # With no device and no soc=, an operator gets the first of these that it can run on.
@@ -54,8 +101,29 @@ DEFAULT_SOCS = (SOCS["Ascend910B3"], SOCS["Ascend950PR_9599"])
 
 
 def find_soc(name: str) -> Soc:
-    """The SoC of that name, in any letter case. Raises UserError if there is none."""
-    for soc in SOCS.values():
-        if soc.name.lower() == name.lower():
-            return soc
-    raise UserError(f'unknown SoC "{name}"', remedy=suggest(name, SOCS))
+    """The built-in SoC of that name, in any letter case. Raises UserError if there is none."""
+    return SOCS[canonical_name(name, SOCS)]
+
+
+def canonical_name(name: str, known: Iterable[str]) -> str:
+    """Which of `known` is meant. "Ascend" may be left out, as npu-smi does. Raises UserError."""
+    names = {each.lower(): each for each in known}
+    short = "".join(name.lower().split())
+    full = short if short.startswith("ascend") else f"ascend{short}"
+    if full == "ascend910b":
+        raise UserError(
+            f'SoC "{name}" is ambiguous',
+            remedy="it names a first-generation chip with 30 cores, which bisheng cannot build for, "
+            f"and also the Atlas A2 family\n{_choices('Ascend910B', SOCS)}",
+        )
+    if found := names.get(full) or names.get(short):
+        return found
+    prefix = _FAMILIES.get(full) or _FAMILIES.get(short) or full
+    if len(prefix) >= len("Ascend950") and (choices := _choices(prefix, names.values())):
+        raise UserError(f'unknown SoC "{name}": that names a family, not one chip', remedy=choices)
+    raise UserError(f'unknown SoC "{name}"', remedy=suggest(full, names.values()))
+
+
+def _choices(prefix: str, known: Iterable[str]) -> str:
+    members = [name for name in known if name.lower().startswith(prefix.lower())]
+    return f"choose from: {', '.join(members)}" if members else ""
