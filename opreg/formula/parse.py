@@ -1,0 +1,55 @@
+"""A registry file's formula, and the keys that it implies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from opreg.document import Document
+from opreg.errors import Problem, raise_errors
+from opreg.formula.layout import Layout, infer_layout
+from opreg.formula.signature import Signature, read_signature
+from opreg.formula.syntax import Syntax, read_syntax
+from opreg.model import Defaults
+
+DEFAULT_DTYPES = ("float16", "float32")
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A valid formula as it was written, before any type is chosen."""
+
+    document: Document
+    signature: Signature
+    syntax: Syntax
+    layout: Layout
+
+
+def parse_formula(document: Document) -> Formula:
+    """Raises UserError, with the place of every mistake."""
+    signature = read_signature(document)
+    syntax = read_syntax(document, signature)
+    raise_errors(
+        Problem(
+            f'the optional input "{name}" has no default',
+            document.locate("inputs", name, key=True),
+            "give the value that the formula reads in its absence, such as `default: 0`",
+        )
+        for name, keys in (signature.inputs or {}).items()
+        if keys.get("optional") and keys.get("default") is None
+    )
+    return Formula(document, signature, syntax, infer_layout(document, signature, syntax))
+
+
+def formula_defaults(document: Document) -> Defaults:
+    """The tensors, shapes, conditions and dtypes that the formula implies. Raises UserError."""
+    formula = parse_formula(document)
+    tensors = {name: {"shape": axes.key} if axes else {} for name, axes in formula.layout.shapes.items()}
+    keys: dict[str, Any] = {
+        "inputs": {name: dict(tensors[name]) for name in formula.syntax.inputs},
+        "outputs": {name: dict(tensors[name]) for name in formula.syntax.outputs},
+        "dtypes": list(DEFAULT_DTYPES),
+    }
+    if formula.layout.require:
+        keys["require"] = list(formula.layout.require)
+    return Defaults(keys)

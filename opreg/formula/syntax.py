@@ -1,0 +1,339 @@
+"""Reads the text of a formula into a graph. The text is never evaluated as Python.
+
+Besides the operators and functions, by the names below, the graph has these nodes:
+
+    const   a number, a bool or a str       input   a tensor, by name
+    name    an attr or a dimension          cast    to the DType in `value`
+    slice   `value` holds two bounds, each an Extent or None
+"""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+import unicodedata
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from opreg.document import Document
+from opreg.errors import Location, Problem, UserError, raise_errors, suggest
+from opreg.expressions import Expression
+from opreg.formula.extents import Extent
+from opreg.formula.graph import REDUCTIONS, Graph, Node
+from opreg.formula.signature import Signature
+from opreg.hardware import DTYPES, find_dtype
+
+MAX_LENGTH = 20_000
+MAX_TERMS = 2_000
+MAX_DEPTH = 150
+
+_UNARY = "abs exp ln sqrt rsqrt tanh relu sigmoid erf sin cos round floor ceil"
+_PARAMETERS = {
+    **dict.fromkeys([*_UNARY.split(), *sorted(REDUCTIONS)], ("x",)),
+    **dict.fromkeys(["max", "min", "concat"], ("a", "b")),
+    "pow": ("x", "exponent"),
+    "where": ("condition", "a", "b"),
+    "clamp": ("x", "low", "high"),
+    "cast": ("x", "dtype"),
+}
+_SPELLINGS = {
+    "log": "ln",
+    "maximum": "max",
+    "minimum": "min",
+    "clip": "clamp",
+    "cat": "concat",
+    "concatenate": "concat",
+}
+_OPERATORS: dict[type, str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "div",
+    ast.Pow: "pow",
+    ast.USub: "neg",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.And: "and",
+    ast.Or: "or",
+    ast.Not: "not",
+}
+_INSTEAD: dict[type, str] = {
+    ast.FloorDiv: "write floor(a / b)",
+    ast.Mod: "write a - b * floor(a / b)",
+    ast.BitXor: 'a power is written "**"',
+    ast.BitAnd: 'join conditions with "and"',
+    ast.BitOr: 'join conditions with "or"',
+    ast.Invert: 'negate a condition with "not"',
+    ast.MatMult: "a matrix product needs `kind: matmul`",
+    ast.IfExp: "write where(condition, a, b)",
+    ast.Attribute: "call functions by their bare names, as exp(x)",
+}
+_CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi, "true": True, "false": False}
+_GRAMMAR = (
+    "a formula has numbers, names, + - * / **, comparisons, slices such as x[..., :d], and function calls"
+)
+_ASSIGN = "write one assignment on each line, as `y = x + 1`, and start several lines with `formula: |`"
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """The inputs in order, the value of each output, and where each node is first written."""
+
+    inputs: tuple[str, ...]
+    outputs: Mapping[str, Node]
+    places: Mapping[Node, Location]
+
+
+def read_syntax(document: Document, signature: Signature) -> Syntax:
+    """Raises UserError with every mistake in the text."""
+    return _Reader(document, signature).read()
+
+
+class _Reader:
+    def __init__(self, document: Document, signature: Signature) -> None:
+        self.document = document
+        self.signature = signature
+        text = document.data["formula"]
+        self.text = text if isinstance(text, str) else "\n".join(text)
+        self.lines = re.split(r"\r\n?|\n", self.text)
+        self.graph = Graph()
+        self.places: dict[Node, Location] = {}
+        self.problems: list[Problem] = []
+        self.inputs = list(signature.inputs or ())
+        self.targets: set[str] = set()
+        self.assigned: dict[str, Node] = {}
+        self.unread: dict[str, None] = {}
+
+    def read(self) -> Syntax:
+        statements = self.parse()
+        names = [tree for each in statements for tree in ast.walk(each) if isinstance(tree, ast.Name)]
+        self.targets = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        for statement in statements:
+            self.assign(statement)
+        outputs = list(self.signature.outputs or self.unread)
+        for name in outputs:
+            if name not in self.targets:
+                place = self.document.locate("outputs", name, key=True)
+                remedy = suggest(name, self.targets) if self.targets else _ASSIGN
+                self.problems.append(Problem(f'the formula never assigns the output "{name}"', place, remedy))
+        if not self.inputs and not self.problems:
+            message = "the formula reads no tensor"
+            self.problems.append(self.document.problem(("formula",), message, "read one, as in `y = x + 1`"))
+        raise_errors(self.problems)
+        return Syntax(tuple(self.inputs), {name: self.assigned[name] for name in outputs}, self.places)
+
+    def parse(self) -> list[ast.stmt]:
+        whole = self.document.locate("formula")
+        shorten = "name repeated parts, or split the operator"
+        if len(self.text) > MAX_LENGTH:
+            raise UserError(f"the formula has more than {MAX_LENGTH:,} characters", whole, shorten)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                module = ast.parse("\n".join(line.lstrip() for line in self.lines))
+        except SyntaxError as error:
+            raise self.syntax_error(error) from None
+        except (ValueError, RecursionError, MemoryError):
+            raise UserError("the formula cannot be read", whole, _GRAMMAR) from None
+        if not module.body:
+            raise UserError("the formula is empty", whole, _ASSIGN)
+        layer: list[ast.AST] = [module]
+        terms = 0
+        for _ in range(MAX_DEPTH):
+            layer = [child for tree in layer for child in ast.iter_child_nodes(tree)]
+            terms += sum(isinstance(tree, ast.expr) for tree in layer)
+        if layer:
+            raise UserError(f"the formula nests more than {MAX_DEPTH} deep", whole, "assign parts to names")
+        if terms > MAX_TERMS:
+            raise UserError(f"the formula has more than {MAX_TERMS:,} terms", whole, shorten)
+        return module.body
+
+    def syntax_error(self, error: SyntaxError) -> UserError:
+        number = min(error.lineno or 1, len(self.lines))
+        line = self.lines[number - 1].lstrip()
+        for offset, character in enumerate(line.partition("#")[0]):
+            plain = {"−": "-", "×": "*", "÷": "/"}.get(character) or unicodedata.normalize("NFKC", character)
+            if plain != character and plain.isascii():
+                kind = "full-width" if unicodedata.east_asian_width(character) == "F" else "non-ASCII"
+                message = f'{kind} "{character}" in the formula'
+                return UserError(message, self.place(number, offset), f'type "{plain}"')
+        place = self.place(number, max((error.offset or 1) - 1, 0))
+        remedy = _ASSIGN if len(re.findall(r"(?<![<>=!])=(?!=)", line)) > 1 else _GRAMMAR
+        return UserError(f"the formula is not plain arithmetic: {error.msg}", place, remedy)
+
+    def place(self, number: int, offset: int) -> Location:
+        line = self.lines[number - 1]
+        return self.document.locate_text(
+            "formula", line=number, offset=offset + len(line) - len(line.lstrip())
+        )
+
+    def locate(self, tree: ast.expr | ast.stmt) -> Location:
+        # ast counts UTF-8 bytes.
+        before = self.lines[tree.lineno - 1].lstrip().encode()[: tree.col_offset]
+        return self.place(tree.lineno, len(before.decode(errors="ignore")))
+
+    def make(self, tree: ast.expr | ast.stmt, op: str, *args: Node, value: Any = None) -> Node:
+        node = self.graph.node(op, *args, value=value)
+        self.places.setdefault(node, self.locate(tree))
+        return node
+
+    def refuse(self, tree: ast.expr | ast.stmt, message: str, remedy: str) -> Node:
+        """Note a mistake, and give a node with which reading can go on."""
+        self.problems.append(Problem(message, self.locate(tree), remedy))
+        return self.make(tree, "const", value=0)
+
+    def assign(self, statement: ast.stmt) -> None:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=tree):
+                value = self.value(tree)
+            case ast.AugAssign(target=ast.Name(id=name) as target, op=op, value=tree):
+                value = self.value(ast.copy_location(ast.BinOp(target, op, tree), statement))
+            case _:
+                self.refuse(statement, f'"{_excerpt(statement)}" does not assign to one name', _ASSIGN)
+                return
+        if name in self.signature.attrs or name in self.signature.dimensions:
+            kind = "an attr" if name in self.signature.attrs else "a dimension"
+            self.refuse(statement, f'"{name}" is {kind}, and cannot be assigned', "choose another name")
+        self.assigned[name] = value
+        self.unread[name] = None
+
+    def value(self, tree: ast.expr) -> Node:
+        match tree:
+            case ast.Constant(value=int() as number) if abs(number) > 2**63:
+                return self.refuse(tree, "an integer beyond 64 bits", "write it as a float, such as 1e20")
+            case ast.Constant(value=int() | float() as constant):
+                return self.make(tree, "const", value=constant)
+            case ast.Name(id=name):
+                return self.name(tree, name)
+            case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+                return self.value(operand)
+            case ast.UnaryOp(op=unary, operand=operand) if type(unary) in _OPERATORS:
+                return self.make(tree, _OPERATORS[type(unary)], self.value(operand))
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+                return self.make(tree, _OPERATORS[type(op)], self.value(left), self.value(right))
+            case ast.BoolOp(op=logic, values=terms):
+                return reduce(
+                    lambda a, b: self.make(tree, _OPERATORS[type(logic)], a, b), map(self.value, terms)
+                )
+            case ast.Compare(ops=ops) if all(type(op) in _OPERATORS for op in ops):
+                return self.comparison(tree)
+            case ast.Call(func=ast.Name(id=name)):
+                return self.call(tree, _SPELLINGS.get(name, name))
+            case ast.Subscript():
+                return self.slice(tree)
+        culprit = getattr(tree, "op", None) or getattr(tree, "func", tree)
+        remedy = _INSTEAD.get(type(culprit), _GRAMMAR)
+        return self.refuse(tree, f'"{_excerpt(tree)}" is not plain arithmetic', remedy)
+
+    def name(self, tree: ast.expr, name: str) -> Node:
+        signature = self.signature
+        if name in self.assigned:
+            self.unread.pop(name, None)
+            return self.assigned[name]
+        if name in self.inputs:
+            return self.make(tree, "input", value=name)
+        if signature.attrs.get(name) in ("str", "ints", "floats"):
+            remedy = 'a formula reads int, float and bool attrs, and compares a str, as in mode == "fast"'
+            return self.refuse(tree, f'the attr "{name}" is not a number', remedy)
+        if name in signature.attrs or name in signature.dimensions:
+            return self.make(tree, "name", value=name)
+        if name in self.targets:
+            remedy = "move its assignment up; to update a tensor in place, list it in `inputs` and `outputs`"
+            return self.refuse(tree, f'"{name}" is read before it is assigned', remedy)
+        if name in _CONSTANTS:
+            return self.make(tree, "const", value=_CONSTANTS[name])
+        if signature.inputs is None:
+            self.inputs.append(name)
+            return self.make(tree, "input", value=name)
+        known = [*self.inputs, *self.assigned, *signature.attrs, *signature.dimensions]
+        remedy = f"{suggest(name, known)}\nor declare it in `inputs` or `attrs`"
+        return self.refuse(tree, f'unknown variable "{name}"', remedy)
+
+    def comparison(self, tree: ast.Compare) -> Node:
+        trees = [tree.left, *tree.comparators]
+        texts = [self.text_value(each) for each in trees]
+        if all(texts) and all(isinstance(op, ast.Eq | ast.NotEq) for op in tree.ops):
+            sides = [text for text in texts if text]
+        else:
+            sides = [self.value(each) for each in trees]
+        links = [self.make(tree, _OPERATORS[type(op)], *sides[i : i + 2]) for i, op in enumerate(tree.ops)]
+        return reduce(lambda a, b: self.make(tree, "and", a, b), links)
+
+    def text_value(self, tree: ast.expr) -> Node | None:
+        match tree:
+            case ast.Constant(value=str() as text):
+                return self.make(tree, "const", value=text)
+            case ast.Name(id=name) if self.signature.attrs.get(name) == "str":
+                return self.make(tree, "name", value=name)
+        return None
+
+    def call(self, tree: ast.Call, name: str) -> Node:
+        arguments = tree.args
+        if name not in _PARAMETERS:
+            self.refuse(tree, f'unknown function "{name}"', suggest(name, [*_PARAMETERS, *_SPELLINGS]))
+            return self.make(tree, "concat", *map(self.value, arguments))
+        if name == "concat" and len(arguments) == 1 and isinstance(arguments[0], ast.List | ast.Tuple):
+            arguments = arguments[0].elts
+        wanted = _PARAMETERS[name]
+        if tree.keywords or not (len(arguments) == len(wanted) or (name == "concat" and len(arguments) > 2)):
+            remedy = f"write {name}({', '.join(wanted)})"
+            if name in REDUCTIONS or name == "concat":
+                remedy += ": it always works on the last axis"
+            elif name in ("max", "min") and len(arguments) == 1:
+                remedy += f", or a{name}(x) to reduce the last axis"
+            count = f"{len(wanted)} plain argument{'s' * (len(wanted) > 1)}"
+            return self.refuse(tree, f"{name} takes {count}", remedy)
+        if name == "cast":
+            spelling = _excerpt(arguments[1]).strip("'")
+            if not (dtype := find_dtype(spelling)):
+                return self.refuse(arguments[1], f'unknown dtype "{spelling}"', suggest(spelling, DTYPES))
+            return self.make(tree, "cast", self.value(arguments[0]), value=dtype)
+        args = [self.value(each) for each in arguments]
+        if name == "clamp":
+            return self.make(tree, "min", self.make(tree, "max", *args[:2]), args[2])
+        return self.make(tree, name, *args)
+
+    def slice(self, tree: ast.Subscript) -> Node:
+        whole = self.value(tree.value)
+        match tree.slice:
+            case ast.Tuple(elts=[ast.Constant(value=dots), ast.Slice(step=None) as window]) if dots is ...:
+                return self.make(
+                    tree, "slice", whole, value=(self.bound(window.lower), self.bound(window.upper))
+                )
+        remedy = "write x[..., start:stop], with no step; one column is x[..., 3:4]"
+        return self.refuse(tree, f'"{_excerpt(tree)}" is not a slice of the last axis', remedy)
+
+    def bound(self, tree: ast.expr | None) -> Extent | None:
+        if tree is None:
+            return None
+        try:
+            expression = Expression.parse(ast.unparse(tree), self.locate(tree))
+        except UserError as error:
+            self.problems += error.problems
+            return None
+        known = [
+            *self.signature.dimensions,
+            *(a for a, kind in self.signature.attrs.items() if kind == "int"),
+        ]
+        for name in [*expression.names, *expression.tensors]:
+            if name not in known:
+                remedy = suggest(name, known) if known else f"name it in a shape, as `shape: [..., 2*{name}]`"
+                self.refuse(tree, f'"{name}" is neither a dimension nor an int attr', remedy)
+        if any(isinstance(each, ast.Constant) and type(each.value) is not int for each in ast.walk(tree)):
+            self.refuse(
+                tree, f'the bound "{_excerpt(tree)}" is not a whole number', "a slice counts elements"
+            )
+        return Extent.of(expression)
+
+
+def _excerpt(tree: ast.AST) -> str:
+    text = " ".join(ast.unparse(tree).split())
+    return text if len(text) <= 40 else f"{text[:37]}..."

@@ -1,0 +1,85 @@
+"""Decides where a formula computes in integers.
+
+An integer expression is made of integer tensors, attrs and constants, by operations that keep them whole. It
+is computed in integers when it is stored or cast to an integer type, or compared with another. All else is
+float32. Integers have 32 bits, or 64 if a tensor or a cast needs them, and wrap around as NumPy's do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from opreg.formula.graph import COMPARISONS, LOGIC, Node, ordered
+from opreg.formula.parse import Formula
+from opreg.hardware import DType
+
+_KEEP_WHOLE = frozenset(
+    "add sub mul neg abs relu max min round floor ceil sum amax amin slice concat".split()  # noqa: SIM905
+)
+
+Use = tuple[Node, bool]
+
+
+@dataclass(frozen=True)
+class Typing:
+    """A use is a node, and whether it is computed in integers there. One node may have both uses."""
+
+    bits: int
+    outputs: Mapping[str, Use]
+    operands: Mapping[Use, tuple[Use, ...]]  # every use, operands first
+
+
+def integer_range(dtype: DType) -> tuple[int, int]:
+    """The least and the greatest value of an integer type."""
+    bits = 1 if dtype.kind == "bool" else 8 * dtype.size
+    return (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if dtype.kind == "int" else (0, 2**bits - 1)
+
+
+def assign_types(formula: Formula, dtypes: Mapping[str, DType]) -> Typing:
+    """The typing of one variant."""
+    nodes = ordered(formula.syntax.outputs.values())
+    whole: set[Node] = set()
+    for node in nodes:
+        if _is_whole(node, whole, formula, dtypes):
+            whole.add(node)
+    outputs = {
+        name: (node, node in whole and dtypes[name].kind != "float")
+        for name, node in formula.syntax.outputs.items()
+    }
+    wanted = set(outputs.values())
+    operands = {}
+    for node in reversed(nodes):
+        for integer in (False, True):
+            if (node, integer) in wanted:
+                operands[node, integer] = _operands(node, integer, whole)
+                wanted.update(operands[node, integer])
+    named = [*dtypes.values(), *(node.value for node in nodes if node.op == "cast")]
+    wide = any(dtype.kind != "float" and integer_range(dtype)[1] >= 2**31 for dtype in named)
+    return Typing(64 if wide else 32, outputs, dict(reversed(operands.items())))
+
+
+def _is_whole(node: Node, whole: set[Node], formula: Formula, dtypes: Mapping[str, DType]) -> bool:
+    match node.op:
+        case "const":
+            return isinstance(node.value, int)
+        case "input":
+            return dtypes[node.value].kind != "float"
+        case "name":
+            return formula.signature.attrs.get(node.value, "int") in ("int", "bool")
+        case "cast":
+            return bool(node.value.kind != "float")
+        case "where":
+            return whole.issuperset(node.args[1:])
+        case "pow":
+            return whole.issuperset(node.args) and node.args[1].op == "const"
+    return node.op in COMPARISONS | LOGIC or (node.op in _KEEP_WHOLE and whole.issuperset(node.args))
+
+
+def _operands(node: Node, integer: bool, whole: set[Node]) -> tuple[Use, ...]:
+    if node.op in COMPARISONS:
+        integer = whole.issuperset(node.args)
+    elif node.op == "cast":
+        integer = node in whole and node.args[0] in whole
+    conditions = len(node.args) if node.op in LOGIC else int(node.op == "where")
+    return tuple((arg, arg in whole if i < conditions else integer) for i, arg in enumerate(node.args))
