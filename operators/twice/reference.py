@@ -1,0 +1,5 @@
+from typing import Any
+
+
+def twice(x: Any) -> Any:
+    return 2 * x

@@ -1,0 +1,30 @@
+"""Hand-written kernels: the user's own source, compiled once for each variant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from opreg.errors import Problem, UserError
+from opreg.hookspecs import Context
+from opreg.model import Operator, Variant
+from opreg.plan import Unit
+
+from .direct import direct_unit
+from .spec import KERNEL_SCHEMA, Kernel
+
+SCHEMA = {"operator": {"kernel": KERNEL_SCHEMA}, "profile": {"kernel": KERNEL_SCHEMA}}
+
+
+def validate(operator: Operator, context: Context) -> Iterator[Problem]:
+    for variant in operator.variants:
+        if variant.allows(context.soc):
+            try:
+                units(operator, variant, context)
+            except UserError as error:
+                yield from error.problems
+
+
+def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
+    kernel = Kernel(operator, variant, context.root)
+    headers: list[Unit] = []  # generated headers that the unit includes before the user's source
+    return [*headers, direct_unit(kernel, headers, context)]

@@ -1,0 +1,198 @@
+"""The `kernel` key: its schema, and what it comes to for one variant."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from opreg.document import KeyPath
+from opreg.errors import Problem, UserError, suggest
+from opreg.hardware import find_dtype
+from opreg.model import Operator, Variant
+
+from .declarations import Core, Declaration, core_kind, find_kernels
+from .sources import read_code, resolve, unreadable
+
+_TEXT = {"type": "string", "minLength": 1}
+_EXPRESSION = {"type": ["string", "number", "boolean"]}
+_STRUCT = {
+    "minProperties": 1,
+    "maxProperties": 1,
+    "additionalProperties": {"type": "array", "items": _EXPRESSION},
+}
+KERNEL_SCHEMA = {
+    "description": "A hand-written Ascend C kernel",
+    "type": "object",
+    "additionalProperties": False,
+    "properties": {
+        "source": {**_TEXT, "description": "The kernel's file, from operators/NAME/"},
+        "entry": {
+            "description": "The __global__ function, with any template arguments; or one for each dtype",
+            "type": ["string", "object"],
+            "minLength": 1,
+            "additionalProperties": _TEXT,
+        },
+        "args": {
+            "description": "Tensors, workspace, expressions and {Struct: [fields]}, in the kernel's order",
+            "type": "array",
+            "items": {"type": ["string", "number", "boolean", "object"], **_STRUCT},
+        },
+        "blocks": {"description": "How many blocks to launch", "type": ["string", "integer"]},
+        "workspace": {"description": "The bytes of the workspace argument", "type": ["string", "integer"]},
+    },
+}
+
+_ENTRY = re.compile(
+    r"(?P<scope>(?:[A-Za-z_]\w*::)*)(?P<name>[A-Za-z_]\w*)\s*(?P<template><[^;{}\"#\\]*>)?", re.A
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The kernel to launch: `scope::name<template>`."""
+
+    scope: str
+    name: str
+    template: str
+    path: KeyPath
+
+
+class Kernel:
+    """The operator's `kernel` under its profile's. A property raises UserError if its key is wrong."""
+
+    def __init__(self, operator: Operator, variant: Variant, root: Path) -> None:
+        self.operator = operator
+        self.variant = variant
+        self.root = root
+        self._override: Mapping[str, Any] = variant.profile.options.get("kernel", {})
+        self.keys: Mapping[str, Any] = {**operator.document.data.get("kernel", {}), **self._override}
+
+    def path(self, key: str, *rest: str | int) -> KeyPath:
+        """Where the file gives this key, or should."""
+        in_profile = key in self._override or "kernel" not in self.operator.document.data
+        return (*(("profiles", self.variant.profile.name) if in_profile else ()), "kernel", key, *rest)
+
+    def problem(self, path: KeyPath, message: str, remedy: str) -> Problem:
+        return self.operator.document.problem(path, message, remedy)
+
+    def error(self, path: KeyPath, message: str, remedy: str) -> UserError:
+        return UserError.of([self.problem(path, message, remedy)])
+
+    def file(self, name: str, path: KeyPath) -> str:
+        """The path of a source that the key at `path` names."""
+        file = resolve(self.operator.folder, name)
+        if re.search(r'["\x00-\x1f]', file):
+            raise self.error(
+                path, "a C++ #include cannot name this file", "rename it, with no quote or line break"
+            )
+        if reason := unreadable(self.root / file):
+            raise self.error(path, f"{file} {reason}", self._other_files(name, file))
+        return file
+
+    def _other_files(self, name: str, file: str) -> str:
+        folder = self.root / self.operator.folder
+        found = (each for suffix in ("asc", "cpp", "cc") for each in folder.glob(f"**/*.{suffix}"))
+        others = [each.relative_to(folder).as_posix() for each in found]
+        if name in others:
+            return "save the kernel there as UTF-8 text"
+        same = [each for each in others if posixpath.basename(each) == posixpath.basename(file)]
+        hint = (
+            f'did you mean "{same[0]}"?'
+            if same
+            else suggest(name, others)
+            if others
+            else "put the file there"
+        )
+        return f"paths start from {self.operator.folder}/; {hint}"
+
+    @cached_property
+    def source(self) -> str:
+        if "source" not in self.keys:
+            remedy = f"name its file in {self.operator.folder}/, such as `source: kernel.asc`"
+            raise self.error(self.path("source"), "the kernel has no source", remedy)
+        return self.file(self.keys["source"], self.path("source"))
+
+    @cached_property
+    def includes(self) -> tuple[str, ...]:
+        """The folders that hold the user's headers."""
+        listed = self.operator.document.data.get("includes", ())
+        folders = (posixpath.dirname(self.source), self.operator.folder)
+        return tuple(dict.fromkeys([*folders, *(resolve(self.operator.folder, each) for each in listed)]))
+
+    @cached_property
+    def code(self) -> str:
+        """The source after its own headers."""
+        return "\n;\n".join(read_code(self.root, [self.source], self.includes).values())
+
+    @cached_property
+    def kernels(self) -> list[Declaration]:
+        return find_kernels(self.code)
+
+    @cached_property
+    def entry(self) -> Entry:
+        text, path = self._entry_text()
+        match = _ENTRY.fullmatch(" ".join(text.split()))
+        if not match:
+            remedy = 'write a name, or a template in quotes: "scale<DTYPE_X, 256>"'
+            raise self.error(path, f'"{text[:80]}" is not the name of a kernel', remedy)
+        return Entry(match["scope"], match["name"], match["template"] or "", path)
+
+    def _entry_text(self) -> tuple[str, KeyPath]:
+        path = self.path("entry")
+        if "entry" not in self.keys:
+            names = dict.fromkeys(each.name for each in self.kernels if each.name == each.pattern)
+            if len(names) != 1:
+                remedy = (
+                    f"add `entry: NAME`; {self.source} defines {', '.join(names) or 'no __global__ function'}"
+                )
+                raise self.error(path, "the kernel has no entry", remedy)
+            return next(iter(names)), path
+        entries = self.keys["entry"]
+        if isinstance(entries, str):
+            return entries, path
+        types = [dtype.name for dtype in self.variant.dtypes.values()]
+        keys = {self._dtype_names(key): key for key in entries}
+        for count in range(len(types), 0, -1):
+            if key := keys.get(tuple(types[:count])):
+                return entries[key], (*path, key)
+        raise self.error(
+            path, f"there is no entry for {types[0]}", f"add `{types[0]}: NAME`, or take it out of dtypes"
+        )
+
+    def _dtype_names(self, key: str) -> tuple[str, ...]:
+        """The leading types that a key of `entry` names, joined by underscores as in `dtype=`."""
+        names: list[str] = []
+        words = str(key).split("_")
+        while words:
+            spellings = (
+                (count, find_dtype("_".join(words[:count]))) for count in range(min(len(words), 3), 0, -1)
+            )
+            count, dtype = next((each for each in spellings if each[1]), (0, None))
+            if dtype is None:
+                known = {each.name for variant in self.operator.variants for each in variant.dtypes.values()}
+                location = self.operator.document.locate(*self.path("entry", key), key=True)
+                raise UserError(f'unknown dtype "{key}"', location, suggest(str(key), known))
+            names.append(dtype.name)
+            del words[:count]
+        return tuple(names)
+
+    @cached_property
+    def declarations(self) -> list[Declaration]:
+        """Those of the entry. There are none if the user's own macro declares it."""
+        name = self.entry.name
+        found = [each for each in self.kernels if each.name == name]
+        found = found or [each for each in self.kernels if re.fullmatch(each.pattern, name)]
+        if not found and not re.search(rf"\w\s*\((?:[^()]*,)?\s*{name}\s*[,)]", self.code):
+            names = [each.name for each in self.kernels]
+            remedy = suggest(name, names) if names else "a kernel is a function that is marked __global__"
+            raise self.error(self.entry.path, f'{self.source} defines no kernel "{name}"', remedy)
+        return found
+
+    @cached_property
+    def core(self) -> Core:
+        return core_kind(next(iter(self.declarations), None), self.code)
