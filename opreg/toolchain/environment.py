@@ -11,6 +11,7 @@ from opreg.toolchain.toolkit import Toolkit, looks_like_toolkit
 
 # From runtime@681ef761:scripts/package/runtime/set_env.sh.
 DRIVER_FOLDERS = tuple(SYSTEM_PREFIX / "driver/lib64" / name for name in ("", "common", "driver"))
+DEVICES = Path("/dev")
 _PROGRAMS = ("bin", "tools/profiler/bin")
 _PLUGINS = ("lib64/plugin/opskernel", "lib64/plugin/nnengine")
 
@@ -18,7 +19,7 @@ _PLUGINS = ("lib64/plugin/opskernel", "lib64/plugin/nnengine")
 def toolkit_variables(
     toolkit: Toolkit, environ: Mapping[str, str], first: Iterable[Path] = ()
 ) -> dict[str, str]:
-    """The variables for a process that uses the toolkit. `first` are library folders to search before its own."""
+    """The variables for a process that uses the toolkit. Libraries in `first` come before its own."""
     root = toolkit.root
     programs = [toolkit.compiler.parent, *toolkit.folders(_PROGRAMS)]
     libraries = [
@@ -50,9 +51,6 @@ def without_toolkits(search_path: str) -> list[Path]:
 
 def toolkit_around(path: Path) -> Path | None:
     return next((parent for parent in path.parents if parent.name and looks_like_toolkit(parent)), None)
-
-
-DEVICES = Path("/dev")
 
 
 def device_nodes() -> list[Path]:

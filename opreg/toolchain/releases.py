@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 
 class Sourced(NamedTuple):
-    """Arguments, or names of libraries, with `repository@revision:path` for the upstream file that has them."""
+    """Arguments or names, with `repository@revision:path` for the upstream file that has them."""
 
     words: tuple[str, ...]
     source: str

@@ -15,6 +15,20 @@ FIXTURE_MARK = "opreg-layout-fixture"
 
 _ELF_MACHINES = {62: "x86_64", 183: "aarch64"}
 
+# CUDA and Ruby have a folder named x86_64-linux too, so only what is inside one counts.
+_MARKS = (
+    *(
+        f"{machine}-linux/{name}"
+        for machine in _ELF_MACHINES.values()
+        for name in ("ascend_toolkit_install.info", "ascend_all_cann_install.info", "ccec_compiler", "asc")
+    ),
+    "compiler/version.info",
+    "compiler/ccec_compiler",
+    "tools/ccec_compiler",
+    "share/info/asc-devkit",
+    "version.cfg",
+)
+
 # Places are relative to the root, and {A} is the folder for this machine. Sources are in docs/cann.md.
 _COMPILERS = ("{A}/ccec_compiler/bin", "tools/ccec_compiler/bin", "compiler/ccec_compiler/bin")
 _ACL_HEADERS = ("include", "{A}/include")
@@ -98,8 +112,9 @@ class Toolkit(NamedTuple):
     def platform_config(self) -> Path | None:
         return next(iter(self.folders(_PLATFORM_CONFIG)), None)
 
-    def profiler(self) -> Path | None:
-        return _find(self.folders(_PROFILERS), "msprof")
+
+def find_profiler(root: Path) -> Path | None:
+    return _find(_paths(root, host_machine(), _PROFILERS), "msprof")
 
 
 def host_machine() -> str:
@@ -108,8 +123,7 @@ def host_machine() -> str:
 
 def looks_like_toolkit(root: Path) -> bool:
     """Whether the folder is a toolkit's root, even if a broken one or another machine's."""
-    marks = ("x86_64-linux", "aarch64-linux", "compiler/version.info", "tools/ccec_compiler", "version.cfg")
-    return any(os.path.exists(root / mark) for mark in marks)  # noqa: PTH110  (Path.exists raises on EACCES)
+    return any(os.path.exists(root / mark) for mark in _MARKS)  # noqa: PTH110  (Path.exists raises on EACCES)
 
 
 def probed_places(root: Path, machine: str) -> list[Path]:

@@ -42,7 +42,7 @@ def version_files(root: Path, machine: str) -> Iterator[tuple[Path, tuple[str, .
     for name in ("ascend_toolkit_install.info", "ascend_all_cann_install.info"):
         yield root / f"{machine}-linux" / name, ("version",)
     yield root / "version.cfg", ("toolkit_running_version",)
-    # In the older layout `Version` is an inner number (7.7.0.1.238 is 8.1.RC1), and `version_dir` the release.
+    # In 8.x `Version` is an inner number (7.7.0.1.238 is 8.1.RC1), and `version_dir` the release.
     for package in ("share/info/asc-devkit", "share/info/bisheng-compiler", "share/info/runtime", "compiler"):
         yield root / package / "version.info", ("version_dir", "version")
     yield root / "include/version/asc_devkit_version.h", ("asc_devkit_version_str",)
