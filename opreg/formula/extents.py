@@ -11,7 +11,7 @@ from opreg.expressions import Expression
 
 @dataclass(frozen=True)
 class Extent:
-    """`constant` plus a multiple of each term. A term is a name or an opaque expression, and is not negative."""
+    """`constant` plus a multiple of each term: a name or an opaque expression, never negative."""
 
     constant: int = 0
     terms: tuple[tuple[str, int], ...] = ()

@@ -1,7 +1,7 @@
 """Running error analysis: how far honest float32 arithmetic may stray from a formula's exact value.
 
-A scale `s` stands for an absolute error of `s * UNIT`. Each operation passes on its operands' scales, weighted
-by its derivatives, and adds its own rounding.
+A scale `s` stands for an absolute error of `s * UNIT`. Each operation passes on its operands' scales,
+weighted by its derivatives, and adds its own rounding.
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ _SLOPES: dict[str, Callable[..., tuple[Any, ...]]] = {
 
 # The error of an operation that takes several roundings. Exponentials may flush a subnormal result to 0.
 _OWN: dict[str, Callable[..., Any]] = {
-    "pow": lambda y, a, b: abs(y) * (2 + _finite(abs(b * np.log(abs(a))))) + _LEAST_NORMAL / UNIT,
+    "pow": lambda y, a, b: abs(y) * (2 + _finite(abs(b) * (1 + abs(np.log(abs(a)))))) + _LEAST_NORMAL / UNIT,
     "exp": lambda y, x: y + _LEAST_NORMAL / UNIT,
     "sigmoid": lambda y, x: 3 * y + _LEAST_NORMAL / UNIT,
     "rsqrt": lambda y, x: 2 * abs(y),

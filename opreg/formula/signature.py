@@ -30,7 +30,7 @@ class Axes(NamedTuple):
 
 @dataclass(frozen=True)
 class Signature:
-    """`inputs` and `outputs` give each tensor's keys, and are None where the file leaves them to the formula."""
+    """`inputs` and `outputs` give each tensor's keys, or are None if left to the formula."""
 
     inputs: Mapping[str, Mapping[str, Any]] | None
     outputs: Mapping[str, Mapping[str, Any]] | None

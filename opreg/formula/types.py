@@ -2,7 +2,8 @@
 
 An integer expression is made of integer tensors, attrs and constants, by operations that keep them whole. It
 is computed in integers when it is stored or cast to an integer type, or compared with another. All else is
-float32. Integers have 32 bits, or 64 if a tensor or a cast needs them, and wrap around as NumPy's do.
+float32. Integers have 32 bits, or 64 if a tensor, a cast or a constant needs them. They wrap around as
+NumPy's do.
 """
 
 from __future__ import annotations
@@ -54,8 +55,13 @@ def assign_types(formula: Formula, dtypes: Mapping[str, DType]) -> Typing:
             if (node, integer) in wanted:
                 operands[node, integer] = _operands(node, integer, whole)
                 wanted.update(operands[node, integer])
-    named = [*dtypes.values(), *(node.value for node in nodes if node.op == "cast")]
-    wide = any(dtype.kind != "float" and integer_range(dtype)[1] >= 2**31 for dtype in named)
+    integers = [node for node, integer in operands if integer]
+    named = [dtypes[name] for name, (_, integer) in outputs.items() if integer]
+    named += [dtypes[node.value] for node in integers if node.op == "input"]
+    named += [node.value for node in integers if node.op == "cast"]
+    wide = any(integer_range(dtype)[1] >= 2**31 for dtype in named) or any(
+        node.op == "const" and node.value > 2**31 for node in integers
+    )
     return Typing(64 if wide else 32, outputs, dict(reversed(operands.items())))
 
 
