@@ -1,0 +1,172 @@
+"""What a registry file declares about its checks, and the mistakes in it. The planner imports this."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from opreg.checks.case import (
+    EXTRAS,
+    MAX_CASE_BYTES,
+    Case,
+    Spec,
+    case_keys,
+    has_dtype,
+    rank_counts,
+    resolve,
+    spec_from_cells,
+    spec_name,
+)
+from opreg.errors import Location, Problem, UserError, suggest
+from opreg.hardware import Soc
+from opreg.model import Operator
+
+_MAX_PROBLEMS = 50
+
+
+class Declared(NamedTuple):
+    spec: Spec
+    location: Location
+
+
+def wants_standard(operator: Operator) -> bool:
+    cases = operator.document.data.get("cases")
+    return not cases or "standard" in cases
+
+
+def check_inputs(operator: Operator) -> list[str]:
+    """The hand-written files that the checks read, from the project's root."""
+    data = operator.document.data
+    names = [each for each in data.get("cases", ()) if isinstance(each, str) and each != "standard"]
+    names += [
+        text.rpartition(":")[0] for key in ("reference", "data") if ".py:" in (text := data.get(key, ""))
+    ]
+    return [f"{operator.folder}/{name}" for name in dict.fromkeys(names)]
+
+
+def declared_cases(operator: Operator, root: Path) -> tuple[list[Declared], list[Problem]]:
+    """The cases that the file lists, and those of its CSV files."""
+    document = operator.document
+    found: list[Declared] = []
+    problems: list[Problem] = []
+    for index, entry in enumerate(document.data.get("cases", ())):
+        if isinstance(entry, Mapping):
+            found.append(Declared(entry, document.locate("cases", index)))
+        elif entry == "standard":
+            continue
+        elif missing := _missing(operator, root, entry, ("cases", index), "*.csv"):
+            problems.append(missing)
+        else:
+            from opreg.checks.table import read_table
+
+            keys = [key for key in case_keys(operator) if key != "shapes"] + [t.name for t in operator.inputs]
+            try:
+                rows, faults = read_table(root, f"{operator.folder}/{entry}", keys)
+            except UserError as error:
+                rows, faults = [], list(error.problems)
+            found += [Declared(spec_from_cells(operator, row.cells), row.location) for row in rows]
+            problems += faults
+    return found, problems
+
+
+def validate_cases(operator: Operator, root: Path, soc: Soc) -> list[Problem]:
+    """Every mistake in `cases`, `reference` and `data` that shows without running anything."""
+    cases, problems = declared_cases(operator, root)
+    names: dict[str, Declared] = {}
+    for case in cases:
+        if len(problems) >= _MAX_PROBLEMS:
+            break
+        problems += _case_problems(operator, soc, case)
+        if case.spec.get("name") is not None:
+            first = names.setdefault(f"{spec_name(case.spec)} {case.spec.get('dtype')}", case)
+            if first.spec != case.spec:
+                message = f'two cases are named "{spec_name(case.spec)}"'
+                problems.append(
+                    Problem(message, case.location, f"rename this one, or that at {first.location}")
+                )
+    for key in ("reference", "data"):
+        problems += _function_problems(operator, root, key)
+    return problems
+
+
+def _case_problems(operator: Operator, soc: Soc, declared: Declared) -> Iterator[Problem]:
+    spec, location = declared
+    if EXTRAS in spec:
+        yield Problem(f'a case has no key "{EXTRAS}"', location, suggest(EXTRAS, case_keys(operator)))
+        return
+    variants = [variant for variant in operator.variants if has_dtype(spec, variant)]
+    if not variants:
+        known = {variant.dtype.name for variant in operator.variants}
+        yield Problem(
+            f'no variant has the dtype "{spec["dtype"]}"', location, suggest(str(spec["dtype"]), known)
+        )
+        return
+    counts = () if "ranks" in spec else rank_counts(operator)
+    cases: list[Case] = []
+    errors: list[Problem] = []
+    for each in [{**spec, "ranks": count} for count in counts] or [dict(spec)]:
+        try:
+            cases.append(resolve(operator, soc, each))
+        except UserError as error:
+            errors += error.problems
+    if not cases:
+        yield errors[0]._replace(location=location)
+    elif not any(case.reaches(variant) for case in cases for variant in variants):
+        conditions = dict.fromkeys(f"{v.profile.name}: {v.profile.when}" for v in variants)
+        yield Problem(f'no profile takes the case "{cases[0].name}"', location, "\n".join(conditions))
+    elif (size := min(cases[0].size(variant) for variant in variants)) > MAX_CASE_BYTES:
+        remedy = f"its tensors take {size:,} bytes, and a case may take {MAX_CASE_BYTES:,}"
+        yield Problem(f'the case "{cases[0].name}" is too large to run', location, remedy, warning=True)
+
+
+def _missing(operator: Operator, root: Path, name: str, path: tuple[Any, ...], like: str) -> Problem | None:
+    folder = root / operator.folder
+    if (folder / name).is_file():
+        return None
+    near = [each.name for each in folder.glob(like)] + ["standard"] * (path[0] == "cases")
+    hint = suggest(name, near) if near else ""
+    remedy = hint if hint.startswith("did") else "create it; the path starts from the operator's folder"
+    return operator.document.problem(path, f"there is no file {operator.folder}/{name}", remedy)
+
+
+def _function_problems(operator: Operator, root: Path, key: str) -> Iterator[Problem]:
+    text = operator.document.data.get(key)
+    if text is None or (key == "reference" and text.startswith(("numpy.", "torch.")) and ":" not in text):
+        return
+    name, _, function = text.rpartition(":")
+    if not name.endswith(".py") or not function.isidentifier():
+        forms = "numpy.NAME, torch.NAME or " * (key == "reference")
+        yield operator.document.problem(
+            (key,), f'"{text}" names no function', f"write {forms}file.py:function"
+        )
+    elif missing := _missing(operator, root, name, (key,), "*.py"):
+        yield missing
+    else:
+        file = f"{operator.folder}/{name}"
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                tree = ast.parse((root / file).read_bytes())
+        except (SyntaxError, ValueError, OSError) as error:
+            place = Location(file, getattr(error, "lineno", 1) or 1, max(1, getattr(error, "offset", 1) or 1))
+            yield Problem(getattr(error, "msg", str(error)), place, "the file must be Python, saved as UTF-8")
+            return
+        defined = _defined_names(tree)
+        if function not in defined and "*" not in defined:
+            message = f'{file} defines no "{function}"'
+            yield operator.document.problem((key,), message, suggest(function, defined))
+
+
+def _defined_names(tree: ast.Module) -> set[str]:
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.alias):
+            names.add(node.asname or node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+    return names

@@ -1,0 +1,115 @@
+"""The perf check of a case that has passed: exact counts on the host, times on a device."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from opreg.checks.case import resolve
+from opreg.checks.subject import Subject
+from opreg.checks.trial import Trial, make_call
+from opreg.errors import UserError
+from opreg.manifest import Manifest
+from opreg.model import Variant
+from opreg.runtime.errors import UnavailableError
+from opreg.runtime.launcher import AclLauncher, Launcher, open_launcher
+
+_TIMED = ("npu", "cann-sim")
+
+
+class Perf:
+    def __init__(self, trial: Trial, launcher: Launcher) -> None:
+        self.trial, self.launcher = trial, launcher
+
+    def measure(self) -> dict[str, Any]:
+        """The `metrics` and `summary` of the row, and its `status` if the baseline's results are wrong."""
+        metrics = _figures(self.trial, self.launcher)
+        summary = metrics.pop("summary")
+        name = self.trial.subject.operator.document.data.get("baseline")
+        own = self.trial.subject
+        if name and (own.manifest.baseline or name != own.variant.profile.name):
+            try:
+                trial, launcher = self._baseline(name)
+                row = trial.run(launcher)
+                if row["status"] == "failed":
+                    return {"status": "failed", "message": f"the baseline {name} is wrong:\n{row['message']}"}
+                other = _figures(trial, launcher)
+            except (UnavailableError, UserError) as error:
+                summary += f"; no baseline: {str(error).removeprefix('opreg: ').splitlines()[0]}"
+            else:
+                del other["summary"]
+                metrics["baseline"] = {"name": name, **other}
+                summary += _compare(metrics, other, name)
+        return {"metrics": metrics, "summary": summary}
+
+    def _baseline(self, name: str) -> tuple[Trial, Launcher]:
+        """The same case on the baseline, which is judged against its own reference."""
+        subject, case = self.trial.subject, self.trial.case
+        manifest, launcher = subject.manifest, self.launcher
+        if manifest.baseline:
+            manifest = Manifest.load(manifest.baseline, manifest.root)
+            launcher = open_launcher(manifest)
+            if isinstance(launcher, AclLauncher) and isinstance(self.launcher, AclLauncher):
+                launcher.use_stream_of(self.launcher)
+            given = [case.binding.shapes[tensor.name] for tensor in subject.operator.inputs]
+            shapes = {
+                tensor.name: shape for tensor, shape in zip(manifest.operator.inputs, given, strict=False)
+            }
+            attrs = {
+                attr.name: case.attrs[attr.name]
+                for attr in manifest.operator.attrs
+                if attr.name in case.attrs
+            }
+            ranks = {"ranks": case.ranks} if case.ranks > 1 else {}
+            other = resolve(manifest.operator, manifest.soc, {"shapes": shapes, **attrs, **ranks})
+            case = replace(other, name=case.name)
+        reason = f"{name} was not built for these dtypes"
+        for variant in sorted(manifest.variants, key=lambda each: each.order):
+            chosen = case.reaches(variant) if subject.manifest.baseline else variant.profile.name == name
+            if chosen and all(a == b for a, b in zip(_types(variant), _types(subject.variant), strict=False)):
+                if (refusal := launcher.refusal(make_call(case, variant))) is None:
+                    return Trial(Subject(manifest, variant, subject.seed), case), launcher
+                reason = refusal
+        raise UnavailableError(reason)
+
+
+def _types(variant: Variant) -> list[str]:
+    return [dtype.name for dtype in variant.dtypes.values()]
+
+
+def least_bytes(trial: Trial) -> int:
+    """Each input read once, and each output written once."""
+    subject, case = trial.subject, trial.case
+    tensors = (*subject.operator.inputs, *subject.operator.outputs)
+    shapes = [(case.binding.shapes[each.name], subject.variant.dtypes[each.name]) for each in tensors]
+    return case.ranks * sum(math.prod(shape) * dtype.size for shape, dtype in shapes if shape is not None)
+
+
+def _figures(trial: Trial, launcher: Launcher) -> dict[str, Any]:
+    """Those of the run that the launcher has just made."""
+    if (counts := launcher.counts()) is not None:
+        return _counted(counts, least_bytes(trial))
+    if launcher.evidence() not in _TIMED or not isinstance(launcher, AclLauncher):
+        raise UnavailableError(f"a run with evidence {launcher.evidence()} gives neither counts nor times")
+    from opreg.checks.perf_device import measure
+
+    call = make_call(trial.case, trial.subject.variant, checked=False)
+    return dict(measure(launcher, call, trial.inputs, trial.fresh_outputs()))
+
+
+def _counted(counts: Mapping[str, Any], least: int) -> dict[str, Any]:
+    moved = sum(size for route, size in counts.get("bytes", {}).items() if "GM" in route.upper())
+    ratio = round(moved / least, 4) if least else None
+    summary = f"{moved:,} global bytes" + (f", {ratio:.3f} x the least possible" if ratio else "")
+    figures = {"global_bytes": moved, "least_global_bytes": least, "ratio_to_least": ratio}
+    return {**figures, "counts": counts, "summary": summary}
+
+
+def _compare(metrics: dict[str, Any], other: Mapping[str, Any], name: str) -> str:
+    """Add the ratios to the baseline to `metrics`, and return the words for them."""
+    labels = {"microseconds": "time", "aic_scalar_time": "aic_scalar_time", "global_bytes": "global bytes"}
+    ratios = {key: round(metrics[key] / other[key], 4) for key in labels if key in metrics and other.get(key)}
+    metrics["ratio_to_baseline"] = ratios
+    return "".join(f"; {ratio:.3f} x the {labels[key]} of {name}" for key, ratio in ratios.items())

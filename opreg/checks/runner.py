@@ -1,0 +1,107 @@
+"""One check of one variant: a row for each of its cases."""
+
+from __future__ import annotations
+
+import contextlib
+import shlex
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from opreg.checks.case import Case
+from opreg.checks.perf import Perf
+from opreg.checks.selection import Refused, Selection
+from opreg.checks.subject import Subject
+from opreg.checks.supervisor import Channel, Row, supervise
+from opreg.checks.trial import Trial, make_call
+from opreg.errors import UserError
+from opreg.runtime.errors import LaunchError, UnavailableError
+from opreg.runtime.launcher import Launcher, open_launcher
+
+NO_EVIDENCE = "none"
+
+
+@dataclass(frozen=True)
+class Runner:
+    """`repeat` holds the settings that the command to repeat a case needs beside its filters."""
+
+    subject: Subject
+    check: str
+    timeout: float = 600
+    case: str = ""
+    ranks: Sequence[int] = ()
+    repeat: str = ""
+
+    def run(self) -> list[Row]:
+        rows = supervise(self._work, self._row(self.case or "all", NO_EVIDENCE), self.timeout)
+        for row in rows:
+            if row["status"] == "failed":
+                row["message"] += f"\nrepeat it with: {self._command(row['case'])}"
+        return rows
+
+    def _row(self, case: str, evidence: str) -> Row:
+        subject = self.subject
+        names = {"operator": subject.operator.name, "variant": subject.variant.name, "check": self.check}
+        state = {"case": case, "status": "skipped", "evidence": evidence}
+        return names | state | {"soc": subject.soc.name, "seconds": 0.0}
+
+    def _work(self, channel: Channel) -> None:
+        with contextlib.ExitStack() as stack:
+            try:
+                launcher = open_launcher(self.subject.manifest, channel.alive)
+                stack.callback(_close, launcher)
+                selection = Selection(
+                    self.subject, lambda c, v: launcher.refusal(make_call(c, v)), self.ranks
+                )
+                cases = selection.cases(self.check, self.case)
+                channel.announce([self._row(case.name, launcher.evidence()) for case in cases])
+            except Exception as error:
+                if channel.done:
+                    raise
+                channel.announce([self._row(self.case or "all", NO_EVIDENCE)])
+                channel.finish(_describe(error))
+                return
+            for case in cases[channel.done :]:
+                try:
+                    channel.finish(self._run_case(launcher, case))
+                except Exception as error:
+                    channel.finish(_describe(error))
+                    # A fault can leave the runtime unusable, so the next case gets a new process.
+                    if isinstance(error, LaunchError):
+                        return
+
+    def _run_case(self, launcher: Launcher, case: Case | Refused) -> dict[str, Any]:
+        if isinstance(case, Refused):
+            raise UnavailableError(case.reason)
+        trial = Trial(self.subject, case)
+        row = trial.run(launcher) | {"evidence": launcher.evidence()}
+        if self.check == "perf" and row["status"] == "passed":
+            row |= Perf(trial, launcher).measure()
+        return row
+
+    def _command(self, case: str) -> str:
+        operator, variant = self.subject.operator, self.subject.variant
+        own = [dtype.name for dtype in variant.dtypes.values()]
+        others = [[dtype.name for dtype in each.dtypes.values()] for each in operator.variants]
+        count = next(n for n in range(1, len(own) + 1) if all(o == own or o[:n] != own[:n] for o in others))
+        words = ["scons", self.check, f"op={operator.name}", f"dtype={'_'.join(own[:count])}"]
+        words += [f"profile={variant.profile.name}"] * (len(operator.profiles) > 1)
+        words += [f"case={case}"] * (case != "all") + [f"seed={self.subject.seed}"]
+        return f"{shlex.join(words)} {self.repeat}".strip()
+
+
+def _describe(error: Exception) -> Row:
+    if isinstance(error, UnavailableError):
+        return {"status": "skipped", "message": str(error), "evidence": NO_EVIDENCE}
+    if isinstance(error, UserError | LaunchError):
+        return {"status": "failed", "message": str(error).removeprefix("opreg: ")}
+    if isinstance(error, MemoryError):
+        return {"status": "failed", "message": f"the check ran out of memory: {error}"}
+    return {"status": "failed", "message": "".join(traceback.format_exception(error)).rstrip()}
+
+
+def _close(launcher: Launcher) -> None:
+    # Every row has been sent, and after a fault a device refuses even this.
+    with contextlib.suppress(LaunchError):
+        launcher.close()

@@ -1,0 +1,110 @@
+"""Run one case on a variant, and judge its outputs."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opreg.checks.case import MAX_CASE_BYTES, Case
+from opreg.checks.data import Inputs, make_inputs
+from opreg.checks.diagnosis import Outcome
+from opreg.checks.references import Reference
+from opreg.checks.subject import Subject
+from opreg.checks.tolerance import choose_rule, judge, marker
+from opreg.model import Variant
+from opreg.runtime.arrays import Array
+from opreg.runtime.errors import UnavailableError
+from opreg.runtime.launcher import Call, Launcher
+
+# The float64 copies that a reference and the comparison hold at once, per element of a case's tensors.
+_WORKING_BYTES = 32
+_REDRAWS = 8
+_CHANCE_ELEMENTS = 64
+
+
+def make_call(case: Case, variant: Variant, checked: bool = True) -> Call:
+    return Call(variant, case.binding, case.attrs, case.ranks, case.extras.get("options", {}), checked)
+
+
+def require_memory(case: Case, variant: Variant) -> None:
+    """Raises UnavailableError for a case that is too large, before anything is allocated."""
+    size = case.size(variant)
+    if size > MAX_CASE_BYTES:
+        raise UnavailableError(
+            f"too large: its tensors take {size:,} bytes, and the limit is {MAX_CASE_BYTES:,}"
+        )
+    needed, memory = 2 * size + _WORKING_BYTES * case.elements, _memory()
+    if needed > memory // 2:
+        raise UnavailableError(
+            f"too large here: its tensors take {size:,} bytes, and checking them about {needed:,}, "
+            f"over half of the {memory:,} bytes of memory"
+        )
+
+
+def _memory() -> int:
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for file in (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")):
+        if os.access(file, os.R_OK) and (text := file.read_text().strip()).isdecimal():
+            limits.append(int(text))
+    return min(limits)
+
+
+class Trial:
+    """A case with its data and its reference."""
+
+    def __init__(self, subject: Subject, case: Case) -> None:
+        require_memory(case, subject.variant)
+        self.subject, self.case = subject, case
+        small = case.elements < _CHANCE_ELEMENTS
+        for attempt in range(_REDRAWS if small else 1):
+            self.inputs: Inputs = make_inputs(subject, case, attempt)
+            self.reference = Reference(subject, case, self.inputs)
+            filled = [values for values in self.reference.values.values() if values.size]
+            self.vacuous = bool(filled) and all(np.isnan(values).all() for values in filled)
+            if not self.vacuous:
+                break
+        # Such data can be all NaN by chance, or by design, in an operator that the other cases do prove.
+        self.excusable = small or case.extras.get("fill", "uniform") != "uniform"
+
+    def fresh_outputs(self) -> dict[str, Array]:
+        """Markers, or for a tensor updated in place a copy of its input."""
+        dtypes = self.subject.variant.dtypes
+        return {
+            name: marker(exact, dtypes[name]) if (given := self.inputs.get(name)) is None else given.copy()
+            for name, exact in self.reference.values.items()
+        }
+
+    def run(self, launcher: Launcher, variant: Variant | None = None) -> dict[str, Any]:
+        """The `status`, `metrics` and `message` of the case's row."""
+        outputs = self.fresh_outputs()
+        before = {name: array.copy() for name, array in outputs.items() if name not in self.inputs}
+        launcher.run(make_call(self.case, variant or self.subject.variant), self.inputs, outputs)
+        outcomes = [self._outcome(name, array, before.get(name)) for name, array in outputs.items()]
+        failures = [outcome.explain() for outcome in outcomes if not outcome.verdict.passed]
+        plot = self.case.extras.get("fill") == "range"
+        row = {"metrics": {each.name: each.metrics(plot or not each.verdict.passed) for each in outcomes}}
+        if failures:
+            return {"status": "failed", "message": "\n".join(failures), **row}
+        if self.vacuous:
+            message = "the reference is all NaN, so this case proves nothing"
+            if self.excusable:
+                return {"status": "skipped", "message": message}
+            remedy = "give the inputs a `domain` on which the operator is defined"
+            return {"status": "failed", "message": f"{message}\n  {remedy}"}
+        return {"status": "passed", **row}
+
+    def _outcome(self, name: str, actual: Array, before: Array | None) -> Outcome:
+        operator, variant = self.subject.operator, self.subject.variant
+        tensor = next(tensor for tensor in operator.outputs if tensor.name == name)
+        tolerances = [
+            self.case.extras.get("tolerance"),
+            tensor.tolerance,
+            operator.document.data.get("tolerance"),
+        ]
+        dtype, exact = variant.dtypes[name], self.reference.values[name]
+        rule = choose_rule(tolerances, dtype, variant.dtype)
+        verdict = judge(actual, exact, dtype, rule, lambda: self.reference.slack()[name], before)
+        return Outcome(name, dtype, actual, exact, verdict, self.inputs, operator.cube)

@@ -1,0 +1,150 @@
+"""The ACL runtime through ctypes. The host model exports the same functions as CANN's libascendcl."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_uint32, c_void_p
+from pathlib import Path
+from typing import Any
+
+from opreg.runtime.arrays import Array
+from opreg.runtime.errors import LaunchError, UnavailableError
+
+_HOST_TO_DEVICE, _DEVICE_TO_HOST = 1, 2
+_MALLOC_HUGE_FIRST = 0
+_REPEAT_INITIALIZE = 100002
+
+_PARAMETERS: dict[str, tuple[Any, ...]] = {
+    "aclInit": (c_char_p,),
+    "aclrtGetDeviceCount": (POINTER(c_uint32),),
+    "aclrtSetDevice": (c_int32,),
+    "aclrtResetDevice": (c_int32,),
+    "aclrtCreateStream": (POINTER(c_void_p),),
+    "aclrtDestroyStream": (c_void_p,),
+    "aclrtSynchronizeStream": (c_void_p,),
+    "aclrtMalloc": (POINTER(c_void_p), c_size_t, c_int),
+    "aclrtFree": (c_void_p,),
+    "aclrtMemcpy": (c_void_p, c_size_t, c_void_p, c_size_t, c_int),
+}
+
+# From acl/acl_base_rt.h and acl/error_codes/rt_error_codes.h in CANN's runtime.
+_MEANINGS = {
+    100000: "a parameter is invalid",
+    100001: "ACL is not initialised",
+    107000: "a parameter is invalid",
+    107001: "there is no such device; see ASCEND_RT_VISIBLE_DEVICES",
+    107002: "this thread has no device context",
+    107003: "the stream belongs to another context",
+    200000: "the host is out of memory",
+    207000: "this SoC or driver lacks the feature",
+    207001: "the device is out of memory",
+    207004: "there is no device",
+    507000: "an internal error of the runtime; a kernel built for another SoC can cause it",
+    507014: "an AI Core timed out, perhaps waiting for a flag that nobody sets",
+    507015: "an AI Core raised an exception, such as an address out of range",
+    507033: "the device could not be started; another container may hold it",
+    507034: "a vector core timed out, perhaps waiting for a flag that nobody sets",
+    507035: "a vector core raised an exception, such as an address out of range or off the 32-byte grid",
+    507046: "the stream did not finish in time",
+    507899: "the driver reported an error; see npu-smi info",
+}
+
+
+class Acl:
+    """One ACL library. Every method raises LaunchError if the runtime returns an error."""
+
+    def __init__(self, path: str, target: str) -> None:
+        try:
+            self.library = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+        except OSError as error:
+            if target == "host":
+                raise LaunchError(f"the host model cannot be loaded: {error}") from None
+            raise UnavailableError(f"no device: CANN's runtime cannot be loaded here ({error})") from None
+        self.target = target
+        self.modelled = hasattr(self.library, "opregHostEvidence")
+
+    def call(self, name: str, *arguments: Any) -> None:
+        """Call a function that returns an aclError. Outside this module, pass ctypes values."""
+        if code := self._status(name, *arguments):
+            raise LaunchError(self._explain(name, code))
+
+    def start(self) -> None:
+        """Initialise ACL, unless something in this process has. Raises UnavailableError without a device."""
+        code = self._status("aclInit", None)
+        if code not in (0, _REPEAT_INITIALIZE):
+            if self.target == "npu" and not self.modelled and not _driver_present():
+                raise UnavailableError(f"no device: {self._explain('aclInit', code)}")
+            raise LaunchError(self._explain("aclInit", code))
+
+    def device_count(self) -> int:
+        """How many devices this process may use. Raises UnavailableError if there is none."""
+        count = c_uint32()
+        if code := self._status("aclrtGetDeviceCount", byref(count)):
+            raise UnavailableError(f"no device: {self._explain('aclrtGetDeviceCount', code)}")
+        if not count.value:
+            raise UnavailableError("no device: the runtime sees none; see ASCEND_RT_VISIBLE_DEVICES")
+        return count.value
+
+    def evidence(self) -> str:
+        """What runs the kernels, judged by the libraries in this process and not by what was asked for."""
+        if self.modelled:
+            return self._text("opregHostEvidence")
+        if self.target != "npu":
+            return self.target
+        if "libruntime_camodel" in Path("/proc/self/maps").read_text(errors="replace"):
+            return "cann-sim"
+        if not _driver_present():
+            raise UnavailableError("no device: there is no /dev/davinci*, so this runtime drives no NPU")
+        return "npu"
+
+    def create_stream(self) -> c_void_p:
+        stream = c_void_p()
+        self.call("aclrtCreateStream", byref(stream))
+        return stream
+
+    def allocate(self, size: int) -> int:
+        pointer = c_void_p()
+        # ACL refuses a size of 0.
+        self.call("aclrtMalloc", byref(pointer), max(size, 1), _MALLOC_HUGE_FIRST)
+        return pointer.value or 0
+
+    def upload(self, address: int, array: Array) -> None:
+        if array.nbytes:
+            self.call("aclrtMemcpy", address, array.nbytes, array.ctypes.data, array.nbytes, _HOST_TO_DEVICE)
+
+    def download(self, array: Array, address: int) -> None:
+        if array.nbytes:
+            self.call("aclrtMemcpy", array.ctypes.data, array.nbytes, address, array.nbytes, _DEVICE_TO_HOST)
+
+    def reset_counts(self) -> None:
+        self.library.opregHostResetCounts()
+
+    def counts(self) -> dict[str, Any]:
+        """What the host model has counted since `reset_counts`."""
+        return dict(json.loads(self._text("opregHostCounts")))
+
+    def _status(self, name: str, *arguments: Any) -> int:
+        try:
+            function = getattr(self.library, name)
+        except AttributeError:
+            raise LaunchError(f"this ACL runtime has no {name}") from None
+        if name in _PARAMETERS:
+            function.argtypes = _PARAMETERS[name]
+        return int(function(*arguments))
+
+    def _text(self, name: str) -> str:
+        function = getattr(self.library, name)
+        function.restype = c_char_p
+        return (function() or b"").decode(errors="replace").strip()
+
+    def _explain(self, name: str, code: int) -> str:
+        detail = self._text("aclGetRecentErrMsg") if hasattr(self.library, "aclGetRecentErrMsg") else ""
+        if self.modelled and detail:
+            return detail
+        meaning = _MEANINGS.get(code, "CANN's logs in ~/ascend/log say more")
+        return f"{name} returned {code}: {meaning}\n{detail}".strip()
+
+
+def _driver_present() -> bool:
+    return any(Path("/dev").glob("davinci*"))

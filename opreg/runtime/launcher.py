@@ -1,0 +1,216 @@
+"""Run one call on NumPy arrays. A backend's `Harness.launcher` replaces the way through ACL."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from opreg.errors import UserError
+from opreg.manifest import Manifest
+from opreg.model import Variant
+from opreg.runtime.acl import Acl
+from opreg.runtime.arrays import Array, bits
+from opreg.runtime.errors import LaunchError, UnavailableError
+from opreg.runtime.library import DeviceTensor, Library
+from opreg.shapes import Binding
+
+# A device reports no write past the end of a tensor, so a checked call puts these bytes there.
+_GUARD = np.full(512, 0xC3, np.uint8)
+
+
+@dataclass(frozen=True)
+class Call:
+    """A legal call of one variant, without its data.
+
+    `binding.shapes` are those of one rank. The arrays of an operator with `ranks` have a leading rank axis.
+    With `checked`, a launcher also looks for harm beside the outputs, if it can.
+    """
+
+    variant: Variant
+    binding: Binding
+    attrs: Mapping[str, Any]
+    ranks: int = 1
+    options: Mapping[str, Any] = field(default_factory=dict)
+    checked: bool = False
+
+
+class Launcher:
+    """Runs a built operator. A subclass is made once per process, with the manifest as its argument.
+
+    Any method may raise UnavailableError, for a stated skip, or LaunchError, for a failure.
+    """
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+
+    def evidence(self) -> str:
+        """What really ran the last call."""
+        raise NotImplementedError
+
+    def refusal(self, call: Call) -> str | None:
+        """Why the variant cannot take the call, its profile's `when` aside. It must be quick."""
+        return None
+
+    def run(self, call: Call, inputs: Mapping[str, Array | None], outputs: Mapping[str, Array]) -> None:
+        """Run the variant, and leave its results in `outputs`.
+
+        All arrays are C-contiguous and of the variant's types. The kernel must start from what `outputs`
+        hold, which is a marker, or a copy of the input for a tensor updated in place.
+        """
+        raise NotImplementedError
+
+    def counts(self) -> Mapping[str, Any] | None:
+        """The work of the last call, in the form of the host model's counts, if it was counted."""
+        return None
+
+    def close(self) -> None:
+        """Give back what it holds."""
+
+
+class AclLauncher(Launcher):
+    """Calls the operator's library through ACL, on a device and on the host model alike.
+
+    With `waiting`, it takes a device for itself, and calls that function while all are busy.
+    """
+
+    def __init__(self, manifest: Manifest, waiting: Callable[[], None] | None = None) -> None:
+        super().__init__(manifest)
+        if manifest.library is None:
+            raise UnavailableError(f"{manifest.operator.name} has no library for target={manifest.target}")
+        path = manifest.root / manifest.acl
+        self.acl = Acl(str(path.absolute()) if path.exists() else manifest.acl, manifest.target)
+        self.acl.start()
+        self.device = 0
+        with contextlib.ExitStack() as stack:
+            count = self.acl.device_count() if manifest.target == "npu" else 1
+            if self.acl.evidence() == "npu" and waiting:
+                from opreg.runtime.devices import claim_devices, physical_devices
+
+                [self.device] = stack.enter_context(
+                    claim_devices(physical_devices(count, os.environ), 1, waiting)
+                )
+            self.acl.call("aclrtSetDevice", self.device)
+            if waiting:
+                stack.callback(self.acl.call, "aclrtResetDevice", self.device)
+            self.stream = self.acl.create_stream()
+            stack.callback(self.acl.call, "aclrtDestroyStream", self.stream)
+            self.library = Library(manifest.root / manifest.library, manifest.operator)
+            self._held = stack.pop_all()
+
+    def evidence(self) -> str:
+        return self.acl.evidence()
+
+    def refusal(self, call: Call) -> str | None:
+        try:
+            self.library.choose(_tensors(call, {}), call.attrs, call.variant.name, call.ranks)
+        except UserError as error:
+            return error.problems[0].message
+        return None
+
+    def run(self, call: Call, inputs: Mapping[str, Array | None], outputs: Mapping[str, Array]) -> None:
+        with self.staged(call, inputs, outputs) as launch:
+            if self.acl.modelled:
+                self.acl.reset_counts()
+            launch()
+
+    def counts(self) -> Mapping[str, Any] | None:
+        return self.acl.counts() if self.acl.modelled else None
+
+    def close(self) -> None:
+        self._held.close()
+
+    def use_stream_of(self, other: AclLauncher) -> None:
+        """Run where another launcher does, on the device that it holds."""
+        self.device, self.stream = other.device, other.stream
+
+    def synchronize(self) -> None:
+        self.acl.call("aclrtSynchronizeStream", self.stream)
+
+    @contextlib.contextmanager
+    def staged(
+        self, call: Call, inputs: Mapping[str, Array | None], outputs: Mapping[str, Array]
+    ) -> Iterator[Callable[[], None]]:
+        """Put a call's arrays on the device, and give a function that queues one launch on `stream`.
+
+        Leaving the block waits for the stream, fetches the outputs and frees the memory.
+        """
+        acl = self.acl
+        arrays = {name: array for name, array in {**inputs, **outputs}.items() if array is not None}
+        guard = _GUARD if call.checked and not acl.modelled else _GUARD[:0]
+        memory: list[int] = []
+        workspaces: dict[tuple[int, int], int] = {}
+
+        def allocate(size: int) -> int:
+            memory.append(acl.allocate(size))
+            return memory[-1]
+
+        def launch() -> None:
+            # Launches on one stream run in turn, so repeats can share their workspaces.
+            asked: list[int] = []
+
+            def workspace(size: int) -> int:
+                asked.append(size)
+                key = (len(asked), size)
+                workspaces[key] = workspaces.get(key) or allocate(size)
+                return workspaces[key]
+
+            self.library.launch(tensors, call.attrs, call.variant.name, self.stream.value, workspace)
+
+        # ACL keeps the current device per thread.
+        acl.call("aclrtSetDevice", self.device)
+        try:
+            addresses = {name: allocate(array.nbytes + guard.size) for name, array in arrays.items()}
+            for name, array in arrays.items():
+                acl.upload(addresses[name], array)
+                acl.upload(addresses[name] + array.nbytes, guard)
+            tensors = _tensors(call, addresses)
+            yield launch
+            self.synchronize()
+            for name, array in arrays.items():
+                if name in outputs:
+                    acl.download(array, addresses[name])
+                elif call.checked:
+                    self._expect(array, addresses[name], f"changed its input {name}, first at element")
+                self._expect(guard, addresses[name] + array.nbytes, f"wrote past the end of {name}, at byte")
+        except BaseException:
+            # The first error is the cause. After it, a device refuses these calls too.
+            with contextlib.suppress(LaunchError):
+                self.synchronize()
+            with contextlib.suppress(LaunchError):
+                self._free(memory)
+            raise
+        self._free(memory)
+
+    def _free(self, memory: list[int]) -> None:
+        for address in memory:
+            self.acl.call("aclrtFree", address)
+
+    def _expect(self, array: Array, address: int, harm: str) -> None:
+        found = np.empty_like(array)
+        self.acl.download(found, address)
+        changed = np.flatnonzero(bits(found) != bits(array))
+        if changed.size:
+            raise LaunchError(f"the kernel {harm} {changed[0]:,}")
+
+
+def open_launcher(manifest: Manifest, waiting: Callable[[], None] | None = None) -> Launcher:
+    """The operator's launcher. Raises UnavailableError if it cannot run on this machine."""
+    if manifest.harness.skip:
+        raise UnavailableError(manifest.harness.skip)
+    if manifest.harness.launcher:
+        launcher: Launcher = pkgutil.resolve_name(manifest.harness.launcher)(manifest)
+        return launcher
+    return AclLauncher(manifest, waiting)
+
+
+def _tensors(call: Call, addresses: Mapping[str, int]) -> dict[str, DeviceTensor]:
+    return {
+        name: DeviceTensor(dtype.name, call.binding.shapes[name], addresses.get(name, 0))
+        for name, dtype in call.variant.dtypes.items()
+    }

@@ -1,0 +1,131 @@
+"""An operator's shared library: the C interface of opreg/call.h, through ctypes."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Mapping, Sequence
+from ctypes import POINTER, c_char, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from opreg.errors import UserError
+from opreg.model import Attr, Operator
+from opreg.runtime.errors import LaunchError
+
+_OK, _REFUSED = 0, 1
+_Allocate = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_uint64)
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("shape", POINTER(c_int64)), ("dtype", c_char_p), ("rank", c_int32))
+
+
+class _Attr(ctypes.Structure):
+    _fields_ = (("integer", c_int64), ("real", c_double), ("items", c_void_p), ("count", c_int64))
+
+
+class _Call(ctypes.Structure):
+    _fields_ = (
+        ("tensors", POINTER(_Tensor)),
+        ("attrs", POINTER(_Attr)),
+        ("stream", c_void_p),
+        ("allocate", _Allocate),
+        ("allocator", c_void_p),
+        ("communicator", c_void_p),
+        ("ranks", c_int32),
+        ("choose_only", c_int32),
+        ("variant", c_char_p),
+        ("message", c_char * 1024),
+    )
+
+
+class DeviceTensor(NamedTuple):
+    """A contiguous tensor in device memory. `shape` is None for an absent input."""
+
+    dtype: str
+    shape: Sequence[int] | None
+    address: int = 0
+
+
+class Library:
+    """Both methods return the variant's name. They raise UserError if the library refuses the call."""
+
+    def __init__(self, path: Path, operator: Operator) -> None:
+        self.operator = operator
+        try:
+            self._entry = getattr(ctypes.CDLL(str(path.absolute())), f"opreg_{operator.name}")
+        except (OSError, AttributeError) as error:
+            raise LaunchError(f"the library of {operator.name} cannot be loaded: {error}") from None
+
+    def choose(
+        self,
+        tensors: Mapping[str, DeviceTensor],
+        attrs: Mapping[str, Any],
+        variant: str | None = None,
+        ranks: int = 1,
+    ) -> str:
+        """Ask which variant would run, or whether the given one can. It reads no data."""
+        return self._call(_Call(choose_only=1, ranks=ranks), tensors, attrs, variant)
+
+    def launch(
+        self,
+        tensors: Mapping[str, DeviceTensor],
+        attrs: Mapping[str, Any],
+        variant: str | None,
+        stream: int | None,
+        allocate: Callable[[int], int],
+        ranks: int = 1,
+        communicator: int | None = None,
+    ) -> str:
+        """Queue the operator on a stream. What `allocate` gives must live until the stream has finished."""
+        failures: list[Exception] = []
+
+        def workspace(_allocator: int | None, size: int) -> int | None:
+            # An exception cannot cross the library's frames.
+            try:
+                return allocate(size)
+            except Exception as error:
+                failures.append(error)
+                return None
+
+        call = _Call(stream=stream, allocate=_Allocate(workspace), communicator=communicator, ranks=ranks)
+        try:
+            return self._call(call, tensors, attrs, variant)
+        finally:
+            if failures:
+                raise LaunchError(f"the workspace cannot be allocated: {failures[0]}")
+
+    def _call(
+        self, call: _Call, tensors: Mapping[str, DeviceTensor], attrs: Mapping[str, Any], variant: str | None
+    ) -> str:
+        operator = self.operator
+        kept: list[Any] = []
+        c_tensors = [_tensor(tensors[each.name]) for each in operator.tensors]
+        c_attrs = [_attr(each, attrs.get(each.name, each.default), kept) for each in operator.attrs]
+        call.tensors = (_Tensor * len(c_tensors))(*c_tensors)
+        call.attrs = (_Attr * len(c_attrs))(*c_attrs)
+        call.variant = variant.encode() if variant else None
+        status = self._entry(ctypes.byref(call))
+        if status == _OK:
+            return str(call.variant.decode())
+        message = call.message.decode(errors="replace")
+        raise UserError(message) if status == _REFUSED else LaunchError(message)
+
+
+def _tensor(tensor: DeviceTensor) -> _Tensor:
+    if tensor.shape is None:
+        return _Tensor(None, None, tensor.dtype.encode(), -1)
+    rank = len(tensor.shape)
+    return _Tensor(tensor.address, (c_int64 * rank)(*tensor.shape), tensor.dtype.encode(), rank)
+
+
+def _attr(attr: Attr, value: Any, kept: list[Any]) -> _Attr:
+    if attr.type in ("int", "bool"):
+        return _Attr(integer=int(value))
+    if attr.type == "float":
+        return _Attr(real=float(value))
+    if attr.type == "str":
+        kept.append(ctypes.create_string_buffer(value.encode()))
+        return _Attr(items=ctypes.addressof(kept[-1]), count=len(kept[-1]) - 1)
+    kept.append(((c_int64 if attr.type == "ints" else c_double) * len(value))(*value))
+    return _Attr(items=ctypes.addressof(kept[-1]), count=len(value))
