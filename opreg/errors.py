@@ -61,14 +61,15 @@ def raise_errors(problems: Iterable[Problem]) -> tuple[Problem, ...]:
     return found
 
 
-def suggest(name: str, known: Iterable[str]) -> str:
+def suggest(name: str, known: Iterable[str], *, always_list: bool = False) -> str:
     """The remedy for an unknown name: the nearest known one, else some of the choices."""
     import difflib
 
     by_folded = {choice.casefold(): choice for choice in known}
-    if near := difflib.get_close_matches(name[:100].casefold(), by_folded, n=1):
-        return f'did you mean "{by_folded[near[0]]}"?'
-    choices = sorted(by_folded.values())
-    if not choices:
+    if not by_folded:
         return "there is none to choose from"
-    return f"choose from: {', '.join(choices[:30])}{', ...' if len(choices) > 30 else ''}"
+    choices = sorted(by_folded.values())
+    listing = f"choose from: {', '.join(choices[:30])}{', ...' if len(choices) > 30 else ''}"
+    if near := difflib.get_close_matches(name[:100].casefold(), by_folded, n=1):
+        return f'did you mean "{by_folded[near[0]]}"?' + f" {listing}" * always_list
+    return listing

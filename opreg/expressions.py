@@ -11,7 +11,7 @@ import json
 import math
 import operator
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,7 +21,7 @@ MAX_LENGTH = 1000
 MAX_NODES = 300
 
 _GRAMMAR = "an expression may use + - * // %, comparisons, and, or, not, min, max, ceil_div and numel(tensor)"
-_CONSTANTS = {"true": True, "false": False}
+_CONSTANTS = {"true": True, "false": False, "inf": math.inf}
 
 
 def _floor_div(a: Any, b: Any) -> Any:
@@ -99,6 +99,23 @@ class Expression:
     def is_linear_in(self, name: str) -> bool:
         """Whether it is `a * name + b`, so that it can be solved for the name."""
         return _degree(self._root, name) == 1
+
+    def compares_text_only(self, texts: Collection[str]) -> bool:
+        """Whether its strings, and the names in `texts`, meet only each other, in `==` and `!=`."""
+
+        def is_text(node: _Node) -> bool:
+            return (
+                node.value in texts
+                if node.kind == "name"
+                else node.kind == "constant" and type(node.value) is str
+            )
+
+        def visit(node: _Node) -> bool:
+            kinds = set(map(is_text, node.operands))
+            legal = True not in kinds or (kinds == {True} and node.kind in (ast.Eq, ast.NotEq))
+            return legal and all(map(visit, node.operands))
+
+        return visit(self._root)
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         """Its value. The element count of a tensor x is `values["numel(x)"]`."""

@@ -63,6 +63,11 @@ def opreg_validate(operator: Operator, context: Context) -> Iterable[Problem] | 
     """Every breach of the rules that a schema cannot state, hardware limits included."""
 
 
+@hookspec(firstresult=True)
+def opreg_starters() -> Mapping[str, Path] | None:
+    """What `opreg new` can start from: folders of Jinja2 templates, by name. The first is the default."""
+
+
 # Planning. These hooks write nothing and start nothing.
 
 

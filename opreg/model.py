@@ -85,7 +85,8 @@ class Defaults:
     """What a kind or a formula implies.
 
     `keys` are registry keys as a user would write them. The file's own are laid over them, tensor by tensor and
-    attr by attr, and its `require` adds to theirs.
+    attr by attr, and its `require` adds to theirs. One more, `dtype_defaults`, gives the types of
+    tensors left out of `dtypes` by the first tensor's type, as in `{"int8": {"c": "int32"}}`.
 
     `shape_rule` serves shapes that expressions cannot state. It names a `module:function` that takes (operator,
     input shapes by name, attrs by name) and returns the outputs' shapes by name, or raises UserError. Tensors

@@ -11,6 +11,7 @@ import importlib
 import pkgutil
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
@@ -56,6 +57,14 @@ def opreg_schema() -> Mapping[str, Mapping[str, Any]]:
         level: {key: rule for schema in schemas for key, rule in schema.get(level, {}).items()}
         for level in ("operator", "profile")
     }
+
+
+@hookimpl
+def opreg_starters() -> Mapping[str, Path]:
+    folders = sorted(
+        Path(__file__).parent.glob("starters/*/"), key=lambda each: (each.name != "formula", each)
+    )
+    return {folder.name: folder for folder in folders}
 
 
 @hookimpl

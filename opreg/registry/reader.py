@@ -1,0 +1,74 @@
+"""From a registry file to an Operator, with all of the file's mistakes reported together."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from opreg.document import Document
+from opreg.errors import Location, Problem, UserError, raise_errors, suggest
+from opreg.formula import formula_defaults
+from opreg.model import Defaults, Operator
+from opreg.plugin import Plugins
+from opreg.registry.index import find_file
+from opreg.registry.loader import read_document
+from opreg.registry.parse import parse_operator, with_defaults
+from opreg.registry.rules import check_rules
+from opreg.registry.schema import Validator
+
+FORMAT = 1
+
+
+class Registry:
+    """Reads the operators of one project."""
+
+    def __init__(self, root: Path, plugins: Plugins) -> None:
+        self._root = root
+        self._plugins = plugins
+        self._validators: dict[str, Validator] = {}
+
+    def backend_of(self, name: str) -> str:
+        """An operator's `backend`, whatever else is wrong with its file. Raises UserError."""
+        document, _ = read_document(self._root, find_file(self._root, name))
+        return str(document.data.get("backend", "")).lower()
+
+    def read(self, name: str) -> tuple[Operator, tuple[Problem, ...]]:
+        """The operator and the warnings about it. Raises UserError."""
+        document, problems = read_document(self._root, find_file(self._root, name))
+        try:
+            document = self._with_backend(document)
+            backend = document.data["backend"]
+            if backend not in self._validators:
+                self._validators[backend] = Validator(self._plugins.backend(backend).schema())
+            document, faults = self._validators[backend].check(document)
+            problems += faults
+            raise_errors(() if document.data else problems)
+            defaults = self._plugins.backend(backend).defaults(document) or _implied(document)
+            operator = parse_operator(name, with_defaults(document, defaults), defaults)
+        except UserError as error:
+            # What a file lacks as a whole is likely to follow from the part that was refused.
+            later = [p for p in error.problems if not problems or p.location != Location(document.file)]
+            raise UserError.of([*problems, *later]) from None
+        return operator, raise_errors([*problems, *check_rules(operator)])
+
+    def _with_backend(self, document: Document) -> Document:
+        version = document.data.get("schema", FORMAT)
+        if isinstance(version, int) and version > FORMAT:
+            message = f"the file has format {version}, and this opreg reads up to {FORMAT}"
+            raise UserError(message, document.locate("schema"), "upgrade opreg")
+        known = self._plugins.names
+        if "backend" not in document.data:
+            for key in document.data:
+                if suggest(key, ["backend"]).startswith("did you mean"):
+                    raise UserError(
+                        f'unknown key "{key}"', document.locate(key, key=True), 'did you mean "backend"?'
+                    )
+            raise UserError('the file needs the key "backend"', document.locate(), suggest("", known))
+        given = str(document.data["backend"] or "")
+        backend = next((name for name in known if name.lower() == given.lower()), None)
+        if backend is None:
+            raise UserError(f'unknown backend "{given}"', document.locate("backend"), suggest(given, known))
+        return Document(document.file, {**document.data, "backend": backend}, document.places)
+
+
+def _implied(document: Document) -> Defaults:
+    return formula_defaults(document) if "formula" in document.data else Defaults()
