@@ -27,6 +27,9 @@ class Flags:
     libraries: tuple[str, ...] = ()  # a name for -l, or a file's path
     library_dirs: tuple[str, ...] = ()
     link_last: tuple[str, ...] = ()  # ends the link line, after the user's own flags
+    cores: tuple[
+        str, ...
+    ] = ()  # that a device unit runs on: cube, vector or both; by default, the operator's
 
     def __add__(self, other: Flags) -> Flags:
         return Flags(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
@@ -97,6 +100,8 @@ class Check:
     argv: tuple[str, ...]
     inputs: tuple[str, ...]
     result: str
+    environment: Mapping[str, str]
+    identity: str  # of what the registry file says about this variant, and of the code that checks it
 
 
 @dataclass(frozen=True)
@@ -113,3 +118,8 @@ class Plan:
     checks: tuple[Check, ...]
     manifest: str
     warnings: tuple[Problem, ...] = ()
+    baseline: Plan | None = None  # the operator that perf compares with
+
+    @property
+    def folder(self) -> str:
+        return self.manifest.rpartition("/")[0]

@@ -72,13 +72,17 @@ class Settings(NamedTuple):
                 words.append(f"{key}={joined}")
         return words
 
+    def command_line(self) -> str:
+        """The same words, quoted for a shell."""
+        return shlex.join(self.arguments())
+
 
 KEYS = Settings._fields[2:]
 
 
 def read_settings(root: Path, arguments: Iterable[tuple[str, str]], environ: Mapping[str, str]) -> Settings:
     """Lay the command line over `OPREG_<KEY>`, and that over opreg.yaml. Raises UserError."""
-    layers = [
+    layers: list[list[tuple[str, Any, Location | None]]] = [
         _from_file(root),
         [(key, environ[name], None) for key in KEYS if environ.get(name := f"OPREG_{key.upper()}")],
         [(key, text, None) for key, text in arguments],

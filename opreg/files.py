@@ -1,0 +1,55 @@
+"""File operations that stay right when a process is killed or a disk fills."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+STATE = "build/.opreg"  # what opreg remembers between builds
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leave either the old file or the whole new one. A file that already has the content is not touched."""
+    with contextlib.suppress(OSError):
+        if path.read_bytes() == content:
+            return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{os.getpid()}-{threading.get_ident():x}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def walk(root: Path, folder: str) -> Iterator[tuple[str, list[str]]]:
+    """Each folder at or below `folder`, spelt from it, with its files. Hidden folders and caches are left out."""
+    top = os.path.join(root, folder)  # noqa: PTH118
+    seen = set()
+    for current, folders, files in os.walk(top, followlinks=True):
+        real = os.path.realpath(current)
+        skipped = ("__pycache__", "build") if real == str(root) else ("__pycache__",)
+        folders[:] = [] if real in seen else sorted(f for f in folders if f[0] != "." and f not in skipped)
+        if real not in seen:
+            seen.add(real)
+            yield folder + current[len(top) :], sorted(name for name in files if name[0] != ".")
+
+
+def walk_files(root: Path, folder: str) -> list[str]:
+    """The files at or below `folder`, spelt from it."""
+    return [f"{current}/{name}" for current, names in walk(root, folder) for name in names]
+
+
+def remove_files(root: Path, paths: Iterable[str]) -> None:
+    """Remove files, then the folders that this leaves empty."""
+    folders: set[Path] = set()
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            (root / path).unlink()
+        folders.update(Path(path).parents[:-1])
+    for folder in sorted(folders, reverse=True):
+        with contextlib.suppress(OSError):
+            (root / folder).rmdir()

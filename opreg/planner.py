@@ -1,0 +1,224 @@
+"""Operator -> Plan. Planning writes nothing and starts nothing."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from opreg import abi
+from opreg.checks.declared import check_inputs
+from opreg.errors import Problem, UnsupportedError, UserError
+from opreg.files import walk_files
+from opreg.hookspecs import Context
+from opreg.manifest import Manifest
+from opreg.model import Operator, Variant
+from opreg.plan import CHECKS, Check, Flags, Plan, Step, Unit
+from opreg.plugin import Backend
+from opreg.render import render
+from opreg.selection import matches
+
+# The compiler's own list of dependencies covers these, so they are not inputs of a check.
+_COMPILED = (".asc", ".c", ".cc", ".cce", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".md")
+
+
+def operator_flags(operator: Operator, context: Context) -> Flags:
+    """The file's `defines`, `includes` and `libraries`. Raises UserError for a path that does not exist."""
+    data = operator.document.data
+    problems: list[Problem] = []
+
+    def existing(key: str, index: int) -> str:
+        given = data[key][index]
+        paths = [given] if given.startswith("/") else [f"{operator.folder}/{given}", given]
+        found = next((path for path in paths if (context.root / path).exists()), None)
+        if found is None:
+            remedy = f"looked for {' and '.join(paths)}"
+            problems.append(operator.document.problem((key, index), f'"{given}" does not exist', remedy))
+        return found or given
+
+    defines = data.get("defines", ())
+    if isinstance(defines, Mapping):
+        defines = [
+            k if v is None else f"{k}={int(v) if isinstance(v, bool) else v}" for k, v in defines.items()
+        ]
+    libraries = enumerate(data.get("libraries", ()))
+    flags = Flags(
+        defines=tuple(defines),
+        includes=tuple(existing("includes", index) for index in range(len(data.get("includes", ())))),
+        libraries=tuple(
+            existing("libraries", i) if "/" in name or name.endswith((".so", ".a")) else name
+            for i, name in libraries
+        ),
+    )
+    if problems:
+        raise UserError.of(problems)
+    return flags
+
+
+@dataclass
+class Planner:
+    """Plans one operator, once."""
+
+    operator: Operator
+    backend: Backend
+    context: Context
+    code_identity: str  # of the Python code that runs its checks
+    _files: dict[str, str] = field(default_factory=dict)
+    _compiles: dict[str, Step] = field(default_factory=dict)
+    _link_flags: Flags = field(default_factory=Flags)
+    _facts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _products: dict[str, list[str]] = field(default_factory=dict)
+
+    def plan(
+        self,
+        selected: Sequence[Variant],
+        checks: Collection[str],
+        extra: Sequence[Variant],
+        baseline: Plan | None,
+    ) -> Plan:
+        """`extra` variants are built but not checked, for perf to compare with."""
+        operator, context = self.operator, self.context
+        skipped = {}
+        for variant in (*selected, *extra):
+            try:
+                self._add_variant(variant)
+            except UnsupportedError as reason:
+                skipped[variant.name] = str(reason)
+        built = [variant for variant in operator.variants if variant.name in self._facts]
+        whole = len(selected) + len(extra) == len(operator.variants)
+        # A filtered build must not replace the library that holds every variant.
+        folder = context.folder if whole else f"{context.folder}/part-{_digest([v.name for v in built])[:8]}"
+        library = f"{folder}/lib{operator.name}.so" if self._compiles else None
+        common = (
+            [path for unit in abi.interface_units(operator) for path in self._add(unit, None)]
+            if library
+            else []
+        )
+        steps = list(self._compiles.values())
+        if library:
+            objects = [step.outputs[0] for step in steps]
+            link = context.toolchain.link(objects, library, context.soc, self._link_flags)
+            steps.append(replace(link, title=f"link {operator.name}"))
+        more = self.backend.steps(operator, built, library, context) if built else []
+        manifest = self._manifest(library, baseline)
+        self._files[f"{folder}/manifest.json"] = manifest.dumps()
+        common += [path for step in (*more, *context.toolchain.support()) for path in step.outputs]
+        common += [path for path in steps[-1].inputs if path not in objects] if library else []
+        common += [p for p in walk_files(context.root, operator.folder) if not p.endswith(_COMPILED)]
+        common += check_inputs(operator)
+        checked = [variant for variant in selected if variant.name in self._facts]
+        return Plan(
+            operator,
+            context.soc,
+            tuple(checked),
+            {name: reason for name, reason in skipped.items() if name not in {each.name for each in extra}},
+            self._facts,
+            self._files,
+            (*steps, *more),
+            tuple(
+                c
+                for v in checked
+                for c in self._checks(v, checks, manifest, f"{folder}/manifest.json", common)
+            ),
+            f"{folder}/manifest.json",
+            baseline=baseline,
+        )
+
+    def _add_variant(self, variant: Variant) -> None:
+        soc, archs = self.context.soc, self.operator.archs
+        if archs and soc.arch not in archs:
+            needs = " or ".join(f"dav-{arch}" for arch in archs)
+            raise UnsupportedError(f"it needs {needs}, and {soc.name} is dav-{soc.arch}")
+        if not variant.allows(soc):
+            raise UnsupportedError(f"its `soc` key leaves out {soc.name}")
+        units = self.backend.units(self.operator, variant, self.context)
+        # Compiled units come first, as the toolchain may yet refuse the variant.
+        ordered = sorted(units, key=lambda unit: unit.language is None)
+        self._products[variant.name] = [path for unit in ordered for path in self._add(unit, variant)]
+        self._facts[variant.name] = {key: value for unit in units for key, value in unit.facts.items()}
+
+    def _add(self, unit: Unit, variant: Variant | None) -> list[str]:
+        """Render a unit and plan its compile. Returns the file through which it bears on a check."""
+        context = self.context
+        source = f"{context.folder}/{unit.name}"
+        text = render(unit, {"operator": self.operator, "variant": variant, "soc": context.soc})
+        if self._files.get(source, text) != text:
+            raise ValueError(f"{self.operator.backend} gave two different units the name {unit.name}")
+        if unit.language and source not in self._compiles:
+            own = Flags(includes=(context.folder, str(abi.INCLUDE)))
+            flags = own + unit.flags + operator_flags(self.operator, context)
+            if unit.language == "device" and not flags.cores:
+                flags = replace(flags, cores=("cube", "vector") if self.operator.cube else ("vector",))
+            stem = unit.name.rpartition(".")[0]
+            output = f"{context.folder}/obj/{stem}.o"
+            step = context.toolchain.compile(
+                source, output, context.soc, flags, device=unit.language == "device"
+            )
+            label = stem if not variant or stem.startswith(variant.name) else f"{stem} of {variant.name}"
+            self._compiles[source] = replace(step, title=f"compile {label}")
+            both = self._link_flags + flags
+            self._link_flags = Flags(
+                libraries=tuple(dict.fromkeys(both.libraries)),
+                library_dirs=tuple(dict.fromkeys(both.library_dirs)),
+                link_last=flags.link_last or both.link_last,
+                cores=tuple(sorted(set(both.cores))),
+            )
+        self._files[source] = text
+        return [self._compiles[source].outputs[0]] if unit.language else [source]
+
+    def _manifest(self, library: str | None, baseline: Plan | None) -> Manifest:
+        context = self.context
+        acl, environment = context.toolchain.runtime(context.soc)
+        return Manifest(
+            self.operator,
+            context.toolchain.target,
+            context.toolchain.release,
+            context.soc,
+            context.folder,
+            library,
+            acl,
+            dict(environment),
+            {v.name: self._facts[v.name] for v in self.operator.variants if v.name in self._facts},
+            self.backend.checks(self.operator, context),
+            baseline.manifest if baseline else None,
+        )
+
+    def _checks(
+        self, variant: Variant, kinds: Collection[str], manifest: Manifest, path: str, common: Sequence[str]
+    ) -> list[Check]:
+        settings = self.context.settings
+        keys = {
+            key: value
+            for key, value in self.operator.document.data.items()
+            if key not in ("dtypes", "description")
+        }
+        about = [keys, [d.name for d in variant.dtypes.values()], manifest.facts[variant.name], manifest.soc]
+        identity = _digest([about, asdict(manifest.harness), self.code_identity])
+        unfiltered = settings._replace(op=(), backend=(), dtype=(), profile=(), ranks=(), case="", seed=0)
+        repeat = unfiltered._replace(cache="", executor="", launcher=()).command_line()
+        checks = []
+        for kind in (each for each in CHECKS if each in kinds):
+            result = f"{self.context.folder}/checks/{variant.name}.{kind}.json"
+            argv = [sys.executable, "-m", "opreg.checks", path, variant.name, kind, "--output", result]
+            argv += ["--seed", str(settings.seed), "--timeout", str(settings.timeout), f"--repeat={repeat}"]
+            # Before precision, smoke runs its own case.
+            if settings.case and (kind != "smoke" or len(kinds) == 1):
+                argv += [f"--case={settings.case}"]
+            if settings.ranks:
+                argv += [f"--ranks={','.join(self._ranks())}"]
+            inputs = (*self._products[variant.name], *common)
+            checks.append(
+                Check(kind, variant.name, tuple(argv), inputs, result, manifest.environment, identity)
+            )
+        return checks
+
+    def _ranks(self) -> list[str]:
+        counts = map(str, self.operator.document.data.get("ranks", [1]))
+        return [count for count in counts if matches("ranks", self.context.settings.ranks, [count])]
+
+
+def _digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data).encode()).hexdigest()
