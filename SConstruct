@@ -1,0 +1,3 @@
+import opreg
+
+opreg.build()

@@ -1,0 +1,188 @@
+"""Brings one step up to date.
+
+SCons schedules the steps, but does not judge them: it saves its signatures only at exit and never verifies an
+output, so a failed or killed step can come to look current. Here each step has a record of its own.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from opreg.execute.cache import Cache
+from opreg.execute.depfile import parse_depfile
+from opreg.execute.executor import SIGNED_VARIABLES, Executor, LocalExecutor, explain_status
+from opreg.execute.record import Record, record_path
+from opreg.execute.signatures import Roots, Signatures
+from opreg.files import STATE, write_atomically
+from opreg.plan import Step
+from opreg.settings import Settings
+
+_HEADERS = (".h", ".hh", ".hpp", ".inc")
+
+
+class Outcome(NamedTuple):
+    """What became of a step. `log` is what its command printed, and `reason` why it failed."""
+
+    state: Literal["current", "cached", "ran", "failed"]
+    log: str = ""
+    reason: str = ""
+
+
+class Engine:
+    """Thread-safe, provided that no two threads bring the same step up to date."""
+
+    def __init__(
+        self, settings: Settings, roots: Mapping[str, str], compiler: Executor | None = None
+    ) -> None:
+        self._root = settings.root
+        variables = {name: settings.environ[name] for name in SIGNED_VARIABLES if name in settings.environ}
+        self.signatures = Signatures(self._root, Roots({**roots, "project": str(self._root)}), variables)
+        self._local = LocalExecutor(settings.environ)
+        self._compiler = compiler or LocalExecutor(settings.environ, settings.launcher)
+        limit = settings.cache_size << 20
+        self._cache = Cache(self._root / settings.cache, limit) if settings.cache else None
+        self._user_cache = Cache(settings.user_cache / "steps", limit)
+
+    def recorded(self, step: Step) -> Record | None:
+        try:
+            return Record.loads((self._root / record_path(step.outputs[0])).read_bytes())
+        except OSError:
+            return None
+
+    def files_read(self, record: Record) -> list[str]:
+        return [self.signatures.roots.local(path) for path in record.read]
+
+    def is_current(self, step: Step) -> bool:
+        record = self.recorded(step)
+        return (
+            record is not None
+            and record.key == self.signatures.key(step)
+            and record.outputs == [self.signatures.digest(path) for path in step.outputs]
+            and self._holds(step, record)
+        )
+
+    def _holds(self, step: Step, record: Record) -> bool:
+        return record.headers == self.signatures.headers(step, self.files_read(record))
+
+    def update(self, step: Step) -> Outcome:
+        """After a failure, none of the step's outputs exists."""
+        if self.is_current(step):
+            return Outcome("current")
+        outputs = [self._root / path for path in step.outputs]
+        caches = [cache for cache in (self._cache, self._user_cache if step.shared else None) if cache]
+        try:
+            self.discard(step)
+            key = self.signatures.key(step)
+            missed = []
+            for cache in caches:
+                if record := cache.fetch(key, lambda each: self._holds(step, each), outputs):
+                    outcome = Outcome("cached")
+                    break
+                missed.append(cache)
+            else:
+                outcome, record = self.run(step, self._compiler if step.depfile else self._local)
+            if outcome.state == "failed":
+                self.discard(step)
+            elif record:
+                self.remember(step, record)
+                for cache in missed:
+                    cache.store(record, outputs)
+        except OSError as error:
+            return Outcome("failed", reason=f"{error.strerror}: {error.filename or step.outputs[0]}")
+        return outcome
+
+    def discard(self, step: Step) -> None:
+        for path in (record_path(step.outputs[0]), *step.outputs, *filter(None, [step.depfile])):
+            (self._root / path).unlink(missing_ok=True)
+        self.signatures.forget(step.outputs)
+
+    def remember(self, step: Step, record: Record) -> None:
+        write_atomically(self._root / record_path(step.outputs[0]), record.dumps())
+
+    def run(self, step: Step, executor: Executor) -> tuple[Outcome, Record | None]:
+        """Run the command. There is no record if it failed, or if something it read changed meanwhile."""
+        key = self.signatures.key(step)
+        started = time.monotonic()
+        with self._staging() as staging:
+            began = staging.stat().st_ctime_ns
+            written = [path for path in (*step.outputs, step.depfile) if path]
+            folder = staging.relative_to(self._root)
+            staged = {
+                p: f"{folder}/{i}/{Path(p).name}" if p in step.argv else p for i, p in enumerate(written)
+            }
+            for path in (*written, *staged.values()):
+                (self._root / path).parent.mkdir(parents=True, exist_ok=True)
+            moved = replace(
+                step,
+                argv=tuple(staged.get(word, word) for word in step.argv),
+                outputs=tuple(staged[path] for path in step.outputs),
+                depfile=step.depfile and staged[step.depfile],
+            )
+            finished = executor.run(moved, self._root)
+            missing = [path for path in step.outputs if not (self._root / staged[path]).is_file()]
+            for path in step.outputs:
+                if path not in missing:
+                    shutil.move(self._root / staged[path], self._root / path)
+            read = self._read(moved)
+        self.signatures.forget(step.outputs)
+        if finished.status or missing:
+            reason = explain_status(finished) if finished.status else f"it did not write {missing[0]}"
+            return Outcome("failed", finished.log, reason), None
+        if key != self.signatures.key(step) or any(self._changed_since(path, began) for path in read):
+            return Outcome("ran", finished.log), None
+        record = Record(
+            key,
+            [self.signatures.roots.portable(path) for path in read],
+            self.signatures.headers(step, read),
+            [self.signatures.digest(path) for path in step.outputs],
+            round(time.monotonic() - started, 2),
+        )
+        return Outcome("ran", finished.log), record
+
+    @contextlib.contextmanager
+    def _staging(self) -> Iterator[Path]:
+        """A folder of its own, so that the orphan of a killed build cannot write over a later build's output."""
+        parent = self._root / STATE / "partial"
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+
+    def _read(self, step: Step) -> list[str]:
+        """The files that it read. If the compiler does not say, every header that it could have."""
+        if not step.depfile:
+            return []
+        depfile = self._root / step.depfile
+        if not depfile.exists():
+            listings = [self.signatures.listing(folder) for folder in step.search]
+            return [
+                p
+                for each in listings
+                for name, paths in each.items()
+                if name.endswith(_HEADERS)
+                for p in paths
+            ]
+        paths = parse_depfile(os.fsdecode(depfile.read_bytes()))
+        depfile.unlink()
+        return paths
+
+    def _changed_since(self, path: str, began: int) -> bool:
+        try:
+            return (self._root / path).stat().st_ctime_ns > began
+        except OSError:
+            return True
+
+    def close(self) -> list[str]:
+        """Returns warnings."""
+        self._compiler.close()
+        caches = [cache for cache in (self._cache, self._user_cache) if cache]
+        for cache in caches:
+            cache.trim()
+        return [cache.trouble for cache in caches if cache.trouble]

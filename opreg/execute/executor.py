@@ -1,0 +1,104 @@
+"""Where a command runs."""
+
+from __future__ import annotations
+
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from opreg.plan import Step
+
+# A step sees only these of the caller's variables, so that the others cannot change its output.
+SIGNED_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH")
+_PASSED = (
+    "PATH",
+    "HOME",
+    "USER",
+    "TMPDIR",
+    "LANG",
+    "LC_ALL",
+    "LD_LIBRARY_PATH",
+    "PYTHONPATH",
+    "XDG_CACHE_HOME",
+)
+_PASSED_PREFIXES = ("CCACHE_", "SCCACHE_", "DISTCC_")
+
+
+class Finished(NamedTuple):
+    """A command's exit status, negative for a signal, and all that it printed."""
+
+    status: int
+    log: str
+
+
+class Executor(Protocol):
+    """Runs compile steps. It is called from several threads."""
+
+    @property
+    def jobs(self) -> int | None:
+        """How many steps it can run at once, or None to go by this machine."""
+
+    def run(self, step: Step, root: Path) -> Finished:
+        """Run the step so that, on success, its outputs and depfile exist under `root`."""
+
+    def close(self) -> None:
+        """Called once, when the build ends."""
+
+
+def step_environment(environ: Mapping[str, str]) -> dict[str, str]:
+    """The caller's variables that a compiler needs."""
+    names = [
+        name for name in environ if name in (*_PASSED, *SIGNED_VARIABLES) or name.startswith(_PASSED_PREFIXES)
+    ]
+    return {name: environ[name] for name in names}
+
+
+def run_command(argv: Sequence[str], root: Path, environment: Mapping[str, str]) -> Finished:
+    """Run without a shell, so that no word is ever expanded."""
+    try:
+        done = subprocess.run(
+            argv,
+            cwd=root,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            check=False,
+        )
+    except (OSError, ValueError) as error:
+        return Finished(127, f"cannot run {argv[0]}: {error}\n")
+    return Finished(done.returncode, done.stdout.decode(errors="replace"))
+
+
+def explain_status(finished: Finished) -> str:
+    """How a command ended, in words."""
+    # A shell reports a killed child as 128 + 9, and a compiler's driver does so in words.
+    killed = finished.status in (-signal.SIGKILL, 128 + signal.SIGKILL, 256 - signal.SIGKILL)
+    if (
+        killed
+        or "Killed signal terminated" in finished.log
+        or "unable to execute command: Killed" in finished.log
+    ):
+        return "killed, probably out of memory: run fewer jobs with -j"
+    if finished.status < 0:
+        return f"ended by a signal: {signal.strsignal(-finished.status)}"
+    return f"exit status {finished.status}"
+
+
+class LocalExecutor:
+    """Runs steps on this machine, or wherever a launcher such as `srun` puts them."""
+
+    jobs = None
+
+    def __init__(self, environ: Mapping[str, str], launcher: Sequence[str] = ()) -> None:
+        self._launcher = tuple(launcher)
+        # A launcher needs its own variables, whose names only it knows.
+        self._environment = dict(environ) if launcher else step_environment(environ)
+
+    def run(self, step: Step, root: Path) -> Finished:
+        return run_command((*self._launcher, *step.argv), root, {**self._environment, **step.environment})
+
+    def close(self) -> None:
+        """It holds nothing."""

@@ -1,0 +1,1 @@
+"""The only package that imports SCons. It turns plans into nodes."""

@@ -1,0 +1,106 @@
+"""What `opreg.build()` does. A build with nothing to do imports only this module and what it names here."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import SCons.Script
+
+from opreg.errors import UserError, raise_errors
+from opreg.files import STATE
+from opreg.registry.index import select_names
+from opreg.scons.lock import lock_project
+from opreg.scons.stamps import Stamps
+from opreg.selection import unmatched
+from opreg.settings import Settings, read_settings
+
+ALIASES = ("smoke", "build", "precision", "perf", "test", "compile_commands", "design")
+
+
+def declare(own_settings: Collection[str]) -> None:
+    env = SCons.Script.Environment(tools=[])
+    SCons.Script.SetOption("no_progress", True)
+    if SCons.Script.GetOption("help"):
+        env.Help(Path(__file__).with_name("help.txt").read_text(encoding="utf-8"), append=False)
+        return
+    arguments = [(key, value) for key, value in SCons.Script.ARGLIST if key not in own_settings]
+    for alias in ALIASES:
+        env.Alias(alias)
+    env.Default(env.Alias("smoke"))
+    try:
+        settings = read_settings(Path(env.Dir("#").abspath), arguments, os.environ)
+        _declare(env, settings, [str(each) for each in SCons.Script.COMMAND_LINE_TARGETS] or ["smoke"])
+    except UserError as error:
+        print(error, file=sys.stderr)
+        env.Exit(2)
+    except OSError as error:
+        print(f"opreg: {error.filename or 'build/'}: {error.strerror}", file=sys.stderr)
+        env.Exit(2)
+
+
+def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
+    goals = [target for target in targets if target in ALIASES]
+    dry = bool(SCons.Script.GetOption("no_exec") or SCons.Script.GetOption("question"))
+    if not dry:
+        lock_project(settings.root)
+    if SCons.Script.GetOption("clean"):
+        if goals:
+            _clean(settings, dry=dry)
+        return
+    names = select_names(settings.root, settings.op)
+    stamps = Stamps(settings)
+    # Only `build` can be settled by stamps. The user's own targets may depend on it, so it is always declared.
+    stamped = set(goals) <= {"build"} and not SCons.Script.GetOption("tree_printers")
+    fresh = {name: notes for name in names if stamped and (notes := stamps.fresh(name))}
+    if not settings.op and not dry:
+        _remove_orphans(settings, names)
+    if len(fresh) == len(names) and not any(notes["plugin_targets"] for notes in fresh.values()):
+        announce(list(fresh.values()))
+        selected = sum(bool(notes["soc"]) for notes in fresh.values())
+        raise_errors(unmatched(settings, [notes["offers"] for notes in fresh.values()], selected))
+        return
+    from opreg.scons.session import Session
+
+    Session(env, settings, goals, stamps, dry=dry).declare(
+        [name for name in names if name not in fresh], fresh
+    )
+
+
+def announce(notes: Sequence[Mapping[str, Any]]) -> None:
+    """Print the build's first line, then the warnings and skips of its operators."""
+    socs = list(dict.fromkeys(each["soc"] for each in notes if each["soc"])) or [notes[0]["default_soc"]]
+    print(notes[0]["banner"].replace("{soc}", " and ".join(socs)), flush=True)
+    for each in notes:
+        for line in each["remarks"]:
+            print(line, file=sys.stderr)
+
+
+def _remove_orphans(settings: Settings, names: Sequence[str]) -> None:
+    """Remove what was built for operators that no longer exist."""
+    folder = settings.root / STATE / "made"
+    known = set(names)
+    made = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
+    if orphans := [name for name in made if name[0].isalpha() and name not in known]:
+        from opreg.scons.inventory import Inventory
+
+        for name in orphans:
+            Inventory(settings.root).remove(name)
+
+
+def _clean(settings: Settings, *, dry: bool) -> None:
+    from opreg.scons.inventory import Inventory
+
+    inventory = Inventory(settings.root)
+    owners = select_names(settings.root, settings.op) if settings.op else inventory.owners()
+    count = sum((settings.root / path).exists() for owner in owners for path in inventory.files(owner))
+    print(f"opreg: {'would remove' if dry else 'removed'} {count} generated file(s)")
+    if dry:
+        return
+    if not settings.op:
+        inventory.remove_all()
+    for owner in owners if settings.op else ():
+        inventory.remove(owner)

@@ -1,0 +1,59 @@
+"""Lists what opreg has made in build/, so that it removes that and nothing else."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from opreg.execute.record import record_path
+from opreg.files import STATE, remove_files, write_atomically
+
+COMMON = "_common"  # the owner of what belongs to no operator, whose names start with a letter
+
+_FOLDER = f"{STATE}/made"
+
+
+class Inventory:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def owners(self) -> list[str]:
+        return sorted(file.name for file in (self._root / _FOLDER).glob("[!.]*"))
+
+    def files(self, owner: str) -> set[str]:
+        try:
+            listed = json.loads((self._root / _FOLDER / owner).read_bytes())
+            return {path for path in listed if path.startswith("build/") and ".." not in path.split("/")}
+        except (OSError, ValueError, TypeError, AttributeError):
+            return set()
+
+    def add(self, owner: str, paths: Iterable[str], replacing: str | None = None) -> None:
+        """Call before making the files. Those listed below the folder `replacing`, but not now, are removed."""
+        wanted = set(paths)
+        known = self.files(owner)
+        unwanted = {path for path in known - wanted if replacing and path.startswith(f"{replacing}/")}
+        # Verdicts and filtered libraries are not part of every plan, and are judged anew whenever they are used.
+        unwanted = {path for path in unwanted if "/checks/" not in path and "/part-" not in path}
+        self._remove(unwanted)
+        write_atomically(
+            self._root / _FOLDER / owner, json.dumps(sorted((known - unwanted) | wanted)).encode()
+        )
+
+    def remove(self, owner: str) -> None:
+        self._remove(self.files(owner))
+        remove_files(self._root, [f"{STATE}/stamps/{owner}", f"{_FOLDER}/{owner}"])
+
+    def remove_all(self) -> None:
+        for owner in self.owners():
+            self._remove(self.files(owner))
+        shutil.rmtree(self._root / STATE, ignore_errors=True)
+        remove_files(self._root, [STATE])
+
+    def _remove(self, paths: set[str]) -> None:
+        remove_files(self._root, [*paths, *map(record_path, paths)])
+        # Python caches the generated modules that a check imports.
+        for folder in {Path(path).parent / "__pycache__" for path in paths if path.endswith(".py")}:
+            shutil.rmtree(self._root / folder, ignore_errors=True)
+            remove_files(self._root, [str(folder)])

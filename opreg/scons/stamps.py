@@ -1,0 +1,142 @@
+"""The fast path: an operator whose files all have the status they had after its last build needs no plan.
+
+A stamp only ever skips work that the records would skip too. Any doubt, such as a file that changed just before
+the build, leaves no stamp. This module is imported by every build, so it imports little.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import marshal
+import os
+import sys
+import time
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from opreg.files import STATE, write_atomically
+from opreg.settings import Settings
+
+_FOLDER = f"{STATE}/stamps"
+_TICK = 20_000_000  # nanoseconds; a file's time can lag the clock by a scheduler tick
+_COARSE_TICK = 2_000_000_000  # for file systems that keep whole seconds
+
+Status = tuple[int, int, int, int] | None
+
+
+class WatchedEnviron(Mapping[str, str]):
+    """The caller's variables. It notes the ones that are read, since only those can change a plan."""
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self.read: set[str] = set()
+
+    def __getitem__(self, name: str) -> str:
+        self.read.add(name)
+        return self._environ[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._environ)
+
+    def __len__(self) -> int:
+        return len(self._environ)
+
+
+def _status(path: str) -> Status:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def stamp_path(name: str) -> str:
+    return f"{_FOLDER}/{name}"
+
+
+class Stamps:
+    """Paths are relative to the current folder, which SCons makes the project's root."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._began = time.time_ns()
+        neutral = settings._replace(op=(), case="", seed=0, timeout=600)
+        self._key = (sys.version, sys.executable, __file__, str(settings.root), neutral.arguments())
+        self._verdicts: dict[str, Any] = {}
+        self._saved: dict[frozenset[str], tuple[str, int] | None] = {}
+
+    def fresh(self, name: str) -> Mapping[str, Any] | None:
+        """The notes that were saved with the operator's stamp, if it holds."""
+        try:
+            (shared, serial), paths, statuses, notes = self._load(stamp_path(name))
+            if shared not in self._verdicts:
+                self._verdicts[shared] = self._serial_if_unchanged(shared)
+            if self._verdicts[shared] == serial and list(map(_status, paths)) == statuses:
+                return dict(notes)
+        except (OSError, EOFError, ValueError, TypeError):
+            pass
+        return None
+
+    def _load(self, path: str) -> Any:
+        with open(os.path.join(self._settings.root, path), "rb") as stream:  # noqa: PTH118, PTH123
+            raw = stream.read()
+        if zlib.crc32(raw[4:]).to_bytes(4, "little") != raw[:4]:
+            raise ValueError(path)
+        return marshal.loads(raw[4:])
+
+    def _store(self, path: str, content: Any) -> None:
+        raw = marshal.dumps(content)
+        with contextlib.suppress(OSError):
+            write_atomically(self._settings.root / path, zlib.crc32(raw).to_bytes(4, "little") + raw)
+
+    def _serial_if_unchanged(self, shared: str) -> int | None:
+        serial, key, variables, paths, statuses = self._load(shared)
+        same = key == self._key and variables == self._variables(variables)
+        return int(serial) if same and list(map(_status, paths)) == statuses else None
+
+    def _variables(self, names: Iterable[str]) -> dict[str, int | None]:
+        """Checksums, as a value could be a secret."""
+        values = {name: self._settings.environ.get(name) for name in names}
+        return {
+            name: value if value is None else zlib.crc32(os.fsencode(value)) for name, value in values.items()
+        }
+
+    def save(
+        self,
+        name: str,
+        own: Iterable[str],
+        shared: frozenset[str],
+        variables: Iterable[str],
+        notes: Mapping[str, Any],
+    ) -> None:
+        """Call once the operator is built. Operators with the same `shared` files check them only once."""
+        if shared not in self._saved:
+            self._saved[shared] = self._save_shared(sorted(shared), variables)
+        paths = sorted(own)
+        statuses = self._settled(paths)
+        if self._saved[shared] and statuses is not None:
+            self._store(stamp_path(name), (self._saved[shared], paths, statuses, dict(notes)))
+
+    def _save_shared(self, paths: list[str], variables: Iterable[str]) -> tuple[str, int] | None:
+        statuses = self._settled(paths)
+        if statuses is None:
+            return None
+        file = f"{_FOLDER}/.{zlib.crc32(repr((self._key, paths)).encode(errors='replace')):08x}"
+        # Other operators' stamps refer to it, and must outlive this build if it is unchanged.
+        with contextlib.suppress(OSError, EOFError, ValueError, TypeError):
+            serial = self._serial_if_unchanged(file)
+            if serial and self._load(file)[3] == paths and set(variables) <= self._load(file)[2].keys():
+                return file, serial
+        self._store(file, (self._began, self._key, self._variables(variables), paths, statuses))
+        return file, self._began
+
+    def _settled(self, paths: list[str]) -> list[Status] | None:
+        """Their statuses, unless one outside build/ may have changed after this build looked at it."""
+        statuses = list(map(_status, paths))
+        for path, status in zip(paths, statuses, strict=True):
+            if status and not path.startswith("build/"):
+                tick = _TICK if status[0] % 10**9 else _COARSE_TICK
+                if status[0] > self._began - tick:
+                    return None
+        return statuses

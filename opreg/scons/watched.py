@@ -1,0 +1,59 @@
+"""Lists the files and folders that an operator's stamp must watch."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+
+from opreg.execute.engine import Engine
+from opreg.files import walk
+from opreg.plan import Step
+from opreg.plugin import LOCAL_FOLDER
+from opreg.project import Planned, Project
+from opreg.registry.index import candidates
+
+
+class Watcher:
+    def __init__(self, project: Project, engine: Engine, support: Sequence[Step]) -> None:
+        self._project = project
+        self._engine = engine
+        self._support = support
+
+    @cached_property
+    def _common(self) -> frozenset[str] | None:
+        """What every operator depends on. Installing a plugin changes a site-packages folder."""
+        project = self._project
+        support = self._of_steps(self._support)
+        installed = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
+        watched = [*project.code_files, *project.toolchain.watched, *installed, LOCAL_FOLDER]
+        return None if support is None else frozenset([*watched, *support])
+
+    def files(self, planned: Planned) -> tuple[set[str], frozenset[str]] | None:
+        """The operator's own, and those it shares with others. None if one of its steps left no record."""
+        plan = planned.plan
+        paths = self._of_steps(plan.steps if plan else ())
+        if paths is None or self._common is None:
+            return None
+        folder = f"operators/{planned.name}"
+        paths.update(candidates(planned.name), [folder], plan.files if plan else ())
+        for current, names in walk(self._project.root, folder):
+            paths.update([current], (f"{current}/{name}" for name in names))
+        if plan and (baseline := plan.operator.document.data.get("baseline")):
+            paths.update(candidates(baseline))
+        outside = {path for path in paths if path.startswith("/")}
+        return paths - outside - self._common, self._common | outside
+
+    def _of_steps(self, steps: Sequence[Step]) -> set[str] | None:
+        signatures = self._engine.signatures
+        paths: set[str] = set()
+        for step in steps:
+            record = self._engine.recorded(step)
+            if record is None:
+                return None
+            read = self._engine.files_read(record)
+            paths.update(step.inputs, step.outputs, read)
+            for folder in signatures.searched(step, read):
+                signatures.listing(folder)
+                paths.update(signatures.folders[folder])
+        return paths
