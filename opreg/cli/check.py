@@ -1,0 +1,29 @@
+"""`opreg check`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from opreg.project import Project
+from opreg.settings import Settings
+
+SUMMARY = "validate operators, hardware limits included, compiling nothing"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NAME", help="the same as op=")
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    project = Project(settings._replace(op=tuple(options.names) or settings.op))
+    plans = project.plans()
+    for problem in project.plugins.broken.values():
+        print(problem._replace(warning=True), file=sys.stderr)
+    for plan in plans:
+        for warning in plan.warnings:
+            print(warning, file=sys.stderr)
+        print(f"{plan.operator.name}: valid, with {len(plan.variants)} variant(s) for {plan.soc.name}")
+        for name, reason in plan.skipped.items():
+            print(f"  {name} is skipped: {reason}")
+    return 0

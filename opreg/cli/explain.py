@@ -1,0 +1,86 @@
+"""`opreg explain`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from opreg.errors import UserError
+from opreg.plan import Plan
+from opreg.project import Project
+from opreg.results import align
+from opreg.settings import Settings
+
+SUMMARY = "show an operator's variants, buffer budgets and commands, running none"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("--json", action="store_true", help="print the same as JSON")
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    project = Project(settings._replace(op=(options.name,)))
+    plan, *others = project.plans()
+    if others:
+        raise UserError(f'"{options.name}" matches several operators', remedy="name one")
+    for warning in plan.warnings:
+        print(warning, file=sys.stderr)
+    data = _describe(project, plan)
+    print(json.dumps(data, indent=1) if options.json else "\n".join(_lines(data, plan)))
+    return 0
+
+
+def _describe(project: Project, plan: Plan) -> dict[str, Any]:
+    variants = [
+        {
+            **plan.facts[variant.name],
+            "name": variant.name,
+            "dtypes": {tensor: dtype.name for tensor, dtype in variant.dtypes.items()},
+            "profile": variant.profile.name,
+            "when": variant.profile.when and variant.profile.when.text,
+        }
+        for variant in plan.variants
+    ]
+    return {
+        "operator": plan.operator.name,
+        "backend": plan.operator.backend,
+        "target": project.toolchain.target,
+        "reason": project.toolchain.reason,
+        "soc": plan.soc.name,
+        "variants": [{"name": each["name"], **each} for each in variants],
+        "skipped": dict(plan.skipped),
+        "steps": [
+            {"title": step.title, "argv": step.argv, "inputs": step.inputs, "outputs": step.outputs}
+            for step in plan.steps
+        ],
+    }
+
+
+def _lines(data: Mapping[str, Any], plan: Plan) -> Iterator[str]:
+    yield "{operator} ({backend}): target {target} ({reason}), SoC {soc}".format(**data)
+    for variant in data["variants"]:
+        yield f"\n{variant['name']}"
+        for key, value in variant.items():
+            if key != "name" and value not in (None, "", [], ()):
+                yield from (f"  {line}" for line in _fact(key.replace("_", " "), value))
+    for name, reason in plan.skipped.items():
+        yield f"\n{name}\n  skipped: {reason}"
+    for step in plan.steps:
+        yield f"\n{step.title}\n  {shlex.join(step.argv)}"
+
+
+def _fact(label: str, value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        return [f"{label}: {', '.join(f'{key}={each}' for key, each in value.items())}"]
+    if not isinstance(value, list | tuple):
+        return [f"{label}: {value}"]
+    if not isinstance(value[0], Mapping):
+        return [f"{label}: {', '.join(map(str, value))}"]
+    columns = list(value[0])
+    table = align([columns, *([str(row.get(column, "")) for column in columns] for row in value)])
+    return [f"{label}:", *(f"  {line}" for line in table)]

@@ -1,0 +1,41 @@
+"""`opreg list`."""
+
+from __future__ import annotations
+
+import argparse
+
+from opreg.errors import Problem, UserError, raise_errors
+from opreg.project import Project
+from opreg.registry.index import select_names
+from opreg.results import align
+from opreg.selection import matches, operator_offers, select_variants, unmatched
+from opreg.settings import Settings
+
+SUMMARY = "show the operators"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NAME", help="the same as op=")
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    registry = Project(settings).registry
+    table, offers = [], []
+    errors: list[Problem] = []
+    for name in select_names(settings.root, options.names or settings.op):
+        try:
+            operator, _ = registry.read(name)
+        except UserError as error:
+            errors += error.problems
+            continue
+        offers.append(operator_offers(operator))
+        variants = select_variants(operator, settings)
+        if variants and matches("backend", settings.backend, [operator.backend]):
+            form = operator.kind or ("formula" if "formula" in operator.document.data else "kernel")
+            dtypes = ", ".join(dict.fromkeys(variant.dtype.name for variant in variants))
+            profiles = ", ".join(dict.fromkeys(variant.profile.name for variant in variants))
+            table.append([name, operator.backend, form, str(len(variants)), dtypes, profiles])
+    if table:
+        print("\n".join(align([["operator", "backend", "kind", "variants", "dtypes", "profiles"], *table])))
+    raise_errors(errors or unmatched(settings, offers, len(table)))
+    return 0
