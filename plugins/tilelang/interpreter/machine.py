@@ -1,0 +1,39 @@
+"""The chip that is modelled, and the choices that a kernel is compiled with."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from dataclasses import dataclass, field
+
+from opreg.errors import Problem
+from opreg.hardware import Soc
+
+from .faults import KernelError, Site
+
+
+@dataclass
+class Machine:
+    """With `strict`, what merely happens to work on a device is a fault; otherwise it is a warning."""
+
+    soc: Soc
+    strict: bool = True
+    counts: dict[int, Counter[str]] = field(default_factory=dict)  # of the last launch, by core
+    _warned: set[tuple[int, int, str]] = field(default_factory=set)
+
+    def doubt(self, message: str, remedy: str, site: Site) -> None:
+        if self.strict:
+            raise KernelError(message, remedy, site)
+        if (key := (site.code.co_firstlineno, site.offset, message[:12])) not in self._warned:
+            self._warned.add(key)
+            print(Problem(message, site.location, remedy, warning=True), file=sys.stderr)
+
+
+@dataclass(frozen=True)
+class Options:
+    machine: Machine
+    auto_sync: bool
+    auto_combine: bool
+    auto_cross_sync: bool
+    memory_planning: bool
+    pto: bool  # the other code generator, which keeps a tile's own row pitch
