@@ -12,7 +12,7 @@ import numpy as np
 from opreg.checks.data import Inputs
 from opreg.checks.tolerance import Verdict, spacing
 from opreg.hardware import DType
-from opreg.runtime.arrays import Array, bits, store
+from opreg.runtime.arrays import Array, store
 
 _NO_MATMUL = "the Matmul never ran or wrote back: see its Init or registration, and that a cube core runs it"
 _MAP_BINS = 64
@@ -168,8 +168,8 @@ class Outcome:
             if self.cube
             else "see the offsets and strides"
         )
-        held, due = (np.sort(bits(array.reshape(-1)[places])) for array in (self.actual, wanted))
-        if places.size > 1 and np.array_equal(held, due):
+        held, due = np.sort(self.found[places]), np.sort(wanted[places].astype(np.float64))
+        if places.size > 1 and np.isclose(held, due, rtol=2e-3).mean() > 0.98:
             return f"the right values are in the wrong places, from a wrong stride or a transpose: {stride}"
         if places.size > 0.6 * size:
             wrong = (

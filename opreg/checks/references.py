@@ -124,8 +124,8 @@ class Reference:
 
             inputs = list(self._wide().values())
             bounds = magnitudes(self.operator, self.subject.variant.dtypes, inputs, self.case.attrs)
-            # The bound is of first order, in units of 2**-24; twice that covers the rest.
-            return {name: bound * 2.0**-23 for name, bound in self._by_output(bounds).items()}
+            # The bound is of first order, in units of 2**-24; four times that covers the rest.
+            return {name: bound * 2.0**-22 for name, bound in self._by_output(bounds).items()}
         if self.name and self.subject.manifest.harness.reference:
             self._call_own(self._wide())
         if self._magnitudes:

@@ -44,7 +44,12 @@ class Runner:
         subject = self.subject
         names = {"operator": subject.operator.name, "variant": subject.variant.name, "check": self.check}
         state = {"case": case, "status": "skipped", "evidence": evidence}
-        return names | state | {"soc": subject.soc.name, "seconds": 0.0}
+        row: Row = {**names, **state, "soc": subject.soc.name, "seconds": 0.0}
+        if subject.manifest.release:
+            row["toolkit"] = subject.manifest.release
+        if "OPREG_CANN_FIXTURE" in subject.manifest.environment:
+            row["fixture"] = True
+        return row
 
     def _work(self, channel: Channel) -> None:
         with contextlib.ExitStack() as stack:

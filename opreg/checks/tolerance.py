@@ -62,7 +62,7 @@ def marker(exact: Array, dtype: DType) -> Array:
         # A quiet NaN with a payload that no arithmetic makes.
         filled = np.full(exact.shape, usual | bits(store([np.nan], dtype))[0], unsigned)
     elif dtype.kind == "float":
-        filled = np.where(np.isnan(exact), other, unsigned.type(0xFF))
+        filled = np.where(np.isnan(store(exact, dtype)), other, unsigned.type(0xFF))
     else:
         near = np.abs(store(exact, dtype) - float(usual.view(dtype.numpy))) < 32
         filled = np.where(near & (dtype.kind != "bool"), other, usual)
@@ -143,9 +143,9 @@ def _errors_at_the_edge(found: Array, exact: Array, dtype: DType) -> Array:
     rounded = store(exact, dtype).astype(np.float64)
     right = (found == rounded) | (np.isnan(found) & np.isnan(exact))
     # An overflow is a small error if the exact value all but overflows too.
-    overflow = largest + float(spacing(np.array(largest), dtype))
-    errors = np.abs(np.clip(found, -overflow, overflow) - exact)
-    hopeless = np.isnan(errors) | (np.isinf(found) & (errors > 2.0**-10 * overflow))
+    step = float(spacing(np.array(largest), dtype))
+    errors = np.abs(np.clip(found, -largest - step, largest + step) - exact)
+    hopeless = np.isnan(errors) | ((np.isinf(found) | np.isinf(rounded)) & (errors > 8 * step))
     return np.where(right, 0.0, np.where(hopeless, np.inf, errors))
 
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import ctypes
 import json
 from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 from typing import Any
 
+from opreg.manifest import Manifest
 from opreg.runtime.arrays import Array
 from opreg.runtime.errors import LaunchError, UnavailableError
+from opreg.runtime.loading import load_library
 
 _HOST_TO_DEVICE, _DEVICE_TO_HOST = 1, 2
 _MALLOC_HUGE_FIRST = 0
@@ -54,9 +55,11 @@ _MEANINGS = {
 class Acl:
     """One ACL library. Every method raises LaunchError if the runtime returns an error."""
 
-    def __init__(self, path: str, target: str) -> None:
+    def __init__(self, manifest: Manifest) -> None:
+        path, target = manifest.root / manifest.acl, manifest.target
         try:
-            self.library = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+            name = str(path.absolute()) if path.exists() else manifest.acl
+            self.library = load_library(name, manifest)
         except OSError as error:
             if target == "host":
                 raise LaunchError(f"the host model cannot be loaded: {error}") from None
@@ -97,6 +100,10 @@ class Acl:
         if not _driver_present():
             raise UnavailableError("no device: there is no /dev/davinci*, so this runtime drives no NPU")
         return "npu"
+
+    def soc_name(self) -> str:
+        """The current device's SoC, or "" if the runtime cannot say."""
+        return self._text("aclrtGetSocName") if hasattr(self.library, "aclrtGetSocName") else ""
 
     def create_stream(self) -> c_void_p:
         stream = c_void_p()

@@ -49,7 +49,7 @@ def attr_value(attr: Attr, raw: Any) -> Any:
     """A value, or the text of one, in the attr's type. Raises UserError."""
     try:
         if attr.type in ("ints", "floats"):
-            return [_scalar(attr.type[:-1], item) for item in split_items(raw)]
+            return tuple(_scalar(attr.type[:-1], item) for item in split_items(raw))
         return _scalar(attr.type, raw)
     except (ValueError, TypeError, KeyError, OverflowError):
         message = f"the attr {attr.name} cannot be {str(raw)[:60]!r}"

@@ -81,10 +81,7 @@ class AclLauncher(Launcher):
 
     def __init__(self, manifest: Manifest, waiting: Callable[[], None] | None = None) -> None:
         super().__init__(manifest)
-        if manifest.library is None:
-            raise UnavailableError(f"{manifest.operator.name} has no library for target={manifest.target}")
-        path = manifest.root / manifest.acl
-        self.acl = Acl(str(path.absolute()) if path.exists() else manifest.acl, manifest.target)
+        self.acl = Acl(manifest)
         self.acl.start()
         self.device = 0
         with contextlib.ExitStack() as stack:
@@ -98,20 +95,18 @@ class AclLauncher(Launcher):
             self.acl.call("aclrtSetDevice", self.device)
             if waiting:
                 stack.callback(self.acl.call, "aclrtResetDevice", self.device)
+            if self.acl.evidence() == "npu":
+                require_soc(manifest, self.acl.soc_name())
             self.stream = self.acl.create_stream()
             stack.callback(self.acl.call, "aclrtDestroyStream", self.stream)
-            self.library = Library(manifest.root / manifest.library, manifest.operator)
+            self.library = Library(manifest)
             self._held = stack.pop_all()
 
     def evidence(self) -> str:
         return self.acl.evidence()
 
     def refusal(self, call: Call) -> str | None:
-        try:
-            self.library.choose(_tensors(call, {}), call.attrs, call.variant.name, call.ranks)
-        except UserError as error:
-            return error.problems[0].message
-        return None
+        return library_refusal(self.library, call)
 
     def run(self, call: Call, inputs: Mapping[str, Array | None], outputs: Mapping[str, Array]) -> None:
         with self.staged(call, inputs, outputs) as launch:
@@ -169,7 +164,7 @@ class AclLauncher(Launcher):
             for name, array in arrays.items():
                 acl.upload(addresses[name], array)
                 acl.upload(addresses[name] + array.nbytes, guard)
-            tensors = _tensors(call, addresses)
+            tensors = device_tensors(call, addresses)
             yield launch
             self.synchronize()
             for name, array in arrays.items():
@@ -199,6 +194,13 @@ class AclLauncher(Launcher):
             raise LaunchError(f"the kernel {harm} {changed[0]:,}")
 
 
+def require_soc(manifest: Manifest, found: str) -> None:
+    """A launch on more cores than the part has would hang it."""
+    if found and found.lower() != manifest.soc.name.lower():
+        built = f"{manifest.operator.name} was built for {manifest.soc.name}"
+        raise UnavailableError(f"{built}, and the device is {found}: build it with soc={found}")
+
+
 def open_launcher(manifest: Manifest, waiting: Callable[[], None] | None = None) -> Launcher:
     """The operator's launcher. Raises UnavailableError if it cannot run on this machine."""
     if manifest.harness.skip:
@@ -209,7 +211,15 @@ def open_launcher(manifest: Manifest, waiting: Callable[[], None] | None = None)
     return AclLauncher(manifest, waiting)
 
 
-def _tensors(call: Call, addresses: Mapping[str, int]) -> dict[str, DeviceTensor]:
+def library_refusal(library: Library, call: Call) -> str | None:
+    try:
+        library.choose(device_tensors(call, {}), call.attrs, call.variant.name, call.ranks)
+    except UserError as error:
+        return error.problems[0].message
+    return None
+
+
+def device_tensors(call: Call, addresses: Mapping[str, int]) -> dict[str, DeviceTensor]:
     return {
         name: DeviceTensor(dtype.name, call.binding.shapes[name], addresses.get(name, 0))
         for name, dtype in call.variant.dtypes.items()

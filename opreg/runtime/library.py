@@ -5,12 +5,13 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import POINTER, c_char, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from opreg.errors import UserError
-from opreg.model import Attr, Operator
-from opreg.runtime.errors import LaunchError
+from opreg.manifest import Manifest
+from opreg.model import Attr
+from opreg.runtime.errors import LaunchError, UnavailableError
+from opreg.runtime.loading import load_library
 
 _OK, _REFUSED = 0, 1
 _Allocate = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_uint64)
@@ -50,10 +51,13 @@ class DeviceTensor(NamedTuple):
 class Library:
     """Both methods return the variant's name. They raise UserError if the library refuses the call."""
 
-    def __init__(self, path: Path, operator: Operator) -> None:
-        self.operator = operator
+    def __init__(self, manifest: Manifest) -> None:
+        self.operator = operator = manifest.operator
+        if manifest.library is None:
+            raise UnavailableError(f"{operator.name} has no library for target={manifest.target}")
         try:
-            self._entry = getattr(ctypes.CDLL(str(path.absolute())), f"opreg_{operator.name}")
+            library = load_library(str((manifest.root / manifest.library).absolute()), manifest)
+            self._entry = getattr(library, f"opreg_{operator.name}")
         except (OSError, AttributeError) as error:
             raise LaunchError(f"the library of {operator.name} cannot be loaded: {error}") from None
 

@@ -1,0 +1,36 @@
+"""`opreg.load`: build an operator of the current project if need be, and give it as a function."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from opreg.cli import _project_root
+from opreg.manifest import Manifest
+from opreg.project import build_operator
+from opreg.runtime.function import Function
+from opreg.settings import read_settings
+
+
+def load_function(
+    name: str, project: str | os.PathLike[str] | None, arguments: Mapping[str, Any]
+) -> Function:
+    """Raises UserError for a bad setting or registry file, or a failed build."""
+    words = [
+        (key, ",".join(map(str, v)) if isinstance(v, list | tuple) else str(v))
+        for key, v in arguments.items()
+    ]
+    root = _project_root() if project is None else Path(project).expanduser().resolve()
+    settings = read_settings(root, words, dict(os.environ))
+    manifest = build_operator(settings, name)
+
+    @cache
+    def build_for(target: str, soc: str) -> Manifest:
+        if target == manifest.target and soc.lower() in ("", manifest.soc.name.lower()):
+            return manifest
+        return build_operator(settings._replace(target=target, soc=soc or manifest.soc.name), name)
+
+    return Function(manifest, build_for)

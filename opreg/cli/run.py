@@ -1,0 +1,121 @@
+"""`opreg run`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from opreg.errors import UserError, suggest
+from opreg.settings import Settings
+
+if TYPE_CHECKING:
+    from opreg.manifest import Manifest
+
+SUMMARY = "build an operator if need be, and run it on arrays in .npy files"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME")
+    for flag, dest, form, text in (
+        ("--in", "inputs", "x=x.npy", "an input, and the file that holds it"),
+        ("--out", "outputs", "y=y.npy", "an output, and the file to write"),
+        ("--attr", "attrs", "eps=1e-5", "the value of an attr"),
+    ):
+        parser.add_argument(flag, dest=dest, action="append", default=[], metavar=form, help=text)
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # this process forks
+    from opreg.project import Project, build_operator
+    from opreg.runtime.attrs import complete_attrs
+    from opreg.runtime.calling import check_names
+    from opreg.runtime.npy import adapt, read_array
+
+    operator, _ = Project(settings).registry.read(options.name)
+    sources = _pairs("--in", options.inputs, [tensor.name for tensor in operator.inputs])
+    check_names(operator, sources)
+    targets = _targets(options.outputs, [tensor.name for tensor in operator.outputs])
+    attrs = complete_attrs(operator, _pairs("--attr", options.attrs, [attr.name for attr in operator.attrs]))
+    arrays = {name: read_array(Path(file).expanduser()) for name, file in sources.items()}
+    manifest = build_operator(settings, options.name)
+    return _run_apart(
+        manifest, adapt(manifest, arrays, bool(settings.dtype)), attrs, targets, settings.timeout
+    )
+
+
+def _pairs(flag: str, words: Sequence[str], known: Sequence[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not equals and len(known) == 1 and flag != "--attr":
+            name, value = known[0], word
+        elif not equals:
+            example = f"{known[0] if known else 'NAME'}={'VALUE' if flag == '--attr' else word}"
+            raise UserError(f'{flag} {word} has no "="', remedy=f"write {flag} {example}")
+        if name not in known:
+            raise UserError(f'{flag} cannot name "{name}"', remedy=suggest(name, known))
+        if name in pairs:
+            raise UserError(f'{flag} names "{name}" twice', remedy="keep one")
+        pairs[name] = value
+    return pairs
+
+
+def _targets(words: Sequence[str], known: Sequence[str]) -> dict[str, Path]:
+    targets = {name: Path(file).expanduser() for name, file in _pairs("--out", words, known).items()}
+    if not targets:
+        raise UserError("no output is asked for", remedy=f"add --out {known[0]}={known[0]}.npy")
+    if len({path.resolve() for path in targets.values()}) < len(targets):
+        raise UserError("two outputs would go to one file", remedy="give each its own")
+    for path in targets.values():
+        place = path.resolve()
+        if place.is_dir() or not place.parent.is_dir():
+            cause = "it is a folder" if place.is_dir() else "its folder does not exist"
+            raise UserError(f"{path} cannot be written: {cause}", remedy="name a file in an existing folder")
+        if not os.access(place if place.exists() else place.parent, os.W_OK):
+            raise UserError(f"{path} cannot be written: permission denied", remedy="name another file")
+    return targets
+
+
+def _run_apart(
+    manifest: Manifest,
+    arrays: Mapping[str, Any],
+    attrs: Mapping[str, Any],
+    targets: Mapping[str, Path],
+    timeout: float,
+) -> int:
+    """In a child process, so that a kernel that crashes or hangs still ends in a message."""
+    from opreg.checks.supervisor import Channel, supervise
+    from opreg.runtime.calling import run_arrays
+    from opreg.runtime.errors import LaunchError, UnavailableError
+    from opreg.runtime.launcher import open_launcher
+    from opreg.runtime.npy import write_array
+
+    def work(channel: Channel) -> None:
+        try:
+            launcher = open_launcher(manifest, channel.alive)
+            channel.announce([{}])
+            call, outputs = run_arrays(launcher, arrays, attrs)
+            lines = [f"{call.variant.name} ran for {manifest.soc.name}, with evidence {launcher.evidence()}"]
+            launcher.close()
+            for name, path in targets.items():
+                write_array(path, outputs[name], call.variant.dtypes[name])
+                lines.append(
+                    f"{name}: {call.variant.dtypes[name].name} {list(outputs[name].shape)} in {path}"
+                )
+            row = {"status": "passed", "message": "\n".join(lines)}
+        except (UserError, LaunchError, UnavailableError, OSError, MemoryError) as error:
+            status = "refused" if isinstance(error, UserError) else "failed"
+            row = {"status": status, "message": str(error).removeprefix("opreg: ") or "out of memory"}
+        channel.announce([{}])
+        channel.finish(row)
+
+    [row] = supervise(work, {}, timeout)
+    if row["status"] == "passed":
+        print(row["message"])
+        return 0
+    print(f"opreg: {row['message']}", file=sys.stderr)
+    return 2 if row["status"] == "refused" else 1

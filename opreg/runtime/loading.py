@@ -1,0 +1,57 @@
+"""Load a shared library into a process that was not started for it, and may hold an older build."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+from functools import cache
+from pathlib import Path
+
+from opreg.manifest import Manifest
+
+_MISSING = re.compile(r"([^\s/:]+): cannot open shared object file")
+
+
+def load_library(name: str, manifest: Manifest) -> ctypes.CDLL:
+    """Raises OSError. Variables of the manifest's environment that the process lacks are set first."""
+    for key, value in manifest.environment.items():
+        if key != "LD_LIBRARY_PATH":
+            os.environ.setdefault(key, value)
+    process = ctypes.CDLL(None)
+    # With CANN in the process, as under torch_npu, a host build must still call the host model's ACL.
+    beside_cann = hasattr(process, "aclInit") and not hasattr(process, "opregHostEvidence")
+    mode = os.RTLD_DEEPBIND if manifest.target == "host" and beside_cann else os.RTLD_LOCAL
+    folders = manifest.environment.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    return _load(_fresh_spelling(name), [manifest.root / each for each in folders if each], mode, set())
+
+
+@cache
+def _builds_seen(name: str) -> list[int]:
+    return []
+
+
+def _fresh_spelling(name: str) -> str:
+    """The loader answers a path that it knows without a look at the file, so a rebuild needs a new spelling."""
+    path = Path(name)
+    if not path.is_absolute():
+        return name
+    seen, inode = _builds_seen(name), path.stat().st_ino
+    if inode not in seen:
+        seen.append(inode)
+    return f"{path.parent}/{'./' * seen.index(inode)}{path.name}"
+
+
+def _load(name: str, folders: list[Path], mode: int, tried: set[str]) -> ctypes.CDLL:
+    """The loader reads LD_LIBRARY_PATH only at start-up, so what it misses is loaded first, by its path."""
+    while True:
+        try:
+            return ctypes.CDLL(name, mode)
+        except OSError as error:
+            match = _MISSING.match(str(error))
+            missing = match[1] if match and match[1] not in tried else ""
+            path = next((folder / missing for folder in folders if (folder / missing).is_file()), None)
+            if path is None:
+                raise
+            tried.add(missing)
+            _load(str(path.absolute()), folders, mode, tried)

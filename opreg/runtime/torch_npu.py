@@ -1,0 +1,84 @@
+"""Launch an operator on torch_npu's tensors, on its current stream and in order with its task queue."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+
+from opreg.errors import UserError
+from opreg.manifest import Manifest
+from opreg.runtime.acl import Acl
+from opreg.runtime.calling import has_ranks, matching_variants, plan_call
+from opreg.runtime.errors import UnavailableError
+from opreg.runtime.launcher import device_tensors, library_refusal, require_soc
+from opreg.runtime.library import Library
+
+# ACL_FORMAT_NCHW, ND and NCDHW: those whose memory is what the strides say.
+_PLAIN_FORMATS = (0, 2, 30)
+_FORMAT_ND = 2
+
+
+class NpuLauncher:
+    """`build_for(target, soc)` is asked for a build when a device of that SoC is first used."""
+
+    def __init__(self, build_for: Callable[[str, str], Manifest]) -> None:
+        self._build_for = build_for
+        self._loaded: dict[Any, tuple[Manifest, Library]] = {}
+        self.evidence: str | None = None
+
+    def run(self, device: Any, inputs: Mapping[str, Any], attrs: Mapping[str, Any]) -> dict[str, Any]:
+        """Queue the operator, and return all its outputs. It does not wait for the device."""
+        import torch_npu
+
+        with torch_npu.npu.device(device):
+            manifest, library = self._load(device, torch_npu)
+            dtypes = {name: str(tensor.dtype).removeprefix("torch.") for name, tensor in inputs.items()}
+            shapes = {name: tuple(tensor.shape) for name, tensor in inputs.items()}
+            variants = matching_variants(manifest, dtypes)
+            call = plan_call(manifest, variants, shapes, attrs, lambda call: library_refusal(library, call))
+            tensors = {name: _plain(tensor, torch_npu) for name, tensor in inputs.items()}
+            names = [tensor.name for tensor in manifest.operator.outputs]
+            for name in names:
+                if name not in tensors and (shape := call.binding.shapes[name]) is not None:
+                    dtype = getattr(torch, call.variant.dtypes[name].numpy)
+                    tensors[name] = torch.empty(shape, dtype=dtype, device=device)
+            workspaces = []
+
+            def drained_stream() -> int:
+                # torch_npu hands its own launches to a queue that another thread serves. Reading `npu_stream`
+                # waits until that queue is empty, so it must come after the last torch call before a launch.
+                return int(torch_npu.npu.current_stream(device).npu_stream)
+
+            def allocate(size: int) -> int:
+                # The caching allocator reuses memory in stream order, so this may be dropped on return.
+                workspaces.append(torch.empty(max(size, 1), dtype=torch.uint8, device=device))
+                drained_stream()
+                return int(workspaces[-1].data_ptr())
+
+            described = device_tensors(call, {name: tensor.data_ptr() for name, tensor in tensors.items()})
+            library.launch(described, call.attrs, call.variant.name, drained_stream(), allocate)
+        return {name: tensors[name] for name in names if name in tensors}
+
+    def _load(self, device: Any, torch_npu: Any) -> tuple[Manifest, Library]:
+        if device not in self._loaded:
+            soc = torch_npu.npu.get_device_name(device)
+            manifest = self._build_for("npu", soc)
+            if manifest.harness.launcher or has_ranks(manifest.operator):
+                raise UserError(
+                    f"{manifest.operator.name} has a launcher of its own", remedy="pass NumPy arrays"
+                )
+            require_soc(manifest, soc)
+            self.evidence = Acl(manifest).evidence()
+            if self.evidence != "npu":
+                raise UnavailableError(f"this build runs with evidence {self.evidence}, not on the NPU")
+            self._loaded[device] = manifest, Library(manifest)
+        return self._loaded[device]
+
+
+def _plain(tensor: Any, torch_npu: Any) -> Any:
+    """Row-major memory, whatever the strides and the private format."""
+    if torch_npu.get_npu_format(tensor) not in _PLAIN_FORMATS:
+        tensor = torch_npu.npu_format_cast(tensor, _FORMAT_ND)
+    return tensor.contiguous()

@@ -1,0 +1,145 @@
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from checks.bench import failures, run, statuses, write
+
+from opreg.checks.references import Expected
+from opreg.runtime.errors import LaunchError
+
+COPY = "formula: y = x\ndtypes: [float32]\ncases: [{n: 1}, {n: 2}, {n: 3}, {n: 4}]\n"
+MATMUL = """
+inputs: {a: {shape: [m, k]}, b: {shape: [k, n]}}
+outputs: {c: {shape: [m, n]}}
+dtypes: [float32]
+cases: [{m: 64, n: 64, k: 512}]
+"""
+
+
+def at_length_two(action):
+    return lambda x: action() if x.size == 2 else x
+
+
+def fault():
+    raise LaunchError("kernel.asc:7: an access outside x")
+
+
+@pytest.mark.parametrize(
+    ("action", "expected"),
+    [
+        (
+            lambda: os.write(2, b"last words") and os.kill(os.getpid(), signal.SIGKILL),
+            "printed:\n  last words",
+        ),
+        (lambda: os.kill(os.getpid(), signal.SIGKILL), "ended by SIGKILL: probably for lack of memory"),
+        (lambda: os._exit(0), "exited with status 0 in the middle of the case"),
+        (fault, "kernel.asc:7: an access outside x\nrepeat it"),
+    ],
+)
+def test_a_crash_fails_its_own_case(action, expected):
+    rows = run(COPY, at_length_two(action))
+    assert [row["status"] for row in rows] == ["passed", "failed", "passed", "passed"]
+    assert expected in rows[1]["message"]
+
+
+def test_a_hang_fails_its_own_case_and_leaves_no_process(tmp_path):
+    def hang():
+        (tmp_path / "pid").write_text(str(subprocess.Popen(["sleep", "600"]).pid))
+        time.sleep(600)
+
+    rows = run(COPY, at_length_two(hang), timeout=2)
+    assert [row["status"] for row in rows] == ["passed", "failed", "passed", "passed"]
+    assert "no result within 2 s" in rows[1]["message"]
+    stat = Path("/proc", (tmp_path / "pid").read_text(), "stat")
+    assert not stat.exists() or stat.read_text().split()[2] in "ZX"
+
+
+def test_a_kernel_that_always_hangs_is_given_up():
+    rows = run(COPY, lambda x: time.sleep(600), timeout=0.1)
+    assert [row["status"] for row in rows] == ["failed", "failed", "skipped", "skipped"]
+
+
+def test_a_check_that_cannot_run_is_skipped_and_claims_no_evidence():
+    [row] = run(COPY, None, harness={"skip": "no device"})
+    assert (row["status"], row["message"], row["evidence"]) == ("skipped", "no device", "none")
+
+
+def test_an_operator_without_a_reference_never_passes():
+    [row] = run(MATMUL, np.matmul)
+    assert row["status"] == "skipped"
+    assert "no reference" in row["message"]
+
+
+def test_a_case_past_the_memory_limit_is_skipped_with_its_size():
+    [row] = run(COPY, None, case=f"n:{2**31 + 8}")
+    assert row["status"] == "skipped"
+    assert "17,179,869,248 bytes" in row["message"]
+
+
+def test_a_tensor_updated_in_place_starts_from_its_input():
+    def kernel(x, z, out):
+        out["x"] += z
+
+    text = "inputs: {x: , z: }\noutputs: {x: }\nreference: numpy.add\ndtypes: [float32]"
+    assert statuses(run(text, kernel)) == {"passed"}
+    assert statuses(run(text, lambda x, z: None, check="smoke")) == {"failed"}
+
+
+def test_arrays_of_a_multi_rank_operator_have_a_rank_axis(tmp_path):
+    write(tmp_path, "ref.py", "def f(x):\n    return x.max(0) + 0 * x")
+    text = "inputs: {x: {shape: [n]}}\noutputs: {y: }\nreference: ref.py:f\nranks: [2, 4]\ncases: [{n: 9}]"
+    rows = run(text, lambda x: np.broadcast_to(x.max(0), x.shape), root=tmp_path)
+    assert [(row["status"], row["metrics"]["y"]["elements"]) for row in rows] == [
+        ("passed", 18),
+        ("passed", 36),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("return a @ b.T", "ref.py:2:1: ref.py:f raised ValueError"),
+        ("return a", "gave c the shape [64, 512]\n  the registry declares [64, 64]"),
+        ("return a @ b, a", "returned 2 values\n  it must return c"),
+        ("pass", "returned None"),
+    ],
+)
+def test_a_faulty_reference_is_blamed_without_a_traceback(tmp_path, body, expected):
+    write(tmp_path, "ref.py", f"def f(a, b):\n    {body}")
+    [message] = failures(run(MATMUL + "reference: ref.py:f", None, root=tmp_path)).values()
+    assert expected in message
+    assert "Traceback" not in message
+
+
+def product(inputs):
+    a, b = inputs.values()
+    return Expected({"c": a @ b}, lambda: {"c": abs(a) @ abs(b)})
+
+
+def last_tile_short(a, b):
+    c = a @ b
+    c[48:, 32:] = a[48:, :256] @ b[:256, 32:]
+    return c
+
+
+@pytest.mark.parametrize(
+    ("kernel", "cause"),
+    [
+        (lambda a, b: a @ b, None),
+        (lambda a, b: None, "the Matmul never ran"),
+        (lambda a, b: 0 * (a @ b), "all zero: the Matmul never ran"),
+        (lambda a, b: (a @ b).T, "a wrong stride or a transpose: see SetOrgShape"),
+        (lambda a, b: a @ b.reshape(64, 512).T, "a wrong stride or shape: see SetOrgShape"),
+        (lambda a, b: (a @ b).astype(np.float16), "the order of accumulation"),
+        (last_tile_short, "only some tiles are wrong, all within [48:64, 32:64]"),
+    ],
+)
+def test_a_wrong_product_gets_its_likely_cause(monkeypatch, kernel, cause):
+    monkeypatch.setattr("checks.bench.product", product, raising=False)
+    [row] = run(MATMUL, kernel, cube=True, harness={"reference": "checks.bench:product"})
+    assert row["status"] == ("failed" if cause else "passed")
+    assert not cause or cause in row["message"].split("likely cause:")[1]
