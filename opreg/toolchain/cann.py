@@ -245,7 +245,7 @@ class CannToolchain:
 
 def _fill(groups: Iterable[Sourced], soc: Soc, flags: Flags) -> list[str]:
     architecture = ARCHITECTURES[soc.arch]
-    cores = set(getattr(flags, "cores", ()) or ["vector"])
+    cores = set(flags.cores or ["vector"])
     suffix = "" if len(cores) > 1 or not architecture.split else "-cube" if "cube" in cores else "-vec"
     core = architecture.cce + suffix
     return [word.format(arch=soc.arch, core=core) for group in groups for word in group.words]

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from opreg.toolchain import fixture
 from opreg.toolchain.discover import SYSTEM_PREFIX
 from opreg.toolchain.toolkit import Toolkit, looks_like_toolkit
 
@@ -40,6 +41,7 @@ def toolkit_variables(
         "TOOLCHAIN_HOME": str(root / "toolkit"),
         "PATH": _join([*programs, *without_toolkits(environ.get("PATH", os.defpath))]),
         "LD_LIBRARY_PATH": _join(libraries),
+        **({fixture.VARIABLE: toolkit.version.name} if toolkit.fixture else {}),
     }
 
 
