@@ -1,0 +1,36 @@
+"""`opreg profile`."""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+from pathlib import Path
+
+from opreg.errors import UserError
+from opreg.results import align
+from opreg.settings import Settings
+
+SUMMARY = "sum up what msprof wrote, for any program"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", type=Path, help="msprof's output folder, or a CSV file in it")
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    from opreg.checks.perf_device.profiles import Task, mean_pipes, read_profile
+
+    kernels: dict[tuple[str, int | None], list[Task]] = {}
+    for task in read_profile(options.path):
+        kernels.setdefault((task.name, task.device), []).append(task)
+    if not kernels:
+        raise UserError(f"{options.path} records no launch", remedy="profile a program that runs a kernel")
+    for (name, device), tasks in kernels.items():
+        times = [task.microseconds for task in tasks]
+        where = "" if device is None else f" on device {device}"
+        extent = f"{min(times):,.3f} to {max(times):,.3f}"
+        print(f"{name}{where}: {len(tasks)} launch(es), median {statistics.median(times):,.3f} us, {extent}")
+        pipes = mean_pipes(task.pipes for task in tasks)
+        if table := [["", figure, f"{value:,.3f}"] for figure, value in pipes.items() if value]:
+            print("\n".join(align(table)))
+    return 0
