@@ -35,6 +35,15 @@ class Layout:
     starts: Mapping[Node, Extent]  # where each slice begins
     require: tuple[str, ...]
 
+    def rows(self, tensor: str) -> Axes:
+        """The axes that count a tensor's rows."""
+        return _rows(self.shapes[tensor], tensor in self.dropped)
+
+
+def _rows(axes: Axes | None, dropped: bool) -> Axes:
+    axes = axes or Axes(True, ())
+    return axes if dropped else Axes(axes.batch, axes.dims[:-1])
+
 
 def infer_layout(document: Document, signature: Signature, syntax: Syntax) -> Layout:
     """Raises UserError where shapes cannot agree."""
@@ -126,8 +135,7 @@ class _Inference:
         return Extent.term(next(name for n in count() if (name := f"cols{n or ''}") not in taken))
 
     def rows_of(self, name: str) -> Axes:
-        axes = self.shapes[name] or Axes(True, ())
-        return axes if name in self.dropped else Axes(axes.batch, axes.dims[:-1])
+        return _rows(self.shapes[name], name in self.dropped)
 
     def common_rows(self) -> Axes:
         first, *others = sorted(self.syntax.inputs, key=lambda name: -len(self.rows_of(name).dims))

@@ -1,0 +1,49 @@
+"""Ascend C from a formula."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from opreg.errors import Problem, UnsupportedError, UserError
+from opreg.formula import parse_formula
+from opreg.hookspecs import Context
+from opreg.model import Operator, Variant
+from opreg.plan import Flags, Unit
+
+from .context import template_context
+from .designs import design
+from .report import facts
+
+SCHEMA = {
+    "profile": {
+        "tile_length": {
+            "description": "Elements in a tile. The default is the most that UB holds.",
+            "type": "integer",
+            "minimum": 1,
+        }
+    }
+}
+
+INCLUDE = Path(__file__).with_name("include")
+_TEMPLATE = Path(__file__).with_name("templates") / "formula.asc.j2"
+
+
+def validate(operator: Operator, context: Context) -> Iterator[Problem]:
+    """The tiles that do not fit this SoC."""
+    formula = parse_formula(operator.document)
+    for variant in operator.variants:
+        try:
+            if variant.allows(context.soc):
+                design(operator, formula, variant, context.soc)
+        except UserError as error:
+            yield from error.problems
+        except UnsupportedError:
+            continue
+
+
+def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
+    """One unit, with the variant's kernels and the host code that tiles and launches them."""
+    made = design(operator, parse_formula(operator.document), variant, context.soc)
+    flags = Flags(includes=(INCLUDE.as_posix(),))
+    return [Unit(f"{variant.name}.asc", _TEMPLATE, template_context(made), "device", flags, facts(made))]

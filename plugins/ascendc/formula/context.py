@@ -1,0 +1,67 @@
+"""The context of a variant's template."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from opreg.formula.extents import ONE
+from opreg.formula.schedule import overwritten_early
+
+from .casts import storage_type
+from .designs import Design
+from .kernels import Transfer, is_shared, reduces
+from .listing import list_stage
+
+
+class Pointer(NamedTuple):
+    """A kernel's argument. A tensor updated in place is two, as it may be read from a copy."""
+
+    name: str
+    tensor: str
+    ctype: str
+    size: int
+    copied: bool
+
+
+def template_context(design: Design) -> dict[str, Any]:
+    program, scalars = design.program, design.scalars
+    main = next(iter(design.kernels.values())).kernel
+    copied = overwritten_early(program) if "Rows" in design.kernels else frozenset()
+
+    def pointers(transfers: list[Transfer], suffix: str) -> list[Pointer]:
+        dtypes = {each.window.tensor: each.dtype for each in transfers}
+        return [
+            Pointer(name + suffix, name, storage_type(dtype), dtype.size, suffix == "Src" and name in copied)
+            for name in program.dtypes
+            if (dtype := dtypes.get(name))
+        ]
+
+    return {
+        "formula": _comment_lines(design.operator.document.data["formula"]),
+        "kernels": design.kernels,
+        "stages": {
+            name: [list_stage(tiled.placement, stage) for stage in tiled.kernel.stages]
+            for name, tiled in design.kernels.items()
+        },
+        "sources": pointers(list(main.loads.values()), "Src"),
+        "targets": pointers(main.stores, "Dst"),
+        "scalars": scalars,
+        "layout": program.layout,
+        "reduces": reduces(program),
+        "shared": {name for name in program.dtypes if is_shared(program, name)},
+        "kept": design.worth_keeping() if "LongRows" in design.kernels else [],
+        "keeping_bytes": design.keeping_bytes() if "LongRows" in design.kernels else 0,
+        "serial": any(
+            "serial" in step.function for each in design.kernels.values() for step in each.kernel.steps
+        ),
+        "one": ONE,
+    }
+
+
+def _comment_lines(text: str) -> list[str]:
+    """The formula, as lines that cannot end a `//` comment or draw the next line into it."""
+    lines = (
+        "".join(c if c.isprintable() else " " for c in line.partition("#")[0]) for line in text.splitlines()
+    )
+    return [re.sub(r"(\\|\?\?/|\s)+$", "", line) for line in lines if line.strip()]

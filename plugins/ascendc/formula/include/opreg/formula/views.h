@@ -1,0 +1,56 @@
+// Typed tensors over parts of a buffer, and the counts that masks need.
+#ifndef OPREG_FORMULA_VIEWS_H
+#define OPREG_FORMULA_VIEWS_H
+
+#include "kernel_operator.h"
+
+namespace opreg::formula {
+
+using InQueue = AscendC::TQue<AscendC::TPosition::VECIN, 1>;
+using OutQueue = AscendC::TQue<AscendC::TPosition::VECOUT, 1>;
+using Buffer = AscendC::TBuf<AscendC::TPosition::VECCALC>;
+
+constexpr uint8_t DOUBLE_BUFFER = 2;
+constexpr uint32_t BLOCK_BYTES = 32;
+constexpr uint32_t REPEAT_LENGTH = 64;  // the 32-bit elements in one repeat of a vector call
+
+template <typename T>
+__aicore__ inline T Least(T a, T b)
+{
+    return a < b ? a : b;
+}
+
+template <typename T>
+__aicore__ inline T RoundUp(T value, T unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+// Offsets and sizes are in bytes.
+template <typename T>
+__aicore__ inline AscendC::LocalTensor<T> View(const AscendC::LocalTensor<uint8_t>& bytes, uint32_t offset)
+{
+    return bytes[offset].template ReinterpretCast<T>();
+}
+
+template <typename T>
+__aicore__ inline AscendC::LocalTensor<T> View(Buffer& buffer, uint32_t offset, uint32_t size)
+{
+    return buffer.GetWithOffset<T>(size / sizeof(T), offset);
+}
+
+// Compare takes whole repeats only. The bits beyond `count` are never used.
+__aicore__ inline uint32_t WholeRepeats(uint32_t count)
+{
+    return RoundUp(count, REPEAT_LENGTH);
+}
+
+// And, Or and Not take a mask as 16-bit words.
+__aicore__ inline uint32_t MaskWords(uint32_t count)
+{
+    return WholeRepeats(count) / 16;
+}
+
+}  // namespace opreg::formula
+
+#endif

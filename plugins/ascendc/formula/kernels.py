@@ -1,0 +1,217 @@
+"""Arranges a program's steps into kernels.
+
+    Flat       all tensors have one shape, and are cut into tiles as one run of elements
+    Rows       a tile holds whole rows, or, if nothing is reduced, the same columns of several rows
+    LongRows   a row that no tile holds is walked once for each round of reductions, and once to store
+
+A kernel is made of stages. Each takes one buffer from the input queue for all its loads, and one from the
+output queue for all its stores: a queue for each tensor would run out of the eight events between two pipes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from opreg.formula.extents import ONE
+from opreg.formula.graph import REDUCTIONS, Level, Node
+from opreg.formula.lower import COMBINE, Program, Store, Window, identity
+from opreg.formula.schedule import Sweep, sweeps
+from opreg.hardware import DType
+from opreg.model import Operator
+
+from .casts import storage_type
+from .expand import expand
+from .scalars import Scalars
+from .selector import Selector
+from .steps import Guard, Register, Step
+
+
+class Transfer(NamedTuple):
+    """A window that moves between global memory and a queue, where it is the tensor `name`.
+
+    `number` is its place in the tiling. It is loaded only if `present` holds, where that is not empty.
+    """
+
+    name: str
+    window: Window
+    dtype: DType
+    level: Level
+    number: int
+    present: str = ""
+
+    @property
+    def ctype(self) -> str:
+        return storage_type(self.dtype)
+
+
+@dataclass
+class Stage:
+    """One function of a kernel: loads, then steps, then stores. It loops over `width` columns, if given."""
+
+    name: str
+    loads: list[Transfer] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    stores: list[Transfer] = field(default_factory=list)
+    width: str = ""
+
+
+@dataclass
+class Kernel:
+    """`shared` holds the inputs that are the same for every row, which stay in UB from tile to tile."""
+
+    name: str
+    stages: list[Stage] = field(default_factory=list)
+    loads: dict[Node, Transfer] = field(default_factory=dict)
+    stores: list[Transfer] = field(default_factory=list)
+    shared: list[Register] = field(default_factory=list)
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for stage in self.stages for step in stage.steps]
+
+    @property
+    def transfers(self) -> list[Transfer]:
+        return [*self.loads.values(), *self.stores]
+
+
+def is_shared(program: Program, tensor: str) -> bool:
+    """Whether its declared shape gives a tensor just one row."""
+    rows = program.layout.rows(tensor)
+    return not rows.batch and all(dim == ONE for dim in rows.dims)
+
+
+def reduces(program: Program) -> bool:
+    return any(node.op in REDUCTIONS and node.value != ONE for node in program.nodes)
+
+
+def build_kernels(operator: Operator, program: Program, scalars: Scalars) -> list[Kernel]:
+    """The kernels that between them take every call. The first takes the usual one."""
+    layout = program.layout
+    kernels = []
+    if layout.flat or (layout.free and not reduces(program)):
+        kernels.append(_Assembly("Flat", operator, expand(program, flat=True), scalars).in_one_stage())
+    if not layout.flat:
+        expanded = expand(program, flat=False)
+        kernels.append(_Assembly("Rows", operator, expanded, scalars).in_one_stage())
+        if reduces(program):
+            kernels.append(_Assembly("LongRows", operator, expanded, scalars).in_sweeps())
+    return kernels
+
+
+class _Assembly:
+    def __init__(self, name: str, operator: Operator, program: Program, scalars: Scalars) -> None:
+        self.kernel = Kernel(name)
+        self.program = program
+        self.scalars = scalars
+        self.inputs = {tensor.name: tensor for tensor in operator.inputs}
+        self.selector = Selector(scalars)
+        for node in program.nodes:
+            if node.op == "load":
+                tensor = self.inputs[node.value.tensor]
+                present = scalars.present(tensor.name) if tensor.optional else ""
+                self.kernel.loads[node] = self.transfer(node.value, "In", Level.ELEMENT)._replace(
+                    present=present
+                )
+        self.targets = {store: self.target(store) for store in program.stores}
+
+    def transfer(self, window: Window, suffix: str, level: Level) -> Transfer:
+        others = self.kernel.loads.values() if suffix == "In" else self.kernel.stores
+        earlier = sum(each.window.tensor == window.tensor for each in others)
+        name = f"{window.tensor}{suffix}{earlier + 1 if earlier else ''}"
+        return Transfer(name, window, self.program.dtypes[window.tensor], level, len(self.kernel.transfers))
+
+    def target(self, store: Store) -> Transfer:
+        by_row = self.kernel.name != "Flat" and self.program.layout.columns[store.window.tensor] == ONE
+        level = Level.ROW if by_row and store.value.level < Level.ELEMENT else Level.ELEMENT
+        self.kernel.stores.append(self.transfer(store.window, "Out", level))
+        return self.kernel.stores[-1]
+
+    def in_one_stage(self) -> Kernel:
+        for node, load in self.kernel.loads.items():
+            if self.kernel.name == "Rows" and is_shared(self.program, load.window.tensor):
+                self.begin(f"LoadShared{len(self.kernel.stages) + 1}")
+                value = self.load(node)
+                home = Register(value.ctype, Level.ELEMENT, value.bits, home=f"{load.name}Kept")
+                self.selector.deliver(value, str(home.home))
+                self.selector.values[node] = home
+                self.kernel.shared.append(home)
+        self.begin("ProcessTile")
+        self.store(self.program.stores)
+        return self.kernel
+
+    def in_sweeps(self) -> Kernel:
+        for number, sweep in enumerate(sweeps(self.program), 1):
+            totals = self.prepare(sweep, f"Prepare{number}")
+            self.begin(f"{'Store' if sweep.stores else 'Reduce'}{number}", self.scalars.width(sweep.width))
+            guards = self.selector.guards([node.args[0] for node in totals])
+            for node, total in totals.items():
+                self.compute(node.args[0], guards)
+                self.selector.arithmetic(COMBINE[node.op], total, self.selector.reduce(node), total)
+            self.store(sweep.stores)
+            kept = {node: value for node, value in self.selector.values.items() if node.level == Level.ROW}
+            self.selector.values = kept | totals
+        self.kernel.stages = [stage for stage in self.kernel.stages if stage.steps]
+        return self.kernel
+
+    def prepare(self, sweep: Sweep, name: str) -> dict[Node, Register]:
+        """Compute the values of the row that a sweep reads, and start its running totals."""
+        self.begin(name)
+        for node in sweep.nodes:
+            if node.level == Level.ROW:
+                self.compute(node, {})
+        totals = {}
+        for node in sweep.reductions:
+            ctype = self.scalars.ctype(node)
+            start = self.scalars.literal(identity(node.op, node.type, self.program.bits), ctype)
+            totals[node] = self.selector.filled(self.selector.register(ctype, Level.ROW), start)
+        return totals
+
+    def begin(self, name: str, width: str = "") -> None:
+        self.kernel.stages.append(Stage(name, width=width))
+        self.selector.steps = self.kernel.stages[-1].steps
+
+    def compute(self, root: Node, guards: Mapping[Node, Guard]) -> None:
+        selector = self.selector
+        for node in selector.missing([root]):
+            selector.guard = guards.get(node, ())
+            selector.values[node] = self.load(node) if node.op == "load" else selector.compute(node)
+        selector.guard = ()
+
+    def store(self, stores: Sequence[Store]) -> None:
+        guards = self.selector.guards([store.value for store in stores])
+        for store in stores:
+            target = self.targets[store]
+            self.compute(store.value, guards)
+            self.selector.store(self.selector.at(store.value, target.level), target.dtype, target.name)
+            self.kernel.stages[-1].stores.append(target)
+
+    def load(self, node: Node) -> Register:
+        selector, load = self.selector, self.kernel.loads[node]
+        self.kernel.stages[-1].loads.append(load)
+        outer = selector.guard
+        selector.guard = (*outer, load.present) if load.present else outer
+        raw = Register(load.ctype, Level.ELEMENT, 8 * load.dtype.size, home=load.name)
+        value = selector.cast(raw, self.scalars.ctype(node))
+        window = f"tiling_.windows[{load.number}]"
+        if (
+            self.kernel.name != "Flat"
+            and self.program.layout.free
+            and self.inputs[load.window.tensor].broadcast
+        ):
+            selector.helper("Broadcast", ("Brcb", "Copy", "DataCopy"), value, window, "blocks_", "tile")
+        elif self.kernel.name == "Rows" and self.may_repeat_rows(load.window.tensor):
+            selector.helper("RepeatRow", ("DataCopy",), value, window, "tile")
+        if load.present:
+            selector.guard = (*outer, f"!{load.present}")
+            selector.filled(
+                value, self.scalars.literal(self.inputs[load.window.tensor].default or 0, value.ctype)
+            )
+        selector.guard = value.guard = outer
+        return value
+
+    def may_repeat_rows(self, tensor: str) -> bool:
+        layout = self.program.layout
+        output = self.program.stores[0].window.tensor
+        return self.inputs[tensor].broadcast or layout.rows(tensor) != layout.rows(output)

@@ -1,0 +1,90 @@
+"""What `opreg explain`, the design document and the checks are told about a variant."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from opreg.formula.schedule import overwritten_early
+
+from .casts import route
+from .designs import Design
+from .kernels import is_shared
+from .listing import live_steps
+
+_REPEAT_LENGTH = 64
+
+_FLAT_FIELDS = (
+    ("totalLength", "int64_t", "elements in each tensor"),
+    ("formerNum", "int64_t", "cores that take the longer share"),
+    ("formerLength", "int64_t", "elements on each of them, in whole 512-byte lines"),
+    ("tailNum", "int64_t", "the other cores"),
+    ("tailLength", "int64_t", "elements on each of them; the last core stops at totalLength"),
+    ("tileLength", "int64_t", "elements in a tile"),
+)
+_ROW_FIELDS = (
+    ("axes", "int64_t", "axes that count rows, after merging those that every tensor walks alike"),
+    ("extents", "int64_t[8]", "their lengths, innermost first"),
+    ("tileRows", "int64_t", "rows in a tile"),
+    ("pitch", "int64_t", "elements from one row of a tile to the next, in whole 32-byte blocks"),
+    ("rowTiles", "int64_t", "tiles along the innermost axis"),
+    ("stripTiles", "int64_t", "tiles in one strip of `pitch` columns"),
+    ("formerNum", "int64_t", "cores that take one tile more"),
+    ("tailTiles", "int64_t", "tiles on each of the others"),
+    ("blocks", "int64_t", "cores in use"),
+    ("windows", "Window[]", "for each load and store: its first column, width and strides"),
+)
+
+
+def facts(design: Design) -> dict[str, Any]:
+    """They describe the kernel that takes the usual call."""
+    tiled = next(iter(design.kernels.values()))
+    placement = tiled.placement
+    bits = placement.total.bits
+    fields = [*(_FLAT_FIELDS if tiled.kernel.name == "Flat" else _ROW_FIELDS)]
+    fields += [(f"scalars.{each.name}", each.type, each.meaning) for each in design.scalars.fields.values()]
+    copied = sorted(overwritten_early(design.program)) if "Rows" in design.kernels else []
+    result: dict[str, Any] = {
+        "calls": [name for step in live_steps(placement, tiled.kernel.steps) for name in step.calls],
+        "buffer_coefficient": bits / 8 if bits % 8 else bits // 8,
+        "tile_length": tiled.tile_length,
+        "cores": design.soc.vector_cores,
+        "buffers": [
+            {"name": name, "purpose": purpose, "count": copies, "bytes": size.bytes(tiled.capacity)}
+            for name, purpose, copies, size in placement.table
+        ],
+        "tiling_fields": [dict(zip(("name", "type", "meaning"), each, strict=True)) for each in fields],
+        "workspace_bytes": 0,
+        "casts": _casts(design),
+    }
+    if copied:
+        result["workspace"] = f"a copy of {', '.join(copied)}, only when a row is longer than a tile"
+    if tiled.kernel.name == "Rows":
+        result["row_lengths"] = _row_lengths(design)
+    return result
+
+
+def _row_lengths(design: Design) -> list[int]:
+    rows = design.kernels["Rows"]
+    lengths = {rows.placement.alignment, rows.tile_length}
+    if "LongRows" in design.kernels:
+        lengths.add(_REPEAT_LENGTH)
+        kept = [each for each in design.worth_keeping() if not is_shared(design.program, each.window.tensor)]
+        if column_bytes := sum(each.dtype.size for each in kept):
+            longest_kept = design.keeping_bytes() // column_bytes // 32 * 32 - _REPEAT_LENGTH
+            lengths.add(max(rows.tile_length, longest_kept))
+    return sorted(lengths)
+
+
+def _casts(design: Design) -> str:
+    kernel = next(iter(design.kernels.values())).kernel
+    ends = [
+        (load.window.tensor, load.ctype, design.scalars.ctype(node)) for node, load in kernel.loads.items()
+    ]
+    ends += [
+        (target.window.tensor, design.scalars.ctype(store.value), target.ctype)
+        for store, target in zip(design.program.stores, kernel.stores, strict=True)
+    ]
+    paths = [
+        f"{name}: {' -> '.join([start, *route(start, end)])}" for name, start, end in ends if start != end
+    ]
+    return "; ".join(dict.fromkeys(paths)) or "none"

@@ -1,0 +1,139 @@
+"""The values that are the same for every element. The host computes them, and the tiling carries them."""
+
+from __future__ import annotations
+
+import math
+import struct
+from itertools import count
+from typing import NamedTuple
+
+from opreg.abi.names import cpp_expression, cpp_name
+from opreg.expressions import cpp_string
+from opreg.formula.extents import LAST_AXIS, Extent
+from opreg.formula.graph import Node, ordered
+from opreg.formula.lower import Program
+from opreg.formula.types import integer_range
+
+_FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
+
+
+class Field(NamedTuple):
+    """A member of the kernel's Scalars, with the host's expression for it."""
+
+    name: str
+    type: str
+    meaning: str
+    value: str
+
+
+class Statement(NamedTuple):
+    """A local of the host, made by a function of opreg/formula/host_scalars.h."""
+
+    name: str
+    function: str
+    args: tuple[str, ...]
+
+
+class Scalars:
+    """Collects the scalars that a variant's kernels ask for."""
+
+    def __init__(self, program: Program) -> None:
+        self.integer = f"int{program.bits}_t"
+        self.fields: dict[object, Field] = {}
+        self.statements: list[Statement] = []
+        self.integer_attrs: list[str] = []
+        self._locals: dict[Node, str] = {}
+        output = cpp_name(program.stores[0].window.tensor)
+        self._spellings = {str(LAST_AXIS): f"args.{output}.Dim(-1)"} if program.layout.free else {}
+
+    def ctype(self, node: Node) -> str:
+        """The type in which a kernel computes the node."""
+        return self.integer if node.type == "int" else "float"
+
+    def value(self, node: Node) -> str:
+        """How a kernel spells a SCALAR node. A condition is 0 or 1."""
+        if node.op == "const":
+            return self.literal(node.value, self.ctype(node))
+        for each in ordered([node], stop=lambda each: each in self._locals):
+            if each not in self._locals:
+                self._locals[each] = self._on_host(each)
+        ctype = "int64_t" if node.type == "bool" else self.ctype(node)
+        if node.op == "name":
+            return self._field(
+                node, cpp_name(node.value), ctype, f"the value of {node.value}", self._locals[node]
+            )
+        meaning = str(node.value) if node.op == "extent" else "computed on the host from attrs and dimensions"
+        return self._field(node, "scalar", ctype, meaning, self._locals[node])
+
+    def width(self, extent: Extent) -> str:
+        """How a kernel spells a number of columns."""
+        if not extent.terms:
+            return str(extent.constant)
+        return self._field(extent, "width", "int64_t", f"{extent} columns", self.extent(extent))
+
+    def present(self, tensor: str) -> str:
+        """How a kernel asks whether an optional input was given."""
+        value = f"args.{cpp_name(tensor)}.Present()"
+        return self._field(tensor, f"{tensor}Present", "int64_t", f"whether {tensor} was given", value)
+
+    def extent(self, extent: Extent) -> str:
+        """How the host spells a number of columns."""
+        return cpp_expression(extent.expression, self._spellings)
+
+    @staticmethod
+    def literal(value: float, ctype: str) -> str:
+        """A constant of exactly that type, as Ascend C deduces its templates from both operands."""
+        if ctype == "int32_t":
+            return "INT32_MIN" if value == -(2**31) else str(int(value))
+        if ctype == "int64_t":
+            return "INT64_MIN" if value == -(2**63) else f"int64_t{{{int(value)}}}"
+        if math.isnan(value):
+            return '__builtin_nanf("")'
+        if abs(value) >= _FLOAT32_OVERFLOW:
+            return "__builtin_inff()" if value > 0 else "-__builtin_inff()"
+        single = _to_float32(value)
+        texts = (f"{single:.{digits}g}" for digits in range(1, 10))
+        shortest = next(float(text) for text in texts if _to_float32(float(text)) == single)
+        return f"{shortest!r}f"
+
+    def _field(self, key: object, stem: str, ctype: str, meaning: str, value: str) -> str:
+        if key not in self.fields:
+            taken = {field.name for field in self.fields.values()}
+            name = next(name for n in count(1) if (name := f"{stem}{n if n > 1 else ''}") not in taken)
+            self.fields[key] = Field(name, ctype, meaning, value)
+        return f"tiling_.scalars.{self.fields[key].name}"
+
+    def _on_host(self, node: Node) -> str:
+        if node.op == "const":
+            return self._host_literal(node)
+        if not node.args:
+            text = f"args.{cpp_name(node.value)}" if node.op == "name" else self.extent(node.value)
+            if node.type == "int" and node.op == "name":
+                self.integer_attrs.append(node.value)
+            ctype = {"float": "double", "int": self.integer}.get(node.type)
+            return f"static_cast<{ctype}>({text})" if ctype else text
+        function = node.op.title().replace("_", "")
+        args = [self._locals[arg] for arg in node.args]
+        if node.op == "narrow":
+            args.append(f"host::{node.value.name.upper()}")
+        elif node.op == "to_int":
+            args += [self.literal(end, self.integer) for end in integer_range(node.value)]
+        self.statements.append(Statement(f"value{len(self.statements) + 1}", function, tuple(args)))
+        return self.statements[-1].name
+
+    def _host_literal(self, node: Node) -> str:
+        if node.type == "str":
+            return f"opreg::Text{{{cpp_string(node.value)}}}"
+        if node.type == "float":
+            return (
+                repr(node.value)
+                if math.isfinite(node.value)
+                else f"double{{{self.literal(node.value, 'float')}}}"
+            )
+        return self.literal(node.value, self.integer) if node.type == "int" else str(node.value).lower()
+
+
+def _to_float32(value: float) -> float:
+    if abs(value) >= _FLOAT32_OVERFLOW:
+        return math.copysign(math.inf, value)
+    return float(struct.unpack("f", struct.pack("f", value))[0])

@@ -1,0 +1,4 @@
+# torch.nn.functional.silu
+backend: ascendc
+formula: y = x * sigmoid(x)
+dtypes: [float16, bfloat16, float32]
