@@ -8,11 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from opreg.cli import _project_root
 from opreg.manifest import Manifest
 from opreg.project import build_operator
 from opreg.runtime.function import Function
-from opreg.settings import read_settings
+from opreg.settings import project_root, read_settings
 
 
 def load_function(
@@ -23,7 +22,7 @@ def load_function(
         (key, ",".join(map(str, v)) if isinstance(v, list | tuple) else str(v))
         for key, v in arguments.items()
     ]
-    root = _project_root() if project is None else Path(project).expanduser().resolve()
+    root = project_root() if project is None else Path(project).expanduser().resolve()
     settings = read_settings(root, words, dict(os.environ))
     manifest = build_operator(settings, name)
 

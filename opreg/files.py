@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 STATE = "build/.opreg"  # what opreg remembers between builds
+HEADERS = (".h", ".hh", ".hpp", ".inc")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

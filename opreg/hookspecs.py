@@ -7,7 +7,7 @@ Hooks about an operator go only to the plugin that its `backend` key names. Hook
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +36,12 @@ class Context:
     settings: Settings
     soc: Soc
     toolchain: Toolchain
+    probed: set[str] = field(default_factory=set)
+
+    def exists(self, path: str) -> bool:
+        """Look for a file outside operators/NAME/. The operator is planned again when the answer changes."""
+        self.probed.add(path)
+        return (self.root / path).exists()
 
 
 # Reading a registry file
@@ -91,6 +97,11 @@ def opreg_steps(
 @hookspec(firstresult=True)
 def opreg_checks(operator: Operator, context: Context) -> Harness | None:
     """How the operator is checked, if not in the common way."""
+
+
+@hookspec(firstresult=True)
+def opreg_design(operator: Operator) -> Iterable[Unit] | None:
+    """The documents that `scons design` writes to build/design/, if not the common one."""
 
 
 # Building. These hooks go to all plugins.

@@ -6,7 +6,7 @@ Paths are POSIX strings. Those inside the project are relative to its root, wher
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -30,9 +30,11 @@ class Flags:
     cores: tuple[
         str, ...
     ] = ()  # that a device unit runs on: cube, vector or both; by default, the operator's
+    clang: bool = False  # the unit uses C++ that only clang, and so bisheng, accepts
 
     def __add__(self, other: Flags) -> Flags:
-        return Flags(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
+        lists = {name: value + vars(other)[name] for name, value in vars(self).items() if name != "clang"}
+        return Flags(**lists, clang=self.clang or other.clang)
 
 
 @dataclass(frozen=True)
@@ -116,10 +118,16 @@ class Plan:
     files: Mapping[str, str]  # generated text, by path
     steps: tuple[Step, ...]
     checks: tuple[Check, ...]
-    manifest: str
+    folder: str
+    manifest: str  # directly in `folder`, unless a filter has left variants out
+    probed: frozenset[str]  # the paths that planning looked for
     warnings: tuple[Problem, ...] = ()
     baseline: Plan | None = None  # the operator that perf compares with
 
-    @property
-    def folder(self) -> str:
-        return self.manifest.rpartition("/")[0]
+    def result_path(self, variant: str, check: str) -> str:
+        return result_path(self.folder, variant, check)
+
+
+def result_path(folder: str, variant: str, check: str) -> str:
+    """Where a check of an operator that is built in `folder` leaves its rows."""
+    return f"{folder}/checks/{variant}.{check}.json"

@@ -12,17 +12,17 @@ from typing import Any
 from opreg import abi
 from opreg.checks.declared import check_inputs
 from opreg.errors import Problem, UnsupportedError, UserError
-from opreg.files import walk_files
+from opreg.files import HEADERS, walk_files
 from opreg.hookspecs import Context
 from opreg.manifest import Manifest
 from opreg.model import Operator, Variant
-from opreg.plan import CHECKS, Check, Flags, Plan, Step, Unit
+from opreg.plan import CHECKS, Check, Flags, Plan, Step, Unit, result_path
 from opreg.plugin import Backend
 from opreg.render import render
 from opreg.selection import matches
 
 # The compiler's own list of dependencies covers these, so they are not inputs of a check.
-_COMPILED = (".asc", ".c", ".cc", ".cce", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".md")
+_COMPILED = (".asc", ".c", ".cc", ".cce", ".cpp", ".cxx", ".md", *HEADERS)
 
 
 def operator_flags(operator: Operator, context: Context) -> Flags:
@@ -33,7 +33,7 @@ def operator_flags(operator: Operator, context: Context) -> Flags:
     def existing(key: str, index: int) -> str:
         given = data[key][index]
         paths = [given] if given.startswith("/") else [f"{operator.folder}/{given}", given]
-        found = next((path for path in paths if (context.root / path).exists()), None)
+        found = next((path for path in paths if context.exists(path)), None)
         if found is None:
             remedy = f"looked for {' and '.join(paths)}"
             problems.append(operator.document.problem((key, index), f'"{given}" does not exist', remedy))
@@ -123,7 +123,9 @@ class Planner:
                 for v in checked
                 for c in self._checks(v, checks, manifest, f"{folder}/manifest.json", common)
             ),
+            context.folder,
             f"{folder}/manifest.json",
+            frozenset(context.probed),
             baseline=baseline,
         )
 
@@ -198,10 +200,12 @@ class Planner:
         about = [keys, [d.name for d in variant.dtypes.values()], manifest.facts[variant.name], manifest.soc]
         identity = _digest([about, asdict(manifest.harness), self.code_identity])
         unfiltered = settings._replace(op=(), backend=(), dtype=(), profile=(), ranks=(), case="", seed=0)
-        repeat = unfiltered._replace(cache="", executor="", launcher=()).command_line()
+        repeat = unfiltered._replace(
+            cache="", wheel_name="", wheel_version="", executor="", launcher=()
+        ).command_line()
         checks = []
         for kind in (each for each in CHECKS if each in kinds):
-            result = f"{self.context.folder}/checks/{variant.name}.{kind}.json"
+            result = result_path(self.context.folder, variant.name, kind)
             argv = [sys.executable, "-m", "opreg.checks", path, variant.name, kind, "--output", result]
             argv += ["--seed", str(settings.seed), "--timeout", str(settings.timeout), f"--repeat={repeat}"]
             # Before precision, smoke runs its own case.

@@ -68,6 +68,9 @@ class Backend:
             or ()
         )
 
+    def design(self, operator: Operator) -> list[Unit]:
+        return list(self._hook.opreg_design(operator=operator) or ())
+
     def checks(self, operator: Operator, context: Context) -> Harness:
         return self._hook.opreg_checks(operator=operator, context=context) or Harness()
 

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
 
+from opreg import design
 from opreg.plan import Plan
 from opreg.project import Project
 
-# The operator that a file belongs to, if any; its path; its text.
-Product = tuple[str | None, str, str]
+
+class Product(NamedTuple):
+    operator: str | None  # that it belongs to
+    path: str
+    text: Callable[[], str]  # called after the checks that were asked for
 
 
 def compile_commands(project: Project, plans: Sequence[Plan]) -> Iterable[Product]:
@@ -25,9 +31,19 @@ def compile_commands(project: Project, plans: Sequence[Plan]) -> Iterable[Produc
         for step in plan.steps
         if step.depfile
     ]
-    return [(None, "build/compile_commands.json", json.dumps(entries, indent=1) + "\n")]
+    return [Product(None, "build/compile_commands.json", lambda: json.dumps(entries, indent=1) + "\n")]
 
 
-WRITERS: dict[str, Callable[[Project, Sequence[Plan]], Iterable[Product]]] = {
-    "compile_commands": compile_commands
-}
+def designs(project: Project, plans: Sequence[Plan]) -> Iterable[Product]:
+    return [
+        Product(
+            plan.operator.name,
+            f"build/design/{unit.name}",
+            partial(design.render_document, project, plan, unit),
+        )
+        for plan in plans
+        for unit in design.documents(project, plan)
+    ]
+
+
+WRITERS = {"compile_commands": compile_commands, "design": designs}

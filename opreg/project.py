@@ -24,7 +24,7 @@ from opreg.plugin import Plugins
 from opreg.registry.index import all_names, candidates, is_glob, select_names
 from opreg.registry.reader import Registry
 from opreg.selection import Offers, matches, operator_offers, select_variants, unmatched, variant_offers
-from opreg.settings import Settings
+from opreg.settings import LIBRARIES, Settings
 from opreg.toolchain.base import Toolchain
 from opreg.toolchain.select import select_toolchain
 
@@ -69,7 +69,15 @@ class Project:
     def roots(self) -> dict[str, str]:
         """The absolute paths in commands, by names that are the same on every machine."""
         plugins = {f"plugin-{name}": str(backend.source) for name, backend in self.plugins.working.items()}
-        return {"python": sys.executable, "opreg": str(PACKAGE), **plugins, **self.toolchain.roots}
+        named = {key: getattr(self.settings, key).rstrip("/") for key in LIBRARIES}
+        libraries = {key: path for key, path in named.items() if path.startswith("/")}
+        return {
+            "python": sys.executable,
+            "opreg": str(PACKAGE),
+            **plugins,
+            **libraries,
+            **self.toolchain.roots,
+        }
 
     @cached_property
     def _code_identity(self) -> str:

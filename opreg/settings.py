@@ -12,6 +12,7 @@ from opreg.errors import Location, Problem, UserError, raise_errors, suggest
 
 TARGETS = ("auto", "npu", "cann-sim", "cann-cpu", "host")
 FILTERS = ("op", "backend", "dtype", "profile", "ranks")
+LIBRARIES = ("catlass", "apace", "tilelang")
 
 _COMMANDS = ("cxxflags", "linkflags", "launcher")
 _SWITCHES = {
@@ -44,6 +45,7 @@ class Settings(NamedTuple):
     cann: str = ""
     catlass: str = ""
     apace: str = ""
+    tilelang: str = ""
     cxx: str = ""
     cxxflags: tuple[str, ...] = ()
     linkflags: tuple[str, ...] = ()
@@ -53,6 +55,8 @@ class Settings(NamedTuple):
     cache_size: int = 5120  # MiB
     executor: str = ""
     launcher: tuple[str, ...] = ()
+    wheel_name: str = ""
+    wheel_version: str = ""
 
     @property
     def user_cache(self) -> Path:
@@ -78,6 +82,13 @@ class Settings(NamedTuple):
 
 
 KEYS = Settings._fields[2:]
+
+
+def project_root() -> Path:
+    """The nearest folder, from the current one upwards, that is a project. Else the current one."""
+    here = Path.cwd()
+    above = (each for each in here.parents if (each / "registry").is_dir() and (each / "SConstruct").exists())
+    return here if (here / "registry").is_dir() else next(above, here)
 
 
 def read_settings(root: Path, arguments: Iterable[tuple[str, str]], environ: Mapping[str, str]) -> Settings:

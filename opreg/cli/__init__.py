@@ -15,11 +15,10 @@ import pkgutil
 import re
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from types import ModuleType
 
 from opreg.errors import UserError, suggest
-from opreg.settings import read_settings
+from opreg.settings import project_root, read_settings
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -70,7 +69,7 @@ def _dispatch(words: list[str]) -> int:
     command.configure(parser)
     own, arguments = _split_settings(parser, rest)
     options = parser.parse_intermixed_args(own)
-    return int(command.run(options, read_settings(_project_root(), arguments, os.environ)))
+    return int(command.run(options, read_settings(project_root(), arguments, os.environ)))
 
 
 def _split_settings(
@@ -86,14 +85,3 @@ def _split_settings(
         else:
             own.append(word)
     return own, settings
-
-
-def _project_root() -> Path:
-    """The nearest folder, from the current one upwards, that is a project. Else the current one."""
-    here = Path.cwd()
-    if (here / "registry").is_dir():
-        return here
-    return next(
-        (each for each in here.parents if (each / "registry").is_dir() and (each / "SConstruct").exists()),
-        here,
-    )

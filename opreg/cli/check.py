@@ -6,6 +6,7 @@ import argparse
 import sys
 
 from opreg.project import Project
+from opreg.runtime.signature import signature_warnings
 from opreg.settings import Settings
 
 SUMMARY = "validate operators, hardware limits included, compiling nothing"
@@ -21,7 +22,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     for problem in project.plugins.broken.values():
         print(problem._replace(warning=True), file=sys.stderr)
     for plan in plans:
-        for warning in plan.warnings:
+        for warning in (*plan.warnings, *signature_warnings(plan.operator)):
             print(warning, file=sys.stderr)
         print(f"{plan.operator.name}: valid, with {len(plan.variants)} variant(s) for {plan.soc.name}")
         for name, reason in plan.skipped.items():

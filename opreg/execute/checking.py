@@ -35,6 +35,7 @@ def check_step(check: Check) -> Step:
         check.argv,
         check.inputs,
         (check.result,),
+        depfile=f"{check.result}.d",
         environment=check.environment,
         identity=f"{check.identity} {socket.gethostname()}",
     )

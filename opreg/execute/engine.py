@@ -21,11 +21,9 @@ from opreg.execute.depfile import parse_depfile
 from opreg.execute.executor import SIGNED_VARIABLES, Executor, LocalExecutor, explain_status
 from opreg.execute.record import Record, record_path
 from opreg.execute.signatures import Roots, Signatures
-from opreg.files import STATE, write_atomically
+from opreg.files import HEADERS, STATE, write_atomically
 from opreg.plan import Step
 from opreg.settings import Settings
-
-_HEADERS = (".h", ".hh", ".hpp", ".inc")
 
 
 class Outcome(NamedTuple):
@@ -156,7 +154,7 @@ class Engine:
             yield Path(folder)
 
     def _read(self, step: Step) -> list[str]:
-        """The files that it read. If the compiler does not say, every header that it could have."""
+        """The files that it read. If the command does not say, every header that it could have."""
         if not step.depfile:
             return []
         depfile = self._root / step.depfile
@@ -166,7 +164,7 @@ class Engine:
                 p
                 for each in listings
                 for name, paths in each.items()
-                if name.endswith(_HEADERS)
+                if name.endswith(HEADERS)
                 for p in paths
             ]
         paths = parse_depfile(os.fsdecode(depfile.read_bytes()))

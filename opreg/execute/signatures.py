@@ -14,6 +14,7 @@ from opreg.files import walk
 from opreg.plan import Step
 
 ABSENT = "absent"
+SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")  # they only find the tools, which a step's `identity` covers
 
 
 class Roots:
@@ -63,10 +64,7 @@ class Signatures:
 
     def key(self, step: Step) -> str:
         """Covers all that is known before the step runs."""
-        # These two only find the tools, which `identity` covers.
-        variables = sorted(
-            each for each in step.environment.items() if each[0] not in ("PATH", "LD_LIBRARY_PATH")
-        )
+        variables = sorted(each for each in step.environment.items() if each[0] not in SEARCH_PATHS)
         inputs = [(path, self.digest(path)) for path in step.inputs]
         parts = [
             step.argv,

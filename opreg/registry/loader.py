@@ -139,9 +139,7 @@ class _Reader:
             message = f"more than the limit of {MAX_VALUES:,} values, with aliases expanded"
             raise UserError(message, start, "a long list of cases belongs in a CSV file")
         if depth > MAX_DEPTH:
-            raise UserError(
-                f"nested deeper than the limit of {MAX_DEPTH} levels", start, "check the brackets"
-            )
+            raise UserError.of([_too_deep(start)])
 
     def _until(self, end: type) -> Iterator[Any]:
         while not isinstance(event := next(self.events), end):
@@ -194,6 +192,10 @@ def _unfold(node: _Node, path: KeyPath, places: dict[KeyPath, Place]) -> Any:
     return list(data.values()) if is_list else data
 
 
+def _too_deep(location: Location) -> Problem:
+    return Problem(f"nested deeper than the limit of {MAX_DEPTH} levels", location, "check the brackets")
+
+
 def _explain(error: yaml.YAMLError, file: str, text: str) -> list[Problem]:
     """A parser fails some way after a tab or a look-alike character, so search the lines up to its mark."""
     mark = getattr(error, "problem_mark", None)
@@ -202,6 +204,8 @@ def _explain(error: yaml.YAMLError, file: str, text: str) -> list[Problem]:
         before = text[: control.start() if control else 0]
         location = Location(file, before.count("\n") + 1, len(before) - before.rfind("\n"))
         return [Problem("a control character", location, "delete it, and save the file as UTF-8 text")]
+    if "nesting depth" in str(error):  # libyaml scans ahead, and can meet its own limit first
+        return [_too_deep(Location(file, mark.line + 1, mark.column + 1))]
     lines = text.split("\n")[: mark.line + 1]
     problems = []
     for number, line in enumerate(lines, 1):

@@ -35,6 +35,13 @@ def with_defaults(document: Document, defaults: Defaults) -> Document:
 
 def parse_operator(name: str, document: Document, defaults: Defaults) -> Operator:
     """`document` already holds the defaults' keys. Raises UserError with every mistake found."""
+    operator, problems = parse_leniently(name, document, defaults)
+    raise_errors(problems)
+    return operator
+
+
+def parse_leniently(name: str, document: Document, defaults: Defaults) -> tuple[Operator, list[Problem]]:
+    """The operator, with harmless values in place of its mistakes, and those mistakes."""
     parser = _Parser(document)
     data = document.data
     inputs = {key: parser.tensor("inputs", key) for key in data.get("inputs", {})}
@@ -56,8 +63,8 @@ def parse_operator(name: str, document: Document, defaults: Defaults) -> Operato
         variants = expand_variants(name, document, inputs | outputs, profiles)
     except UserError as error:
         parser.problems += error.problems
-    raise_errors(parser.problems)
-    return Operator(
+        variants = ()
+    operator = Operator(
         name,
         document,
         tuple(inputs.values()),
@@ -70,6 +77,7 @@ def parse_operator(name: str, document: Document, defaults: Defaults) -> Operato
         tuple(defaults.archs),
         defaults.cube,
     )
+    return operator, parser.problems
 
 
 class _Parser:

@@ -11,7 +11,7 @@ from opreg.model import Defaults, Operator
 from opreg.plugin import Plugins
 from opreg.registry.index import find_file
 from opreg.registry.loader import read_document
-from opreg.registry.parse import parse_operator, with_defaults
+from opreg.registry.parse import parse_leniently, with_defaults
 from opreg.registry.rules import check_rules
 from opreg.registry.schema import Validator
 
@@ -43,12 +43,12 @@ class Registry:
             problems += faults
             raise_errors(() if document.data else problems)
             defaults = self._plugins.backend(backend).defaults(document) or _implied(document)
-            operator = parse_operator(name, with_defaults(document, defaults), defaults)
+            operator, mistakes = parse_leniently(name, with_defaults(document, defaults), defaults)
         except UserError as error:
             # What a file lacks as a whole is likely to follow from the part that was refused.
             later = [p for p in error.problems if not problems or p.location != Location(document.file)]
             raise UserError.of([*problems, *later]) from None
-        return operator, raise_errors([*problems, *check_rules(operator)])
+        return operator, raise_errors([*problems, *mistakes, *check_rules(operator)])
 
     def _with_backend(self, document: Document) -> Document:
         version = document.data.get("schema", FORMAT)

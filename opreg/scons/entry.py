@@ -8,9 +8,10 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import SCons.SConsign
 import SCons.Script
 
-from opreg.errors import UserError, raise_errors
+from opreg.errors import UserError, raise_errors, suggest
 from opreg.files import STATE
 from opreg.registry.index import select_names
 from opreg.scons.lock import lock_project
@@ -18,7 +19,7 @@ from opreg.scons.stamps import Stamps
 from opreg.selection import unmatched
 from opreg.settings import Settings, read_settings
 
-ALIASES = ("smoke", "build", "precision", "perf", "test", "compile_commands", "design")
+ALIASES = ("smoke", "build", "precision", "perf", "test", "compile_commands", "design", "wheel")
 
 
 def declare(own_settings: Collection[str]) -> None:
@@ -44,7 +45,16 @@ def declare(own_settings: Collection[str]) -> None:
 
 def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
     goals = [target for target in targets if target in ALIASES]
+    _refuse_misspelt_aliases(settings.root, targets)
     dry = bool(SCons.Script.GetOption("no_exec") or SCons.Script.GetOption("question"))
+    # Only the user's own targets need SCons's database. It goes in build/, unless they have chosen its place.
+    if not dry and SCons.SConsign.DB_Name is None:
+        env.SConsignFile(f"{STATE}/sconsign")
+    if "wheel" in goals and not SCons.Script.GetOption("clean"):
+        from opreg.scons.wheel import declare_wheel
+
+        declare_wheel(env, settings, goals)
+        return
     if not dry:
         lock_project(settings.root)
     if SCons.Script.GetOption("clean"):
@@ -70,6 +80,16 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
     )
 
 
+def _refuse_misspelt_aliases(root: Path, targets: Sequence[str]) -> None:
+    """The SConstruct may declare a target of its own later, so this holds only where it never spells the word."""
+    for target in targets:
+        if target in ALIASES or not (remedy := suggest(target, ALIASES)).startswith("did you mean"):
+            continue
+        scripts = [file.read_text(errors="replace") for file in root.glob("[Ss][Cc]onstruct*")]
+        if target.isidentifier() and not any(target in text or "SConscript" in text for text in scripts):
+            raise UserError(f'unknown alias "{target}"', remedy=remedy)
+
+
 def announce(notes: Sequence[Mapping[str, Any]]) -> None:
     """Print the build's first line, then the warnings and skips of its operators."""
     socs = list(dict.fromkeys(each["soc"] for each in notes if each["soc"])) or [notes[0]["default_soc"]]
@@ -85,14 +105,14 @@ def _remove_orphans(settings: Settings, names: Sequence[str]) -> None:
     known = set(names)
     made = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
     if orphans := [name for name in made if name[0].isalpha() and name not in known]:
-        from opreg.scons.inventory import Inventory
+        from opreg.execute.inventory import Inventory
 
         for name in orphans:
             Inventory(settings.root).remove(name)
 
 
 def _clean(settings: Settings, *, dry: bool) -> None:
-    from opreg.scons.inventory import Inventory
+    from opreg.execute.inventory import Inventory
 
     inventory = Inventory(settings.root)
     owners = select_names(settings.root, settings.op) if settings.op else inventory.owners()

@@ -10,13 +10,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import SCons.SConsign
 import SCons.Script
 
 from opreg import products, results
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.execute.engine import Engine
 from opreg.execute.executor import SIGNED_VARIABLES, Executor
+from opreg.execute.inventory import COMMON, Inventory
 from opreg.execute.jobs import default_jobs
 from opreg.files import STATE, write_atomically
 from opreg.hardware import DEFAULT_SOCS
@@ -24,7 +24,6 @@ from opreg.plan import CHECKS, Plan, Step
 from opreg.project import Planned, Project
 from opreg.scons.display import Display
 from opreg.scons.entry import announce
-from opreg.scons.inventory import COMMON, Inventory
 from opreg.scons.jobs import Jobs
 from opreg.scons.nodes import Graph
 from opreg.scons.stamps import Stamps, WatchedEnviron
@@ -77,14 +76,16 @@ class Session:
         self._declare_nodes([each.plan for each in planned if each.plan], errors)
         project.plugins.hook.opreg_add_targets(env=self._env, settings=self._settings)
         if not self._dry:
-            if SCons.SConsign.DB_Name is None:
-                self._env.SConsignFile(str(self._settings.root / STATE / "sconsign"))
             shutil.rmtree(self._settings.root / STATE / "partial", ignore_errors=True)
             atexit.register(self._finish)
 
     def _executor(self) -> Executor | None:
         offered: Executor | None = self._project.plugins.hook.opreg_executor(settings=self._settings)
-        return offered
+        if offered or not self._settings.executor or self._dry:
+            return offered
+        from opreg.cluster import DaskExecutor
+
+        return DaskExecutor(self._project)
 
     def _notes(self, planned: Planned) -> dict[str, Any]:
         """What a later build must print and know about this operator without planning it."""
@@ -125,11 +126,12 @@ class Session:
         for alias, depth in _DEPTH.items():
             self._graph.alias(alias, [*built, *(node for kind in CHECKS[:depth] for node in checks[kind])])
         for alias in set(self._goals) & products.WRITERS.keys():
-            for owner, path, text in products.WRITERS[alias](self._project, plans):
-                self._own(owner or COMMON, [path])
-                job = partial(self._write_product, path, text)
-                self._graph.alias(alias, [*refusal, self._graph.add([path], job, [], f"write {path}")])
-            self._graph.alias(alias, refusal)
+            nodes = []
+            for product in products.WRITERS[alias](self._project, plans):
+                self._own(product.operator or COMMON, [product.path])
+                job = partial(self._write_product, product)
+                nodes.append(self._graph.add([product.path], job, checks["perf"], f"write {product.path}"))
+            self._graph.alias(alias, [*refusal, *nodes])
 
     def _own(self, owner: str, paths: Sequence[str], replacing: str | None = None) -> None:
         if not self._dry:
@@ -142,7 +144,7 @@ class Session:
             *(p for step in plan.steps for p in step.outputs),
             *(c.result for c in plan.checks),
         ]
-        whole = plan.folder.endswith(f"/{plan.operator.name}")
+        whole = plan.manifest.rpartition("/")[0] == plan.folder
         self._own(plan.operator.name, made, plan.folder if whole else None)
         for path, text in plan.files.items():
             file = self._settings.root / path
@@ -151,8 +153,9 @@ class Session:
             elif not file.is_file() or file.read_bytes() != text.encode():
                 self._jobs.changing.add(path)
 
-    def _write_product(self, path: str, text: str) -> bool:
-        write_atomically(self._settings.root / path, text.encode())
+    def _write_product(self, product: products.Product) -> bool:
+        write_atomically(self._settings.root / product.path, product.text().encode())
+        print(f"opreg: wrote {product.path}")
         return True
 
     def _refuse(self, errors: Sequence[Problem]) -> bool:

@@ -36,7 +36,7 @@ class Watcher:
         if paths is None or self._common is None:
             return None
         folder = f"operators/{planned.name}"
-        paths.update(candidates(planned.name), [folder], plan.files if plan else ())
+        paths.update(candidates(planned.name), [folder], [*plan.files, *plan.probed] if plan else ())
         for current, names in walk(self._project.root, folder):
             paths.update([current], (f"{current}/{name}" for name in names))
         if plan and (baseline := plan.operator.document.data.get("baseline")):

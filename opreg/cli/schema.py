@@ -1,0 +1,25 @@
+"""`opreg schema`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+
+from opreg.plugin import Plugins
+from opreg.registry.published import published_schema
+from opreg.settings import Settings
+
+SUMMARY = "print the JSON Schema of a registry file, for editors"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """It has no options."""
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    plugins = Plugins(settings.root)
+    print(json.dumps(published_schema(plugins), indent=1))
+    for problem in plugins.broken.values():
+        print(problem._replace(warning=True), file=sys.stderr)
+    return 0

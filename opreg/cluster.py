@@ -1,0 +1,163 @@
+"""`executor=`: compile steps on a Dask cluster whose workers have the same opreg and the same toolkit."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import os
+import posixpath
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from opreg.errors import UserError
+from opreg.execute.depfile import format_depfile, parse_depfile
+from opreg.execute.executor import SIGNED_VARIABLES, Finished, LocalExecutor
+from opreg.execute.signatures import SEARCH_PATHS, Roots, Signatures
+from opreg.execute.sources import gather_sources
+from opreg.hardware import DEFAULT_SOCS
+from opreg.plan import Flags, Step
+from opreg.project import Project
+from opreg.settings import LIBRARIES, Settings
+
+PATIENCE = 30  # seconds to wait for the scheduler, or for a worker when none is left
+
+
+@dataclass(frozen=True)
+class _Request:
+    settings: tuple[tuple[str, Any], ...]  # those that choose a toolchain
+    release: str | None
+    tools: str
+    step: Step  # with portable paths
+    files: dict[str, bytes]
+
+
+class _Reply(NamedTuple):
+    finished: Finished
+    outputs: dict[str, bytes]
+    read: dict[str, str]  # the digest of each file that the compiler read, by portable path
+
+
+def _probe(project: Project) -> Step:
+    soc = project.soc_choice[0] or DEFAULT_SOCS[0]
+    return project.toolchain.compile("probe.asc", "probe.o", soc, Flags(cores=("vector",)), device=True)
+
+
+def _tools(project: Project) -> str:
+    """Names the machine's architecture and its compiler, so that two machines can be compared."""
+    return f"{os.uname().machine} {hashlib.sha256(_probe(project).identity.encode()).hexdigest()[:12]}"
+
+
+def _mapped(step: Step, convert: Any) -> Step:
+    environment = {name: convert(value) for name, value in step.environment.items()}
+    return replace(step, argv=tuple(map(convert, step.argv)), environment=environment)
+
+
+class DaskExecutor:
+    """Dask itself runs a lost worker's steps again."""
+
+    def __init__(self, project: Project) -> None:
+        settings = project.settings
+        try:
+            import distributed
+        except ImportError:
+            raise UserError("executor= needs Dask", remedy="install opreg with its `dask` extra") from None
+        try:
+            self._client = distributed.Client(settings.executor, timeout=PATIENCE / 3, set_as_default=False)
+            self._client.wait_for_workers(1, timeout=PATIENCE)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            remedy = (
+                "start a scheduler and a worker with `dask scheduler` and `dask worker`, or remove executor="
+            )
+            raise UserError(f"no Dask worker at {settings.executor}: {error}", remedy=remedy) from None
+        soc = project.soc_choice[0]
+        chosen = {"target": project.toolchain.target, "soc": soc.name if soc else ""}
+        chosen |= {key: getattr(settings, key) for key in LIBRARIES}
+        chosen |= {"cann": settings.cann, "cxx": settings.cxx or settings.environ.get("CXX", "")}
+        self._blank = _Request(
+            tuple(chosen.items()), project.toolchain.release, _tools(project), _probe(project), {}
+        )
+        self._variables = {
+            name: settings.environ[name] for name in SIGNED_VARIABLES if name in settings.environ
+        }
+        self._roots = Roots(project.roots)
+        self._signatures = Signatures(project.root, self._roots, {})
+        self.jobs: int | None = sum(self._client.nthreads().values())
+
+    def run(self, step: Step, root: Path) -> Finished:
+        portable = _mapped(
+            replace(step, environment={**self._variables, **step.environment}), self._roots.portable
+        )
+        request = replace(self._blank, step=portable, files=gather_sources(step, root))
+        try:
+            reply = self._wait(self._client.submit(_serve, request, pure=False))
+        except Exception as error:  # whatever the worker raised comes back as it is
+            return Finished(1, f"the Dask cluster failed: {type(error).__name__}: {error}\n")
+        read = {self._roots.local(path): digest for path, digest in reply.read.items()}
+        for path, digest in read.items():
+            if path.startswith("/") and digest != self._signatures.digest(path):
+                return Finished(
+                    1, f"a worker's copy of {path} differs: install the same headers on every worker\n"
+                )
+        for path in step.outputs:
+            if path in reply.outputs:
+                (root / path).write_bytes(reply.outputs[path])
+        if step.depfile and read:
+            (root / step.depfile).write_bytes(os.fsencode(format_depfile(step.outputs[0], read)))
+        return reply.finished
+
+    def _wait(self, future: Any) -> _Reply:
+        staffed = time.monotonic()
+        while True:
+            try:
+                return _Reply(*future.result(timeout=2))
+            except (TimeoutError, asyncio.TimeoutError):  # one type since Python 3.11
+                if self._client.nthreads():
+                    staffed = time.monotonic()
+                elif time.monotonic() - staffed > PATIENCE:
+                    future.cancel()
+                    raise TimeoutError(f"it has had no worker for {PATIENCE} s") from None
+
+    def close(self) -> None:
+        self._client.close()
+
+
+@cache
+def _worker_project(settings: tuple[tuple[str, Any], ...], release: str | None) -> Project:
+    chosen = dict(settings)
+    if release and not Path(chosen["cann"] or "/nowhere").is_dir():
+        chosen["cann"] = release
+    return Project(Settings(Path(__file__).parent, os.environ, **chosen))
+
+
+def _serve(request: _Request) -> _Reply:
+    """Runs on a worker."""
+    project = _worker_project(request.settings, request.release)
+    if (tools := _tools(project)) != request.tools:
+        message = (
+            f"the worker on {os.uname().nodename} has other tools ({tools}) than this build ({request.tools})"
+        )
+        return _Reply(Finished(1, f"{message}: install the same opreg, compiler and toolkit on it\n"), {}, {})
+    roots = Roots(project.roots)
+    step = _mapped(request.step, roots.local)
+    own = {name: value for name, value in _probe(project).environment.items() if name in SEARCH_PATHS}
+    step = replace(step, environment={**step.environment, **own})
+    with tempfile.TemporaryDirectory() as scratch:
+        # Deep enough that a path above the project's root stays inside the scratch folder.
+        depth = max((posixpath.normpath(path).count("../") for path in request.files), default=0)
+        root = Path(scratch, *["up"] * depth)
+        for path in (*request.files, *step.outputs, *filter(None, [step.depfile])):
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+        for path, content in request.files.items():
+            (root / path).write_bytes(content)
+        finished = LocalExecutor(os.environ).run(step, root)
+        if finished.status:
+            return _Reply(finished, {}, {})
+        depfile = root / (step.depfile or "")
+        read = parse_depfile(os.fsdecode(depfile.read_bytes())) if depfile.is_file() else []
+        signatures = Signatures(root, roots, {})
+        outputs = {path: (root / path).read_bytes() for path in step.outputs if (root / path).is_file()}
+        return _Reply(finished, outputs, {roots.portable(path): signatures.digest(path) for path in read})
