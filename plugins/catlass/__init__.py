@@ -1,0 +1,62 @@
+"""The CATLASS backend. Its modules are imported when a hook needs them, since every build imports this one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from opreg.document import Document
+from opreg.errors import Problem
+from opreg.hookspecs import Context, hookimpl
+from opreg.matmul import HARNESS
+from opreg.model import Defaults, Operator, Variant
+from opreg.plan import Harness, Unit
+
+_HERE = Path(__file__).parent
+
+
+@hookimpl
+def opreg_schema() -> Mapping[str, Mapping[str, Any]]:
+    from .keys import schema
+
+    return schema()
+
+
+@hookimpl
+def opreg_defaults(document: Document) -> Defaults:
+    from .keys import defaults
+
+    return defaults(document)
+
+
+@hookimpl
+def opreg_validate(operator: Operator, context: Context) -> Iterable[Problem]:
+    from .rules import validate
+
+    return validate(operator, context)
+
+
+@hookimpl
+def opreg_units(operator: Operator, variant: Variant, context: Context) -> Iterable[Unit]:
+    from .units import units
+
+    return units(operator, variant, context)
+
+
+@hookimpl
+def opreg_checks(operator: Operator, context: Context) -> Harness:
+    return (
+        HARNESS
+        if operator.kind == "matmul"
+        else replace(HARNESS, reference=f"{__name__}.reference:dequantised")
+    )
+
+
+@hookimpl
+def opreg_design(operator: Operator) -> Iterable[Unit]:
+    return [
+        Unit(f"{operator.name}.md", _HERE / "templates/design.md.j2"),
+        Unit(f"{operator.name}.README.md", _HERE / "templates/readme.md.j2"),
+    ]

@@ -1,0 +1,134 @@
+"""One variant's choice of components and sizes, with every default filled in."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple
+
+from opreg.errors import UnsupportedError
+from opreg.expressions import Expression
+from opreg.hardware import Soc
+from opreg.model import Operator, Variant
+
+from .keys import EPILOGUE_DEFAULTS, Dispatch, policies_of, read_dispatch
+from .records import ARCH_TAGS, Epilogue, Kernel, Policy, catalogue
+
+parse = cache(Expression.parse)
+
+
+class Tile(NamedTuple):
+    m: int
+    n: int
+    k: int
+
+    def __str__(self) -> str:
+        return str(list(self))
+
+
+class Component(NamedTuple):
+    """A user's own type, and the header in operators/NAME/ that defines it."""
+
+    header: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Assembly:
+    operator: Operator
+    variant: Variant
+    soc: Soc
+    policy: Policy
+    parameters: Mapping[str, int | bool]  # the policy's template arguments
+    l1: Tile
+    l0: Tile
+
+    @property
+    def kernel(self) -> Kernel:
+        return catalogue().kernels[self.policy.kernels[str(self.operator.kind)]]
+
+    @property
+    def epilogue(self) -> Epilogue | None:
+        return catalogue().epilogues[self.kernel.epilogue] if self.kernel.epilogue else None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {**EPILOGUE_DEFAULTS, **self.variant.profile.options}
+
+    @property
+    def own(self) -> dict[str, Component]:
+        """The user's components, by slot."""
+        return {
+            slot: Component(*text.split(":", 1)) for slot, text in self.options.get("components", {}).items()
+        }
+
+    @property
+    def values(self) -> dict[str, int]:
+        """What the rules of components.yaml read."""
+        sizes = {name: dtype.size for name, dtype in self.variant.dtypes.items()}
+        rows, columns = self.options["epilogue_tile"]
+        return {
+            **self.policy.fixed,
+            **self.parameters,
+            **sizes,
+            **{
+                f"{level}_{axis}": size
+                for level in ("l1", "l0")
+                for axis, size in getattr(self, level)._asdict().items()
+            },
+            **{key: self.operator.document.data.get(key, False) for key in ("transpose_a", "transpose_b")},
+            "arch": self.soc.arch,
+            "half_l1": self.soc.l1_bytes // 2,
+            "accumulator": 4,
+            "rows": rows,
+            "columns": columns,
+            "rows_and_columns": rows + columns,
+            "ub_stages": self.options["ub_stages"],
+            "staged_element": 4 + sizes.get("d", 0),
+            "two_floats": 8,
+            "block": 32,
+            "widened_scale": 0 if sizes.get("scale") == 4 else 4,
+        }
+
+    @property
+    def multiples(self) -> Tile:
+        """What each size of a tile must be a multiple of."""
+        values = self.values
+        return Tile(*(parse(self.policy.multiples[axis]).evaluate(values) for axis in "mnk"))
+
+    @property
+    def longest_k(self) -> int | None:
+        return int(parse(self.policy.longest_k).evaluate(self.values)) if self.policy.longest_k else None
+
+
+def assemble(operator: Operator, variant: Variant, soc: Soc) -> Assembly:
+    """Raises UnsupportedError if the profile's policy does not exist for the SoC."""
+    options = variant.profile.options
+    usable = [policy for policy in policies_of(str(operator.kind)).values() if soc.arch in policy.archs]
+    dispatch = read_dispatch(operator.document, variant.profile.name)
+    if dispatch is None:
+        # The first policy that has every parameter which the profile sets.
+        wanted = options.keys() & {key for policy in usable for key in policy.parameters}
+        fitting = [policy for policy in usable if wanted <= policy.parameters.keys()] or usable
+        dispatch = Dispatch(fitting[0], fitting[0].archs, {}) if fitting else None
+    if dispatch is None or soc.arch not in dispatch.archs:
+        what = dispatch.policy.name if dispatch else operator.kind
+        raise UnsupportedError(f"{what} is not for {soc.name} ({ARCH_TAGS.get(soc.arch, f'dav-{soc.arch}')})")
+    policy = dispatch.policy
+    given = {**dispatch.arguments, **{key: options[key] for key in policy.parameters if key in options}}
+    parameters = {**policy.parameters, **given}
+    if "unit_flag" in parameters.keys() - given and (
+        variant.dtype.size == 1 or parameters.get("l0c_stages", 1) > 1
+    ):
+        parameters["unit_flag"] = False
+    # The samples' tiles hold 512 bytes of K in L1, and 128 in L0.
+    size = variant.dtype.size
+    m, n, _ = options.get("l1_tile") or options.get("l0_tile") or (128, 256, 0)
+    l1 = Tile(*options.get("l1_tile", (m, n, max(512 // size, options.get("l0_tile", [0])[-1]))))
+    l0 = Tile(*options.get("l0_tile", (m, n, min(l1.k, 128 // size))))
+    return Assembly(operator, variant, soc, policy, parameters, l1, l0)
+
+
+def with_tiles(assembly: Assembly, m: int, n: int, l1_k: int, l0_k: int) -> Assembly:
+    return replace(assembly, l1=Tile(m, n, l1_k), l0=Tile(m, n, l0_k))

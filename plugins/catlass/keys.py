@@ -1,0 +1,180 @@
+"""The backend's registry keys, and what its kinds imply."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from opreg import matmul
+from opreg.document import Document
+from opreg.errors import Problem, UserError, raise_errors, suggest
+from opreg.model import Defaults
+
+from .records import ARCH_TAGS, Policy, catalogue
+
+KINDS = ("matmul", "quant_matmul")
+SLOTS = ("block_mmad", "epilogue", "scheduler", "kernel")
+EPILOGUE_DEFAULTS = {"epilogue_tile": [32, 256], "ub_stages": 2, "workspace_stages": 2}
+
+_MEANINGS = {
+    "unit_flag": "Whether Mmad and Fixpipe synchronise through the unit flag. Off by default for int8.",
+    "shuffle_k": "Whether cores start at different tiles of K.",
+    "hf32": "Whether float32 operands are rounded to HF32.",
+    "l1_resident": "Whether a tile that is still in L1 is used again.",
+    "preload_stages": "How many tiles are loaded ahead.",
+}
+
+
+def schema() -> dict[str, dict[str, Any]]:
+    def sizes(count: int, meaning: str) -> dict[str, Any]:
+        items = {"type": "integer", "minimum": 1, "maximum": 65535}
+        return {"description": meaning, "type": "array", "minItems": count, "maxItems": count, "items": items}
+
+    def stages(most: int, meaning: str) -> dict[str, Any]:
+        return {"description": meaning, "type": "integer", "minimum": 1, "maximum": most}
+
+    parameters = {}
+    for policy in catalogue().policies.values():
+        for name, default in policy.parameters.items():
+            meaning = _MEANINGS.get(name, f"The number of buffers in {name.partition('_')[0].upper()}.")
+            switch = {"description": meaning, "type": "boolean"}
+            parameters[name] = switch if isinstance(default, bool) else stages(8, meaning)
+    component = {"type": "string", "pattern": r'^[^"\\\n:]+:[A-Za-z_][A-Za-z0-9_:]*$'}
+    slots = {slot: {**component, "description": f"Your own {slot}, as `header.hpp:Name`."} for slot in SLOTS}
+    return {
+        "operator": {
+            "transpose_a": {
+                "description": "a is stored as [k, m], which is column-major.",
+                "type": "boolean",
+            },
+            "transpose_b": {
+                "description": "b is stored as [n, k], which is column-major.",
+                "type": "boolean",
+            },
+        },
+        "profile": {
+            "dispatch": {
+                "description": "The DispatchPolicy, with or without its template arguments.",
+                "type": "string",
+            },
+            "l1_tile": sizes(3, "M, N and K of the tile in L1."),
+            "l0_tile": sizes(3, "M, N and K of the tile in L0."),
+            **parameters,
+            "epilogue_tile": sizes(2, "The rows and columns of the epilogue's tile."),
+            "ub_stages": stages(2, "The number of the epilogue's buffers in UB."),
+            "workspace_stages": stages(4, "How many tiles a cube core may be ahead of its vector cores."),
+            "components": {
+                "description": "Your own components, from operators/NAME/, in place of CATLASS's.",
+                "type": "object",
+                "additionalProperties": False,
+                "properties": slots,
+            },
+        },
+    }
+
+
+class Dispatch(NamedTuple):
+    """A profile's policy, with what its template arguments say, if it has any."""
+
+    policy: Policy
+    archs: list[int]
+    arguments: Mapping[str, int | bool]
+
+
+def policies_of(kind: str) -> dict[str, Policy]:
+    return {name: policy for name, policy in catalogue().policies.items() if kind in policy.kernels}
+
+
+def read_dispatch(document: Document, profile: str) -> Dispatch | None:
+    """None if the profile leaves the choice to opreg. Raises UserError."""
+    text = document.data.get("profiles", {}).get(profile, {}).get("dispatch")
+    if text is None:
+        return None
+    location = document.locate("profiles", profile, "dispatch")
+    name, _, listed = re.sub(r"\b(Catlass|Gemm|Arch)::|\s", "", text).partition("<")
+    kind = document.data["kind"]
+    known = policies_of(kind)
+    if name not in known:
+        problem = (
+            f"{name} has no kernel for {kind}" if name in catalogue().policies else f'unknown policy "{name}"'
+        )
+        raise UserError(problem, location, suggest(name, known, always_list=True))
+    policy = known[name]
+    words = [word for word in listed.removesuffix(">").split(",") if word]
+    archs = policy.archs
+    if policy.arch_tag and words:
+        tag = words.pop(0)
+        archs = [arch for arch in archs if tag in (ARCH_TAGS[arch], "ArchTag")]
+    arguments: dict[str, int | bool] = {}
+    for word, (key, default) in zip(words, policy.parameters.items(), strict=False):
+        if re.fullmatch("true|false" if isinstance(default, bool) else "[1-8]", word):
+            arguments[key] = word == "true" if isinstance(default, bool) else int(word)
+    if not archs or len(arguments) != len(words):
+        tags = [" or ".join(f"Arch::{ARCH_TAGS[arch]}" for arch in policy.archs)] * policy.arch_tag
+        remedy = f"they are {', '.join([*tags, *policy.parameters])}; or give the name alone, and set those as keys"
+        raise UserError(f"these are not the template arguments of {name}", location, remedy)
+    return Dispatch(policy, archs, arguments)
+
+
+def defaults(document: Document) -> Defaults:
+    data = document.data
+    kind = data.get("kind")
+    if kind not in KINDS:
+        message = f'unknown kind "{kind}"' if kind else 'this backend needs the key "kind"'
+        raise UserError(message, document.locate("kind"), suggest(kind or "", KINDS))
+    base = matmul.signature(
+        document, transpose_a=data.get("transpose_a", False), transpose_b=data.get("transpose_b", False)
+    )
+    keys = _quantised(base.keys) if kind == "quant_matmul" else base.keys
+    problems = list(_foreign_keys(document, keys))
+    archs: set[int] = set()
+    for profile in data.get("profiles", ["default"]):
+        try:
+            dispatch = read_dispatch(document, profile)
+        except UserError as error:
+            problems += error.problems
+            continue
+        archs.update(
+            dispatch.archs if dispatch else (a for each in policies_of(kind).values() for a in each.archs)
+        )
+    raise_errors(problems)
+    return replace(base, keys=keys, archs=tuple(sorted(archs)))
+
+
+def _quantised(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """d[m, n] = (a[m, k] @ b[k, n]) * scale[n] * per_token_scale[m]. The scales keep d within float16's range."""
+    return {
+        "inputs": {
+            **{name: {**tensor, "domain": [-128, 127]} for name, tensor in keys["inputs"].items()},
+            "scale": {"shape": ["n"], "dtype": "float32", "domain": [-0.01, 0.01]},
+            "per_token_scale": {"shape": ["m"], "dtype": "scale", "domain": [-1, 1]},
+        },
+        "outputs": {"d": {"shape": ["m", "n"], "dtype": "bfloat16"}},
+        "dtypes": ["int8"],
+        "require": keys["require"],
+    }
+
+
+def _foreign_keys(document: Document, keys: Mapping[str, Any]) -> list[Problem]:
+    """A kind fixes its tensors and their shapes."""
+    kind = document.data["kind"]
+    problems = []
+    for side in ("inputs", "outputs"):
+        for name, tensor in document.data.get(side, {}).items():
+            if name not in keys[side]:
+                location = document.locate(side, name, key=True)
+                problems.append(
+                    Problem(f'{kind} has no "{name}" among its {side}', location, suggest(name, keys[side]))
+                )
+                continue
+            for key in {"shape", "optional", "broadcast"} & tensor.keys():
+                if tensor[key] != keys[side][name].get(key, False):
+                    remedy = "remove it; transpose_a and transpose_b choose the layouts"
+                    problems.append(
+                        document.problem((side, name, key), f'{kind} fixes "{key}" of {name}', remedy)
+                    )
+    if "formula" in document.data:
+        problems.append(document.problem(("formula",), "this backend takes no formula", "remove it"))
+    return problems

@@ -1,0 +1,133 @@
+"""A variant's unit, and the headers that lead to the stand-in where there is no CATLASS."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from opreg.errors import UnsupportedError
+from opreg.hookspecs import Context
+from opreg.model import Operator, Variant
+from opreg.plan import Flags, Unit
+from opreg.toolchain.fixture import under_fixture
+
+from .assembly import Assembly, assemble, parse
+from .budget import uses
+from .library import find_catlass, missing, on_host_model
+from .records import ARCH_TAGS
+
+TEMPLATES = Path(__file__).with_name("templates")
+STANDIN = Path(__file__).with_name("standin")
+
+_HEADERS = (
+    "catlass/arch/arch.hpp",
+    "catlass/catlass.hpp",
+    "catlass/gemm/block/block_mmad.hpp",
+    "catlass/gemm/block/block_swizzle.hpp",
+    "catlass/gemm/device/device_gemm.hpp",
+    "catlass/gemm/dispatch_policy.hpp",
+    "catlass/gemm/gemm_type.hpp",
+    "catlass/layout/layout.hpp",
+    "catlass/status.hpp",
+)
+_EPILOGUE_HEADERS = (
+    "catlass/epilogue/block/block_epilogue.hpp",
+    "catlass/epilogue/dispatch_policy.hpp",
+    "catlass/epilogue/tile/tile_broadcast_mul.hpp",
+    "catlass/epilogue/tile/tile_broadcast_one_blk.hpp",
+    "catlass/epilogue/tile/tile_swizzle.hpp",
+)
+# From CATLASS's examples/CMakeLists.txt.
+_WARNINGS = ("-Wno-macro-redefined", "-Wno-ignored-attributes", "-Wno-unused-value")
+_OPTIONS_2201 = (
+    "-mllvm",
+    "-cce-aicore-record-overflow=true",
+    "-mllvm",
+    "-cce-aicore-dcci-insert-for-scalar=false",
+)
+
+
+def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
+    assembly = assemble(operator, variant, context.soc)
+    library = None if under_fixture(context.toolchain) else find_catlass(context)
+    if not library and not on_host_model(context):
+        raise UnsupportedError(missing(context))
+    headers = [*_HEADERS, assembly.kernel.header]
+    headers += [*_EPILOGUE_HEADERS * bool(assembly.epilogue), *["tla/layout.hpp"] * assembly.kernel.tla]
+    includes = [library] if library else [f"{context.folder}/standin", str(STANDIN)]
+    flags = Flags(
+        # Without CATLASS_ARCH, DeviceGemm launches nothing and reports success.
+        defines=(f"CATLASS_ARCH={context.soc.arch}", "K_MAX_SHAPE_DIM=0"),
+        includes=(*includes, *[operator.folder] * bool(assembly.own)),
+        options=(*_WARNINGS, *_OPTIONS_2201 * (context.soc.arch == 2201)),
+        cores=("cube", "vector") if assembly.epilogue else ("cube",),
+        clang=bool(library),
+    )
+    release = context.toolchain.release
+    values = {
+        "assembly": assembly,
+        "headers": sorted(headers),
+        "arch_tag": ARCH_TAGS[context.soc.arch],
+        "schedulers": _schedulers(assembly),
+        # CATLASS v1.5.0, the last for these releases, gets the address from the runtime instead of from ACL.
+        "runtime_sync_address": bool(release and release.startswith(("8.2", "8.3"))),
+    }
+    unit = Unit(
+        f"{variant.name}.asc", TEMPLATES / "unit.asc.j2", values, "device", flags, _facts(assembly, library)
+    )
+    forwarders = (
+        [] if library else [Unit(f"standin/{each}", TEMPLATES / "forward.hpp.j2") for each in headers]
+    )
+    return [unit, *forwarders]
+
+
+def _schedulers(assembly: Assembly) -> list[tuple[str | None, str]]:
+    """Each with its condition in C++."""
+    if own := assembly.own.get("scheduler"):
+        return [(None, own.name)]
+
+    def spell(name: str) -> str:
+        return f"args.{name}" if name in "mnk" else f"{name[:2].upper()}_TILE_{name[-1].upper()}"
+
+    return [
+        (parse(each["when"]).to_cpp(spell) if "when" in each else None, f"Gemm::Block::{each['name']}")
+        for each in assembly.kernel.schedulers
+    ]
+
+
+def _facts(assembly: Assembly, library: str | None) -> dict[str, Any]:
+    kernel, soc = assembly.kernel, assembly.soc
+    stock = {
+        "block_mmad": "BlockMmad" + "Tla" * kernel.tla,
+        "epilogue": kernel.epilogue or "none",
+        "scheduler": ", else ".join(
+            f"{s['name']} if {s['when']}" if "when" in s else s["name"] for s in kernel.schedulers
+        ),
+        "kernel": kernel.name,
+    }
+    own = assembly.own
+    folder = assembly.operator.folder
+    components = [{"slot": "dispatch", "type": assembly.policy.name, "source": "CATLASS"}]
+    components += [
+        {"slot": slot, "type": own[slot].name, "source": f"{folder}/{own[slot].header}"}
+        if slot in own
+        else {"slot": slot, "type": name, "source": "CATLASS"}
+        for slot, name in stock.items()
+    ]
+    tile_bytes = assembly.l1.m * assembly.l1.n * 4
+    return {
+        "library": "CATLASS" if library else "opreg's stand-in for CATLASS",
+        "components": components,
+        "parameters": dict(assembly.parameters),
+        "l1_tile": list(assembly.l1),
+        "l0_tile": list(assembly.l0),
+        "tile": list(assembly.l1),
+        "limits": [f"k <= {assembly.longest_k}"] if assembly.longest_k else [],
+        "cores": soc.cube_cores,
+        "buffers": [
+            {"memory": use.memory, "bytes": use.bytes, "capacity": use.capacity} for use in uses(assembly)
+        ],
+        "workspace_bytes": tile_bytes * soc.cube_cores * assembly.options["workspace_stages"]
+        if kernel.epilogue
+        else 0,
+    }
