@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,6 @@ def load_function(
     settings = read_settings(root, words, dict(os.environ))
     manifest = build_operator(settings, name)
 
-    @cache
     def build_for(target: str, soc: str) -> Manifest:
         if target == manifest.target and soc.lower() in ("", manifest.soc.name.lower()):
             return manifest

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from opreg.execute.depfile import format_depfile
 from opreg.manifest import Manifest
 from opreg.plan import CHECKS
 
@@ -37,13 +38,15 @@ def main(arguments: list[str] | None = None) -> int:
     from opreg.checks.runner import Runner
     from opreg.checks.subject import Subject
 
-    sys.dont_write_bytecode = True  # of the user's files, in operators/
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     subject = Subject(manifest, variant, options.seed)
-    rows = Runner(subject, options.check, options.timeout, options.case, options.ranks, options.repeat).run()
+    runner = Runner(subject, options.check, options.timeout, options.case, options.ranks, options.repeat)
+    rows = runner.run()
     options.output.parent.mkdir(parents=True, exist_ok=True)
     options.output.write_text(json.dumps(_strict(rows), allow_nan=False) + "\n", encoding="utf-8")
+    depfile = format_depfile(str(options.output), sorted(runner.modules))
+    Path(f"{options.output}.d").write_text(depfile, encoding="utf-8", errors="surrogateescape")
     return int(any(row["status"] == "failed" for row in rows))
 
 

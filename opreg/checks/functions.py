@@ -50,6 +50,8 @@ def call_by_name(function: Callable[..., Any], offered: Mapping[str, Any]) -> An
 @contextlib.contextmanager
 def blamed(what: str, folder: Path) -> Iterator[None]:
     """Report an exception at the innermost line inside `folder`, where the user can mend it."""
+    # No __pycache__ in the user's folders, where a stale one could hide an edit.
+    writing, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         yield
     except (UserError, MemoryError):
@@ -62,6 +64,22 @@ def blamed(what: str, folder: Path) -> Iterator[None]:
             own[-1].line or "" if own else "the fault is in that function or its arguments, not the kernel"
         )
         raise UserError(f"{what} raised {type(error).__name__}: {error}", place, remedy) from None
+    finally:
+        sys.dont_write_bytecode = writing
+
+
+def project_modules(root: Path) -> list[str]:
+    """The user's own Python files that this process has imported, on which a verdict therefore depends."""
+    inside = f"{root.absolute()}/"
+    installed = tuple(f"{Path(each).absolute()}/" for each in (sys.prefix, sys.base_prefix))
+    installed = tuple(each for each in installed if not inside.startswith(each))
+    files = [
+        getattr(module, "__dict__", {}).get("__file__")
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in ("opreg", "opreg_plugins", "__main__")
+    ]
+    own = (f for f in files if isinstance(f, str) and f.startswith(inside) and not f.startswith(installed))
+    return sorted({file.removeprefix(inside) for file in own if "/site-packages/" not in file[len(inside) :]})
 
 
 def _relative(file: str) -> str:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import shlex
+import sys
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from opreg.checks.case import Case
+from opreg.checks.functions import project_modules
 from opreg.checks.perf import Perf
 from opreg.checks.selection import Refused, Selection
 from opreg.checks.subject import Subject
@@ -20,6 +22,7 @@ from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import Launcher, open_launcher
 
 NO_EVIDENCE = "none"
+_MEMORIES = ("UB", "L1", "L0A", "L0B", "L0C")
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,18 @@ class Runner:
     case: str = ""
     ranks: Sequence[int] = ()
     repeat: str = ""
+    modules: set[str] = field(default_factory=set)  # filled by `run`: the user's files that it imported
 
     def run(self) -> list[Row]:
         rows = supervise(self._work, self._row(self.case or "all", NO_EVIDENCE), self.timeout)
         for row in rows:
+            self.modules.update(row.pop("modules", ()))
             if row["status"] == "failed":
                 row["message"] += f"\nrepeat it with: {self._command(row['case'])}"
+        if self.check == "smoke" and (buffers := self.subject.facts.get("buffers")):
+            soc = self.subject.soc
+            capacities = {name: getattr(soc, f"{name.lower()}_bytes") for name in _MEMORIES}
+            rows[0] |= {"buffers": buffers, "capacities": capacities}
         return rows
 
     def _row(self, case: str, evidence: str) -> Row:
@@ -68,13 +77,16 @@ class Runner:
                 channel.finish(_describe(error))
                 return
             for case in cases[channel.done :]:
+                fault, known = False, len(sys.modules)
                 try:
-                    channel.finish(self._run_case(launcher, case))
+                    row = self._run_case(launcher, case)
                 except Exception as error:
-                    channel.finish(_describe(error))
-                    # A fault can leave the runtime unusable, so the next case gets a new process.
-                    if isinstance(error, LaunchError):
-                        return
+                    row, fault = _describe(error), isinstance(error, LaunchError)
+                if len(sys.modules) != known:
+                    row["modules"] = project_modules(self.subject.manifest.root)
+                channel.finish(row)
+                if fault:  # it can leave the runtime unusable, so the next case gets a new process
+                    return
 
     def _run_case(self, launcher: Launcher, case: Case | Refused) -> dict[str, Any]:
         if isinstance(case, Refused):

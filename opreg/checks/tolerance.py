@@ -92,7 +92,7 @@ def judge(
             text, bad, errors = _floats(actual, exact.astype(np.float64, copy=False), dtype, rule, slack)
         else:
             text, bad, errors = _integers(actual, store(exact, dtype), rule)
-    return Verdict(text, bad | unwritten, errors, unwritten)
+    return Verdict(text, bad | unwritten | np.isinf(errors), errors, unwritten)
 
 
 def _integers(actual: Array, wanted: Array, rule: Rule) -> tuple[str, Array, Array]:

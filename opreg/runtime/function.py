@@ -7,6 +7,7 @@ import faulthandler
 import importlib.util
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,12 +30,12 @@ class Function:
     It raises TypeError for a wrong argument or dtype, ValueError for a wrong shape, attr or device, and
     RuntimeError for a fault in the kernel. `evidence` says what ran the last call.
 
-    `manifest` serves NumPy arrays. `build_for(target, soc)` gives the builds that torch tensors need.
+    `manifest` describes the operator. `build_for(target, soc)` gives the build for a call; "" is any SoC.
     """
 
     def __init__(self, manifest: Manifest, build_for: Callable[[str, str], Manifest]) -> None:
         self.manifest = manifest
-        self.build_for = build_for
+        self.build_for = cache(build_for)
         self.evidence: str | None = None
         operator = manifest.operator
         self.__name__ = operator.name
@@ -49,11 +50,11 @@ class Function:
         }
         self._launchers: dict[str, Launcher] = {}
         self._torch_type: Any = ()
-        self._torch_op: Any = None
+        self.torch_op: Any = None
         if importlib.util.find_spec("torch"):
             from opreg.runtime.torch_ops import register
 
-            self._torch_type, self._torch_op = register(self)
+            self._torch_type = register(self)
 
     def __repr__(self) -> str:
         return f"<opreg operator {self.__name__}({', '.join(self._names)}) for {self.manifest.target}>"
@@ -66,7 +67,7 @@ class Function:
         if any(on_torch):
             if not all(on_torch):
                 raise TypeError(f"{self.__name__} takes torch tensors or NumPy arrays, not a mixture")
-            made = self._torch_op(*[given[name] for name in self._names])
+            made = self.torch_op(*[given[name] for name in self._names])
             fresh = [] if made is None else list(made) if isinstance(made, tuple) else [made]
             results = [given[name] if name in self._inputs else fresh.pop(0) for name in self._outputs]
         else:
@@ -126,7 +127,7 @@ class Function:
             if array is not None and name in self._outputs and not array.flags.writeable:
                 raise ValueError(f"{name} is updated in place, but the array is read-only")
         inputs, attrs = self.split(given)
-        outputs = self.run(self.manifest, inputs, attrs)
+        outputs = self.run(self.build_for(self.manifest.target, ""), inputs, attrs)
         for name in outputs.keys() & inputs.keys():
             inputs[name][...] = outputs[name]
         return [given[name] if name in self._inputs else outputs[name] for name in self._outputs]

@@ -37,7 +37,7 @@ TORCH_SIGNATURES = {
     "rms_norm": "@input normalized_shape @weight= eps=",
     "scatter_add": "@self dim @index @src",
     "softplus": "@self beta= threshold=",
-    "sort": "@self dim= descending=",
+    "sort": "@self dim= descending= stable=",
     "topk": "@self k dim= largest= sorted=",
     "where": "@condition @self @other",
 }

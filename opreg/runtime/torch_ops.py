@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import partial
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -34,23 +35,36 @@ _SCHEMA_TYPES = {
 }
 
 
-def register(function: Function) -> tuple[Any, Any]:
-    """Define the operator, replacing an earlier one of that name. Returns the tensor class and the operator."""
+def register(function: Function) -> Any:
+    """Make `torch.ops.opreg.NAME` call this function from now on, and set its `torch_op`. Returns torch.Tensor."""
     operator = function.manifest.operator
     binding = _Binding(function)
+    text = schema(operator, function.parameters)
+    # Kept in torch, since each wheel has its own copy of this module.
+    slots = vars(torch.ops.opreg).setdefault("_slots", {})
+    if slot := slots.get(operator.name):
+        slot.binding.function.torch_op = slot.binding.run
+    if not slot or slot.schema != text:
+        slot = slots[operator.name] = SimpleNamespace(schema=text)
+        _define(operator, slot)
+    slot.binding = binding
+    function.torch_op = getattr(torch.ops.opreg, operator.name).default
+    return torch.Tensor
+
+
+def _define(operator: Operator, slot: SimpleNamespace) -> None:
     definition = torch.library.custom_op(
         f"opreg::{operator.name}",
-        binding.run,
+        lambda *args: slot.binding.run(*args),
         mutates_args=sorted(operator.in_place),
-        schema=schema(operator, function.parameters),
+        schema=slot.schema,
     )
-    definition.register_fake(binding.meta)
+    definition.register_fake(lambda *args: slot.binding.meta(*args))
     if not operator.in_place:
-        definition.register_autograd(binding.backward, setup_context=binding.remember)
-        _no_gradient()
-    # The namespace caches what it has looked up, which may be the earlier operator.
+        _define_no_gradient()
+        definition.register_autograd(partial(_backward, operator.name), setup_context=_remember)
+    # The namespace caches what it has looked up, which may be an earlier operator of that name.
     vars(torch.ops.opreg).pop(operator.name, None)
-    return torch.Tensor, getattr(torch.ops.opreg, operator.name).default
 
 
 def schema(operator: Operator, parameters: Sequence[Tensor | Attr]) -> str:
@@ -84,7 +98,6 @@ class _Binding:
         self.function = function
         self.operator = function.manifest.operator
         self.fresh = [t.name for t in self.operator.outputs if t.name not in self.operator.in_place]
-        self.host_build = cache(lambda: function.build_for("host", ""))
         self.npu = NpuLauncher(function.build_for)
 
     def run(self, *args: Any) -> Any:
@@ -120,16 +133,6 @@ class _Binding:
         types = {name: torch_dtype(variants[0].dtypes[name]) for name in self.fresh}
         return self._results({name: like.new_empty(found[name], dtype=types[name]) for name in self.fresh})
 
-    def remember(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-        ctx.inputs = [(each.shape, each.dtype) if isinstance(each, torch.Tensor) else None for each in inputs]
-
-    def backward(self, ctx: Any, *gradients: Any) -> tuple[Any, ...]:
-        """Fails when it runs and not when it is traced, so a model whose weights want gradients can compile."""
-        return tuple(
-            _no_gradient()(gradients[0], self.operator.name, *each) if needed else None
-            for each, needed in zip(ctx.inputs, ctx.needs_input_grad, strict=False)
-        )
-
     def _arguments(self, args: Sequence[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         # The dispatcher leaves out trailing arguments that have their default value.
         given = {p.name: p.default if isinstance(p, Attr) else None for p in self.function.parameters}
@@ -142,7 +145,7 @@ class _Binding:
         return inputs, attrs
 
     def _on_host(self, inputs: Mapping[str, Any], attrs: Mapping[str, Any]) -> dict[str, Any]:
-        manifest = self.host_build()
+        manifest = self.function.build_for("host", "")
         with python_errors():
             variant, *_ = matching_variants(
                 manifest, {name: dtype_name(each) for name, each in inputs.items()}
@@ -197,12 +200,23 @@ def _symbolic_shapes(
     }
 
 
-@cache
-def _no_gradient() -> Any:
+def _remember(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+    ctx.inputs = [(each.shape, each.dtype) if isinstance(each, torch.Tensor) else None for each in inputs]
+
+
+def _backward(name: str, ctx: Any, *gradients: Any) -> tuple[Any, ...]:
+    """Fails when it runs and not when it is traced, so a model whose weights want gradients can compile."""
+    return tuple(
+        torch.ops.opreg._no_gradient(gradients[0], name, *each) if needed else None
+        for each, needed in zip(ctx.inputs, ctx.needs_input_grad, strict=False)
+    )
+
+
+def _define_no_gradient() -> None:
     def refuse(gradient: Any, name: str, shape: Any, dtype: Any) -> Any:
         raise RuntimeError(f"torch.ops.opreg.{name} has no gradient; wrap it in a torch.autograd.Function")
 
-    signature = "(Tensor gradient, str name, SymInt[] shape, ScalarType dtype) -> Tensor"
-    definition = torch.library.custom_op("opreg::_no_gradient", refuse, mutates_args=(), schema=signature)
-    definition.register_fake(lambda gradient, name, shape, dtype: gradient.new_empty(shape, dtype=dtype))
-    return definition
+    if not hasattr(torch.ops.opreg, "_no_gradient"):
+        text = "(Tensor gradient, str name, SymInt[] shape, ScalarType dtype) -> Tensor"
+        definition = torch.library.custom_op("opreg::_no_gradient", refuse, mutates_args=(), schema=text)
+        definition.register_fake(lambda gradient, name, shape, dtype: gradient.new_empty(shape, dtype=dtype))

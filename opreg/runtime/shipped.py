@@ -1,0 +1,48 @@
+"""The operators of an installed wheel."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from opreg.errors import UserError, suggest
+from opreg.manifest import Manifest
+from opreg.runtime.acl import Acl
+from opreg.runtime.function import Function, python_errors
+
+CONTENTS = "manifest.json"
+
+
+def read_contents(folder: Path) -> dict[str, Any]:
+    """What each operator was built with, and what evidence it has."""
+    return dict(json.loads((folder / CONTENTS).read_bytes()))
+
+
+def shipped_function(folder: Path, name: str, builds: Mapping[str, Any]) -> Function:
+    """`builds` are the operator's entries in the wheel's manifest, by SoC."""
+    manifests = {soc.lower(): Manifest.load(build["manifest"], folder) for soc, build in builds.items()}
+    first = next(iter(manifests.values()))
+
+    def build_for(target: str, soc: str) -> Manifest:
+        with python_errors():
+            if target != first.target:
+                remedy = (
+                    f"{'CPU' if target == 'host' else 'NPU'} tensors need a wheel built with target={target}"
+                )
+                raise UserError(f"{name} was built for target={first.target}", remedy=remedy)
+            soc = soc or (_device_soc(first) if target == "npu" else os.environ.get("OPREG_SOC", ""))
+            if soc and soc.lower() not in manifests:
+                raise UserError(f"{name} was not built for {soc}", remedy=suggest(soc, builds))
+            return manifests.get(soc.lower(), first)
+
+    # The Meta function answers for every SoC, so it gets the build that has the most variants.
+    return Function(max(manifests.values(), key=lambda each: len(each.variants)), build_for)
+
+
+def _device_soc(manifest: Manifest) -> str:
+    acl = Acl(manifest)
+    acl.start()
+    return "" if acl.modelled else acl.soc_name()
