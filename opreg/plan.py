@@ -117,6 +117,7 @@ class Plan:
     facts: Mapping[str, Mapping[str, Any]]  # by variant
     files: Mapping[str, str]  # generated text, by path
     steps: tuple[Step, ...]
+    support: tuple[Step, ...]  # the steps that it shares with other operators, which come first
     checks: tuple[Check, ...]
     folder: str
     manifest: str  # directly in `folder`, unless a filter has left variants out

@@ -105,7 +105,8 @@ class Planner:
         more = self.backend.steps(operator, built, library, context) if built else []
         manifest = self._manifest(library, baseline)
         self._files[f"{folder}/manifest.json"] = manifest.dumps()
-        common += [path for step in (*more, *context.toolchain.support()) for path in step.outputs]
+        support = tuple(context.toolchain.support()) if library else ()
+        common += [path for step in (*more, *support) for path in step.outputs]
         common += [path for path in steps[-1].inputs if path not in objects] if library else []
         common += [p for p in walk_files(context.root, operator.folder) if not p.endswith(_COMPILED)]
         common += check_inputs(operator)
@@ -118,6 +119,7 @@ class Planner:
             self._facts,
             self._files,
             (*steps, *more),
+            support,
             tuple(
                 c
                 for v in checked

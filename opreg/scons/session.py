@@ -20,7 +20,7 @@ from opreg.execute.inventory import COMMON, Inventory
 from opreg.execute.jobs import default_jobs
 from opreg.files import STATE, write_atomically
 from opreg.hardware import DEFAULT_SOCS
-from opreg.plan import CHECKS, Plan, Step
+from opreg.plan import CHECKS, Plan
 from opreg.project import Planned, Project
 from opreg.scons.display import Display
 from opreg.scons.entry import announce
@@ -50,7 +50,6 @@ class Session:
         self._graph = Graph(env)
         self._display = Display(silent=bool(SCons.Script.GetOption("silent")))
         self._planned: list[tuple[Planned, Mapping[str, Any]]] = []
-        self._support: Sequence[Step] = ()
 
     def declare(self, names: Sequence[str], fresh: Mapping[str, Mapping[str, Any]]) -> None:
         """Declare the nodes of the operators in `names`. Those in `fresh` need none."""
@@ -104,21 +103,18 @@ class Session:
     def _declare_nodes(self, plans: Sequence[Plan], errors: Sequence[Problem]) -> None:
         jobs = self._jobs
         everything = [each for plan in plans for each in (plan.baseline, plan) if each]
-        if any(plan.steps for plan in everything):
-            self._support = self._project.toolchain.support()
+        shared = next((plan.support for plan in everything if plan.support), ())
         for plan in everything:
             self._write(plan)
-        self._own(
-            COMMON, [*(p for s in self._support for p in s.outputs), *results.FILES * bool(self._checks)]
-        )
-        support = jobs.add_steps(self._support)
+        self._own(COMMON, [*(p for s in shared for p in s.outputs), *results.FILES * bool(self._checks)])
+        support = jobs.add_steps(shared)
         built = list(support)
         checks: dict[str, list[Any]] = {kind: [] for kind in CHECKS}
         for plan in plans:
             own = jobs.add_steps(plan.steps)
-            baseline = jobs.add_steps(plan.baseline.steps) if plan.baseline else []
+            baseline = jobs.add_steps([*plan.baseline.support, *plan.baseline.steps]) if plan.baseline else []
             built += own
-            for kind, nodes in jobs.add_checks(plan, [*own, *support], baseline).items():
+            for kind, nodes in jobs.add_checks(plan, own + support * bool(plan.support), baseline).items():
                 checks[kind] += nodes
         refusal = [self._graph.add([f"{STATE}/errors"], partial(self._refuse, errors), [])] if errors else []
         built = [*refusal, *jobs.longest_first(built)]
@@ -167,9 +163,9 @@ class Session:
         self._display.close()
         for warning in self._engine.close():
             print(Problem(warning, warning=True), file=sys.stderr)
-        watcher = Watcher(self._project, self._engine, self._support)
+        watcher = Watcher(self._project, self._engine)
         for planned, notes in self._planned:
-            steps = [*self._support, *(planned.plan.steps if planned.plan else ())]
+            steps = [*planned.plan.support, *planned.plan.steps] if planned.plan else []
             if not planned.errors and self._jobs.succeeded(steps) and (files := watcher.files(planned)):
                 self._stamps.save(planned.name, *files, self._environ.read | set(SIGNED_VARIABLES), notes)
         if self._checks:
@@ -181,7 +177,7 @@ class Session:
         rows: list[results.Row] = []
         for planned, _ in self._planned:
             if plan := planned.plan:
-                rows += self._jobs.rows(plan, [*self._support, *plan.steps])
+                rows += self._jobs.rows(plan, [*plan.support, *plan.steps])
                 skips = [(name, kind, why) for name, why in plan.skipped.items() for kind in self._checks]
                 rows += [results.unrun_row(plan, name, kind, "skipped", why) for name, kind, why in skips]
             elif planned.errors:

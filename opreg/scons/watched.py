@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from functools import cached_property
 
 from opreg.execute.engine import Engine
 from opreg.files import walk
@@ -15,16 +14,15 @@ from opreg.registry.index import candidates
 
 
 class Watcher:
-    def __init__(self, project: Project, engine: Engine, support: Sequence[Step]) -> None:
+    def __init__(self, project: Project, engine: Engine) -> None:
         self._project = project
         self._engine = engine
-        self._support = support
+        self._common: dict[bool, frozenset[str] | None] = {}
 
-    @cached_property
-    def _common(self) -> frozenset[str] | None:
-        """What every operator depends on. Installing a plugin changes a site-packages folder."""
+    def _find_common(self, steps: Sequence[Step]) -> frozenset[str] | None:
+        """What every operator with these support steps depends on. Installing a plugin changes a site-packages folder."""
         project = self._project
-        support = self._of_steps(self._support)
+        support = self._of_steps(steps)
         installed = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
         watched = [*project.code_files, *project.toolchain.watched, *installed, LOCAL_FOLDER]
         return None if support is None else frozenset([*watched, *support])
@@ -33,7 +31,11 @@ class Watcher:
         """The operator's own, and those it shares with others. None if one of its steps left no record."""
         plan = planned.plan
         paths = self._of_steps(plan.steps if plan else ())
-        if paths is None or self._common is None:
+        support = plan.support if plan else ()
+        if bool(support) not in self._common:
+            self._common[bool(support)] = self._find_common(support)
+        common = self._common[bool(support)]
+        if paths is None or common is None:
             return None
         folder = f"operators/{planned.name}"
         paths.update(candidates(planned.name), [folder], [*plan.files, *plan.probed] if plan else ())
@@ -42,7 +44,7 @@ class Watcher:
         if plan and (baseline := plan.operator.document.data.get("baseline")):
             paths.update(candidates(baseline))
         outside = {path for path in paths if path.startswith("/")}
-        return paths - outside - self._common, self._common | outside
+        return paths - outside - common, common | outside
 
     def _of_steps(self, steps: Sequence[Step]) -> set[str] | None:
         signatures = self._engine.signatures
