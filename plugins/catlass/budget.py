@@ -35,7 +35,7 @@ class Use(NamedTuple):
         text = " + ".join(" x ".join(_label(name, self.values[name]) for name in term) for term in terms)
         stages = self.values[terms[0][-1]] if len(terms) == 1 else 1
         each = f" ({self.bytes // stages:,} per stage)" * (stages > 1)
-        return f"{text} = {self.bytes:,} bytes; {self.memory} holds {self.capacity:,}{each}"
+        return f"{text} = {self.bytes:,} bytes{each}; {self.memory} holds {self.capacity:,}"
 
 
 def _label(name: str, value: int) -> str:
@@ -84,7 +84,7 @@ def nearest_fit(assembly: Assembly) -> Assembly | None:
 
     def longest(most: int, m: int, n: int, l0_k: int | None) -> int:
         """The longest K of L1 beside `l0_k`, or of L0 if that is None."""
-        sizes = range(step_k, max(step_k, most) + 1, step_k)
+        sizes = range(step_k, max(1, round(most / step_k)) * step_k + 1, step_k)
         count = bisect.bisect(
             sizes, False, key=lambda k: not tiles_fit(with_tiles(assembly, m, n, k, l0_k or k))
         )
@@ -95,7 +95,7 @@ def nearest_fit(assembly: Assembly) -> Assembly | None:
         if tiles_fit(with_tiles(assembly, m, n, step_k, step_k)):
             l0_k = longest(min(assembly.l0.k, assembly.l1.k), m, n, None)
             l1_k = longest(assembly.l1.k, m, n, l0_k)
-            found.append((m, n, l1_k // l0_k * l0_k if l1_k != assembly.l1.k else l1_k, l0_k))
+            found.append((m, n, l1_k, l0_k))
     best = min(
         found,
         key=lambda sizes: sum(abs(math.log(a / b)) for a, b in zip(sizes, wanted, strict=True)),
