@@ -12,7 +12,6 @@ from __future__ import annotations
 import ast
 import math
 import re
-import unicodedata
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,6 +25,7 @@ from opreg.formula.extents import Extent
 from opreg.formula.graph import REDUCTIONS, Graph, Node
 from opreg.formula.signature import Signature
 from opreg.hardware import DTYPES, find_dtype
+from opreg.registry.text import lookalike
 
 MAX_LENGTH = 20_000
 MAX_TERMS = 2_000
@@ -101,8 +101,7 @@ class _Reader:
     def __init__(self, document: Document, signature: Signature) -> None:
         self.document = document
         self.signature = signature
-        text = document.data["formula"]
-        self.text = text if isinstance(text, str) else "\n".join(text)
+        self.text: str = document.data["formula"]
         self.lines = re.split(r"\r\n?|\n", self.text)
         self.graph = Graph()
         self.places: dict[Node, Location] = {}
@@ -159,12 +158,8 @@ class _Reader:
     def syntax_error(self, error: SyntaxError) -> UserError:
         number = min(error.lineno or 1, len(self.lines))
         line = self.lines[number - 1].lstrip()
-        for offset, character in enumerate(line.partition("#")[0]):
-            plain = {"−": "-", "×": "*", "÷": "/"}.get(character) or unicodedata.normalize("NFKC", character)
-            if plain != character and plain.isascii():
-                kind = "full-width" if unicodedata.east_asian_width(character) == "F" else "non-ASCII"
-                message = f'{kind} "{character}" in the formula'
-                return UserError(message, self.place(number, offset), f'type "{plain}"')
+        if problem := lookalike(line.partition("#")[0], self.place(number, 0)):
+            return UserError.of([problem])
         place = self.place(number, max((error.offset or 1) - 1, 0))
         remedy = _ASSIGN if len(re.findall(r"(?<![<>=!])=(?!=)", line)) > 1 else _GRAMMAR
         return UserError(f"the formula is not plain arithmetic: {error.msg}", place, remedy)
