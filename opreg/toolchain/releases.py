@@ -109,6 +109,8 @@ _8_2 = Release(
     device=(
         _words("-x cce -pthread", _CCE_RULES),
         _words("--cce-aicore-arch={core}", _CCE_EXAMPLES),
+        # -xasc turns this on by itself, and kernels count on it to order the vector and scalar pipes.
+        _words("--cce-auto-sync", "asc-devkit@v8.5.0:cmake/asc/legacy_modules/bisheng_intf.cmake"),
         *_NO_QUALIFIERS,
     ),
     device_2201=(

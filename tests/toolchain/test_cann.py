@@ -33,7 +33,8 @@ LIBRARIES = (
 )
 LINES = {
     "8.2.RC1": (
-        f"-O2 -x cce -pthread --cce-aicore-arch=dav-c220-vec {QUALIFIERS} -mllvm -cce-aicore-stack-size=0x8000 "
+        f"-O2 -x cce -pthread --cce-aicore-arch=dav-c220-vec --cce-auto-sync {QUALIFIERS} "
+        "-mllvm -cce-aicore-stack-size=0x8000 "
         "-mllvm -cce-aicore-function-stack-size=0x8000 -mllvm -cce-aicore-record-overflow=true "
         f"-mllvm -cce-aicore-dcci-insert-for-scalar=false {OLD} "
         "-I$H/compiler/tikcpp/tikcfw/impl -I$H/compiler/tikcpp/tikcfw/interface",
