@@ -1,0 +1,12 @@
+"""The host model: the Ascend C and ACL interfaces in C++, and the driver that compiles programs against them."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+INCLUDE = FOLDER / "include"
+# No CANN has a library of this name, so none on LD_LIBRARY_PATH can take its place.
+LIBRARY_NAME = "libopreg_host.so"
+
+
+class DriverError(Exception):
+    """A command line or a source that the driver cannot take. Its text is the whole message."""

@@ -1,0 +1,20 @@
+// opreg's host model of the Ascend C interfaces. docs/host-model.md says what it covers and what it checks.
+#pragma once
+
+#include "model/copy.h"
+#include "model/debug.h"
+#include "model/queue.h"
+#include "model/reduce.h"
+#include "model/select.h"
+#include "model/system.h"
+#include "model/vector.h"
+
+#if __has_include("parts/gather.h")
+#include "parts/gather.h"
+#endif
+#if __has_include("parts/cube.h")
+#include "parts/cube.h"
+#endif
+#if __has_include("parts/math.h")
+#include "parts/math.h"
+#endif

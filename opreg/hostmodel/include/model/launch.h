@@ -1,0 +1,119 @@
+// What the compile driver turns `kernel<<<blocks, l2, stream>>>(args)` into.
+#pragma once
+
+#ifdef OPREG_TWO_PASSES
+#include <typeinfo>
+#endif
+
+#include "abi.h"
+
+namespace opreg::host {
+
+// The cores of one block.
+struct BlockShape {
+    uint8_t cubes;
+    uint8_t vectors;
+};
+
+using KernelBody = void (*)(const void* closure);
+
+struct LaunchRequest {
+    Site site;
+    const Soc* soc;
+    uint32_t blocks;
+    void* stream;
+    BlockShape shape;  // holds unless the kernel declares another
+    bool autoSync;
+    KernelBody body;
+    KernelBody cubeBody;  // the same code compiled for the cube core, in a unit that is compiled twice
+    const void* closure;
+};
+
+OPREG_API void RunKernel(const LaunchRequest& request);
+
+// A kernel's first statement. Where the shape is not the one assumed, the launch starts again with it.
+OPREG_API void DeclareKernel(const Call& call, BlockShape shape, int32_t compiledFor);
+
+// A launch site as compiled for the cube core. The driver joins the two objects of a unit by this list alone.
+struct CubeSide {
+    const char* key;
+    KernelBody body;
+    const CubeSide* next;
+};
+
+#ifdef OPREG_TWO_PASSES
+extern "C" {
+__attribute__((weak, visibility("hidden"))) const CubeSide* opregCubeSides = nullptr;
+}
+#endif
+
+#ifdef OPREG_SOC
+// The host passes device addresses as void*, whatever pointer the kernel takes.
+struct AnyPointer {
+    void* pointer;
+    template <typename T>
+    operator T*() const { return static_cast<T*>(pointer); }
+};
+
+template <typename T>
+const T& KernelArgument(const T& value) { return value; }
+inline AnyPointer KernelArgument(void* pointer) { return {pointer}; }
+
+template <typename Closure>
+struct LaunchSite {
+    static void Run(const void* closure) { (*static_cast<const Closure*>(closure))(); }
+
+#ifdef OPREG_TWO_PASSES
+    static const char* Key() { return typeid(Closure).name(); }
+
+#if OPREG_CORE_TYPE == 1
+    // The priority gives it a section of its own, which stays when the driver drops the unit's other constructors.
+    __attribute__((constructor(101), used)) static void Register()
+    {
+        static CubeSide side{Key(), Run, opregCubeSides};
+        opregCubeSides = &side;
+    }
+
+    static KernelBody CubeBody() { return (void)&Register, Run; }
+#else
+    static KernelBody CubeBody()
+    {
+        const CubeSide* side = opregCubeSides;
+        while (side != nullptr && __builtin_strcmp(side->key, Key()) != 0) {
+            side = side->next;
+        }
+        return side != nullptr ? side->body : nullptr;
+    }
+#endif
+#else
+    static KernelBody CubeBody() { return nullptr; }
+#endif
+};
+
+template <typename Kernel>
+struct Launch {
+    template <typename Blocks, typename L2 = void*>
+    Launch(Site inSite, Kernel inKernel, Blocks inBlocks, L2 = {}, void* inStream = nullptr)
+        : site(inSite), kernel(inKernel), blocks(static_cast<uint32_t>(inBlocks)), stream(inStream) {}
+
+    template <typename... Args>
+    void operator()(Args... args) const
+    {
+        // Each core gets its own copy of the arguments.
+        const auto closure = [&] { kernel(KernelArgument(args)...); };
+        using Entry = LaunchSite<decltype(closure)>;
+        RunKernel({site, &kSoc, blocks, stream, {OPREG_BLOCK_SHAPE}, OPREG_AUTO_SYNC, Entry::Run, Entry::CubeBody(),
+                   &closure});
+    }
+
+    Site site;
+    Kernel kernel;
+    uint32_t blocks;
+    void* stream;
+};
+#endif
+
+}  // namespace opreg::host
+
+#define OPREG_KERNEL(cubes, vectors) \
+    ::opreg::host::DeclareKernel({"the kernel", ::opreg::host::Site()}, {cubes, vectors}, g_coreType);

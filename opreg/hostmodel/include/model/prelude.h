@@ -1,0 +1,62 @@
+// The language that bisheng adds to C++. The compile driver puts this ahead of every device source.
+#pragma once
+
+#include "launch.h"
+#include "numbers.h"
+
+#define __global__
+#define __aicore__
+#define __host__
+#define __host_aicore__
+#define __vector__
+#define __cube__
+#define __mix__(cubes, vectors)
+#define __schedmode__(mode)
+#define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+#define __fbuf__
+#define __forceinline__ inline
+#define __BLOCK_LOCAL__ thread_local
+#define __inout_pipe__(...)
+#define __in_pipe__(...)
+#define __out_pipe__(...)
+#define __sync_alias__
+
+#ifndef GM_ADDR
+#define GM_ADDR __gm__ uint8_t*
+#endif
+
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+
+// Variables rather than macros, since kernels also use these names for their own locals.
+extern OPREG_API __thread int64_t block_idx __asm__("opregBlockIdx");
+extern OPREG_API __thread int64_t block_num __asm__("opregBlockNum");
+
+#ifdef OPREG_CORE_TYPE
+constexpr int32_t g_coreType = OPREG_CORE_TYPE;
+#endif
+
+#define ASCEND_IS_AIV constexpr(g_coreType == AscendC::AIV)
+#define ASCEND_IS_AIC constexpr(g_coreType == AscendC::AIC)
+#define ASCEND_IS_NOT_AIV constexpr(g_coreType != AscendC::AIV)
+#define ASCEND_IS_NOT_AIC constexpr(g_coreType != AscendC::AIC)
+
+enum KernelMetaType : uint8_t {
+    KERNEL_TYPE_AIV_ONLY,
+    KERNEL_TYPE_AIC_ONLY,
+    KERNEL_TYPE_MIX_AIV_1_0,
+    KERNEL_TYPE_MIX_AIC_1_0,
+    KERNEL_TYPE_MIX_AIC_1_1,
+    KERNEL_TYPE_MIX_AIC_1_2,
+};
+
+namespace opreg::host {
+constexpr BlockShape kTaskShapes[] = {{0, 1}, {1, 0}, {0, 1}, {1, 0}, {1, 1}, {1, 2}};
+}
+
+#define KERNEL_TASK_TYPE_DEFAULT(type) \
+    ::opreg::host::DeclareKernel({"the kernel", ::opreg::host::Site()}, ::opreg::host::kTaskShapes[type], g_coreType)

@@ -1,0 +1,269 @@
+// TPipe and what it hands out: queues, plain buffers, pools and event ids.
+#pragma once
+
+#include "sync.h"
+
+namespace AscendC {
+class TPipe;
+}
+
+namespace opreg::host {
+
+using AscendC::TBuffAddr;
+using AscendC::TBufHandle;
+using AscendC::TPosition;
+
+struct QueueState;
+
+struct Queue {
+    TPosition from;
+    TPosition to;
+    int32_t depth;
+    QueueState* state = nullptr;
+};
+
+// The part of a local memory that a TBufPool hands out.
+struct Pool {
+    TPosition position;
+    uint32_t begin = 0;
+    uint32_t next = 0;
+    uint32_t end = 0;
+};
+
+struct QueueLevels {
+    int32_t queued;
+    int32_t idle;
+};
+
+OPREG_API void OpenPipe(AscendC::TPipe* pipe);
+OPREG_API void ClosePipe(AscendC::TPipe* pipe);
+OPREG_API AscendC::TPipe* CurrentPipe();
+OPREG_API void ResetBuffers(const Call& call, Pool* pool);
+// Without a pool, the bytes come from the core's TPipe.
+OPREG_API TBuffAddr Reserve(const Call& call, Pool* pool, TPosition position, uint64_t bytes);
+OPREG_API TBuffAddr Unreserved(const Call& call, TPosition position);
+OPREG_API TBuffAddr Slice(const Call& call, const TBuffAddr& buffer, uint64_t offset, uint64_t bytes);
+OPREG_API void InitQueue(const Call& call, Pool* pool, Queue& queue, uint32_t buffers, uint64_t bytes);
+OPREG_API TBuffAddr AllocBuffer(const Call& call, const Queue& queue);
+OPREG_API void FreeBuffer(const Call& call, const Queue& queue, TBufHandle handle);
+OPREG_API void Enqueue(const Call& call, const Queue& queue, TBufHandle handle, TPosition from, TPosition to);
+// Takes the oldest buffer, or `handle` from a queue of depth 0.
+OPREG_API TBuffAddr Dequeue(const Call& call, const Queue& queue, TBufHandle handle);
+OPREG_API void AwaitFreedBuffers(const Call& call, const Queue& queue);
+OPREG_API QueueLevels Levels(const Call& call, const Queue& queue);
+OPREG_API AscendC::TEventID FindEventId(const Call& call, HardEvent event, bool take);
+OPREG_API void ReleaseEventId(const Call& call, HardEvent event, int32_t id);
+
+// TQue<position> is short for a TQueBind between these two.
+constexpr TPosition QueueSource(TPosition position)
+{
+    switch (position) {
+        case TPosition::A1: case TPosition::B1: case TPosition::C1: case TPosition::VECIN: case TPosition::TSCM:
+            return TPosition::GM;
+        case TPosition::A2: return TPosition::A1;
+        case TPosition::B2: case TPosition::C2PIPE2GM: return TPosition::B1;
+        case TPosition::C2: return TPosition::C1;
+        default: return position;
+    }
+}
+
+constexpr TPosition QueueTarget(TPosition position)
+{
+    return position == TPosition::VECOUT ? TPosition::GM : position == TPosition::CO1 ? TPosition::CO2 : position;
+}
+
+}  // namespace opreg::host
+
+namespace AscendC {
+
+struct TQueConfig {
+    bool nd2nz = false;
+    bool nz2nd = false;
+    bool scmBlockGroup = false;
+    uint32_t bufferLen = 0;
+    uint32_t bufferNumber = 0;
+    uint32_t consumerSize = 0;
+    TPosition consumer[8] = {};
+    bool enableStaticEvtId = false;
+    bool enableLoopQueue = false;
+};
+
+template <TPosition src, TPosition dst, int32_t depth, auto mask = 0>
+class TQueBind {
+public:
+    template <typename T>
+    LocalTensor<T> AllocTensor(OPREG_SITE)
+    {
+        return LocalTensor<T>(opreg::host::AllocBuffer({"AllocTensor", site}, queue_));
+    }
+
+    template <typename T>
+    void AllocTensor(LocalTensor<T>& tensor, OPREG_SITE) { tensor = AllocTensor<T>(site); }
+
+    template <typename T>
+    void FreeTensor(LocalTensor<T>& tensor, OPREG_SITE)
+    {
+        opreg::host::FreeBuffer({"FreeTensor", site}, queue_, tensor.GetBufferHandle());
+    }
+
+    template <typename T>
+    bool EnQue(const LocalTensor<T>& tensor, OPREG_SITE) { return EnQue<src, dst>(tensor, site); }
+
+    template <TPosition srcUserPos, TPosition dstUserPos, typename T>
+    bool EnQue(const LocalTensor<T>& tensor, OPREG_SITE)
+    {
+        opreg::host::Enqueue({"EnQue", site}, queue_, tensor.GetBufferHandle(), srcUserPos, dstUserPos);
+        return true;
+    }
+
+    template <typename T>
+    LocalTensor<T> DeQue(OPREG_SITE) { return LocalTensor<T>(opreg::host::Dequeue({"DeQue", site}, queue_, nullptr)); }
+
+    template <TPosition srcUserPos, TPosition dstUserPos, typename T>
+    LocalTensor<T> DeQue(OPREG_SITE) { return DeQue<T>(site); }
+
+    template <typename T>
+    void DeQue(LocalTensor<T>& tensor, OPREG_SITE)
+    {
+        static_assert(depth == 0, "only a queue of depth 0 dequeues in place");
+        opreg::host::Dequeue({"DeQue", site}, queue_, tensor.GetBufferHandle());
+    }
+
+    int32_t GetTensorCountInQue(OPREG_SITE) { return opreg::host::Levels({"GetTensorCountInQue", site}, queue_).queued; }
+    bool VacantInQue(OPREG_SITE) { return GetTensorCountInQue(site) < depth; }
+    bool HasTensorInQue(OPREG_SITE) { return GetTensorCountInQue(site) > 0; }
+    bool HasIdleBuffer(OPREG_SITE) { return opreg::host::Levels({"HasIdleBuffer", site}, queue_).idle > 0; }
+    void FreeAllEvent(OPREG_SITE) { opreg::host::AwaitFreedBuffers({"FreeAllEvent", site}, queue_); }
+
+    opreg::host::Queue queue_{src, dst, depth};
+};
+
+template <TPosition pos, int32_t depth, auto mask = 0>
+class TQue : public TQueBind<opreg::host::QueueSource(pos), opreg::host::QueueTarget(pos), depth, mask> {};
+
+template <TPosition pos = TPosition::LCM>
+class TBuf {
+public:
+    template <typename T>
+    LocalTensor<T> Get(OPREG_SITE) { return LocalTensor<T>(opreg::host::Slice({"Get", site}, buffer_, 0, buffer_.dataLen)); }
+
+    template <typename T>
+    LocalTensor<T> Get(uint32_t len, OPREG_SITE)
+    {
+        return LocalTensor<T>(opreg::host::Slice({"Get", site}, buffer_, 0, opreg::host::BytesOf<T>(len)));
+    }
+
+    template <typename T>
+    LocalTensor<T> GetWithOffset(uint32_t size, uint32_t bufOffset, OPREG_SITE)
+    {
+        return LocalTensor<T>(opreg::host::Slice({"GetWithOffset", site}, buffer_, bufOffset, opreg::host::BytesOf<T>(size)));
+    }
+
+    // As on the device, the queue calls of a plain buffer order nothing.
+    template <typename T>
+    LocalTensor<T> AllocTensor(OPREG_SITE) { return Get<T>(site); }
+    template <typename T>
+    LocalTensor<T> DeQue(OPREG_SITE) { return Get<T>(site); }
+    template <typename T>
+    void EnQue(const LocalTensor<T>&) {}
+    template <typename T>
+    void FreeTensor(LocalTensor<T>&) {}
+
+    TBuffAddr buffer_;
+};
+
+}  // namespace AscendC
+
+namespace opreg::host {
+
+// What TPipe and TBufPool share.
+template <typename Owner>
+class BufferSource {
+public:
+    template <TPosition src, TPosition dst, int32_t depth, auto mask>
+    bool InitBuffer(AscendC::TQueBind<src, dst, depth, mask>& que, uint8_t num, uint32_t len, OPREG_SITE)
+    {
+        InitQueue({"InitBuffer", site}, OwnPool(), que.queue_, num, len);
+        return true;
+    }
+
+    template <TPosition pos>
+    bool InitBuffer(AscendC::TBuf<pos>& buf, uint32_t len, OPREG_SITE)
+    {
+        buf.buffer_ = Reserve({"InitBuffer", site}, OwnPool(), pos, len);
+        return true;
+    }
+
+    template <typename T>
+    bool InitBufPool(T& bufPool, uint32_t len, OPREG_SITE)
+    {
+        const TBuffAddr part = Reserve({"InitBufPool", site}, OwnPool(), T::poolPos, len);
+        bufPool.pool_ = {T::poolPos, part.bufferAddr, part.bufferAddr, part.bufferAddr + part.dataLen};
+        return true;
+    }
+
+    template <typename T, typename U>
+    bool InitBufPool(T& bufPool, uint32_t len, U& shareBuf, OPREG_SITE)
+    {
+        Pool shared = shareBuf.pool_;
+        shared.next = shared.begin;
+        const TBuffAddr part = Reserve({"InitBufPool", site}, &shared, T::poolPos, len);
+        bufPool.pool_ = {T::poolPos, part.bufferAddr, part.bufferAddr, part.bufferAddr + part.dataLen};
+        return true;
+    }
+
+    void Reset(OPREG_SITE) { ResetBuffers({"Reset", site}, OwnPool()); }
+
+private:
+    Pool* OwnPool() { return static_cast<Owner*>(this)->GetPool(); }
+};
+
+}  // namespace opreg::host
+
+namespace AscendC {
+
+template <TPosition pos, uint32_t bufIDSize = 4>
+class TBufPool : public opreg::host::BufferSource<TBufPool<pos, bufIDSize>> {
+public:
+    static constexpr TPosition poolPos = pos;
+
+    opreg::host::Pool* GetPool() { return &pool_; }
+
+    opreg::host::Pool pool_{pos};
+};
+
+class TPipe : public opreg::host::BufferSource<TPipe> {
+public:
+    TPipe() { Init(); }
+    TPipe(const TPipe&) = delete;
+    ~TPipe() { Destroy(); }
+
+    void Init() { opreg::host::OpenPipe(this); }
+    void Destroy() { opreg::host::ClosePipe(this); }
+
+    template <HardEvent evt>
+    TEventID AllocEventID(OPREG_SITE) { return opreg::host::FindEventId({"AllocEventID", site}, evt, true); }
+    template <HardEvent evt>
+    void ReleaseEventID(TEventID id, OPREG_SITE) { opreg::host::ReleaseEventId({"ReleaseEventID", site}, evt, id); }
+    template <HardEvent evt>
+    TEventID FetchEventID(OPREG_SITE) { return FetchEventID(evt, site); }
+    TEventID FetchEventID(HardEvent evt, OPREG_SITE) { return opreg::host::FindEventId({"FetchEventID", site}, evt, false); }
+
+    opreg::host::Pool* GetPool() { return nullptr; }
+};
+
+// Whatever the TPipe has not handed out, as scratch space.
+template <typename T, TPosition pos>
+inline bool PopStackBuffer(LocalTensor<T>& popLocal, OPREG_SITE)
+{
+    popLocal.SetAddr(opreg::host::Unreserved({"PopStackBuffer", site}, pos));
+    return true;
+}
+
+}  // namespace AscendC
+
+inline AscendC::TPipe* GetTPipePtr() { return opreg::host::CurrentPipe(); }
+
+namespace AscendC {
+using ::GetTPipePtr;
+}

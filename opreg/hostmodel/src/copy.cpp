@@ -1,0 +1,152 @@
+// Copies that keep the layout.
+#include <string.h>
+
+#include "core.h"
+
+namespace opreg::host {
+
+// The cube's part defines this: a copy from L1 to the bias table or the fixpipe buffer, whose blocks are larger.
+__attribute__((weak)) void CopyToCubeTable(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts);
+
+namespace {
+
+constexpr int64_t kMostBursts = 4095;
+constexpr int64_t kMostPaddedBytes = 2097151;
+
+struct Route {
+    Memory from, to;
+    pipe_t pipe;
+    int32_t coreType;
+};
+
+constexpr Route kRoutes[] = {
+    {Memory::GM, Memory::UB, PIPE_MTE2, AscendC::AIV}, {Memory::UB, Memory::GM, PIPE_MTE3, AscendC::AIV},
+    {Memory::UB, Memory::UB, PIPE_V, AscendC::AIV},    {Memory::UB, Memory::L1, PIPE_MTE3, AscendC::AIV},
+    {Memory::GM, Memory::L1, PIPE_MTE2, AscendC::AIC}, {Memory::L1, Memory::GM, PIPE_MTE3, AscendC::AIC},
+};
+
+const Route& RouteOf(Core& core, const Ref& dst, const Ref& src)
+{
+    if (dst.memory != Memory::GM) {
+        core.RequireLocal(dst, dst.memory, "dst");
+    }
+    if (src.memory != Memory::GM) {
+        core.RequireLocal(src, src.memory, "src");
+    }
+    for (const Route& route : kRoutes) {
+        if (route.from == src.memory && route.to == dst.memory) {
+            return route;
+        }
+    }
+    core.Fault(Rule::Unsupported, "cannot copy from %s to %s", NameOf(src.memory), NameOf(dst.memory));
+}
+
+void PadIn(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts, const Padding& padding)
+{
+    core.RequireRange("leftPadding, in bytes,", padding.leftBytes, 0, kBlockBytes);
+    core.RequireRange("rightPadding, in bytes,", padding.rightBytes, 0, kBlockBytes);
+    const int64_t data = padding.leftBytes + bursts.bytes;
+    const int64_t whole = RoundUp(data + padding.rightBytes, kBlockBytes);
+    const int64_t stride = whole + bursts.dstGap;
+    if (whole != bursts.bytes) {
+        uint8_t* rows = core.Write(PIPE_MTE2, dst, {0, whole, bursts.count, stride});
+        // With no padding asked for, the hardware fills the last block with data of its own choosing.
+        const bool filled = padding.leftBytes + padding.rightBytes != 0;
+        const Bits value = !filled ? ~0ull : padding.given ? padding.value : core.registers.padding;
+        for (int64_t row = 0; row < bursts.count; ++row) {
+            Fill(rows + row * stride, padding.leftBytes, value, SizeOf(dst.type));
+            Fill(rows + row * stride + data, whole - data, value, SizeOf(dst.type));
+        }
+        if (!filled) {
+            core.SetTaint(dst, {data, whole - data, bursts.count, stride}, core.FreshTaint());
+        }
+    }
+    core.Move(PIPE_MTE2, dst, {padding.leftBytes, bursts.bytes, bursts.count, stride}, src,
+              {0, bursts.bytes, bursts.count, bursts.bytes + bursts.srcGap});
+}
+
+void RequireAtomicType(Core& core, DType type)
+{
+    core.RequireType(type, {DType::I8, DType::I16, DType::I32, DType::F16, DType::BF16, DType::F32});
+}
+
+}  // namespace
+
+void Fill(void* dst, int64_t bytes, Bits value, int64_t valueBytes)
+{
+    for (int64_t width = valueBytes * 8; width < 64; width *= 2) {
+        value = (value & ((1ull << width) - 1)) | value << width;
+    }
+    uint8_t* at = static_cast<uint8_t*>(dst);
+    for (int64_t word = 0; word < bytes / 8; ++word) {
+        memcpy(at + word * 8, &value, 8);
+    }
+    memcpy(at + bytes / 8 * 8, &value, bytes % 8);
+}
+
+void CopyBlocks(const Call& call, const Ref& dst, const Ref& src, const Bursts& bursts)
+{
+    Core& core = Enter(call);
+    if ((dst.memory == Memory::BIAS || dst.memory == Memory::FIXBUF) && CopyToCubeTable != nullptr) {
+        return CopyToCubeTable(core, dst, src, bursts);
+    }
+    const Route& route = RouteOf(core, dst, src);
+    if (!core.Runs(route.coreType)) {
+        return;
+    }
+    core.RequireRange("blockCount", bursts.count, 0, kMostBursts);
+    if (bursts.bytes % kBlockBytes != 0) {
+        core.Fault(Rule::Alignment, "copies %ld bytes, which is not a multiple of 32, and the device would drop the last %ld; "
+                                    "use DataCopyPad", bursts.bytes, bursts.bytes % kBlockBytes);
+    }
+    core.Move(route.pipe, dst, {0, bursts.bytes, bursts.count, bursts.bytes + bursts.dstGap}, src,
+              {0, bursts.bytes, bursts.count, bursts.bytes + bursts.srcGap});
+}
+
+void CopyPadded(const Call& call, const Ref& dst, const Ref& src, const Bursts& bursts, const Padding& padding)
+{
+    Core& core = Enter(call);
+    const Route& route = RouteOf(core, dst, src);
+    if (!core.Runs(route.coreType) || bursts.bytes == 0) {
+        return;
+    }
+    core.RequireRange("blockCount", bursts.count, 0, kMostBursts);
+    core.RequireRange("blockLen", bursts.bytes, 0, kMostPaddedBytes);
+    if (src.memory == Memory::GM) {
+        return PadIn(core, dst, src, bursts, padding);
+    }
+    core.Move(route.pipe, dst, {0, bursts.bytes, bursts.count, bursts.bytes + bursts.dstGap}, src,
+              {0, bursts.bytes, bursts.count, RoundUp(bursts.bytes, kBlockBytes) + bursts.srcGap});
+}
+
+void SetPadding(const Call& call, Bits value) { Enter(call).registers.padding = value; }
+
+void SetAtomic(const Call& call, Atomic operation, DType type)
+{
+    Core& core = Enter(call);
+    RequireAtomicType(core, type);
+    core.registers.atomic = operation;
+    core.registers.atomicType = type;
+}
+
+void SetAtomicType(const Call& call, DType type)
+{
+    Core& core = Enter(call);
+    RequireAtomicType(core, type);
+    core.registers.atomicType = type;
+}
+
+void FillGlobal(const Call& call, const Ref& dst, uint64_t count, Bits value)
+{
+    Core& core = Enter(call);
+    if (!core.Runs(AscendC::AIV)) {
+        return;
+    }
+    const int64_t bytes = count * SizeOf(dst.type);
+    Fill(core.Write(PIPE_MTE3, dst, {0, bytes}), bytes, value, SizeOf(dst.type));
+    core.Order(PIPE_MTE3, PIPE_S);
+    core.CountBytes(Memory::UB, Memory::GM, bytes);
+    core.CountWork(PIPE_MTE3, CeilDiv(bytes, kBlockBytes));
+}
+
+}  // namespace opreg::host

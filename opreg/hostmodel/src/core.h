@@ -1,0 +1,140 @@
+// One core of the model, as the library's instructions see it. An instruction is written like this:
+//
+//     void Reverse(const Call& call, const Ref& dst, const Ref& src, int64_t bytes)
+//     {
+//         Core& core = Enter(call);
+//         if (!core.Runs(AscendC::AIV)) return;
+//         core.RequireLocal(dst, Memory::UB, "dst");
+//         const uint8_t* from = core.Read(PIPE_V, src, {0, bytes});
+//         uint8_t* to = core.Write(PIPE_V, dst, {0, bytes});
+//         ...
+//         core.CountWork(PIPE_V, bytes / kBlockBytes);
+//     }
+//
+// A fault leaves the kernel by longjmp, since kernels wait for flags in destructors, which cannot throw.
+// So hold no lock across a call that can fault, and take temporary memory from Scratch.
+#pragma once
+
+#include <initializer_list>
+
+#include "model/copy.h"
+
+namespace opreg::host {
+
+constexpr int64_t kBlockBytes = 32;
+constexpr int64_t kRepeatBytes = 256;
+constexpr int kPipes = PIPE_ALL;
+constexpr int kMemories = static_cast<int>(Memory::MAX);
+
+// `count` runs of `bytes`, each starting `stride` after the last, from `offset` bytes into a tensor.
+struct Span {
+    int64_t offset;
+    int64_t bytes;
+    int64_t count = 1;
+    int64_t stride = 0;
+};
+
+// Says where unwritten data was first read. 0 stands for data that was written.
+using Taint = uint16_t;
+
+// The registers that instructions set and later ones obey.
+struct Registers {
+    uint64_t mask[2] = {~0ull, ~0ull};
+    bool maskCounts = false;
+    uint64_t compareMask[2] = {};
+    Bits padding = 0;
+    Atomic atomic = Atomic::None;
+    DType atomicType = DType::F32;
+    float deqScale = 1;
+    Bits accumulator = 0;
+    Bits extremum[2] = {};
+    uint8_t* workspace = nullptr;
+};
+
+struct CoreState;
+
+class Core {
+public:
+    const Soc& soc() const;
+
+    // Whether this core carries out an instruction of the given core type. In a mixed kernel the other type skips it,
+    // as on the device; in a kernel that has no such core it is a fault.
+    bool Runs(int32_t coreType);
+
+    [[noreturn]] void Fault(Rule rule, const char* format, ...) __attribute__((format(printf, 3, 4)));
+    void RequireLocal(const Ref& tensor, Memory memory, const char* operand, int64_t alignment = kBlockBytes);
+    void RequireType(DType type, std::initializer_list<DType> supported);
+    void RequireRange(const char* parameter, int64_t value, int64_t least, int64_t most);
+
+    // Each checks bounds and ordering, records the access, and returns the address of the span's first byte.
+    const uint8_t* Read(pipe_t pipe, const Ref& tensor, const Span& span);
+    // The bytes count as written from here on, so ask for the sources' taint first.
+    uint8_t* Write(pipe_t pipe, const Ref& tensor, const Span& span);
+    // A write to local memory that keeps the bytes' taint, and that follows earlier accesses of its own pipe.
+    uint8_t* Accumulate(pipe_t pipe, const Ref& tensor, const Span& span);
+
+    // Copies rows of equal length with their taint, obeys the atomic mode, and counts the bytes and the work.
+    void Move(pipe_t pipe, const Ref& dst, const Span& to, const Ref& src, const Span& from);
+    // Writes packed rows from `data`, and obeys the atomic mode. It counts nothing.
+    void Store(pipe_t pipe, const Ref& dst, const Span& to, const void* data);
+
+    // An ordering that the hardware gives without an event: `later` waits for all that `earlier` has been given.
+    void Order(pipe_t earlier, pipe_t later);
+
+    // Unwritten data may pass through instructions: it is a fault only once it is left in an output or steers the kernel.
+    Taint TaintOf(const Ref& tensor, const Span& span);
+    // The taint of bytes that this instruction leaves undefined.
+    Taint FreshTaint();
+    void SetTaint(const Ref& tensor, const Span& span, Taint taint);
+    void RequireWritten(const Ref& tensor, const Span& span, const char* operand);
+
+    // The address of a tensor's first byte, unchecked.
+    uint8_t* Data(const Ref& tensor);
+    // The rest of the local memory, from an address that GetPhyAddr gave.
+    Ref LocalAt(uint64_t address, DType type);
+    // Memory that lasts until the next instruction.
+    uint8_t* Scratch(size_t bytes);
+
+    void CountBytes(Memory from, Memory to, int64_t bytes);
+    // Work is in 32-byte blocks, but fractal products on PIPE_M and accesses on PIPE_S.
+    void CountWork(pipe_t pipe, int64_t work);
+
+    // State of type T that lasts while this core runs the kernel, zeroed at first. T must be trivially destructible.
+    template <typename T>
+    T& Extension()
+    {
+        static char key;
+        return *reinterpret_cast<T*>(ExtensionBytes(&key, sizeof(T)));
+    }
+
+    Registers registers;
+    CoreState* state;
+
+private:
+    uint8_t* ExtensionBytes(const void* key, size_t bytes);
+};
+
+// Begins an instruction on the calling thread's core.
+Core& Enter(const Call& call);
+
+const char* NameOf(DType type);
+const char* NameOf(Memory memory);
+const char* NameOf(pipe_t pipe);
+int BitsIn(DType type);
+inline int64_t SizeOf(DType type) { return (BitsIn(type) + 7) / 8; }
+inline bool IsFloat(DType type) { return type >= DType::F16 && type <= DType::E8M0; }
+inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+inline int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
+
+// Converts packed elements between any two types. Integers saturate, and NaN gives 0.
+void Convert(void* dst, DType to, const void* src, DType from, int64_t count, RoundMode mode = RoundMode::CAST_RINT);
+void Fill(void* dst, int64_t bytes, Bits value, int64_t valueBytes);
+
+}  // namespace opreg::host
+
+// Compiles a loop for wider vector units too, and picks one at load time. No variant fuses or reorders arithmetic.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define OPREG_WIDE __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define OPREG_WIDE
+#endif

@@ -1,0 +1,374 @@
+// ACL, and the state that outlives a launch: allocations, faults that wait for a synchronise, and counts.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "acl/acl.h"
+#include "launched.h"
+
+namespace opreg::host {
+namespace {
+
+constexpr size_t kDeviceAlignment = 512;
+// Fresh device memory holds whatever was there before. This is no plausible result in any type.
+constexpr int kFreshByte = 0xcd;
+
+struct Device {
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    std::map<uint64_t, uint64_t> sizes;
+    std::map<void*, std::string> faults;  // by stream
+    bool announcesFaults = false;
+    bool hasUnreadFault = false;
+    bool usedStandIn = false;
+    std::string socName = "Ascend910B3";
+    Soc soc{"Ascend910B3", 2201, 20, 40, 192 << 10, 512 << 10, 64 << 10, 64 << 10, 128 << 10, 1 << 10, 7 << 10};
+
+    Counts counts;
+    std::vector<uint64_t> coreWork;
+    std::map<uint64_t, Allocation> traffic;
+};
+
+// Never destroyed, as a program's own destructors may still call ACL.
+Device& TheDevice()
+{
+    static Device& device = *new Device;
+    return device;
+}
+
+thread_local std::string recentError;
+thread_local aclrtContext currentContext;
+
+aclError Refuse(aclError code, const std::string& why)
+{
+    recentError = why;
+    if (TheDevice().announcesFaults) {
+        fprintf(stderr, "%s\n", why.c_str());
+    }
+    return code;
+}
+
+template <typename T>
+aclError Give(const char* function, T* place, T value)
+{
+    if (place == nullptr) {
+        return Refuse(ACL_ERROR_INVALID_PARAM, Format("%s: the result's pointer is null", function));
+    }
+    *place = value;
+    return ACL_SUCCESS;
+}
+
+aclError CheckDevice(int32_t id)
+{
+    return id >= 0 ? ACL_SUCCESS : Refuse(ACL_ERROR_RT_INVALID_DEVICEID, Format("there is no device %d", id));
+}
+
+// Only an access that starts inside an allocation is judged: programs often pass the wrong kind for host memory.
+aclError CheckRange(const char* function, const void* pointer, size_t count)
+{
+    Device& device = TheDevice();
+    const uint64_t address = reinterpret_cast<uintptr_t>(pointer);
+    if (pointer == nullptr) {
+        return Refuse(ACL_ERROR_INVALID_PARAM, Format("%s: a pointer is null", function));
+    }
+    Lock lock(device.lock);
+    const auto next = device.sizes.upper_bound(address);
+    if (next != device.sizes.begin()) {
+        const auto [start, size] = *std::prev(next);
+        if (address - start <= size && count > size - (address - start)) {
+            return Refuse(ACL_ERROR_RT_PARAM_INVALID, Format("%s: reaches bytes %lu to %lu of a device buffer of %lu bytes",
+                                                             function, address - start, address - start + count, size));
+        }
+    }
+    return ACL_SUCCESS;
+}
+
+aclError CheckTarget(const char* function, const void* pointer, size_t most, size_t count)
+{
+    if (count > most) {
+        return Refuse(ACL_ERROR_RT_PARAM_INVALID, Format("%s: count is %zu, above the target's size of %zu", function, count, most));
+    }
+    return CheckRange(function, pointer, count);
+}
+
+aclError Synchronize(bool everyStream, void* stream)
+{
+    Device& device = TheDevice();
+    Lock lock(device.lock);
+    const auto fault = everyStream ? device.faults.begin() : device.faults.find(stream);
+    if (fault == device.faults.end()) {
+        return ACL_SUCCESS;
+    }
+    recentError = fault->second;
+    device.faults.erase(fault);
+    return ACL_ERROR_RT_AICORE_EXCEPTION;
+}
+
+void Append(std::string& list, const std::string& item) { list += list.empty() ? item : ", " + item; }
+
+}  // namespace
+
+const Soc& LoadedSoc() { return TheDevice().soc; }
+
+bool NoteLoadedSoc(const Soc& soc)
+{
+    Device& device = TheDevice();
+    Lock lock(device.lock);
+    device.soc = soc;
+    device.soc.name = (device.socName = soc.name).c_str();
+    return true;
+}
+
+void MarkStandIn() { __atomic_store_n(&TheDevice().usedStandIn, true, __ATOMIC_RELAXED); }
+
+std::vector<Allocation> LiveAllocations()
+{
+    Device& device = TheDevice();
+    Lock lock(device.lock);
+    std::vector<Allocation> all;
+    for (const auto& [address, size] : device.sizes) {
+        all.push_back({address, size, 0, 0});
+    }
+    return all;
+}
+
+bool StreamHasFault(void* stream)
+{
+    Lock lock(TheDevice().lock);
+    return TheDevice().faults.count(stream) != 0;
+}
+
+void ReportFault(void* stream, const std::string& text)
+{
+    Device& device = TheDevice();
+    Lock lock(device.lock);
+    device.faults[stream] = text;
+    device.hasUnreadFault = true;
+    if (device.announcesFaults) {
+        fprintf(stderr, "%s\n", text.c_str());
+    }
+}
+
+void AddCounts(const Launched& launch)
+{
+    Device& device = TheDevice();
+    Lock lock(device.lock);
+    device.coreWork.resize(std::max(device.coreWork.size(), launch.cores.size()));
+    const size_t cubes = size_t{launch.request.blocks} * launch.request.shape.cubes;
+    for (const CoreRecord& core : launch.cores) {
+        for (int pipe = 0; pipe < kPipes; ++pipe) {
+            device.counts.work[pipe] += core.counts.work[pipe];
+            device.coreWork[core.number + (core.type == AscendC::AIV ? cubes : 0)] += core.counts.work[pipe];
+        }
+        for (int route = 0; route < kMemories * kMemories; ++route) {
+            device.counts.bytes[route / kMemories][route % kMemories] += core.counts.bytes[route / kMemories][route % kMemories];
+        }
+    }
+    for (const Allocation& allocation : launch.allocations) {
+        device.traffic[allocation.address].read += allocation.read;
+        device.traffic[allocation.address].written += allocation.written;
+    }
+}
+
+}  // namespace opreg::host
+
+using namespace opreg::host;
+
+extern "C" {
+
+OPREG_API const char* opregHostEvidence() { return TheDevice().usedStandIn ? "host-standin" : "host"; }
+
+OPREG_API void opregHostResetCounts()
+{
+    Device& device = TheDevice();
+    Lock lock(device.lock);
+    device.counts = {};
+    device.coreWork.clear();
+    device.traffic.clear();
+}
+
+OPREG_API const char* opregHostCounts()
+{
+    thread_local std::string json;
+    Device& device = TheDevice();
+    Lock lock(device.lock);
+    std::string bytes, pipes, cores, allocations;
+    for (int route = 0; route < kMemories * kMemories; ++route) {
+        if (const uint64_t count = device.counts.bytes[route / kMemories][route % kMemories]) {
+            Append(bytes, Format(R"("%s->%s": %lu)", NameOf(Memory(route / kMemories)), NameOf(Memory(route % kMemories)), count));
+        }
+    }
+    for (int pipe = 0; pipe < kPipes; ++pipe) {
+        if (device.counts.work[pipe] != 0) {
+            Append(pipes, Format(R"("%s": %lu)", NameOf(pipe_t(pipe)), device.counts.work[pipe]));
+        }
+    }
+    for (const uint64_t work : device.coreWork) {
+        Append(cores, Format("%lu", work));
+    }
+    for (const auto& [address, each] : device.traffic) {
+        Append(allocations, Format(R"({"address": %lu, "read": %lu, "written": %lu})", address, each.read, each.written));
+    }
+    json = R"({"bytes": {)" + bytes + R"(}, "pipes": {)" + pipes + Format(R"(}, "scalar_accesses": %lu)", device.counts.work[PIPE_S]) +
+           R"(, "cores": [)" + cores + R"(], "allocations": [)" + allocations + "]}";
+    return json.c_str();
+}
+
+// Many programs ignore ACL's statuses. So a program's faults are printed, and one that it never asked about fails it.
+OPREG_API int opregHostRunMain(int (*main)(int, char**, char**), int argc, char** argv, char** environment)
+{
+    TheDevice().announcesFaults = true;
+    const int status = main(argc, argv, environment);
+    return status == 0 && TheDevice().hasUnreadFault ? 1 : status;
+}
+
+aclError aclInit(const char*) { return ACL_SUCCESS; }
+aclError aclFinalize() { return ACL_SUCCESS; }
+
+const char* aclGetRecentErrMsg()
+{
+    thread_local std::string taken;
+    taken = std::move(recentError);
+    recentError.clear();
+    Lock lock(TheDevice().lock);
+    TheDevice().hasUnreadFault &= taken.empty() || !TheDevice().faults.empty();
+    return taken.empty() ? nullptr : taken.c_str();
+}
+
+float aclFloat16ToFloat(aclFloat16 value) { return BitCast<half>(value); }
+aclFloat16 aclFloatToFloat16(float value) { return half(value).bits; }
+
+aclError aclrtSetDevice(int32_t deviceId) { return CheckDevice(deviceId); }
+aclError aclrtResetDevice(int32_t deviceId) { return CheckDevice(deviceId); }
+aclError aclrtGetDevice(int32_t* deviceId) { return Give(__func__, deviceId, 0); }
+aclError aclrtGetDeviceCount(uint32_t* count) { return Give(__func__, count, 1u); }
+aclError aclrtGetRunMode(aclrtRunMode* runMode) { return Give(__func__, runMode, ACL_HOST); }
+aclError aclrtSynchronizeDevice() { return Synchronize(true, nullptr); }
+const char* aclrtGetSocName() { return LoadedSoc().name; }
+
+aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId)
+{
+    const aclError status = CheckDevice(deviceId);
+    return status != ACL_SUCCESS ? status : Give(__func__, context, currentContext = &TheDevice());
+}
+
+aclError aclrtDestroyContext(aclrtContext) { return aclrtSetCurrentContext(nullptr); }
+aclError aclrtSetCurrentContext(aclrtContext context) { return Give(__func__, &currentContext, context); }
+aclError aclrtGetCurrentContext(aclrtContext* context) { return Give(__func__, context, currentContext); }
+
+// A stream is only a name for its fault, and no name is used twice.
+aclError aclrtCreateStream(aclrtStream* stream)
+{
+    static uintptr_t last = 0;
+    return Give(__func__, stream, reinterpret_cast<void*>(__atomic_add_fetch(&last, 16, __ATOMIC_RELAXED)));
+}
+
+aclError aclrtDestroyStream(aclrtStream stream) { return Synchronize(false, stream); }
+aclError aclrtSynchronizeStream(aclrtStream stream) { return Synchronize(false, stream); }
+aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t) { return Synchronize(false, stream); }
+aclError aclrtStreamWaitEvent(aclrtStream, aclrtEvent event) { return aclrtSynchronizeEvent(event); }
+
+aclError aclrtCreateEvent(aclrtEvent* event) { return Give<void*>(__func__, event, event != nullptr ? new timespec{} : nullptr); }
+
+aclError aclrtDestroyEvent(aclrtEvent event)
+{
+    delete static_cast<timespec*>(event);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream)
+{
+    timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return Give(__func__, static_cast<timespec*>(event), now);
+}
+
+aclError aclrtSynchronizeEvent(aclrtEvent event)
+{
+    return event != nullptr ? ACL_SUCCESS : Refuse(ACL_ERROR_INVALID_PARAM, "the event is null");
+}
+
+aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endEvent)
+{
+    const timespec *start = static_cast<timespec*>(startEvent), *end = static_cast<timespec*>(endEvent);
+    if (start == nullptr || end == nullptr) {
+        return aclrtSynchronizeEvent(nullptr);
+    }
+    return Give(__func__, ms, float((end->tv_sec - start->tv_sec) * 1e3 + (end->tv_nsec - start->tv_nsec) * 1e-6));
+}
+
+aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy)
+{
+    if (devPtr == nullptr || size == 0) {
+        return Refuse(ACL_ERROR_INVALID_PARAM, "aclrtMalloc: the size is 0, or the result's pointer is null");
+    }
+    // The gap keeps one allocation's end from being the next one's start.
+    if (size > SIZE_MAX / 2 || posix_memalign(devPtr, kDeviceAlignment, size + kDeviceAlignment) != 0) {
+        return Refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, Format("aclrtMalloc: the host has no room for %zu bytes", size));
+    }
+    memset(*devPtr, kFreshByte, size);
+    Lock lock(TheDevice().lock);
+    TheDevice().sizes[reinterpret_cast<uintptr_t>(*devPtr)] = size;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtFree(void* devPtr)
+{
+    Lock lock(TheDevice().lock);
+    if (TheDevice().sizes.erase(reinterpret_cast<uintptr_t>(devPtr)) == 0) {
+        return Refuse(ACL_ERROR_RT_PARAM_INVALID, "aclrtFree: the pointer does not come from aclrtMalloc, or was freed before");
+    }
+    free(devPtr);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtMallocHost(void** hostPtr, size_t size)
+{
+    if (hostPtr == nullptr || size == 0) {
+        return Refuse(ACL_ERROR_INVALID_PARAM, "aclrtMallocHost: the size is 0, or the result's pointer is null");
+    }
+    if (posix_memalign(hostPtr, 64, size) != 0) {
+        return Refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, Format("aclrtMallocHost: the host has no room for %zu bytes", size));
+    }
+    return ACL_SUCCESS;
+}
+
+aclError aclrtFreeHost(void* hostPtr)
+{
+    free(hostPtr);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind)
+{
+    if (count == 0) {
+        return ACL_SUCCESS;
+    }
+    aclError status = CheckTarget(__func__, dst, destMax, count);
+    status = status != ACL_SUCCESS ? status : CheckRange(__func__, src, count);
+    if (status == ACL_SUCCESS) {
+        memmove(dst, src, count);
+    }
+    return status;
+}
+
+aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind, aclrtStream)
+{
+    return aclrtMemcpy(dst, destMax, src, count, kind);
+}
+
+aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count)
+{
+    const aclError status = CheckTarget(__func__, devPtr, maxCount, count);
+    if (status == ACL_SUCCESS) {
+        memset(devPtr, value, count);
+    }
+    return status;
+}
+
+aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count, aclrtStream)
+{
+    return aclrtMemset(devPtr, maxCount, value, count);
+}
+
+}  // extern "C"

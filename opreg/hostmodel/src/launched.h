@@ -1,0 +1,85 @@
+// A launch in progress.
+#pragma once
+
+#include <pthread.h>
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "state.h"
+
+namespace opreg::host {
+
+// <mutex> and <thread> would double the time that each of these files takes to compile.
+class Lock {
+public:
+    explicit Lock(pthread_mutex_t& mutex) : mutex_(mutex) { pthread_mutex_lock(&mutex_); }
+    Lock(const Lock&) = delete;
+    ~Lock() { pthread_mutex_unlock(&mutex_); }
+
+private:
+    pthread_mutex_t& mutex_;
+};
+
+// Unwritten data that a copy left in global memory, up to `end`.
+struct GlobalTaint {
+    uint64_t end;
+    uint32_t allocation;
+    uint32_t core;
+    Call copy;
+    Call origin;
+};
+
+struct Waiter {
+    Call call;
+    uint64_t channel;
+    const char* what;
+    bool woken = false;
+    pthread_cond_t wake = PTHREAD_COND_INITIALIZER;
+};
+
+struct Launched {
+    LaunchRequest request;
+    std::vector<CoreRecord> cores;
+    std::vector<Allocation> allocations;  // sorted by address
+    uint64_t order = 0;                   // atomic
+
+    bool anyTaint = false;  // atomic
+    pthread_mutex_t taintLock = PTHREAD_MUTEX_INITIALIZER;
+    std::map<uint64_t, GlobalTaint> taints;
+    std::vector<char> readBack;  // per allocation: the kernel read its own unwritten data again, so it is a workspace
+
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;  // guards the rest
+    std::vector<pthread_t> threads;
+    size_t started = 0;
+    size_t finished = 0;
+    size_t resident = 0;  // how many cores the SoC runs at once
+    size_t running = 0;   // threads that are not waiting for a flag
+    bool stopping = false;
+    bool reshaped = false;
+    BlockShape declared{};
+    std::map<uint32_t, Waiter*> waiters;
+    std::map<uint64_t, std::deque<RemoteClock>> channels;
+};
+
+std::string Format(const char* format, ...) __attribute__((format(printf, 1, 2)));
+std::string Describe(const CoreRecord& core);
+std::string FaultText(const CoreRecord& core, const Call& call, Rule rule, const std::string& detail);
+
+// With the lock held: queues a message, and wakes the core that waits for it.
+void Deliver(Launched& launch, uint64_t channel, const RemoteClock& clock);
+// Blocks until the channel has a message, and orders the core after it.
+void Receive(Core& core, uint64_t channel, const char* what);
+
+// Each returns a fault's text, or nothing.
+std::string FindRace(const Launched& launch);
+std::string FindUnwrittenOutput(const Launched& launch);
+
+// device.cpp
+std::vector<Allocation> LiveAllocations();
+bool StreamHasFault(void* stream);
+void ReportFault(void* stream, const std::string& text);
+void AddCounts(const Launched& launch);
+
+}  // namespace opreg::host

@@ -1,0 +1,187 @@
+// The state behind a Core, which only the model's own bookkeeping sees.
+#pragma once
+
+#include <setjmp.h>
+
+#include <vector>
+
+#include "core.h"
+
+namespace AscendC {
+class TPipe;
+}
+
+namespace opreg::host {
+
+// Each pipe counts up whenever something can wait for it. A clock holds, per pipe, the last count known to be complete.
+struct Clock {
+    uint32_t pipe[kPipes] = {};
+
+    void Join(const Clock& other)
+    {
+        for (int p = 0; p < kPipes; ++p) {
+            pipe[p] = other.pipe[p] > pipe[p] ? other.pipe[p] : pipe[p];
+        }
+    }
+};
+
+// The latest reads, or the latest writes, of one pipe in one local memory: sorted and disjoint.
+struct UseList {
+    struct Use {
+        uint32_t begin, end;
+        uint32_t stamp;
+        uint32_t instruction;
+        Call call;
+    };
+
+    const Use* FindAfter(uint32_t begin, uint32_t end, uint32_t stamp, uint32_t ignoredInstruction) const;
+    void Assign(const Use& use);
+
+    std::vector<Use> uses;
+    uint32_t newest = 0;
+};
+
+struct LocalMemory {
+    void Reset(uint32_t size);
+    // The first byte of the range that is in the given state, or `end`.
+    uint32_t Find(uint32_t begin, uint32_t end, bool isUnwritten) const;
+    void Mark(uint32_t begin, uint32_t end, bool isUnwritten);
+
+    bool ready = false;
+    std::vector<uint64_t> storage;
+    uint8_t* data = nullptr;
+    std::vector<uint64_t> unwritten;  // a bit per byte
+    std::vector<Taint> taints;        // per 32-byte block; 0 until an instruction has carried the bytes here
+    UseList reads[kPipes];
+    UseList writes[kPipes];
+};
+
+enum class Access : uint8_t { Read, Write, Atomic };
+
+struct Allocation {
+    uint64_t address;
+    uint64_t bytes;
+    uint64_t read;
+    uint64_t written;
+};
+
+// One access to global memory, kept until the launch ends and races are sought.
+struct GlobalUse {
+    uint64_t order;
+    uint64_t address;
+    int64_t bytes, count, stride;
+    uint32_t allocation;
+    uint32_t core;
+    uint32_t instruction;
+    uint32_t stamp;
+    uint32_t remote;  // which of the core's views of the other cores held
+    Clock seen;
+    uint8_t pipe;
+    Access access;
+    Call call;
+};
+
+// The clocks of every core in the launch; empty while nothing is known.
+using RemoteClock = std::vector<Clock>;
+
+struct Counts {
+    uint64_t bytes[kMemories][kMemories] = {};
+    uint64_t work[kPipes] = {};
+};
+
+// What the launch keeps of each core.
+struct CoreRecord {
+    uint32_t index;
+    int32_t type;
+    uint32_t block;
+    uint32_t subBlock;
+    uint32_t number;  // among the cores of its type
+    Counts counts;
+    std::vector<Allocation> traffic;
+    std::vector<GlobalUse> uses;
+    std::vector<RemoteClock> remotes{1};
+    std::vector<char> printed;
+    std::vector<char> fault;
+};
+
+struct QueueBuffer {
+    enum class State : uint8_t { Free, Held, Queued };
+
+    AscendC::TBuffAddr address;
+    State state = State::Free;
+    AscendC::TTagType tag = -1;
+    pipe_t waiter = PIPE_ALL;  // the pipe that must acquire `released` before the buffer's next use
+    Clock released;
+};
+
+struct QueueState {
+    std::vector<QueueBuffer> buffers;
+    std::vector<QueueBuffer*> queued;
+    size_t cursor = 0;
+};
+
+struct EventFlag {
+    bool set;
+    const char* file;
+    int32_t line;
+    Clock released;
+};
+
+struct Launched;
+
+struct CoreState {
+    static constexpr int kEvents = 64;
+    static constexpr int kEventIds = 8;
+
+    // Everything issued to the pipe so far, for another pipe to wait on.
+    Clock Release(pipe_t pipe);
+    void Acquire(pipe_t pipe, const Clock& clock);
+    void Drain();
+    LocalMemory& Local(Memory memory);
+
+    Launched* launch;
+    CoreRecord* record;
+    const Soc* soc;
+    int32_t actingAs;
+    bool autoSync;
+    jmp_buf exit;
+
+    Call call{"the kernel", Site()};
+    int32_t scopes;
+    uint32_t instruction;
+
+    uint32_t now[kPipes];
+    Clock seen[kPipes];
+    EventFlag flags[kEvents][kEventIds];
+    uint8_t takenIds[kEvents];
+
+    LocalMemory memories[kMemories];
+    std::vector<Call> taintOrigins;
+    uint64_t polledAddress;
+    uint32_t polls;
+
+    AscendC::TPipe* pipe;
+    uint32_t reserved[kMemories];
+    std::vector<QueueState*> queues;
+
+    std::vector<std::vector<uint64_t>> scratch;
+    size_t scratchUsed;
+    std::vector<std::pair<const void*, std::vector<uint64_t>>> extensions;
+};
+
+uint32_t CapacityOf(const Soc& soc, Memory memory);
+// Null on a thread that is not running a kernel.
+extern __thread Core* runningCore;
+// Remembers `origin` as the place where unwritten data was first read.
+Taint NewTaint(CoreState& state, const Call& origin);
+
+// global.cpp
+uint8_t* TouchGlobal(Core& core, pipe_t pipe, const Ref& tensor, const Span& span, Access access);
+Taint GlobalTaintOf(Core& core, const Ref& tensor, const Span& span);
+void SetGlobalTaint(Core& core, const Ref& tensor, const Span& span, Taint taint);
+void CombineAtomically(Atomic operation, DType type, uint8_t* dst, const uint8_t* src, int64_t bytes);
+
+// Called when a core keeps reading one address, so that the core it waits for gets to run.
+void YieldCore(Core& core);
+
+}  // namespace opreg::host

@@ -1,0 +1,116 @@
+// The core's identity, scalar atomics, and printing.
+#include "model/system.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "launched.h"
+#include "model/debug.h"
+
+namespace opreg::host {
+
+Identity WhoAmI(const Call& call)
+{
+    const CoreState& state = *Enter(call).state;
+    const CoreRecord& record = *state.record;
+    return {record.number, record.subBlock, record.type == AscendC::AIV ? state.launch->request.shape.vectors : 1};
+}
+
+int64_t WorkSoFar(const Call& call)
+{
+    int64_t total = 0;
+    for (const uint64_t work : Enter(call).state->record->counts.work) {
+        total += work;
+    }
+    return total;
+}
+
+uint8_t*& SystemWorkspace(const Call& call) { return Enter(call).registers.workspace; }
+
+void ResetRegisters(const Call& call)
+{
+    Registers& registers = Enter(call).registers;
+    uint8_t* workspace = registers.workspace;
+    registers = {};
+    registers.workspace = workspace;
+}
+
+// Scalar accesses go straight to memory here, so there is nothing to write back.
+void FlushCache(const Call& call)
+{
+    Enter(call);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+Bits ConvertScalar(Bits value, DType from, DType to, RoundMode mode)
+{
+    Bits result = 0;
+    Convert(&result, to, &value, from, 1, mode);
+    return result;
+}
+
+Bits UpdateScalar(const Call& call, ScalarAtomic operation, const Ref& address, Bits value, Bits expected)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    Core& core = Enter(call);
+    if (core.soc().arch != 3510) {
+        core.Fault(Rule::Unsupported, "does not exist on %s; use SetAtomicAdd with a copy", core.soc().name);
+    }
+    core.RequireType(address.type, {DType::I32, DType::U32, DType::I64, DType::U64, DType::F32});
+    const int64_t size = SizeOf(address.type);
+    uint8_t* target = TouchGlobal(core, PIPE_S, address, {0, size}, Access::Atomic);
+    core.CountWork(PIPE_S, 1);
+    Lock lock(mutex);
+    Bits old = 0;
+    memcpy(&old, target, size);
+    if (operation == ScalarAtomic::Exchange || (operation == ScalarAtomic::CompareAndSwap && old == expected)) {
+        memcpy(target, &value, size);
+    } else if (operation != ScalarAtomic::CompareAndSwap) {
+        const Atomic combine = operation == ScalarAtomic::Add ? Atomic::Add : operation == ScalarAtomic::Max ? Atomic::Max : Atomic::Min;
+        CombineAtomically(combine, address.type, target, reinterpret_cast<const uint8_t*>(&value), size);
+    }
+    return old;
+}
+
+int Print(const char* format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char* text = nullptr;
+    const int length = runningCore != nullptr ? vasprintf(&text, format, arguments) : vprintf(format, arguments);
+    va_end(arguments);
+    if (runningCore != nullptr && length >= 0) {
+        std::vector<char>& printed = runningCore->state->record->printed;
+        printed.insert(printed.end(), text, text + length);
+        free(text);
+    }
+    return length;
+}
+
+void Dump(const Call& call, const Ref& tensor, uint32_t description, uint32_t count, uint32_t rowLength)
+{
+    Core& core = Enter(call);
+    const int64_t bits = BitsIn(tensor.type);
+    core.state->Drain();
+    const uint8_t* data = core.Read(PIPE_S, tensor, {0, CeilDiv(count * bits, 8)});
+    Print("DumpTensor: desc=%u, data_type=%s, position=%s, dump_size=%u\n", description, NameOf(tensor.type),
+          NameOf(tensor.memory), count);
+    rowLength = rowLength != 0 ? rowLength : count;
+    for (uint32_t i = 0; i < count; ++i) {
+        Bits raw = 0;
+        memcpy(&raw, data + i * bits / 8, SizeOf(tensor.type));
+        raw >>= i * bits % 8;
+        Print(i % rowLength == 0 ? "[" : ", ");
+        if (tensor.memory != Memory::GM && core.TaintOf(tensor, {i * bits / 8, SizeOf(tensor.type)}) != 0) {
+            Print("unwritten");
+        } else if (IsFloat(tensor.type)) {
+            Print("%g", FromBits<float>(ConvertScalar(raw, tensor.type, DType::F32, RoundMode::CAST_RINT)));
+        } else {
+            Print(tensor.type == DType::U64 ? "%lu" : "%ld", ConvertScalar(raw, tensor.type, DType::I64, RoundMode::CAST_RINT));
+        }
+        Print(i % rowLength == rowLength - 1 || i == count - 1 ? "]\n" : "");
+    }
+}
+
+}  // namespace opreg::host

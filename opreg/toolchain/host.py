@@ -1,0 +1,186 @@
+"""The host target: any C++17 compiler, and opreg's host model."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import platform
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from opreg.errors import UnsupportedError, UserError
+from opreg.hardware import Soc, find_soc
+from opreg.hostmodel import FOLDER, INCLUDE, LIBRARY_NAME
+from opreg.hostmodel.arguments import CANN_LIBRARIES
+from opreg.hostmodel.driver import COMMON_FLAGS, PREFIX_MAP
+from opreg.plan import Flags, Step
+from opreg.settings import Settings
+from opreg.toolchain.discover import watched_places
+
+_COMPILERS = ("g++", "clang++", "c++")
+# The fixpipe buffer in bytes, for each architecture that the model has.
+_FIXPIPE_BYTES = {2201: 7 << 10, 3510: 16 << 10}
+# The last three let loops with sqrt or a choice vectorise, and change no result.
+_LIBRARY_FLAGS = ("-O2", "-fvisibility=hidden", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd")
+_DRIVER = ("__main__.py", "arguments.py", "driver.py", "rewrite.py", "unit.py")
+
+
+def soc_fields(soc: Soc) -> str:
+    """The SoC as the driver takes it. Raises UnsupportedError if the model lacks its architecture."""
+    if soc.arch not in _FIXPIPE_BYTES:
+        raise UnsupportedError(f"the host model has Atlas A2, A3 and Ascend 950 parts, and not {soc.name}")
+    memories = (soc.ub_bytes, soc.l1_bytes, soc.l0a_bytes, soc.l0b_bytes, soc.l0c_bytes, soc.bias_bytes)
+    fields = (soc.name, soc.arch, soc.cube_cores, soc.vector_cores, *memories, _FIXPIPE_BYTES[soc.arch])
+    return ",".join(map(str, fields))
+
+
+class HostToolchain:
+    """The Toolchain of the target host."""
+
+    target = "host"
+    release = None
+
+    def __init__(self, settings: Settings, reason: str) -> None:
+        self.reason = reason
+        self.folder = "host-debug" if settings.debug else "host"
+        self.library = f"build/host/model/{LIBRARY_NAME}"
+        self.roots: Mapping[str, str] = {}
+        self._settings = settings
+        if settings.sanitize:
+            remedy = "the host model always checks memory and ordering: leave the setting out"
+            raise UserError("sanitize=1 is for CANN's sanitizer, and the target is host", remedy=remedy)
+
+    @cached_property
+    def compiler(self) -> tuple[str, ...]:
+        """The command. One that is missing fails only when something is compiled, so that planning needs none."""
+        named = self._settings.cxx or self._settings.environ.get("CXX", "")
+        if not named.strip():
+            return (next((name for name in _COMPILERS if self._which(name)), _COMPILERS[0]),)
+        try:
+            words = (named,) if self._which(named) else tuple(shlex.split(named))
+        except ValueError:
+            words = (named,)
+        if not self._which(words[0]):
+            source = "cxx=" if self._settings.cxx else "CXX"
+            raise UserError(
+                f'{source} names "{words[0]}", which is not a program that can be run',
+                remedy="name a C++17 compiler, such as g++ or clang++",
+            )
+        return words
+
+    @cached_property
+    def identity(self) -> str:
+        """Running the compiler to ask its version would start a process while planning."""
+        digest = hashlib.sha256(platform.machine().encode())
+        for path in filter(None, map(self._which, self.compiler)):
+            with Path(path).open("rb") as program:
+                digest.update(b"%d %s" % (os.fstat(program.fileno()).st_size, program.read(1 << 16)))
+        return digest.hexdigest()[:16]
+
+    @property
+    def watched(self) -> Sequence[str]:
+        places = watched_places(self._settings) if self._settings.target == "auto" else []
+        folders = self._settings.environ.get("PATH", os.defpath).split(os.pathsep)
+        names = [*_COMPILERS, *self.compiler]
+        places += [str(Path(folder, name)) for folder in folders if folder for name in names]
+        places += filter(None, map(self._which, self.compiler))
+        sources = FOLDER / "src"
+        return [*dict.fromkeys(places), str(sources), *(str(p) for p in sources.iterdir() if p.is_dir())]
+
+    def choose_soc(self) -> tuple[Soc | None, str]:
+        if self._settings.soc:
+            return find_soc(self._settings.soc), "soc="
+        return None, "the default, as no device is used"
+
+    def support(self) -> Sequence[Step]:
+        return self._support
+
+    @cached_property
+    def _support(self) -> Sequence[Step]:
+        steps = [self.model_object(source) for source in sorted(FOLDER.glob("src/**/*.cpp"))]
+        objects = [step.outputs[0] for step in steps]
+        options = ("-shared", "-pthread", f"-Wl,-soname,{LIBRARY_NAME},-Bsymbolic-functions,-z,defs")
+        argv = (*self.compiler, *options, *objects, "-o", self.library)
+        link = Step(
+            "link the host model", argv, tuple(objects), (self.library,), identity=self.identity, shared=True
+        )
+        return (*steps, link)
+
+    def model_object(self, source: Path) -> Step:
+        """Compile one of the model's own sources. The user's flags stay out, so that all projects share it."""
+        name = source.relative_to(FOLDER)
+        output = f"build/host/model/{name.with_suffix('.o')}"
+        search = (str(INCLUDE), str(FOLDER / "src"))
+        argv = [*self.compiler, *COMMON_FLAGS, *_LIBRARY_FLAGS, PREFIX_MAP, *(f"-I{each}" for each in search)]
+        return Step(
+            f"compile the host model's {name.as_posix().removeprefix('src/')}",
+            (*argv, "-MMD", "-MF", f"{output}.d", "-c", str(source), "-o", output),
+            inputs=(str(source),),
+            outputs=(output,),
+            search=search,
+            depfile=f"{output}.d",
+            identity=self.identity,
+            shared=True,
+            cost=2.0,
+        )
+
+    def compile(self, source: str, output: str, soc: Soc, flags: Flags, *, device: bool) -> Step:
+        depfile = f"{output}.d"
+        cores = {"vector": "-vec", "cube": "-cube"}.get(" ".join(set(flags.cores)), "")
+        argv = [
+            *(sys.executable, "-IS", str(FOLDER / "__main__.py"), shlex.join(self.compiler), soc_fields(soc)),
+            *(["-xasc"] if device else []),
+            *(
+                [f"--cce-aicore-arch=dav-c{220 if soc.arch == 2201 else 310}{cores}"]
+                if device and cores
+                else []
+            ),
+            *(("-O0", "-g") if self._settings.debug else ()),
+            *(f"-D{define}" for define in flags.defines),
+            *(f"-I{folder}" for folder in dict.fromkeys(flags.includes)),
+            *flags.options,
+            *self._settings.cxxflags,
+            *("-MD", "-MF", depfile, "-c", source, "-o", output),
+        ]
+        return Step(
+            f"compile {PurePosixPath(source).name}",
+            tuple(argv),
+            inputs=(source, *(str(FOLDER / name) for name in _DRIVER)),
+            outputs=(output,),
+            search=(*flags.includes, str(INCLUDE)),
+            depfile=depfile,
+            identity=self.identity,
+            cost=1.0 if device else 0.5,
+        )
+
+    def link(self, objects: Sequence[str], output: str, soc: Soc, flags: Flags) -> Step:
+        files = [name for name in flags.libraries if "/" in name or name.endswith((".so", ".a", ".o"))]
+        names = [name for name in flags.libraries if name not in CANN_LIBRARIES]
+        model = os.path.relpath(PurePosixPath(self.library).parent, PurePosixPath(output).parent)
+        argv = [
+            *(*self.compiler, "-shared", "-pthread", *objects, "-o", output),
+            *(f"-L{folder}" for folder in dict.fromkeys(flags.library_dirs)),
+            *(name if name in files else f"-l{name}" for name in names),
+            *(self.library, f"-Wl,-rpath,$ORIGIN/{model}", "-Wl,-z,defs"),
+            *self._settings.linkflags,
+            *flags.link_last,
+        ]
+        return Step(
+            f"link {PurePosixPath(output).name}",
+            tuple(argv),
+            inputs=(*objects, *dict.fromkeys(files), self.library),
+            outputs=(output,),
+            identity=self.identity,
+            cost=0.1,
+        )
+
+    def runtime(self, soc: Soc) -> tuple[str, Mapping[str, str]]:
+        return self.library, {}
+
+    def _which(self, name: str) -> str | None:
+        place = str(self._settings.root / name) if "/" in name else name
+        return shutil.which(place, path=self._settings.environ.get("PATH", os.defpath))
