@@ -16,7 +16,7 @@ from opreg.model import Variant
 from opreg.runtime.errors import UnavailableError
 from opreg.runtime.launcher import AclLauncher, Launcher, open_launcher
 
-_TIMED = ("npu", "cann-sim")
+_SHARED = 8  # an input this many times smaller than the largest tensor counts as a shared weight
 
 
 class Perf:
@@ -79,19 +79,11 @@ def _types(variant: Variant) -> list[str]:
     return [dtype.name for dtype in variant.dtypes.values()]
 
 
-def least_bytes(trial: Trial) -> int:
-    """Each input read once, and each output written once."""
-    subject, case = trial.subject, trial.case
-    tensors = (*subject.operator.inputs, *subject.operator.outputs)
-    shapes = [(case.binding.shapes[each.name], subject.variant.dtypes[each.name]) for each in tensors]
-    return case.ranks * sum(math.prod(shape) * dtype.size for shape, dtype in shapes if shape is not None)
-
-
 def _figures(trial: Trial, launcher: Launcher) -> dict[str, Any]:
     """Those of the run that the launcher has just made."""
     if (counts := launcher.counts()) is not None:
-        return _counted(counts, least_bytes(trial))
-    if launcher.evidence() not in _TIMED or not isinstance(launcher, AclLauncher):
+        return _counted(counts, trial)
+    if launcher.evidence() != "npu" or not isinstance(launcher, AclLauncher):
         raise UnavailableError(f"a run with evidence {launcher.evidence()} gives neither counts nor times")
     from opreg.checks.perf_device import measure
 
@@ -99,12 +91,32 @@ def _figures(trial: Trial, launcher: Launcher) -> dict[str, Any]:
     return dict(measure(launcher, call, trial.inputs, trial.fresh_outputs()))
 
 
-def _counted(counts: Mapping[str, Any], least: int) -> dict[str, Any]:
-    moved = sum(size for route, size in counts.get("bytes", {}).items() if "GM" in route.upper())
-    ratio = round(moved / least, 4) if least else None
-    summary = f"{moved:,} global bytes" + (f", {ratio:.3f} x the least possible" if ratio else "")
-    figures = {"global_bytes": moved, "least_global_bytes": least, "ratio_to_least": ratio}
-    return {**figures, "counts": counts, "summary": summary}
+def _counted(counts: Mapping[str, Any], trial: Trial) -> dict[str, Any]:
+    """The least possible traffic reads each input once, and writes each output once."""
+    operator, dtypes = trial.subject.operator, trial.subject.variant.dtypes
+    shapes = {name: shape for name, shape in trial.case.binding.shapes.items() if shape is not None}
+    sizes = {name: trial.case.ranks * math.prod(shape) * dtypes[name].size for name, shape in shapes.items()}
+    least = sum(sizes.get(tensor.name, 0) for tensor in (*operator.inputs, *operator.outputs))
+    moved = sum(size for route, size in counts.get("bytes", {}).items() if "GM" in route)
+    figures: dict[str, Any] = {"global_bytes": moved, "least_global_bytes": least}
+    words = [f"{moved:,} global bytes"]
+    if least:
+        figures["ratio_to_least"] = round(moved / least, 4)
+        words.append(f"{moved / least:.3f} x the least possible")
+        # Each core must read for itself what all rows share.
+        reads = {name: each["read"] for name, each in counts.get("tensors", {}).items()}
+        shared = [
+            t.name for t in operator.inputs if 0 < sizes.get(t.name, 0) * _SHARED <= max(sizes.values())
+        ]
+        if not operator.cube and (again := sum(max(0, reads.get(name, 0) - sizes[name]) for name in shared)):
+            figures["ratio_to_least_shared_aside"] = round((moved - again) / least, 4)
+            words[-1] += f" ({(moved - again) / least:.3f} with {', '.join(shared)} read once)"
+    if busy := [work for work in counts.get("cores", ()) if work]:
+        figures["balance"] = round(sum(busy) / len(busy) / max(busy), 4)
+        words.append(f"{len(busy)} core(s), balance {figures['balance']:.0%}")
+    if counts.get("scalar_accesses"):
+        words.append(f"{counts['scalar_accesses']:,} scalar accesses")
+    return {**figures, "counts": counts, "summary": ", ".join(words)}
 
 
 def _compare(metrics: dict[str, Any], other: Mapping[str, Any], name: str) -> str:

@@ -84,6 +84,7 @@ class AclLauncher(Launcher):
         self.acl = Acl(manifest)
         self.acl.start()
         self.device = 0
+        self._names: dict[int, str] = {}  # of the last call's tensors, by address
         with contextlib.ExitStack() as stack:
             count = self.acl.device_count() if manifest.target == "npu" else 1
             if self.acl.evidence() == "npu" and waiting:
@@ -115,7 +116,17 @@ class AclLauncher(Launcher):
             launch()
 
     def counts(self) -> Mapping[str, Any] | None:
-        return self.acl.counts() if self.acl.modelled else None
+        if not self.acl.modelled:
+            return None
+        counts = self.acl.counts()
+        tensors: dict[str, dict[str, int]] = {}
+        for each in counts.pop("allocations"):
+            totals = tensors.setdefault(
+                self._names.get(each["address"], "(workspace)"), {"read": 0, "written": 0}
+            )
+            for key in totals:
+                totals[key] += each[key]
+        return counts | {"tensors": tensors}
 
     def close(self) -> None:
         self._held.close()
@@ -164,6 +175,7 @@ class AclLauncher(Launcher):
             for name, array in arrays.items():
                 acl.upload(addresses[name], array)
                 acl.upload(addresses[name] + array.nbytes, guard)
+            self._names = {address: name for name, address in addresses.items()}
             tensors = device_tensors(call, addresses)
             yield launch
             self.synchronize()
