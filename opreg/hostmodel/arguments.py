@@ -71,7 +71,7 @@ class Command:
         self.sources: list[Source] = []
         self.arch: int | None = None
         self.soc = ""
-        self.cores = ""  # vec or cube, where the older dialect says so
+        self.cores = ""  # vec, cube or mix, where the older dialect says so
         self.auto_sync = True
         self.optimization = "-O1"
         self.options: list[str] = []  # for the compiler
@@ -155,7 +155,7 @@ def _read_target(command: Command, flag: str) -> bool:
         if not match:
             raise DriverError(f'unknown architecture "{value}"\n  the host model has dav-2201 and dav-3510')
         command.arch = int(match[1]) if match[1] else _OLD_ARCHITECTURES[match[2]]
-        command.cores = match[3] or ""
+        command.cores = (match[3] or "mix") if match[2] else ""
     elif name == "--cce-auto-sync":
         command.auto_sync = value not in ("off", "false")
     elif name == "--enable-simt":

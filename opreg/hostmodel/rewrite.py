@@ -29,9 +29,7 @@ _NOT_CODE = (
     r"|(?<![0-9a-fA-F])'(?:\\.|[^'\\\n])+'"
 )
 _CORE_TYPE = r"\b__vector__\b|\b__cube__\b|\b__mix__\s*\(([^,()]+),([^,()]+)\)"
-_CUBE_WORK = (
-    r"\b(?:Mmad|Fixpipe|LoadData|REGIST_MATMUL_OBJ|MatmulImpl|ASCEND_IS_AIC)\b|==\s*(?:AscendC::)?AIC\b"
-)
+_CUBE_WORK = r"\b(?:Mmad|Fixpipe|LoadData|REGIST_MATMUL_OBJ|MatmulImpl)\b"
 _SPACE = " \t\r\n\\"
 
 

@@ -29,7 +29,7 @@ class Staged(NamedTuple):
 
 
 def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: Path, cores: str) -> Staged:
-    """`cores` is vec or cube where the command line gives the core type."""
+    """`cores` is vec, cube or mix where the command line gives the core type."""
     files = _scan(source, quoted, searched)
     # A file that includes a copy must be copied too, to name it.
     copied = {path for path, file in files.items() if file.changed} | {next(iter(files))}
@@ -59,7 +59,7 @@ def _default_shape(found: Sequence[Rewritten], cores: str) -> Shape:
     if len(tasks) == 1:
         return tasks.pop()
     if cores:
-        return CUBE if cores == "cube" else VECTOR
+        return {"cube": CUBE, "vec": VECTOR, "mix": MIXED}[cores]
     return MIXED if any(each.uses_cube for each in found) else VECTOR
 
 

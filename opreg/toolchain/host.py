@@ -21,7 +21,8 @@ from opreg.plan import Flags, Step
 from opreg.settings import Settings
 from opreg.toolchain.discover import watched_places
 
-_COMPILERS = ("g++", "clang++", "c++")
+_CLANGS = ("clang++", *(f"clang++-{version}" for version in range(22, 13, -1)))
+_COMPILERS = ("g++", "c++", *_CLANGS)
 # The fixpipe buffer in bytes, for each architecture that the model has.
 _FIXPIPE_BYTES = {2201: 7 << 10, 3510: 16 << 10}
 # The last three let loops with sqrt or a choice vectorise, and change no result.
@@ -36,6 +37,12 @@ def soc_fields(soc: Soc) -> str:
     memories = (soc.ub_bytes, soc.l1_bytes, soc.l0a_bytes, soc.l0b_bytes, soc.l0c_bytes, soc.bias_bytes)
     fields = (soc.name, soc.arch, soc.cube_cores, soc.vector_cores, *memories, _FIXPIPE_BYTES[soc.arch])
     return ",".join(map(str, fields))
+
+
+def _core_type(soc: Soc, flags: Flags) -> list[str]:
+    """For kernels that do not state theirs, in the older dialect's words."""
+    suffix = "" if len(set(flags.cores)) > 1 else "-cube" if "cube" in flags.cores else "-vec"
+    return [f"--cce-aicore-arch=dav-c{220 if soc.arch == 2201 else 310}{suffix}"] if flags.cores else []
 
 
 class HostToolchain:
@@ -73,10 +80,25 @@ class HostToolchain:
         return words
 
     @cached_property
+    def _clang(self) -> tuple[str, ...]:
+        named = self._settings.cxx or self._settings.environ.get("CXX", "").strip()
+        found = self.compiler if named else next(((name,) for name in _CLANGS if self._which(name)), ())
+        if not any("clang" in Path(self._which(word) or "").resolve().name for word in found):
+            cause = f"the compiler is {named}" if named else "none is on PATH"
+            raise UserError(
+                f"this operator's headers compile only with clang, and {cause}",
+                remedy="install clang and name it with cxx=clang++, or leave cxx= and CXX unset",
+            )
+        return found
+
+    @cached_property
     def identity(self) -> str:
+        return self._identify(self.compiler)
+
+    def _identify(self, compiler: Sequence[str]) -> str:
         """Running the compiler to ask its version would start a process while planning."""
         digest = hashlib.sha256(platform.machine().encode())
-        for path in filter(None, map(self._which, self.compiler)):
+        for path in filter(None, map(self._which, compiler)):
             with Path(path).open("rb") as program:
                 digest.update(b"%d %s" % (os.fstat(program.fileno()).st_size, program.read(1 << 16)))
         return digest.hexdigest()[:16]
@@ -130,15 +152,10 @@ class HostToolchain:
 
     def compile(self, source: str, output: str, soc: Soc, flags: Flags, *, device: bool) -> Step:
         depfile = f"{output}.d"
-        cores = {"vector": "-vec", "cube": "-cube"}.get(" ".join(set(flags.cores)), "")
+        compiler = self._clang if flags.clang else self.compiler
         argv = [
-            *(sys.executable, "-IS", str(FOLDER / "__main__.py"), shlex.join(self.compiler), soc_fields(soc)),
-            *(["-xasc"] if device else []),
-            *(
-                [f"--cce-aicore-arch=dav-c{220 if soc.arch == 2201 else 310}{cores}"]
-                if device and cores
-                else []
-            ),
+            *(sys.executable, "-IS", str(FOLDER / "__main__.py"), shlex.join(compiler), soc_fields(soc)),
+            *(["-xasc", *_core_type(soc, flags)] if device else []),
             *(("-O0", "-g") if self._settings.debug else ()),
             *(f"-D{define}" for define in flags.defines),
             *(f"-I{folder}" for folder in dict.fromkeys(flags.includes)),
@@ -153,7 +170,7 @@ class HostToolchain:
             outputs=(output,),
             search=(*flags.includes, str(INCLUDE)),
             depfile=depfile,
-            identity=self.identity,
+            identity=self._identify(compiler) if flags.clang else self.identity,
             cost=1.0 if device else 0.5,
         )
 

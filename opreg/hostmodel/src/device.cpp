@@ -6,6 +6,7 @@
 
 #include "acl/acl.h"
 #include "launched.h"
+#include "runtime/rt_ffts.h"
 
 namespace opreg::host {
 namespace {
@@ -118,6 +119,8 @@ bool NoteLoadedSoc(const Soc& soc)
     device.soc.name = (device.socName = soc.name).c_str();
     return true;
 }
+
+void NoteError(const char* text) { recentError = text; }
 
 void MarkStandIn() { __atomic_store_n(&TheDevice().usedStandIn, true, __ATOMIC_RELAXED); }
 
@@ -245,6 +248,15 @@ aclError aclrtGetDeviceCount(uint32_t* count) { return Give(__func__, count, 1u)
 aclError aclrtGetRunMode(aclrtRunMode* runMode) { return Give(__func__, runMode, ACL_HOST); }
 aclError aclrtSynchronizeDevice() { return Synchronize(true, nullptr); }
 const char* aclrtGetSocName() { return LoadedSoc().name; }
+
+// Cross-core flags need no memory here, so the address is only a token.
+aclError aclrtGetHardwareSyncAddr(void** addr) { return Give<void*>(__func__, addr, &TheDevice()); }
+
+rtError_t rtGetC2cCtrlAddr(uint64_t* addr, uint32_t* len)
+{
+    const aclError status = Give<uint64_t>(__func__, addr, reinterpret_cast<uintptr_t>(&TheDevice()));
+    return status != ACL_SUCCESS ? status : Give(__func__, len, 0u);
+}
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId)
 {

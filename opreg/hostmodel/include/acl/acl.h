@@ -64,6 +64,7 @@ aclError aclrtGetDeviceCount(uint32_t* count);
 aclError aclrtGetRunMode(aclrtRunMode* runMode);
 aclError aclrtSynchronizeDevice(void);
 const char* aclrtGetSocName(void);
+aclError aclrtGetHardwareSyncAddr(void** addr);
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId);
 aclError aclrtDestroyContext(aclrtContext context);

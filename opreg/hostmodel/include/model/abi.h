@@ -71,6 +71,9 @@ using Bits = uint64_t;
 [[noreturn]] OPREG_API void Fail(const Call& call, Rule rule, const char* format, ...)
     __attribute__((format(printf, 3, 4)));
 
+// Makes `text` what aclGetRecentErrMsg returns next.
+OPREG_API void NoteError(const char* text);
+
 // Makes the evidence of the running launch "host-standin".
 OPREG_API void MarkStandIn();
 

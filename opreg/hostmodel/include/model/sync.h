@@ -79,6 +79,9 @@ public:
     void WaitFlag(TEventID id, OPREG_SITE) { wait_flag(src, dst, id, site); }
 };
 
+// The model keeps cross-core flags itself, so it needs no address for them.
+inline void SetSyncBaseAddr(uint64_t) {}
+
 template <uint8_t modeId, pipe_t pipe>
 inline void CrossCoreSetFlag(uint16_t flagId, OPREG_SITE)
 {
