@@ -47,7 +47,7 @@ def _family(document: Document) -> ModuleType:
 
 def _ask(document: Document, function: str, *arguments: object) -> Any:
     answer = getattr(_family(document), function, None)
-    return answer(*arguments) if answer else None
+    return answer(*arguments) if callable(answer) else None
 
 
 @hookimpl
