@@ -1,0 +1,31 @@
+// The Matmul interface. With ASCENDC_CUBE_ONLY it runs on the cube core; without, vector cores call it.
+#pragma once
+
+#include "../kernel_operator.h"
+#include "../matmul/object.h"
+
+#ifdef ASCENDC_CUBE_ONLY
+#define OPREG_MATMUL_CLIENT false
+#define OPREG_MATMUL_BYSTANDER if ASCEND_IS_AIV { return; }
+#else
+#define OPREG_MATMUL_CLIENT true
+#define OPREG_MATMUL_BYSTANDER \
+    if ASCEND_IS_AIC { return ::opreg::host::matmul::Serve({"REGIST_MATMUL_OBJ", ::opreg::host::Site()}); }
+#endif
+
+namespace AscendC {
+
+template <class A_TYPE, class B_TYPE, class C_TYPE, class BIAS_TYPE = C_TYPE, const auto& MM_CFG = CFG_NORM>
+using Matmul = opreg::host::matmul::Object<A_TYPE, B_TYPE, C_TYPE, BIAS_TYPE, MM_CFG, OPREG_MATMUL_CLIENT>;
+
+}  // namespace AscendC
+
+// As on the device, the other kind of core leaves the enclosing function here.
+#define REGIST_MATMUL_OBJ(tpipe, workspace, ...) \
+    OPREG_MATMUL_BYSTANDER                       \
+    ::opreg::host::matmul::Register(::opreg::host::Site(), tpipe, __VA_ARGS__)
+#define REGIST_MATMUL_OBJ_STATIC REGIST_MATMUL_OBJ
+
+#ifndef __kfc_workspace__
+#define __kfc_workspace__
+#endif

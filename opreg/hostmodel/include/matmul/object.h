@@ -1,0 +1,147 @@
+// The Matmul object. Only units that include lib/matmul_intf.h pay for it.
+#pragma once
+
+#include "../model/queue.h"
+#include "engine.h"
+#include "static_tiling.h"
+
+namespace opreg::host::matmul {
+
+constexpr MatmulApiStaticTiling Folded(const MatmulApiStaticTiling& tiling) { return tiling; }
+
+constexpr MatmulApiStaticTiling Folded(const MatmulConfig& config)
+{
+    MatmulApiStaticTiling tiling;
+    tiling.cfg = config;
+    return tiling;
+}
+
+template <class A, class B, class C, class Bias, const auto& CONFIG, bool kClient>
+class Object {
+    static_assert(A::layout == LayoutMode::NONE, "the host model has no batched Matmul");
+
+    template <typename Type>
+    using Global = AscendC::GlobalTensor<typename Type::T>;
+    template <typename Type>
+    using Local = AscendC::LocalTensor<typename Type::T>;
+
+public:
+    using AType = A;
+    using BType = B;
+    using CType = C;
+    using BiasType = Bias;
+
+    void Init(const TCubeTiling* tiling, AscendC::TPipe* = nullptr, OPREG_SITE) { engine_.Init({"Init", site}, tiling); }
+    void SetSubBlockIdx(uint8_t index) { subBlock_ = index; }
+    uint8_t GetSubBlockIdx() const { return subBlock_; }
+
+    void SetOrgShape(int m, int n, int k, OPREG_SITE) { SetOrgShape(m, n, k, k, 0, site); }
+    void SetOrgShape(int m, int n, int ka, int kb, int kc = 0, OPREG_SITE)
+    {
+        engine_.SetOrgShape({"SetOrgShape", site}, m, n, ka, kb, kc);
+    }
+    void SetSingleShape(int m, int n, int k, OPREG_SITE) { engine_.SetShape({"SetSingleShape", site}, m, n, k, false); }
+    void SetTail(int m = -1, int n = -1, int k = -1, OPREG_SITE) { engine_.SetShape({"SetTail", site}, m, n, k, true); }
+
+#define OPREG_MATMUL_TENSORS(Tensor)                                                                         \
+    void SetTensorA(const Tensor<A>& a, bool isTransposeA = false, OPREG_SITE)                               \
+    {                                                                                                        \
+        engine_.SetOperand({"SetTensorA", site}, kA, RefOf(a), isTransposeA);                                \
+    }                                                                                                        \
+    void SetTensorB(const Tensor<B>& b, bool isTransposeB = false, OPREG_SITE)                               \
+    {                                                                                                        \
+        engine_.SetOperand({"SetTensorB", site}, kB, RefOf(b), isTransposeB);                                \
+    }                                                                                                        \
+    void SetBias(const Tensor<Bias>& bias, OPREG_SITE)                                                       \
+    {                                                                                                        \
+        const Ref row = RefOf(bias);                                                                         \
+        engine_.SetBias({"SetBias", site}, &row);                                                            \
+    }                                                                                                        \
+    template <bool sync = true>                                                                              \
+    void GetTensorC(const Tensor<C>& c, uint8_t enAtomic = 0, bool enSequentialWrite = false, OPREG_SITE)    \
+    {                                                                                                        \
+        engine_.Store({"GetTensorC", site}, RefOf(c), enAtomic, enSequentialWrite);                          \
+        if (sync || RefOf(c).memory != Memory::GM) {                                                         \
+            engine_.Await({"GetTensorC", site});                                                             \
+        }                                                                                                    \
+    }                                                                                                        \
+    template <bool sync = true>                                                                              \
+    void IterateAll(const Tensor<C>& c, uint8_t enAtomic = 0, bool enSequentialWrite = false,                \
+                    bool /* waitIterateAll */ = false, OPREG_SITE)                                           \
+    {                                                                                                        \
+        engine_.IterateAll({"IterateAll", site}, RefOf(c), enAtomic, enSequentialWrite);                     \
+        if (sync) {                                                                                          \
+            engine_.Await({"IterateAll", site});                                                             \
+        }                                                                                                    \
+    }
+    OPREG_MATMUL_TENSORS(Global)
+    OPREG_MATMUL_TENSORS(Local)
+#undef OPREG_MATMUL_TENSORS
+
+    void DisableBias(OPREG_SITE) { engine_.SetBias({"DisableBias", site}, nullptr); }
+    void ClearBias(OPREG_SITE) { DisableBias(site); }
+    void SetQuantScalar(uint64_t scale, OPREG_SITE) { engine_.SetScale({"SetQuantScalar", site}, scale, nullptr); }
+    void SetQuantVector(const AscendC::GlobalTensor<uint64_t>& scales, OPREG_SITE)
+    {
+        const Ref row = RefOf(scales);
+        engine_.SetScale({"SetQuantVector", site}, 0, &row);
+    }
+    void SetHF32(bool enableHF32 = false, int32_t transMode = 0) { engine_.SetHf32(enableHF32, transMode == 1); }
+
+    template <bool sync = true>
+    bool Iterate(bool enPartialSum = false, OPREG_SITE) { return engine_.Iterate({"Iterate", site}, enPartialSum); }
+    void WaitIterateAll(OPREG_SITE) { engine_.Await({"WaitIterateAll", site}); }
+    void WaitGetTensorC(OPREG_SITE) { engine_.Await({"WaitGetTensorC", site}); }
+    void End(OPREG_SITE) { engine_.End({"End", site}); }
+
+    // The model keeps a block's sums in L0C until they are asked for, so it needs no staging space.
+    template <typename... Space>
+    void SetWorkspace(const Space&...) {}
+    void SetLocalWorkspace(const AscendC::LocalTensor<uint8_t>&) {}
+
+private:
+    static constexpr Spec kSpec = {
+        {MatrixOf<A>(), MatrixOf<B>(), MatrixOf<C>(), MatrixOf<Bias>()},
+        {kTypeOf<typename A::T>, kTypeOf<typename B::T>, kTypeOf<typename C::T>, kTypeOf<typename Bias::T>},
+        Folded(CONFIG),
+        kClient};
+
+    Engine engine_{kSpec};
+    uint8_t subBlock_ = 0;
+};
+
+inline void Register(Site, AscendC::TPipe*) {}
+
+// Each object is followed by its tiling, or else calls Init itself.
+template <typename First, typename... Rest>
+void Register(Site, AscendC::TPipe* pipe, First& object, Rest&&... rest);
+
+template <typename First, typename Tiling, typename... Rest>
+void RegisterNext(Site site, AscendC::TPipe* pipe, First& object, Tiling&& tiling, Rest&&... rest)
+{
+    if constexpr (std::is_convertible_v<Tiling, const TCubeTiling*>) {
+        object.Init(tiling, pipe, site);
+        Register(site, pipe, rest...);
+    } else {
+        Register(site, pipe, tiling, rest...);
+    }
+}
+
+template <typename First, typename... Rest>
+void Register(Site site, AscendC::TPipe* pipe, First& object, Rest&&... rest)
+{
+    if constexpr (sizeof...(rest) > 0) {
+        RegisterNext(site, pipe, object, rest...);
+    }
+}
+
+}  // namespace opreg::host::matmul
+
+namespace AscendC {
+
+template <class A_TYPE, class B_TYPE, class C_TYPE, class BIAS_TYPE = C_TYPE, const auto& MM_CFG = CFG_NORM>
+using MatmulImpl = opreg::host::matmul::Object<A_TYPE, B_TYPE, C_TYPE, BIAS_TYPE, MM_CFG, false>;
+
+}  // namespace AscendC
+
+namespace matmul = AscendC;

@@ -1,0 +1,26 @@
+// What host code has asked of a Matmul's run-time tiling.
+#pragma once
+
+#include "../model/abi.h"
+#include "../parts/cube/tiling.h"
+
+namespace opreg::host::matmul {
+
+// Each triple is M, N, K, where a size below 1 was not given. Types are in the order A, B, C, bias.
+struct Request {
+    Soc soc{};
+    int64_t bytes[4] = {4, 4, 4, 4};
+    bool transposed[4] = {};
+    bool bias = false, scales = false;
+    int32_t order = -1;
+    int64_t cores = 1, kb = 0;
+    int64_t whole[3] = {}, shape[3] = {}, alignment[3] = {};
+    int64_t single[3] = {}, leastSingle[3] = {}, mostSingle[3] = {};
+    int64_t base[3] = {}, leastBase[3] = {}, mostBase[3] = {};
+
+    int64_t Size(int axis) const { return shape[axis] > 0 ? shape[axis] : whole[axis]; }
+};
+
+OPREG_API bool FindTiling(const Request& request, TCubeTiling& tiling);
+
+}  // namespace opreg::host::matmul

@@ -1,0 +1,5 @@
+// The cube core's basic interfaces. The Matmul interface is in lib/matmul_intf.h.
+#pragma once
+
+#include "cube/mmad.h"
+#include "cube/tiling.h"

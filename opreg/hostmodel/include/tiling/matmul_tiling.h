@@ -1,0 +1,181 @@
+// The host's classes that compute a Matmul's run-time tiling.
+// Their tilings are legal and honour what was fixed, but the search is opreg's own: CANN's may choose other sizes.
+#pragma once
+
+#include "../matmul/request.h"
+#include "../register/tilingdata_base.h"
+#include "platform/platform_ascendc.h"
+
+namespace optiling {
+
+BEGIN_TILING_DATA_DEF(TCubeTiling)
+#define OPREG_FIELD(name) TILING_DATA_FIELD_DEF(int32_t, name);
+OPREG_CUBE_TILING_FIELDS(OPREG_FIELD)
+#undef OPREG_FIELD
+END_TILING_DATA_DEF;
+
+}  // namespace optiling
+
+namespace matmul_tiling {
+
+enum class DataType : int32_t {
+    DT_FLOAT = 0, DT_FLOAT16 = 1, DT_INT8 = 2, DT_INT32 = 3, DT_UINT8 = 4, DT_BF16 = 27, DT_BFLOAT16 = 33,
+    DT_FLOAT8_E4M3FN = 35, DT_FLOAT8_E5M2 = 36
+};
+enum class TPosition : int32_t {
+    GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, SPM, SHM = SPM, TSCM, MAX
+};
+enum class CubeFormat : int32_t { ND, NZ, ZN, ZZ, NN, ND_ALIGN, SCALAR, VECTOR, ROW_MAJOR = ND, COLUMN_MAJOR = 8 };
+enum class MatrixTraverse : int32_t { NOSET, FIRSTM, FIRSTN };
+enum class MatrixMadType : int32_t { NORMAL, HF32 };
+enum class DequantType : int32_t { SCALAR, TENSOR };
+enum class ScheduleType : int32_t { INNER_PRODUCT, OUTER_PRODUCT };
+
+struct PlatformInfo {
+    platform_ascendc::SocVersion socVersion;
+    uint64_t l1Size = 0, l0CSize = 0, ubSize = 0, l0ASize = 0, l0BSize = 0;
+};
+
+struct MatmulConfigParams {
+    MatmulConfigParams(int32_t type = 1, bool cacheUb = false, ScheduleType schedule = ScheduleType::INNER_PRODUCT,
+                       MatrixTraverse order = MatrixTraverse::NOSET, bool vectorNd2Nz = false)
+        : mmConfigType(type), enableL1CacheUB(cacheUb), scheduleType(schedule), traverse(order), enVecND2NZ(vectorNd2Nz) {}
+
+    int32_t mmConfigType;
+    bool enableL1CacheUB;
+    ScheduleType scheduleType;
+    MatrixTraverse traverse;
+    bool enVecND2NZ;
+};
+
+// Every setter returns 0, and GetTiling returns -1 if no tiling fits. A size of -1 is left to the search.
+class MatmulApiTilingBase {
+public:
+    MatmulApiTilingBase() { request_.soc = opreg::host::UnitSoc(); }
+    explicit MatmulApiTilingBase(const platform_ascendc::PlatformAscendC&) : MatmulApiTilingBase() {}
+    explicit MatmulApiTilingBase(const PlatformInfo& platform) : MatmulApiTilingBase()
+    {
+        SetBufferSpace(platform.l1Size, platform.l0CSize);
+    }
+    virtual ~MatmulApiTilingBase() = default;
+
+    int32_t SetAType(TPosition, CubeFormat, DataType type, bool isTrans = false) { return SetType(0, type, isTrans); }
+    int32_t SetBType(TPosition, CubeFormat, DataType type, bool isTrans = false) { return SetType(1, type, isTrans); }
+    int32_t SetCType(TPosition, CubeFormat, DataType type) { return SetType(2, type, false); }
+    int32_t SetBiasType(TPosition, CubeFormat, DataType type) { return SetType(3, type, false); }
+    int32_t SetShape(int32_t m, int32_t n, int32_t k) { return Set(request_.shape, m, n, k); }
+    int32_t SetOrgShape(int32_t m, int32_t n, int32_t k) { return SetOrgShape(m, n, k, k); }
+    int32_t SetOrgShape(int32_t m, int32_t n, int32_t ka, int32_t kb)
+    {
+        request_.kb = kb;
+        return Set(request_.whole, m, n, ka);
+    }
+    int32_t EnableBias(bool isBias = false) { return request_.bias = isBias, 0; }
+    int32_t SetBias(bool isBias = false) { return EnableBias(isBias); }
+    int32_t SetDequantType(DequantType type) { return request_.scales = type == DequantType::TENSOR, 0; }
+    int32_t SetFixSplit(int32_t m = -1, int32_t n = -1, int32_t k = -1) { return Set(request_.base, m, n, k); }
+    int32_t SetSplitRange(int32_t maxM = -1, int32_t maxN = -1, int32_t maxK = -1, int32_t minM = -1, int32_t minN = -1,
+                          int32_t minK = -1)
+    {
+        return Set(request_.mostBase, maxM, maxN, maxK) | Set(request_.leastBase, minM, minN, minK);
+    }
+    int32_t SetBufferSpace(int32_t l1Size = -1, int32_t l0CSize = -1, int32_t /* ubSize */ = -1, int32_t btSize = -1)
+    {
+        opreg::host::Soc& soc = request_.soc;
+        soc.l1 = l1Size > 0 ? l1Size : soc.l1;
+        soc.l0c = l0CSize > 0 ? l0CSize : soc.l0c;
+        soc.bias = btSize > 0 ? btSize : soc.bias;
+        return 0;
+    }
+    int32_t SetTraverse(MatrixTraverse traverse) { return request_.order = static_cast<int32_t>(traverse) - 1, 0; }
+    void SetMatmulConfigParams(const MatmulConfigParams& params)
+    {
+        if (params.traverse != MatrixTraverse::NOSET) {
+            SetTraverse(params.traverse);
+        }
+    }
+    void SetMatmulConfigParams(int32_t type = 1, bool cacheUb = false, ScheduleType schedule = ScheduleType::INNER_PRODUCT,
+                               MatrixTraverse traverse = MatrixTraverse::NOSET, bool vectorNd2Nz = false)
+    {
+        SetMatmulConfigParams(MatmulConfigParams(type, cacheUb, schedule, traverse, vectorNd2Nz));
+    }
+    // These only steer CANN's search.
+    int32_t SetMadType(MatrixMadType) { return 0; }
+    int32_t SetDoubleBuffer(bool, bool, bool, bool, bool = true, bool = true) { return 0; }
+
+    int32_t GetBaseM() const { return found_.baseM; }
+    int32_t GetBaseN() const { return found_.baseN; }
+    int32_t GetBaseK() const { return found_.baseK; }
+
+    int64_t GetTiling(AscendC::tiling::TCubeTiling& tiling)
+    {
+        if (!opreg::host::matmul::FindTiling(request_, found_)) {
+            return -1;
+        }
+        tiling = found_;
+        return 0;
+    }
+
+    int64_t GetTiling(optiling::TCubeTiling& tiling)
+    {
+        const int64_t status = GetTiling(found_);
+#define OPREG_FIELD(name) tiling.set_##name(found_.name);
+        OPREG_CUBE_TILING_FIELDS(OPREG_FIELD)
+#undef OPREG_FIELD
+        return status;
+    }
+
+protected:
+    static int32_t Set(int64_t (&sizes)[3], int32_t m, int32_t n, int32_t k) { return sizes[0] = m, sizes[1] = n, sizes[2] = k, 0; }
+
+    int32_t SetType(int role, DataType type, bool transposed)
+    {
+        const bool wide = type == DataType::DT_FLOAT || type == DataType::DT_INT32;
+        const bool narrow = type == DataType::DT_FLOAT16 || type == DataType::DT_BF16 || type == DataType::DT_BFLOAT16;
+        request_.bytes[role] = wide ? 4 : narrow ? 2 : 1;
+        request_.transposed[role] = transposed;
+        return 0;
+    }
+
+    opreg::host::matmul::Request request_;
+    AscendC::tiling::TCubeTiling found_;
+};
+
+class MatmulApiTiling : public MatmulApiTilingBase {
+public:
+    using MatmulApiTilingBase::MatmulApiTilingBase;
+};
+
+class MultiCoreMatmulTiling : public MatmulApiTilingBase {
+public:
+    using MatmulApiTilingBase::MatmulApiTilingBase;
+
+    int32_t SetDim(int32_t dim) { return request_.cores = dim, 0; }
+    int32_t SetSingleShape(int32_t m = -1, int32_t n = -1, int32_t k = -1) { return Set(request_.single, m, n, k); }
+    int32_t SetAlignSplit(int32_t m, int32_t n, int32_t k) { return Set(request_.alignment, m, n, k); }
+    int32_t SetSingleRange(int32_t maxM = -1, int32_t maxN = -1, int32_t maxK = -1, int32_t minM = -1, int32_t minN = -1,
+                           int32_t minK = -1)
+    {
+        return Set(request_.mostSingle, maxM, maxN, maxK) | Set(request_.leastSingle, minM, minN, minK);
+    }
+    // It allows K to be split. This search splits it only where SetSingleShape says so.
+    void EnableMultiCoreSplitK(bool) {}
+    void SetSplitK(bool) {}
+
+    int32_t GetSingleShape(int32_t& m, int32_t& n, int32_t& k) const
+    {
+        return m = found_.singleCoreM, n = found_.singleCoreN, k = found_.singleCoreK, 0;
+    }
+
+    int32_t GetCoreNum(int32_t& dim, int32_t& mDim, int32_t& nDim) const
+    {
+        if (found_.usedCoreNum == 0) {
+            return -1;
+        }
+        mDim = (request_.Size(0) + found_.singleCoreM - 1) / found_.singleCoreM;
+        nDim = (request_.Size(1) + found_.singleCoreN - 1) / found_.singleCoreN;
+        return dim = found_.usedCoreNum, 0;
+    }
+};
+
+}  // namespace matmul_tiling

@@ -1,0 +1,74 @@
+// Matrices of fractals, as L1, L0A and L0B hold them.
+#pragma once
+
+#include "core.h"
+#include "parts/cube.h"
+
+namespace opreg::host {
+
+constexpr int64_t kFractalRows = 16;
+constexpr int64_t kFractalBytes = kFractalRows * kBlockBytes;
+constexpr int64_t kSumsFractalBytes = kFractalRows * kFractalRows * 4;
+constexpr uint32_t kArch950 = 3510;
+
+// The elements in one C0 unit.
+inline int64_t C0Of(DType type) { return kBlockBytes / SizeOf(type); }
+
+// The fractal of rows 16 * i and C0 unit j is number `first + i * down + j * across` of the tensor.
+struct Fractals {
+    Ref tensor;
+    int64_t first, down, across;
+
+    int64_t Offset(int64_t i, int64_t j) const { return (first + i * down + j * across) * kFractalBytes; }
+};
+
+// The C0 rows of 16 elements that one fractal takes its columns from.
+struct Strip {
+    // A row of floats is two pieces of 32 bytes; any other is one.
+    void Mark(int64_t row, int64_t piece, Taint found)
+    {
+        tainted[piece] |= uint32_t{found != 0} << row;
+        taint = found != 0 ? found : taint;
+    }
+
+    alignas(64) uint8_t bytes[kFractalBytes];
+    uint32_t tainted[2] = {};  // a bit per row
+    Taint taint = 0;
+};
+
+// Checks the memories of a load. False on a core that skips it.
+bool BeginLoad(Core& core, const Ref& dst, const Ref& src);
+void StoreTurned(Core& core, const Ref& dst, int64_t offset, const Strip& strip);
+void CountLoad(Core& core, const Ref& dst, int64_t fractals);
+
+// How Mmad expects an operand of `rows` x `units` fractals. Those of B run along N, and its units along K.
+Fractals OperandLayout(const Core& core, const Ref& tensor, int64_t rows, int64_t units);
+
+// Fills `rows` x `units` fractals of `dst` from `src`, or from its transpose.
+void MoveFractals(Core& core, const Fractals& dst, const Fractals& src, int64_t rows, int64_t units, bool transpose);
+
+// Converts `count` biases from L1 into the bias table.
+void FillBiasTable(Core& core, const Ref& dst, int64_t to, const Ref& src, int64_t from, int64_t count);
+
+// DrainSums, to any memory.
+void StoreSums(Core& core, const Ref& dst, const Ref& src, const Drain& drain);
+
+// The cube's own registers, and the flag that L0C keeps for each fractal of sums.
+struct CubeState {
+    struct Image {
+        int64_t height, width;
+        uint8_t pads[4];
+    };
+
+    Image images[2];
+    Bits imagePadding;
+    bool hf32, hf32TiesToZero;
+    int64_t matrices, srcMatrix, dstMatrix;
+    uint64_t scale;
+    bool hasScales;
+    Ref scales;
+    bool unitFlags[256];
+    const void* matmul;  // the Matmul object whose blocks are in L1 and L0C
+};
+
+}  // namespace opreg::host

@@ -1,0 +1,120 @@
+// Finds a run-time tiling: first each core's share, then a base block, then the depths in L1.
+#include "matmul/l1_plan.h"
+#include "matmul/request.h"
+
+namespace opreg::host::matmul {
+namespace {
+
+constexpr int64_t kSide = 16;
+constexpr int64_t kMostStepK = 4;
+
+int64_t Clamped(int64_t size, int64_t least, int64_t most) { return Most(most > 0 ? Least(size, most) : size, least); }
+
+int64_t ShareOf(const Request& r, int axis, int64_t parts)
+{
+    if (r.single[axis] > 0) {
+        return r.single[axis];
+    }
+    // A fixed base is never larger than a core's share.
+    const int64_t unit = Most(r.alignment[axis], 1) * (r.alignment[axis] % kSide == 0 && r.alignment[axis] > 0 ? 1 : kSide);
+    const int64_t share = RoundUp(Most(DivUp(r.Size(axis), parts), r.base[axis]), unit);
+    return Least(Clamped(share, r.leastSingle[axis], r.mostSingle[axis]), r.Size(axis));
+}
+
+// The least work for the busiest core, then the least data for it to read. A tie splits M.
+void SplitAcrossCores(const Request& r, TCubeTiling& t)
+{
+    int64_t leastWork = INT64_MAX, leastData = INT64_MAX;
+    t.singleCoreK = r.single[2] > 0 ? r.single[2] : r.Size(2);
+    for (int64_t down = r.cores; down >= 1; --down) {
+        const int64_t m = ShareOf(r, 0, down), n = ShareOf(r, 1, r.cores / down);
+        const int64_t blocks = DivUp(r.Size(0), m) * DivUp(r.Size(1), n) * DivUp(r.Size(2), t.singleCoreK);
+        const int64_t work = m * n * DivUp(blocks, r.cores);
+        if (work < leastWork || (work == leastWork && m + n < leastData)) {
+            leastWork = work, leastData = m + n;
+            t.singleCoreM = m, t.singleCoreN = n, t.usedCoreNum = Least(blocks, r.cores);
+        }
+    }
+}
+
+struct Blocks {
+    Blocks(const Request& r, const int64_t (&base)[3])
+    {
+        for (const int x : {0, 1}) {
+            const int64_t c0 = 32 / r.bytes[x];
+            of[x] = RoundUp(base[x], r.transposed[x] == (x == 0) ? c0 : kSide) * RoundUp(base[2], c0) * r.bytes[x];
+        }
+        of[2] = base[0] * base[1] * 4;
+        rows = base[1] * (r.bias * r.bytes[3] + r.scales * 8);
+    }
+
+    int64_t of[3];  // the bytes of one base block of A, B and C
+    int64_t rows;   // and of its biases and scales
+};
+
+// Starts from CANN's recommended block, and halves what the caller left open until it fits.
+bool ChooseBase(const Request& r, const TCubeTiling& t, int64_t (&base)[3])
+{
+    const int64_t single[] = {t.singleCoreM, t.singleCoreN, t.singleCoreK}, recommended[] = {128, 256, 128 / r.bytes[0]};
+    const int64_t unit = r.bytes[0] == 1 ? 32 : kSide;
+    for (int axis = 0; axis < 3; ++axis) {
+        const int64_t open = Clamped(Least(recommended[axis], RoundUp(single[axis], unit)), r.leastBase[axis], r.mostBase[axis]);
+        base[axis] = RoundUp(r.base[axis] > 0 ? r.base[axis] : open, kSide);
+        if (r.base[axis] > 0 && base[axis] != r.base[axis]) {
+            return false;
+        }
+    }
+    for (;;) {
+        const Blocks blocks(r, base);
+        const bool sums = blocks.of[2] > r.soc.l0c || (r.bias && base[1] * 4 > r.soc.bias);
+        if (!sums && blocks.of[0] <= r.soc.l0a && blocks.of[1] <= r.soc.l0b &&
+            blocks.of[0] + blocks.of[1] + blocks.rows <= r.soc.l1) {
+            return true;
+        }
+        int longest = -1;
+        for (int axis = 0; axis < (sums ? 2 : 3); ++axis) {
+            const bool open = r.base[axis] <= 0 && base[axis] / 2 >= Most(kSide, r.leastBase[axis]);
+            longest = open && (longest < 0 || base[axis] > base[longest]) ? axis : longest;
+        }
+        if (longest < 0) {
+            return false;
+        }
+        base[longest] = RoundUp(base[longest] / 2, kSide);
+    }
+}
+
+}  // namespace
+
+bool FindTiling(const Request& r, TCubeTiling& t)
+{
+    t = TCubeTiling();
+    if (r.cores < 1 || r.Size(0) < 1 || r.Size(1) < 1 || r.Size(2) < 1) {
+        return false;
+    }
+    const auto whole = [&](int axis) { return r.whole[axis] > 0 ? r.whole[axis] : r.Size(axis); };
+    t.M = whole(0), t.N = whole(1), t.Ka = whole(2), t.Kb = r.kb > 0 ? r.kb : t.Ka;
+    SplitAcrossCores(r, t);
+    int64_t base[3];
+    if (!ChooseBase(r, t, base)) {
+        t = TCubeTiling();
+        return false;
+    }
+    t.baseM = base[0], t.baseN = base[1], t.baseK = base[2];
+    const Blocks blocks(r, base);
+    const int64_t pairs = (r.soc.l1 - blocks.rows) / (blocks.of[0] + blocks.of[1]), buffers = Least(pairs, 2);
+    t.stepM = t.stepN = 1;
+    t.stepKa = t.stepKb = Least(Least(pairs / buffers, kMostStepK), DivUp(t.singleCoreK, t.baseK));
+    t.depthA1 = t.depthB1 = t.stepKa * buffers;
+    t.dbL0A = 2 * blocks.of[0] <= r.soc.l0a ? 2 : 1;
+    t.dbL0B = 2 * blocks.of[1] <= r.soc.l0b ? 2 : 1;
+    t.dbL0C = 1;
+    t.isBias = r.bias;
+    t.iterateOrder = Most(r.order, 0);
+    t.transLength = base[0] * base[1] * r.bytes[2];
+    t.shareL1Size = t.depthA1 * (blocks.of[0] + blocks.of[1]) + blocks.rows;
+    t.shareL0CSize = blocks.of[2];
+    t.batchM = t.batchN = t.singleBatchM = t.singleBatchN = 1;
+    return true;
+}
+
+}  // namespace opreg::host::matmul

@@ -1,0 +1,271 @@
+// Copies into L1 that change the layout, and loads from L1 into L0A, L0B and the tables.
+#include <string.h>
+
+#include "fractals.h"
+
+namespace opreg::host {
+namespace {
+
+constexpr int64_t kMostRows = 16384;
+
+template <typename T>
+inline void Turn(uint8_t* dst, const uint8_t* src)
+{
+    constexpr int kC0 = kBlockBytes / sizeof(T);
+    T from[kC0][kFractalRows], to[kFractalRows][kC0];
+    memcpy(from, src, kFractalBytes);
+    for (int row = 0; row < kFractalRows; ++row) {
+        for (int column = 0; column < kC0; ++column) {
+            to[row][column] = from[column][row];
+        }
+    }
+    memcpy(dst, to, kFractalBytes);
+}
+
+// Source rows C0 * j onwards and columns 16 * i onwards: two fractals of bytes or of floats, one of halves.
+Strip ReadStrip(Core& core, const Fractals& src, int64_t i, int64_t j)
+{
+    const int64_t size = SizeOf(src.tensor.type), c0 = C0Of(src.tensor.type);
+    const int64_t width = kFractalRows * size, piece = width < kBlockBytes ? width : kBlockBytes;
+    const int64_t height = c0 < kFractalRows ? c0 : kFractalRows;
+    Strip strip;
+    for (int64_t top = 0; top < c0; top += height) {
+        for (int64_t left = 0; left < width; left += piece) {
+            const int64_t row = j * c0 + top, byte = i * width + left;
+            const int64_t start = src.Offset(row / kFractalRows, byte / kBlockBytes) + row % kFractalRows * kBlockBytes;
+            const Span rows{start, height * kBlockBytes};
+            const uint8_t* from = core.Read(PIPE_MTE1, src.tensor, rows) + byte % kBlockBytes;
+            const bool tainted = core.TaintOf(src.tensor, rows) != 0;
+            for (int64_t r = 0; r < height; ++r) {
+                uint8_t* to = strip.bytes + (top + r) * width + left;
+                piece == kBlockBytes ? memcpy(to, from + r * kBlockBytes, 32) : memcpy(to, from + r * kBlockBytes, 16);
+                if (tainted) {
+                    const Span own{start + r * kBlockBytes + byte % kBlockBytes, piece};
+                    strip.Mark(top + r, left / piece, core.TaintOf(src.tensor, own));
+                }
+            }
+        }
+    }
+    return strip;
+}
+
+}  // namespace
+
+bool BeginLoad(Core& core, const Ref& dst, const Ref& src)
+{
+    if (!core.Runs(AscendC::AIC)) {
+        return false;
+    }
+    if (src.memory != Memory::GM) {
+        core.RequireLocal(src, Memory::L1, "src");
+    }
+    if (src.memory == Memory::GM && dst.memory == Memory::L1) {
+        core.RequireLocal(dst, Memory::L1, "dst");
+    } else {
+        core.RequireLocal(dst, dst.memory == Memory::L0B ? Memory::L0B : Memory::L0A, "dst", kFractalBytes);
+    }
+    return true;
+}
+
+void StoreTurned(Core& core, const Ref& dst, int64_t offset, const Strip& strip)
+{
+    const int64_t size = SizeOf(dst.type), c0 = C0Of(dst.type);
+    uint8_t* to = core.Write(PIPE_MTE1, dst, {offset, kFractalBytes});
+    (size == 1 ? Turn<uint8_t> : size == 2 ? Turn<uint16_t> : Turn<uint32_t>)(to, strip.bytes);
+    const int64_t rows = size == 4 ? kFractalRows / 2 : kFractalRows;
+    for (const int64_t piece : {0, 1}) {
+        for (int64_t column = 0, end = 0; strip.tainted[piece] != 0 && column < c0; column = end + 1) {
+            for (end = column; end < c0 && (strip.tainted[piece] >> end & 1); ++end) {
+            }
+            const Span run{offset + piece * rows * kBlockBytes + column * size, (end - column) * size, rows, kBlockBytes};
+            core.SetTaint(dst, run, strip.taint);
+        }
+    }
+}
+
+void CountLoad(Core& core, const Ref& dst, int64_t fractals)
+{
+    core.CountBytes(Memory::L1, dst.memory, fractals * kFractalBytes);
+    core.CountWork(PIPE_MTE1, fractals * kFractalRows);
+}
+
+Fractals OperandLayout(const Core& core, const Ref& tensor, int64_t rows, int64_t units)
+{
+    const bool zz = tensor.memory == Memory::L0A && core.soc().arch != kArch950;
+    return zz ? Fractals{tensor, 0, units, 1} : Fractals{tensor, 0, 1, rows};
+}
+
+void MoveFractals(Core& core, const Fractals& dst, const Fractals& src, int64_t rows, int64_t units, bool transpose)
+{
+    if (!transpose) {
+        const pipe_t pipe = src.tensor.memory == Memory::GM ? PIPE_MTE2 : PIPE_MTE1;
+        for (int64_t j = 0; j < units; ++j) {
+            core.Move(pipe, dst.tensor, {dst.Offset(0, j), kFractalBytes, rows, dst.down * kFractalBytes}, src.tensor,
+                      {src.Offset(0, j), kFractalBytes, rows, src.down * kFractalBytes});
+        }
+        return;
+    }
+    core.RequireLocal(src.tensor, Memory::L1, "the source of a transposing load");
+    core.RequireRange("the bits of a transposed element", BitsIn(src.tensor.type), 8, 32);
+    for (int64_t j = 0; j < units; ++j) {
+        for (int64_t i = 0; i < rows; ++i) {
+            StoreTurned(core, dst.tensor, dst.Offset(i, j), ReadStrip(core, src, i, j));
+        }
+    }
+    CountLoad(core, dst.tensor, rows * units);
+}
+
+void CopyToNz(const Call& call, const Ref& dst, const Ref& src, const ToNz& p)
+{
+    Core& core = Enter(call);
+    if (!core.Runs(AscendC::AIC) || p.matrices == 0 || p.rows == 0 || p.columns == 0) {
+        return;
+    }
+    core.RequireLocal(dst, Memory::L1, "dst");
+    core.RequireRange("ndNum", p.matrices, 0, 4095);
+    core.RequireRange("nValue", p.rows, 0, kMostRows);
+    const int64_t size = SizeOf(dst.type), bytes = p.columns * size, units = CeilDiv(bytes, kBlockBytes);
+    core.RequireRange("dstNzC0Stride", p.dstColumn, units > 1, kMostRows);
+    core.RequireRange("dstNzNStride", p.dstRow, p.rows > 1, kMostRows);
+    for (int64_t matrix = 0; matrix < p.matrices; ++matrix) {
+        const int64_t start = matrix * p.srcMatrix * size;
+        const Span source = p.srcColumn == 1 ? Span{start, bytes, p.rows, p.srcRow * size}
+                                             : Span{start, p.rows * size, p.columns, p.srcColumn * size};
+        const uint8_t* from = core.Read(PIPE_MTE2, src, source);
+        const bool tainted = core.TaintOf(src, source) != 0;
+        for (int64_t unit = 0; unit < units; ++unit) {
+            const Span target{matrix * p.dstMatrix * size + unit * p.dstColumn * kBlockBytes, kBlockBytes, p.rows,
+                              p.dstRow * kBlockBytes};
+            uint8_t* to = core.Write(PIPE_MTE2, dst, target);
+            const int64_t held = unit + 1 < units ? kBlockBytes : bytes - unit * kBlockBytes;
+            for (int64_t row = 0; row < p.rows; ++row, to += target.stride) {
+                const int64_t first = row * p.srcRow * size + unit * kBlockBytes * p.srcColumn;
+                if (held == kBlockBytes && p.srcColumn == 1) {
+                    memcpy(to, from + first, kBlockBytes);
+                } else {
+                    memset(to, 0, kBlockBytes);
+                    for (int64_t at = 0; at < held; at += size) {
+                        memcpy(to + at, from + first + at * p.srcColumn, size);
+                    }
+                }
+                if (tainted) {
+                    const Taint taint = core.TaintOf(src, {start + first, size, held / size, p.srcColumn * size});
+                    core.SetTaint(dst, {target.offset + row * target.stride, held}, taint);
+                }
+            }
+        }
+    }
+    core.CountBytes(src.memory, Memory::L1, p.matrices * p.rows * bytes);
+    core.CountWork(PIPE_MTE2, p.matrices * p.rows * units);
+}
+
+void FillBiasTable(Core& core, const Ref& dst, int64_t to, const Ref& src, int64_t from, int64_t count)
+{
+    const int64_t size = SizeOf(src.type);
+    const uint8_t* biases = core.Read(PIPE_MTE1, src, {from, count * size});
+    Convert(core.Write(PIPE_MTE1, dst, {to, count * 4}), dst.type, biases, src.type, count);
+    const bool tainted = core.TaintOf(src, {from, count * size}) != 0;
+    for (int64_t index = 0; tainted && index < count; ++index) {
+        core.SetTaint(dst, {to + index * 4, 4}, core.TaintOf(src, {from + index * size, size}));
+    }
+    core.CountBytes(Memory::L1, Memory::BIAS, count * size);
+    core.CountWork(PIPE_MTE1, CeilDiv(count * size, kBlockBytes));
+}
+
+// The bursts arrive in units of 32 bytes, and the tables' units are larger.
+void CopyToCubeTable(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts)
+{
+    if (!core.Runs(AscendC::AIC)) {
+        return;
+    }
+    const bool bias = dst.memory == Memory::BIAS;
+    const int64_t factor = (bias ? 2 : 4) / (core.soc().arch == kArch950 ? 2 : 1);
+    const int64_t bytes = bursts.bytes * factor, gap = bursts.dstGap * factor;
+    core.RequireLocal(src, Memory::L1, "src");
+    core.RequireLocal(dst, dst.memory, "dst", bias ? 64 : 128);
+    if (!bias) {
+        return core.Move(PIPE_FIX, dst, {0, bytes, bursts.count, bytes + gap}, src, {0, bytes, bursts.count, bytes + bursts.srcGap});
+    }
+    core.RequireType(dst.type, {DType::F32, DType::I32});
+    const int64_t count = bytes / SizeOf(src.type);
+    for (int64_t burst = 0; burst < bursts.count; ++burst) {
+        FillBiasTable(core, dst, burst * (count * 4 + gap), src, burst * (bytes + bursts.srcGap), count);
+    }
+}
+
+void LoadFractals(const Call& call, const Ref& dst, const Ref& src, const AscendC::LoadData2DParams& p)
+{
+    Core& core = Enter(call);
+    if (!BeginLoad(core, dst, src)) {
+        return;
+    }
+    const int64_t stride = p.addrMode != 0 ? -p.srcStride : p.srcStride;
+    if (!p.ifTranspose) {
+        return MoveFractals(core, {dst, 0, p.dstGap + 1, 0}, {src, p.startIndex, stride, 0}, p.repeatTimes, 1, false);
+    }
+    if (SizeOf(src.type) != 2) {
+        core.Fault(Rule::Unsupported, "ifTranspose turns only 16-bit types, not %s; use LoadDataWithTranspose", NameOf(src.type));
+    }
+    MoveFractals(core, {dst, 0, p.dstGap + 1, 0}, {src, p.startIndex, 0, stride}, p.repeatTimes, 1, true);
+}
+
+void LoadTile(const Call& call, const Ref& dst, const Ref& src, const AscendC::LoadData2DParamsV2& p)
+{
+    Core& core = Enter(call);
+    if (!BeginLoad(core, dst, src)) {
+        return;
+    }
+    if (core.soc().arch != kArch950) {
+        core.Fault(Rule::Unsupported, "%s takes LoadData2DParams, not LoadData2DParamsV2", core.soc().name);
+    }
+    core.RequireRange("mStep", p.mStep, 0, 255);
+    core.RequireRange("kStep", p.kStep, 0, 255);
+    const Fractals to{dst, 0, 1, p.dstStride};
+    const Fractals from{src, p.mStartPosition + int64_t{p.kStartPosition} * p.srcStride, 1, p.srcStride};
+    const int64_t c0 = C0Of(src.type);
+    if (!p.ifTranspose) {
+        return MoveFractals(core, to, from, p.mStep, p.kStep, false);
+    }
+    if (p.mStep * kFractalRows % c0 != 0 || p.kStep * c0 % kFractalRows != 0) {
+        core.Fault(Rule::Alignment, "turns %s in squares of two fractals, so %s must be even", NameOf(src.type),
+                   c0 > kFractalRows ? "mStep" : "kStep");
+    }
+    MoveFractals(core, to, from, p.kStep * c0 / kFractalRows, p.mStep * kFractalRows / c0, true);
+}
+
+void LoadSquares(const Call& call, const Ref& dst, const Ref& src, const AscendC::LoadData2dTransposeParams& p)
+{
+    Core& core = Enter(call);
+    if (!BeginLoad(core, dst, src)) {
+        return;
+    }
+    // Where N ends in half a square, CATLASS lets the next load overwrite the spare fractal, with no barrier.
+    core.Order(PIPE_MTE1, PIPE_MTE1);
+    // A square is two fractals of bytes, one above the other, or two of floats, side by side.
+    const int64_t size = SizeOf(src.type), rows = size == 1 ? 2 : 1, units = size == 4 ? 2 : 1;
+    const int64_t stride = p.addrMode != 0 ? -p.srcStride : p.srcStride, apart = p.dstFracGap + 1;
+    for (int64_t repeat = 0; repeat < p.repeatTimes; ++repeat) {
+        MoveFractals(core, {dst, repeat * (p.dstGap + 1), apart, apart},
+                     {src, (p.startIndex + repeat * stride) * rows * units, 1, 1}, rows, units, true);
+    }
+}
+
+void FillCube(const Call& call, const Ref& dst, int64_t repeats, int64_t blocks, int64_t gap, Bits value)
+{
+    Core& core = Enter(call);
+    if (!core.Runs(AscendC::AIC)) {
+        return;
+    }
+    const bool inL0 = dst.memory == Memory::L0A || dst.memory == Memory::L0B;
+    const int64_t unit = inL0 ? kFractalBytes : kBlockBytes;
+    const pipe_t pipe = inL0 ? PIPE_MTE1 : PIPE_MTE2;
+    core.RequireLocal(dst, inL0 ? dst.memory : Memory::L1, "dst", unit);
+    const Span span{0, blocks * unit, repeats, (blocks + gap) * unit};
+    uint8_t* to = core.Write(pipe, dst, span);
+    for (int64_t repeat = 0; repeat < repeats; ++repeat) {
+        Fill(to + repeat * span.stride, span.bytes, value, SizeOf(dst.type));
+    }
+    core.CountWork(pipe, repeats * span.bytes / kBlockBytes);
+}
+
+}  // namespace opreg::host
