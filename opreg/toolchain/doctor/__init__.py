@@ -1,0 +1,1 @@
+"""What `opreg doctor` finds out about a machine."""

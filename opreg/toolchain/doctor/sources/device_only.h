@@ -1,0 +1,1 @@
+// Only the device pass includes this, to show whether -MD lists such headers.
