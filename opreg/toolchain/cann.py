@@ -15,6 +15,7 @@ from opreg.toolchain import releases
 from opreg.toolchain.device import describe_soc, probe_soc_name
 from opreg.toolchain.discover import watched_places
 from opreg.toolchain.environment import DEVICES, DRIVER_FOLDERS, toolkit_variables
+from opreg.toolchain.fixture import UNIT_VARIABLE
 from opreg.toolchain.releases import ARCHITECTURES, RELEASES, Sourced
 from opreg.toolchain.toolkit import Toolkit, probed_places
 
@@ -102,6 +103,7 @@ class CannToolchain:
             cpu_mode = [word for word in cpu_mode if word.startswith("-D_GLIBCXX")]
         system = self.toolkit.folders(releases.CPU_INCLUDES.words) if cpu else []
         depfile = f"{output}.d"
+        unit = " ".join([soc.name, _core(soc, flags), *["clang"] * flags.clang])
         argv = [
             str(self.toolkit.compiler),
             *_fill(groups, soc, flags),
@@ -123,7 +125,7 @@ class CannToolchain:
             outputs=(output,),
             search=flags.includes,
             depfile=depfile,
-            environment=self._variables,
+            environment={**self._variables, **({UNIT_VARIABLE: unit} if self.toolkit.fixture else {})},
             identity=self._identity,
             cost=8.0 if device else 1.0,
         )
@@ -244,11 +246,15 @@ class CannToolchain:
 
 
 def _fill(groups: Iterable[Sourced], soc: Soc, flags: Flags) -> list[str]:
+    return [word.format(arch=soc.arch, core=_core(soc, flags)) for group in groups for word in group.words]
+
+
+def _core(soc: Soc, flags: Flags) -> str:
+    """The architecture and core type, as the cce form names them."""
     architecture = ARCHITECTURES[soc.arch]
-    cores = set(flags.cores or ["vector"])
-    suffix = "" if len(cores) > 1 or not architecture.split else "-cube" if "cube" in cores else "-vec"
-    core = architecture.cce + suffix
-    return [word.format(arch=soc.arch, core=core) for group in groups for word in group.words]
+    if len(set(flags.cores)) > 1 or not architecture.split:
+        return architecture.cce
+    return architecture.cce + ("-cube" if "cube" in flags.cores else "-vec")
 
 
 def _linked(names: Iterable[str]) -> list[str]:
