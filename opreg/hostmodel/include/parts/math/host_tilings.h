@@ -1,0 +1,130 @@
+// The tilings of the softmax and normalisation interfaces, as host code makes them.
+#pragma once
+
+#include "host_sizes.h"
+#include "register/tilingdata_base.h"
+#include "tiling_structs.h"
+
+namespace optiling {
+
+#define OPREG_WORD(name) TILING_DATA_FIELD_DEF(uint32_t, name)
+#define OPREG_REAL(name) TILING_DATA_FIELD_DEF(float, name)
+#define OPREG_TILING(name, FIELDS) BEGIN_TILING_DATA_DEF(name) FIELDS(OPREG_WORD, OPREG_REAL) END_TILING_DATA_DEF
+OPREG_MATH_TILINGS(OPREG_TILING)
+#undef OPREG_TILING
+#undef OPREG_REAL
+#undef OPREG_WORD
+
+}  // namespace optiling
+
+namespace opreg::host {
+
+// A tiling function fills the kernel's struct or the host's class, whose bytes are the same.
+template <typename Result, typename Fields>
+void Deliver(Result& result, const Fields& fields)
+{
+    static_assert(sizeof(Result) == sizeof(Fields), "this is the tiling of another interface");
+    memcpy(static_cast<void*>(&result), &fields, sizeof(fields));
+}
+
+inline TmpSize SoftmaxTmpOf(const ge::Shape& shape, uint32_t typeSize) { return SoftmaxTmp(RowsOf(shape), ColumnsOf(shape), typeSize); }
+
+}  // namespace opreg::host
+
+namespace AscendC {
+
+#define OPREG_SOFTMAX_SIZES(name)                                                                       \
+    template <typename... Options>                                                                      \
+    uint32_t Get##name##MinTmpSize(const ge::Shape& shape, uint32_t typeSize, Options...)               \
+    {                                                                                                   \
+        return opreg::host::SoftmaxTmpOf(shape, typeSize).least;                                        \
+    }                                                                                                   \
+    template <typename... Options>                                                                      \
+    uint32_t Get##name##MaxTmpSize(const ge::Shape& shape, uint32_t typeSize, Options...)               \
+    {                                                                                                   \
+        return opreg::host::SoftmaxTmpOf(shape, typeSize).most;                                         \
+    }
+OPREG_SOFTMAX_SIZES(SoftMax)
+OPREG_SOFTMAX_SIZES(LogSoftMax)
+OPREG_SOFTMAX_SIZES(SoftMaxFlashV2)
+#undef OPREG_SOFTMAX_SIZES
+
+template <typename Tiling>
+void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t typeSize, uint32_t tmpBytes, Tiling& result)
+{
+    const uint32_t rows = opreg::host::RowsOf(shape), columns = opreg::host::ColumnsOf(shape), block = 32 / typeSize;
+    uint32_t part = std::min(rows, tmpBytes / opreg::host::SoftmaxTmpOf(shape, typeSize).least);
+    part = part < rows && part > 8 ? part / 8 * 8 : part;
+    const uint32_t parts = part == 0 ? 0 : rows / part, tail = part == 0 ? 0 : rows % part;
+    opreg::host::Deliver(result, tiling::SoftMaxTiling{rows, columns, rows * columns, rows, block, rows * block, part, columns,
+                                                      part * columns, part, block, part * block, parts, tail,
+                                                      tail * columns, tail * block});
+}
+
+template <typename Tiling>
+void LogSoftMaxTilingFunc(const ge::Shape& shape, uint32_t typeSize, uint32_t tmpBytes, Tiling& result)
+{
+    SoftMaxTilingFunc(shape, typeSize, tmpBytes, result);
+}
+
+template <typename Tiling>
+void SoftMaxFlashV2TilingFunc(const ge::Shape& shape, uint32_t, uint32_t sumSize, uint32_t tmpBytes, Tiling& result, bool,
+                              bool = false, bool = false)
+{
+    SoftMaxTilingFunc(shape, sumSize, tmpBytes, result);
+}
+
+template <typename Tiling>
+bool IsBasicBlockInSoftMax(const Tiling& given, uint32_t = 2)
+{
+    tiling::SoftMaxTiling fields;
+    opreg::host::Deliver(fields, given);
+    return fields.splitM != 0 && fields.splitM % 8 == 0 && fields.splitK % 64 == 0 && fields.splitK < 2048 && fields.tailM == 0;
+}
+
+// The model normalises all rows at once, so the next tilings hold the shape, and leave the split into parts at zero.
+
+inline bool GetRmsNormMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, OPREG_SIZES, bool = false)
+{
+    return OPREG_GIVE(RmsNormTmp(opreg::host::RowsOf(shape), opreg::host::ColumnsOf(shape), typeSize));
+}
+
+template <typename Tiling>
+bool GetRmsNormTilingInfo(const ge::Shape& shape, const ge::Shape& original, uint32_t tmpBytes, uint32_t typeSize, Tiling& result,
+                          bool = false)
+{
+    const uint32_t batches = shape.GetDim(0), rows = shape.GetDim(1), padded = shape.GetDim(2), columns = original.GetDim(2);
+    opreg::host::Deliver(result, tiling::RmsNormTiling{batches, rows, padded, columns, 1.0f / columns});
+    return tmpBytes >= opreg::host::RmsNormTmp(1, padded, typeSize).least;
+}
+
+inline void GetLayerNormMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, bool reuse, OPREG_SIZES)
+{
+    OPREG_GIVE(LayerNormTmp(shape.GetDim(0) * shape.GetDim(1), shape.GetDim(2), typeSize, reuse));
+}
+
+inline void GetLayerNormMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, bool reuse, bool, bool, OPREG_SIZES)
+{
+    OPREG_GIVE(LayerNormTmp(shape.GetDim(0), shape.GetDim(1), typeSize, reuse));
+}
+
+// The shape is [B, S, padded H, H].
+template <typename Tiling>
+void GetLayerNormNDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t, bool, Tiling& result)
+{
+    const uint32_t batches = shape.GetDim(0), rows = shape.GetDim(1), padded = shape.GetDim(2);
+    const uint32_t columns = shape.GetDimNum() > 3 ? shape.GetDim(3) : padded;
+    tiling::LayerNormTiling fields{batches, rows, padded, columns, batches * rows * padded, batches * rows};
+    fields.lastDimValueBack = 1.0f / columns;
+    opreg::host::Deliver(result, fields);
+}
+
+template <typename Tiling>
+void GetLayerNormNDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t, bool, bool, Tiling& result)
+{
+    tiling::LayerNormSeparateTiling fields{static_cast<uint32_t>(shape.GetDim(0)), static_cast<uint32_t>(shape.GetDim(1))};
+    fields.rValueBack = 1.0f / fields.rLength;
+    opreg::host::Deliver(result, fields);
+}
+
+}  // namespace AscendC

@@ -1,0 +1,133 @@
+// Softmax and the normalisations.
+#include "parts/math/normalization.h"
+
+#include <math.h>
+
+#include "workbench.h"
+
+namespace opreg::host {
+
+namespace {
+
+// Where a tensor holds one value for each row: in a block of its own, or packed.
+Grid StatisticGrid(const MathOperand& tensor, int64_t rows, bool packed)
+{
+    const int64_t width = packed ? 1 : kBlockBytes / SizeOf(tensor.tensor.type);
+    return {rows, width, width};
+}
+
+void StoreStatistic(Workbench& bench, const MathOperand& tensor, const char* name, const Values<double>& values, int64_t rows, bool packed)
+{
+    if (tensor.kind == MathOperand::None) {
+        return;
+    }
+    const Grid grid = StatisticGrid(tensor, rows, packed);
+    Values<double> repeated = bench.Blank(rows * grid.columns);
+    for (int64_t i = 0; i < rows * grid.columns; ++i) {
+        repeated.Set(i, values[i / grid.columns], values.TaintAt(i / grid.columns));
+    }
+    bench.Store(tensor.tensor, name, grid, repeated);
+}
+
+Values<double> LoadStatistic(Workbench& bench, const MathOperand& tensor, const char* name, int64_t rows, bool packed)
+{
+    return bench.Load(tensor, name, {rows, 1, tensor.kind == MathOperand::None ? 0 : StatisticGrid(tensor, rows, packed).stride});
+}
+
+}  // namespace
+
+void Softmax(const Call& call, const SoftmaxCall& softmax)
+{
+    Workbench bench(Enter(call));
+    Core& core = bench.core;
+    if (!core.Runs(AscendC::AIV)) {
+        return;
+    }
+    core.RequireType(softmax.src.type, {DType::F16, DType::F32});
+    if (softmax.fractal) {
+        core.Fault(Rule::Unsupported, "the host model lacks the NZ form of this interface");
+    }
+    const int64_t rows = softmax.shape.srcM, stride = softmax.shape.srcK;
+    const int64_t columns = softmax.config.oriSrcK != 0 ? softmax.config.oriSrcK : softmax.shape.oriSrcK;
+    core.RequireRange("oriSrcK", columns, 1, stride);
+    bench.RequireAlignedRows("srcK", stride, softmax.src.type);
+    const bool packed = softmax.config.mode == AscendC::SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC;
+    const bool given = softmax.form == SoftmaxCall::FromGiven, update = softmax.form == SoftmaxCall::FlashUpdate;
+    const Grid grid{rows, stride, stride};
+    Values<double> x = bench.Load(softmax.src, "src", grid);
+    const Values<double> inSum = LoadStatistic(bench, given || update ? softmax.inSum : MathOperand(), "inSum", rows, packed);
+    const Values<double> inMax = LoadStatistic(bench, given || update ? softmax.inMax : MathOperand(), "inMax", rows, packed);
+    Values<double> sums = bench.Blank(rows), maxima = bench.Blank(rows), factors = bench.Blank(rows);
+    for (int64_t row = 0, first = 0; row < rows; ++row, first += stride) {
+        double max = given || update ? inMax[row] : -INFINITY;
+        Taint taint = Either(inSum.TaintAt(row), inMax.TaintAt(row));
+        for (int64_t i = first; !given && i < first + columns; ++i) {
+            max = isnan(max) || max > x[i] ? max : x[i];
+            taint = Either(taint, x.TaintAt(i));
+        }
+        factors.Set(row, exp(inMax[row] - max), taint);
+        double sum = given ? inSum[row] : update ? inSum[row] * factors[row] : 0;
+        for (int64_t i = first; i < first + stride; ++i) {
+            x.Set(i, exp(x[i] - max), Either(taint, x.TaintAt(i)));
+            sum += !given && i < first + columns ? x[i] : 0;
+        }
+        // CANN's LogSoftMax is documented, and implemented, with the logarithm to base 10.
+        for (int64_t i = first; softmax.form < SoftmaxCall::Flash && i < first + stride; ++i) {
+            x.numbers[i] = softmax.form == SoftmaxCall::Logarithm ? log10(x[i] / sum) : x[i] / sum;
+        }
+        sums.Set(row, sum, taint);
+        maxima.Set(row, max, taint);
+    }
+    bench.Store(softmax.dst, "dst", grid, x);
+    StoreStatistic(bench, softmax.sum, "sum", sums, rows, packed);
+    StoreStatistic(bench, softmax.max, "max", maxima, rows, packed);
+    StoreStatistic(bench, update ? softmax.expMax : MathOperand(), "expMax", factors, rows, packed);
+    bench.RequireApart(true);
+    bench.UseTmp(softmax.tmp, given ? TmpSize{} : SoftmaxTmp(rows, stride, sizeof(float)));
+}
+
+void Normalize(const Call& call, const NormCall& norm)
+{
+    Workbench bench(Enter(call));
+    Core& core = bench.core;
+    if (!core.Runs(AscendC::AIV)) {
+        return;
+    }
+    core.soc().arch == 3510 && norm.centred ? core.RequireType(norm.src.type, {DType::F16, DType::BF16, DType::F32})
+                                            : core.RequireType(norm.src.type, {DType::F16, DType::F32});
+    core.RequireRange("the length of a row", norm.columns, 1, norm.stride);
+    bench.RequireAlignedRows("a padded row", norm.stride, norm.src.type);
+    const Grid grid{norm.rows, norm.stride, norm.stride};
+    Values<double> x = bench.Load(norm.src, "src", grid);
+    const Values<double> gamma = bench.Load(norm.gamma, "gamma", Flat(norm.columns));
+    const Values<double> beta = bench.Load(norm.beta, "beta", Flat(norm.columns));
+    const double epsilon = bench.Load(norm.epsilon, "epsilon", {})[0];
+    Values<double> means = bench.Blank(norm.rows), spreads = bench.Blank(norm.rows);
+    for (int64_t row = 0, first = 0; row < norm.rows; ++row, first += norm.stride) {
+        double mean = 0, variance = 0;
+        Taint taint = 0;
+        for (int64_t i = first; i < first + norm.columns; ++i) {
+            mean += norm.centred ? x[i] / norm.columns : 0;
+            taint = Either(taint, x.TaintAt(i));
+        }
+        for (int64_t i = first; i < first + norm.columns; ++i) {
+            variance += (x[i] - mean) * (x[i] - mean) / norm.columns;
+        }
+        const double scale = 1 / sqrt(variance + epsilon);
+        for (int64_t column = 0; column < norm.columns; ++column) {
+            const double weight = norm.gamma.kind == MathOperand::None ? 1 : gamma[column];
+            x.Set(first + column, (x[first + column] - mean) * scale * weight + beta[column],
+                  Either(taint, Either(gamma.TaintAt(column), beta.TaintAt(column))));
+        }
+        means.Set(row, mean, taint);
+        spreads.Set(row, norm.reciprocal ? scale : variance, taint);
+    }
+    bench.Store(norm.dst, "dst", grid, x);
+    StoreStatistic(bench, norm.mean, "the mean", means, norm.rows, true);
+    StoreStatistic(bench, norm.spread, "the variance", spreads, norm.rows, true);
+    bench.RequireApart(true);
+    const uint32_t size = SizeOf(norm.src.type);
+    bench.UseTmp(norm.tmp, norm.centred ? LayerNormTmp(norm.rows, norm.columns, size, norm.reuse) : RmsNormTmp(norm.rows, norm.stride, size));
+}
+
+}  // namespace opreg::host
