@@ -1,0 +1,3 @@
+#pragma once
+
+#include "base/context_builder/op_context_builder_base.h"
