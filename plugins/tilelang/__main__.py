@@ -19,7 +19,6 @@ from .interpreter.machine import Machine
 def _run(script: Path, arguments: list[str], machine: Machine) -> None:
     if not script.is_file():
         raise UserError(f"there is no file {script}", remedy="give the path of a TileLang-Ascend script")
-    package.install(machine)
     if b"torch" in script.read_bytes() and importlib.util.find_spec("torch"):
         from .interpreter import torch_host
 
@@ -28,7 +27,8 @@ def _run(script: Path, arguments: list[str], machine: Machine) -> None:
     sys.argv = [str(script), *arguments]
     sys.path.insert(0, str(script.resolve().parent))
     try:
-        runpy.run_path(str(script), run_name="__main__")
+        with package.installed(machine):
+            runpy.run_path(str(script), run_name="__main__")
     except SyntaxError as error:
         raise UserError(
             error.msg, Location(error.filename or str(script), error.lineno or 1, error.offset or 1)

@@ -29,7 +29,7 @@ CASTS = {
     "int64": ("float32", "int32"),
 }
 
-_RESERVED = 256  # bytes that src/target/codegen_ascend.cc keeps back from UB and from L1
+_RESERVED = 256  # src/transform/ascend_memory_planning.cc
 _K_STEP = 128  # src/tl_templates/ascend/common.h
 
 
@@ -38,11 +38,11 @@ def platform(soc: Soc) -> str:
     return "A5" if soc.arch == 3510 else "A3" if soc.name.startswith("Ascend910_93") else "A2"
 
 
-def capacities(soc: Soc) -> dict[str, int]:
-    """The bytes that a kernel may allocate, by memory."""
+def capacities(soc: Soc, *, planned: bool = True) -> dict[str, int]:
+    """The bytes that a kernel may allocate, by memory. The memory planner keeps a little back."""
     return {
-        "UB": soc.ub_bytes - _RESERVED,
-        "L1": soc.l1_bytes - _RESERVED,
+        "UB": soc.ub_bytes - _RESERVED * planned,
+        "L1": soc.l1_bytes - _RESERVED * planned,
         "L0A": soc.l0a_bytes,
         "L0B": soc.l0b_bytes,
         "L0C": soc.l0c_bytes,

@@ -62,8 +62,9 @@ class Buffer:
         self.dirty = False  # whether any shadow byte may be set
         self.origin: Origin | None = None
         self.first_use = self.last_use = 0
-        self.writers: Any = None  # for each element in global memory, the last write and the last read
-        self.readers: Any = None
+        self.accesses: dict[
+            str, Array
+        ] = {}  # in global memory: each element's last "read", "write" and "add"
         self.arrivals: list[Any] = []  # copies from L0C that the next use must wait for
 
     def attach(self, raw: Array | None = None, shadow: Array | None = None) -> None:

@@ -1,5 +1,8 @@
 """`T.copy`: one 2-D tile along one of the routes that the chip has."""
 
+# Parameters keep TileLang's names, as kernels may pass them by keyword.
+# ruff: noqa: N803
+
 from __future__ import annotations
 
 import math
@@ -35,9 +38,7 @@ def copy(
         raise KernelError(f"{source!r} and {target!r} differ in shape", "copy a slice of the larger one")
     if source.type != target.type and route not in _CONVERTING:
         remedy = "copy into a UB buffer of the same type, then use T.tile.cast"
-        raise KernelError(
-            f"a copy from {route[0]} to {route[1]} cannot turn {source.dtype} into {target.dtype}", remedy
-        )
+        raise KernelError(f"a copy from {route[0]} cannot turn {source.dtype} into {target.dtype}", remedy)
     option = {GM: pad_value, L1: transpose, L0C: enable_relu}.get(source.memory)
     move(core, *_extents(region(src), region(dst)), option)
 
@@ -53,11 +54,11 @@ def atomic_add(dst: Any, src: Any) -> None:
         store(core, *_extents(region(src), region(dst)), False, atomic=True)
 
 
-def shmem_put_nbi(dst: Any, src: Any, nelems: int, newPe: int) -> None:  # noqa: N803
+def shmem_put_nbi(dst: Any, src: Any, nelems: int, newPe: int) -> None:
     shmem_ub_put_nbi(src, dst, nelems, newPe)
 
 
-def shmem_ub_put_nbi(ub: Any, dst: Any, nelems: int, newPe: int, strelem: int = 0) -> None:  # noqa: N803
+def shmem_ub_put_nbi(ub: Any, dst: Any, nelems: int, newPe: int, strelem: int = 0) -> None:
     core = current()
     if core.runs(VECTOR):
         if int(newPe) != 0:
@@ -200,7 +201,7 @@ def _gm_to_l1(core: Core, source: Region, target: Region, _: Any) -> None:
     rows, cols, pitch = _cube_clip(source, target.buffer)
     if core.launch.links.ends:
         core.launch.links.before_read(core, source.buffer)
-    if (rows, cols) != target.buffer.shape[-2:] and not any(target.starts[-2:]):
+    if (rows, cols) != target.buffer.shape[-2:] and not target.offset:
         core.write(matrix(target, *target.buffer.shape[-2:]), "mte2", 0)
     core.write(matrix(target, rows, cols), "mte2", *_load(core, source, rows, cols, pitch))
     _count(core, source.buffer, target.buffer, rows * cols)

@@ -78,7 +78,7 @@ class Core:
 
     def read(self, place: Place, pipe: str) -> tuple[Array, Taint | None]:
         buffer = self._touch(place, pipe, write=False)
-        if buffer.memory == GM and self.side and (buffer.dirty or buffer.writers is not None):
+        if buffer.memory == GM and self.side and (buffer.dirty or buffer.accesses):
             self._share(place, pipe, None)
         return place.take(buffer.data), buffer.taint(place) if buffer.dirty else None
 
@@ -146,20 +146,21 @@ class Core:
     def _share(self, place: Place, pipe: str, values: Any, *, atomic: bool = False) -> None:
         """Check an access to global memory against earlier ones. `values` is None for a read."""
         buffer, events, write = place.buffer, self.launch.events, values is not None
-        for marks, wrote in ((buffer.writers, True), (buffer.readers if write else None, False)):
-            if marks is None:
+        kind = "add" if atomic else "write" if write else "read"
+        for other, marks in buffer.accesses.items():
+            if other == kind != "write":
                 continue
             earlier = place.take(marks)
             newest = earlier.max()
             for number in () if not newest else (newest,) if earlier.min() == newest else np.unique(earlier):
-                event = events[number - 1]
-                if number and not (atomic and event.atomic) and not self.pipes.follows(event, pipe):
-                    self._race(place, pipe, values, event, earlier == number, wrote=wrote)
-        events.append(Event(self.number, pipe, self.pipes.tick, here(), atomic))
-        kind = "writers" if write else "readers"
-        if getattr(buffer, kind) is None:
-            setattr(buffer, kind, np.zeros(buffer.size, np.int32))
-        place.put(getattr(buffer, kind), len(events))
+                if number and not self.pipes.follows(events[number - 1], pipe):
+                    self._race(
+                        place, pipe, values, events[number - 1], earlier == number, wrote=other != "read"
+                    )
+        events.append(Event(self.number, pipe, self.pipes.tick, here()))
+        if kind not in buffer.accesses:
+            buffer.accesses[kind] = np.zeros(buffer.size, np.int32)
+        place.put(buffer.accesses[kind], len(events))
 
     def _race(
         self, place: Place, pipe: str, values: Any, event: Event, shared: Array, *, wrote: bool

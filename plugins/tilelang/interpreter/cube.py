@@ -1,5 +1,8 @@
 """Matrix products."""
 
+# Parameters keep TileLang's names, as kernels may pass them by keyword.
+# ruff: noqa: N803
+
 from __future__ import annotations
 
 from typing import Any
@@ -17,7 +20,7 @@ from .operands import buffer_of, region
 
 def gemm_v0(
     A: Any, B: Any, C: Any, transpose_A: bool = False, transpose_B: bool = False, init: Any = False
-) -> None:  # noqa: N803
+) -> None:
     core = current()
     if not (spans := _operands(core, (A, B, C), (L1, L1, L0C))):
         return
@@ -26,7 +29,7 @@ def gemm_v0(
     for memory, extent in ((L0A, c.rows), (L0B, c.cols)):
         need = staging_bytes(extent, depth, a.buffer.type.itemsize)
         if need > core.launch.capacity(memory):
-            remedy = f"an extent of {extent} with K = {depth} takes {need:,} bytes of {core.launch.capacity(memory):,}"
+            remedy = f"{extent} with K = {depth} takes {need:,} bytes of {core.launch.capacity(memory):,}"
             raise KernelError(f"buffer overflow: gemm_v0 does not fit {memory}", remedy)
     # The routine waits for its own operands, and makes later copies wait for it.
     for first, then in (("mte2", "mte1"), ("fix", "m"), ("m", "mte1"), ("mte1", "m")):
@@ -38,7 +41,7 @@ def gemm_v0(
         core.pipes.order(first, then)
 
 
-def mma(A: Any, B: Any, C: Any, init: Any = False) -> None:  # noqa: N803
+def mma(A: Any, B: Any, C: Any, init: Any = False) -> None:
     if spans := _operands(current(), (A, B, C), (L0A, L0B, L0C)):
         _multiply(current(), spans, "m", (False, False), init=bool(init))
 

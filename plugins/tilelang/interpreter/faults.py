@@ -53,7 +53,7 @@ class MissingError(KernelError, AttributeError):
     """The program uses something that the interpreter lacks."""
 
 
-def located(error: Exception, file: str) -> KernelError:
+def located(error: BaseException, file: str) -> KernelError:
     """A Python error from running `file`, as a fault at its innermost line there."""
     site, trace = None, error.__traceback__
     while trace:

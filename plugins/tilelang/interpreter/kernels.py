@@ -28,7 +28,7 @@ def _positions(indices: int | Sequence[int] | None, count: int, keyword: str) ->
     return [index % count for index in listed]
 
 
-def _dimensions(tensor: Tensor) -> list[Any]:
+def dimensions(tensor: Tensor) -> list[Any]:
     return list(tensor.shape) if isinstance(tensor.shape, list | tuple) else [tensor.shape]
 
 
@@ -46,6 +46,8 @@ def _as_array(name: str, argument: Any) -> Array:
         raise KernelError(f"{name} must be a contiguous tensor")
     if not _is_torch(argument):
         return np.asarray(argument)
+    if not argument.numel():
+        return np.empty(argument.shape, numpy_type(str(argument.dtype).removeprefix("torch.")))
     raw = argument.detach().reshape(-1).view(sys.modules["torch"].uint8).numpy()
     return np.asarray(
         raw.view(numpy_type(str(argument.dtype).removeprefix("torch."))).reshape(argument.shape)
@@ -112,36 +114,46 @@ class JITKernel:
         return "torch" in sys.modules and not any(isinstance(each, np.ndarray) for each in arguments)
 
     def run(self, given: Mapping[str, Any]) -> list[Array]:
-        """Launch with arguments by name, and return the outputs that `out_idx` lists."""
+        """Launch with arguments by name, and return the outputs that it allocated for `out_idx`.
+
+        `given` may hold the memory for such an output, and None for an input that must not be read.
+        """
         parameters = self.prim_func.parameters
-        arrays = {n: _as_array(n, each) for n, each in given.items() if isinstance(parameters[n], Tensor)}
-        Symbol.bound = {}
+        arrays = {
+            name: np.empty(0, numpy_type(kind.dtype)) if given[name] is None else _as_array(name, given[name])
+            for name, kind in parameters.items()
+            if isinstance(kind, Tensor) and name in given
+        }
+        symbols: dict[str, int] = {}
+        for name, array in arrays.items():
+            for dimension, extent in zip(dimensions(parameters[name]), array.shape, strict=False):
+                if isinstance(dimension, Symbol) and dimension.name:
+                    symbols.setdefault(dimension.name, extent)
+        self.prim_func.run.__globals__["_tl_launch"] = self._launch
         try:
-            for name, array in arrays.items():
-                for dimension, extent in zip(_dimensions(parameters[name]), array.shape, strict=False):
-                    if isinstance(dimension, Symbol) and dimension.name:
-                        Symbol.bound.setdefault(dimension.name, extent)
-            bound = [
-                self._buffer(at, name, kind, arrays.get(name))
-                if isinstance(kind, Tensor)
-                else kind(given[name])
-                for at, (name, kind) in enumerate(parameters.items())
-            ]
-            self.prim_func.run.__globals__["_tl_launch"] = self._launch
-            self.prim_func.run(*bound)
+            with Symbol.binding(symbols):
+                bound = [
+                    self._buffer(at, name, kind, arrays.get(name))
+                    if isinstance(kind, Tensor)
+                    else kind(given[name])
+                    for at, (name, kind) in enumerate(parameters.items())
+                ]
+                self.prim_func.run(*bound)
         except UserError:
             raise
         except Exception as error:
             raise located(error, self.prim_func.site.code.co_filename) from error
-        finally:
-            Symbol.bound = None
-        return [bound[at].data.reshape(bound[at].shape) for at in self.outputs]
+        return [
+            each.data.reshape(each.shape)
+            for each in (bound[at] for at in self.outputs)
+            if each.name not in given
+        ]
 
     def _launch(self, grid: Grid, body: Callable[[Any], None]) -> None:
         Launch(grid, body, self.options, cube=self.prim_func.has_cube).run()
 
     def _buffer(self, position: int, name: str, tensor: Tensor, array: Array | None) -> Handle:
-        buffer = Handle(_dimensions(tensor), tensor.dtype, GM, name)
+        buffer = Handle(dimensions(tensor), tensor.dtype, GM, name)
         buffer.workspace = position in self.workspaces or "workspace" in name
         if array is None:
             buffer.attach(
@@ -152,7 +164,7 @@ class JITKernel:
             raise KernelError(f"{name} is declared {buffer.dtype}, but the argument is {array.dtype}")
         # TileLang checks no shape, so only the number of elements matters.
         buffer.size, buffer.nbytes = array.size, array.nbytes
-        buffer.attach(
-            array.reshape(-1).view(np.uint8), np.zeros(array.nbytes, np.uint8) if buffer.workspace else None
-        )
+        state = UNWRITTEN if position in self.outputs else 0 if buffer.workspace else None
+        shadow = None if state is None else np.full(array.nbytes, state, np.uint8)
+        buffer.attach(array.reshape(-1).view(np.uint8), shadow)
         return buffer

@@ -1,5 +1,8 @@
 """`tilelang.language`: the structure of a kernel, and the table of every primitive."""
 
+# Parameters keep TileLang's names, as kernels may pass them by keyword.
+# ruff: noqa: A002
+
 from __future__ import annotations
 
 import contextlib
@@ -14,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import copies, cube, scalars, sync, tile
-from .buffers import L0A, L0B, L0C, L1, UB, VAR, Buffer, Span
+from .buffers import L0A, L0B, L0C, L1, UB, VAR, Buffer
 from .cores import CUBE, SURVEY, VECTOR, current
 from .faults import KernelError, here
 from .launch import Grid
@@ -120,6 +123,15 @@ def _parallel(extents: tuple[int, ...], whole: bool) -> Iterator[Any]:
         core.parallel = outer
 
 
+def _together(*extents: Any) -> list[Any]:
+    """A scalar loop whose passes are independent."""
+    sizes = [int(each) for each in extents]
+    axes = (
+        np.indices((*sizes, *[1] * current().parallel), sparse=True)[: len(sizes)] if min(sizes) > 0 else ()
+    )
+    return list(axes) if len(axes) < 2 else [axes]
+
+
 def _persistent(domain: list[Any], wave_size: Any, index: Any, group_size: int = 8) -> Iterator[Any]:
     """The tiles of one core, walked in groups of columns."""
     *leading, last = map(int, domain)
@@ -127,8 +139,7 @@ def _persistent(domain: list[Any], wave_size: Any, index: Any, group_size: int =
     for number in range(int(index), total, int(wave_size)):
         rest, column = divmod(number, group)
         band, rest = divmod(rest, math.prod(leading))
-        point = (*map(int, np.unravel_index(rest, leading)), band * group + column) if leading else number
-        yield point
+        yield (*map(int, np.unravel_index(rest, leading)), band * group + column) if leading else number
 
 
 def _swizzle(
@@ -141,7 +152,7 @@ def _swizzle(
     off: int = 1,
     dir: int = 0,
     in_loop: bool = False,
-) -> int:  # noqa: A002
+) -> int:
     """CATLASS's order of tiles: bands of `off` rows (or columns), walked to and fro."""
     rows, cols = m // block_m, n // block_n
     if int(cid) >= rows * cols:
@@ -181,16 +192,14 @@ def _printf(text: str, *arguments: Any) -> None:
 
 def _dump_tensor(tensor: Buffer, desc: int, dump_size: int, shape_info: tuple[int, ...] = ()) -> None:
     if _is_printing() and tensor.data is not None:
-        print(
-            f"DumpTensor: desc={desc}, {tensor!r}\n{Span(tensor, 0, min(dump_size, tensor.size)).take(tensor.data)}"
-        )
+        print(f"DumpTensor: desc={desc}, {tensor!r}\n{tensor.data[:dump_size]}")
 
 
 def _hint(*_: Any, **__: Any) -> None:
     """Advice to the compiler, which changes no result."""
 
 
-HELPERS = {"let": _let, "loop": tracked, "parallel": _parallel}
+HELPERS = {"let": _let, "loop": tracked, "parallel": _parallel, "together": _together}
 
 PRIMITIVES: dict[str, Any] = {
     **scalars.FUNCTIONS,

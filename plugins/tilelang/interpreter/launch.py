@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..dialect import capacities
 from .buffers import BLOCK, UB, Buffer
-from .cores import CUBE, SURVEY, VECTOR, Core, describe
+from .cores import CUBE, SURVEY, VECTOR, Core
 from .faults import KernelError, Site
 from .links import Links
 from .machine import Options
@@ -39,7 +39,7 @@ class Launch:
         self.links = Links()
         self.mail: defaultdict[tuple[int, object], deque[Message]] = defaultdict(deque)
         self._gathering: dict[object, dict[int, deque[Message]]] = {}
-        self._capacities = capacities(options.machine.soc)
+        self._capacities = capacities(options.machine.soc, planned=options.memory_planning)
         self.scheduler = Scheduler(self._tasks())
 
     def run(self) -> None:
@@ -96,7 +96,7 @@ class Launch:
         return self._capacities[memory] * (2 if memory == UB and self.grid.threads == 2 else 1)
 
     def check_fit(self, buffers: Sequence[Buffer], need: int) -> None:
-        last = buffers[-1]
+        last = max(reversed(buffers), key=lambda each: each.nbytes)
         if need > self.capacity(last.memory):
             terms = " + ".join(f"{each.nbytes:,} ({each.name})" for each in buffers)
             start = f"from address {last.address:,}, " if last.address else ""
@@ -124,7 +124,7 @@ class Launch:
         for (source, target, number), queue in core.flags.items():
             if queue:
                 raise KernelError(
-                    f'unpaired flag: {describe(core.number)} never waits for ("{source}", "{target}", {number})',
+                    f'unpaired flag: nothing waits for ("{source}", "{target}", {number})',
                     "add its T.wait_flag: a flag left set hangs or corrupts the next kernel",
                     queue[0][1],
                 )

@@ -52,10 +52,12 @@ def convert(values: Array, target: np.dtype[Any], mode: str = "CAST_RINT") -> Ar
             return np.asarray(values.clip(max(limits.min, own.min), min(limits.max, own.max)), target)
         whole = np.nan_to_num(_TO_WHOLE[mode](values.astype(np.float64)))
         high = whole >= limits.max
-        return np.where(high, target.type(limits.max), whole.clip(limits.min, None).astype(target))
+        return np.asarray(
+            np.where(high, target.type(limits.max), whole.clip(limits.min, None).astype(target))
+        )
     if values.dtype == target:
         # Cast from float to float rounds to a whole number.
-        return values if mode == "CAST_NONE" else _TO_WHOLE[mode](values.astype(np.float64)).astype(target)
+        return values if mode == "CAST_NONE" else np.asarray(_TO_WHOLE[mode](values.astype("f8")), target)
     nearest = values.astype(target)
     return nearest if mode in ("CAST_NONE", "CAST_RINT") else _redirect(values, nearest, mode)
 

@@ -1,4 +1,4 @@
-"""What a kernel's variables hold: a buffer, or a subscript of one, which is a region or an element by its use."""
+"""What a kernel's variables hold: a buffer, or a subscript of one, which names a region or an element."""
 
 from __future__ import annotations
 

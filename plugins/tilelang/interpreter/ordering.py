@@ -21,7 +21,6 @@ class Event(NamedTuple):
     pipe: str
     tick: int
     site: Site
-    atomic: bool = False
 
 
 def join(clock: Clock, other: Clock) -> None:

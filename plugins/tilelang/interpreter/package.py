@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
+import importlib
 import inspect
 import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -91,22 +93,24 @@ def _autotune(func: Any = None, *, configs: Any, **options: Any) -> Any:
 def _try(kernel: JITKernel, options: Mapping[str, Any]) -> None:
     if not options.get("supply_prog"):
         return
+    torch = importlib.import_module("torch")
     described = [
-        SimpleNamespace(shape=getattr(each, "shape", ()), dtype=each) for each in kernel.inputs.values()
-    ]
-    for each in described:
-        each.dtype = getattr(
-            sys.modules.get("torch"), str(numpy_type(getattr(each.dtype, "dtype", each.dtype))), None
+        SimpleNamespace(
+            shape=getattr(each, "shape", ()),
+            dtype=getattr(torch, str(numpy_type(getattr(each, "dtype", each)))),
         )
+        for each in kernel.inputs.values()
+    ]
     inputs = options["supply_prog"](described)
     result = kernel(*inputs)
     if options.get("ref_prog") and not options.get("skip_check"):
         tolerance = {key: options.get(key, 1e-2) for key in ("rtol", "atol")}
-        sys.modules["torch"].testing.assert_close(result, options["ref_prog"](*inputs), **tolerance)
+        torch.testing.assert_close(result, options["ref_prog"](*inputs), **tolerance)
 
 
-def install(machine: Machine) -> None:
-    """Make `import tilelang` give the interpreter, in this process."""
+@contextlib.contextmanager
+def installed(machine: Machine) -> Iterator[None]:
+    """Make `import tilelang` give the interpreter, for a while."""
     kernel = functools.partial(JITKernel, machine)
     target = module("tilelang.utils.target", determine_platform=lambda *_: platform(machine.soc))
     parts = {
@@ -132,4 +136,12 @@ def install(machine: Machine) -> None:
         enable_cache=_nothing,
         **parts,
     )
-    sys.modules.update({each.__name__: each for each in (top, target, *parts.values())})
+    ours = {each.__name__: each for each in (top, target, *parts.values())}
+    real = {name: sys.modules[name] for name in ours if name in sys.modules}
+    sys.modules.update(ours)
+    try:
+        yield
+    finally:
+        for name in ours:
+            del sys.modules[name]
+        sys.modules.update(real)

@@ -1,8 +1,8 @@
 """Turns the source of a `prim_func` or a `macro` into Python that one core can run.
 
-TileLang parses these bodies instead of running them, so they differ from Python: `with T.Kernel` runs once per
-core, `with T.Scope` is a condition, a name bound in a block ends with that block, and assigning to the result
-of `alloc_var` stores to it. Lines and columns are kept, for messages.
+TileLang parses these bodies instead of running them, so they differ from Python: `with T.Kernel` runs once
+per core, `with T.Scope` is a condition, a name bound in a block ends with that block, and assigning to the
+result of `alloc_var` stores to it. Lines and columns are kept, for messages.
 """
 
 from __future__ import annotations
@@ -41,6 +41,29 @@ def _function(name: str, parameters: Iterable[str], body: list[ast.stmt], at: as
         ast.copy_location(each, at)
     node.body = body
     return node
+
+
+def _is_independent(loop: ast.For) -> bool:
+    """Whether each pass of a scalar loop only sets an element of its own, so that all can run at once."""
+    match loop:
+        case ast.For(
+            iter=ast.Call(args=extents, keywords=[]),
+            body=[ast.Assign(targets=[ast.Subscript(value=ast.Name(id=name), slice=index)], value=value)],
+        ) if _called(loop.iter) == "grid" or (_called(loop.iter) == "serial" and len(extents) == 1):
+            indices = {ast.unparse(each) for each in getattr(index, "elts", [index])}
+            same = f"{name}[{ast.unparse(index).strip('()')}]"
+            parts = list(ast.walk(value))
+            return (
+                all(ast.unparse(each) in indices for each in getattr(loop.target, "elts", [loop.target]))
+                and not any(isinstance(each, ast.IfExp | ast.BoolOp | ast.Compare) for each in parts)
+                and not any(_called(each) in ("if_then_else", "Select") for each in parts)
+                and all(
+                    ast.unparse(each) == same
+                    for each in parts
+                    if isinstance(each, ast.Subscript) and ast.unparse(each.value) == name
+                )
+            )
+    return False
 
 
 class _Rewriter(ast.NodeTransformer):
@@ -143,6 +166,8 @@ class _Rewriter(ast.NodeTransformer):
                 for each in ast.walk(node)
             )
             node.iter = _helper("parallel", node.iter, self.visit(node.iter), ast.Constant(whole))
+        elif _is_independent(node):
+            node.iter = _helper("together", node.iter, *map(self.visit, getattr(node.iter, "args", ())))
         else:
             node.iter = _helper("loop", node.iter, self.visit(node.iter))
         node.body = self.block(node.body, node.target)
@@ -178,7 +203,7 @@ def _translate(source: str, file: str, name: str, line: int) -> tuple[CodeType, 
         for node in ast.walk(_tree(source))
         if isinstance(node, ast.FunctionDef)
         and node.name == name
-        and min(each.lineno for each in [node, *node.decorator_list]) == line
+        and (node.decorator_list[0].lineno if node.decorator_list else node.lineno) == line
     )
     node = copy.deepcopy(original)
     parameters = [each for each in ast.walk(node.args) if isinstance(each, ast.arg)]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -46,6 +47,18 @@ class Symbol(Lazy):
     def __init__(self, name: str | None, compute: Callable[[], Any] | None = None) -> None:
         self.name, self.compute = name, compute
 
+    def __str__(self) -> str:
+        return self.name or "a symbolic expression"
+
+    @classmethod
+    @contextlib.contextmanager
+    def binding(cls, values: dict[str, int]) -> Iterator[None]:
+        cls.bound = values
+        try:
+            yield
+        finally:
+            cls.bound = None
+
     def get(self) -> Any:
         if self.compute:
             return self.compute()
@@ -83,6 +96,22 @@ for _name in ("lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert"):
     setattr(Lazy, f"__{_name}__", lifted(getattr(operator, _name)))
 
 
+class IntImm(int):
+    """A whole number that TileLang computed, as a program may ask it for its `value`."""
+
+    @property
+    def value(self) -> int:
+        return int(self)
+
+
+def _boxed(function: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(*operands: Any) -> Any:
+        result = function(*operands)
+        return IntImm(result) if Symbol.bound is None and isinstance(result, int) else result
+
+    return lifted(apply)
+
+
 def cast(operand: Any, dtype: Any) -> Any:
     """A conversion as in C: integers wrap, and floats are cut towards zero."""
     if isinstance(operand, Symbol):
@@ -115,7 +144,7 @@ def if_then_else(condition: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 def _extreme(plain: Callable[..., Any], arrays: Callable[..., Any]) -> Callable[..., Any]:
-    return lifted(lambda a, b: plain(a, b) if type(a) is type(b) is int else arrays(a, b))
+    return _boxed(lambda a, b: plain(a, b) if isinstance(a, int) and isinstance(b, int) else arrays(a, b))
 
 
 def _reinterpret(dtype: str, operand: Any) -> Any:
@@ -133,7 +162,7 @@ def _single(function: Callable[..., Any]) -> Callable[..., Any]:
 
 FUNCTIONS: dict[str, Any] = {
     "symbolic": lambda name, dtype="int32": Symbol(name),
-    "ceildiv": lifted(lambda a, b: -(-a // b)),
+    "ceildiv": _boxed(lambda a, b: -(-a // b)),
     "floordiv": lifted(operator.floordiv),
     "floormod": lifted(operator.mod),
     "if_then_else": if_then_else,

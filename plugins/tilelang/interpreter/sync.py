@@ -1,5 +1,8 @@
 """Barriers and flags."""
 
+# Parameters keep TileLang's names, as kernels may pass them by keyword.
+# ruff: noqa: N803
+
 from __future__ import annotations
 
 from typing import Any
@@ -45,13 +48,13 @@ def pipe_barrier(pipe: str) -> None:
         barrier_all()
 
 
-def set_flag(src: str, dst: str, eventId: Any) -> None:  # noqa: N803
+def set_flag(src: str, dst: str, eventId: Any) -> None:
     core, key = current(), (_pipe(src), _pipe(dst), _number(eventId, _EVENTS))
     if _is_mine(core, *key[:2]):
         core.flags[key].append(({} if core.pipes.automatic else core.pipes.signal(key[0]), here()))
 
 
-def wait_flag(src: str, dst: str, eventId: Any) -> None:  # noqa: N803
+def wait_flag(src: str, dst: str, eventId: Any) -> None:
     core, key = current(), (_pipe(src), _pipe(dst), _number(eventId, _EVENTS))
     if _is_mine(core, *key[:2]):
         if not core.flags[key]:

@@ -1,5 +1,8 @@
 """`T.tile`, and the reductions: the vector unit's instructions."""
 
+# Parameters keep TileLang's names, as kernels may pass them by keyword.
+# ruff: noqa: N803
+
 from __future__ import annotations
 
 import functools
@@ -214,7 +217,7 @@ def _compare(core: Core, dst: Any, src0: Any, src1: Any, mode: str) -> None:
 
 
 @instruction("select")
-def _select(core: Core, dst: Any, selMask: Any, src0: Any, src1: Any, selMode: str) -> None:  # noqa: N803
+def _select(core: Core, dst: Any, selMask: Any, src0: Any, src1: Any, selMode: str) -> None:
     scalar = _is_scalar(src1)
     modes = ["VSEL_TENSOR_SCALAR_MODE"] if scalar else ["VSEL_TENSOR_TENSOR_MODE", "VSEL_CMPMASK_SPR"]
     if selMode not in modes:
@@ -279,7 +282,7 @@ def _gather(core: Core, dst: Any, src: Any, src_offset: Any, src_base_addr: Any)
 
 
 @instruction("gather_mask")
-def _gather_mask(core: Core, dst: Any, src: Any, src1Pattern: Any) -> None:  # noqa: N803
+def _gather_mask(core: Core, dst: Any, src: Any, src1Pattern: Any) -> None:
     source = flat(src)
     if not isinstance(src1Pattern, str):
         raise KernelError("the interpreter has only the fixed patterns of gather_mask", 'such as "P0101"')
@@ -294,12 +297,12 @@ def _progression(core: Core, buffer: Any, first_value: Any, diff_value: Any, cou
 
 
 @instruction("createvecindex")
-def _create_index(core: Core, dst: Any, firstValue: Any) -> None:  # noqa: N803
+def _create_index(core: Core, dst: Any, firstValue: Any) -> None:
     _progression(core, dst, firstValue, 1, flat(dst).count)
 
 
 @instruction("topk")
-def _topk(core: Core, dst: Any, src: Any, K: Any, actual_num: Any) -> None:  # noqa: N803
+def _topk(core: Core, dst: Any, src: Any, K: Any, actual_num: Any) -> None:
     """Pairs of a value and its index, largest first."""
     values, taint = core.read(flat(src, int(actual_num)), "v")
     values = np.pad(values, (0, max(0, int(K) - len(values))), constant_values=-np.inf)

@@ -42,7 +42,9 @@ def _swiglu(x: Any, dim: int = -1) -> Any:
 def _gradient(function: Callable[[Any], Any], grad: Any, x: Any) -> Any:
     with torch.enable_grad():
         leaf = x.detach().float().requires_grad_()
-        return torch.autograd.grad(function(leaf), leaf, grad.float())[0].to(x.dtype)
+        y = function(leaf)
+        # A kernel gets only an address, and one upstream example passes more gradient than there is output.
+        return torch.autograd.grad(y, leaf, grad.float().flatten()[: y.numel()].view_as(y))[0].to(x.dtype)
 
 
 # The operators of torch_npu that upstream's examples use as references, and that have a plain definition.

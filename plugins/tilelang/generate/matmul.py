@@ -1,0 +1,293 @@
+"""The script of `kind: matmul`. A formula is its epilogue, which the vector cores apply to the `product`."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from opreg import matmul
+from opreg.abi.names import cpp_name
+from opreg.document import Document
+from opreg.errors import Problem, UserError, raise_errors
+from opreg.formula import formula_defaults, parse_formula
+from opreg.formula.extents import ONE, Extent
+from opreg.formula.graph import REDUCTIONS, ordered
+from opreg.formula.lower import lower
+from opreg.hardware import DTYPES, DType, Soc
+from opreg.model import Defaults, Operator, Variant
+
+from ..dialect import AUTO_COMBINE, AUTO_SYNC, MEMORY_PLANNING, PASS_KEYS, capacities, staging_bytes
+from .buffers import LANES
+from .formula import COLUMN_UNIT, LEAST_TILE, key_path, overflow, type_problems
+from .golden import golden
+from .interface import Interface, Quantity, View
+from .script import facts, frame, option
+from .text import identifier
+from .vector import VectorCode
+
+PRODUCT = "product"
+FRACTAL = 16
+MAX_BLOCKS = 65535  # of a launch
+
+_RESULTS: dict[str, tuple[str, ...]] = {
+    "float16": ("float16", "float32"),
+    "bfloat16": ("bfloat16", "float32"),
+}
+_RESULTS |= {"float32": ("float32",), "int8": ("int32",)}
+_AXES = ("block_M", "block_N", "block_K")
+
+
+def epilogue(document: Document) -> Document | None:
+    """The epilogue as an operator of its own, whose first input is the product."""
+    data = document.data
+    if "formula" not in data and not data.get("bias"):
+        return None
+    inputs = {name: keys for name, keys in data.get("inputs", {}).items() if name not in ("a", "b")}
+    if data.get("bias"):
+        inputs["bias"] = {"shape": ["n"], **inputs.get("bias", {})}
+    outputs = {
+        name: {"shape": ["m", "n"], **(keys or {})}
+        for name, keys in (data.get("outputs") or {"c": {}}).items()
+    }
+    keys = {"formula": f"c = {PRODUCT} + bias", **data, "inputs": {PRODUCT: {"shape": ["m", "n"]}, **inputs}}
+    return replace(document, data={**keys, "outputs": outputs})
+
+
+def defaults(document: Document) -> Defaults:
+    """Raises UserError."""
+    flags = {key: bool(document.data.get(key)) for key in ("transpose_a", "transpose_b", "bias")}
+    base = matmul.signature(document, **flags)
+    if not (own := epilogue(document)):
+        return base
+    formula = parse_formula(own)
+    whole = (Extent.term("m"), Extent.term("n"))
+    problems = [
+        document.problem(
+            ("formula",), f"an epilogue cannot use {node.op}", "it sees one block of the product at a time"
+        )
+        for node in ordered(formula.syntax.outputs.values())
+        if node.op in (*REDUCTIONS, "slice", "concat")
+    ]
+    for name, axes in formula.layout.shapes.items():
+        side = "outputs" if name in formula.syntax.outputs else "inputs"
+        pairs = list(zip(axes.dims[::-1], whole[::-1], strict=False)) if axes else []
+        fits = axes and not axes.batch and len(axes.dims) <= 2 and all(a in (b, ONE) for a, b in pairs)
+        keys = own.data[side].get(name) or {}
+        if not fits or keys.get("broadcast") or (side == "outputs" and name in formula.syntax.inputs):
+            remedy = "an input is [m, n], [n], [m, 1] or [1], and an output is a new [m, n]"
+            problems.append(
+                document.problem((side, name), f"an epilogue cannot take {name} in this form", remedy)
+            )
+    if "c" not in formula.syntax.outputs:
+        problems.append(
+            document.problem(("formula",), "the epilogue does not assign c", f"write `c = {PRODUCT} ...`")
+        )
+    raise_errors(problems)
+    implied = formula_defaults(own).keys
+    inputs = {name: keys for name, keys in implied["inputs"].items() if name != PRODUCT}
+    tensors = {"inputs": {**inputs, **base.keys["inputs"]}, "outputs": implied["outputs"]}
+    tensors["inputs"] = {name: tensors["inputs"][name] for name in dict.fromkeys(["a", "b", *inputs])}
+    return replace(base, keys={**base.keys, **tensors})
+
+
+def accumulator(dtypes: Mapping[str, DType]) -> DType:
+    return DTYPES["float32" if dtypes["a"].kind == "float" else "int32"]
+
+
+def epilogue_dtypes(dtypes: Mapping[str, DType]) -> dict[str, DType]:
+    return {
+        PRODUCT: accumulator(dtypes),
+        **{name: each for name, each in dtypes.items() if name not in ("a", "b")},
+    }
+
+
+class MatmulScript:
+    template = "matmul.py.j2"
+    block_names = _AXES
+
+    def __init__(self, operator: Operator, variant: Variant, soc: Soc) -> None:
+        """Raises UserError."""
+        self.operator, self.variant, self.soc = operator, variant, soc
+        self.expert = option(operator, variant, "mode") == "expert"
+        self.transposed = [bool(operator.document.data.get(f"transpose_{name}")) for name in "ab"]
+        document = epilogue(operator.document)
+        self.program = lower(parse_formula(document), epilogue_dtypes(variant.dtypes)) if document else None
+        self._check_types()
+        self.interface = self._interface()
+        self.code = None
+        if self.program:
+            program = replace(self.program, layout=replace(self.program.layout, flat=False))
+            self.code = VectorCode(program, self.interface, expert=self.expert)
+            del self.interface.reads[PRODUCT]
+        self.width = "n"
+        given = option(operator, variant, "block")
+        self.blocks: list[tuple[int, ...]] = [self._checked(given) if given else self._chosen()]
+
+    def _check_types(self) -> None:
+        a, b, c = (self.variant.dtypes[name].name for name in "abc")
+        place = self.operator.document.locate("dtypes")
+        if a != b or a not in _RESULTS:
+            raise UserError(
+                f"the cube cannot multiply {a} by {b}", place, f"a and b share one of: {', '.join(_RESULTS)}"
+            )
+        if not self.program and c not in _RESULTS[a]:
+            remedy = (
+                f"make c {' or '.join(_RESULTS[a])}, or convert it in an epilogue: `formula: c = {PRODUCT}`"
+            )
+            raise UserError(f"a product of {a} cannot be stored as {c}", place, remedy)
+        raise_errors(type_problems(self.operator, self.program) if self.program else ())
+
+    def _interface(self) -> Interface:
+        interface = Interface(self.operator, self.soc)
+        interface.rows = "m"
+        for name in "mnk":
+            interface.size(Extent.term(name), name)
+        for tensor in self.operator.tensors:
+            dims = [dim.text for dim in tensor.shape.dims] if tensor.shape else []
+            rows, cols = ["1", "1", *dims][-2:]
+            view = View(
+                tensor.name,
+                identifier(tensor.name),
+                self.variant.dtypes[tensor.name],
+                rows,
+                None if cols == "1" else cols,
+            )
+            view.single = rows == "1"
+            if tensor.optional:
+                view.rows, view.default = f"{view.name}_rows", tensor.default
+                count = (
+                    f"0 if {view.name}_shape is None else {rows}",
+                    f"args.{cpp_name(tensor.name)}.Present() ? {'args.m' if rows == 'm' else 1} : 0",
+                )
+                interface.sizes[view.rows] = Quantity(
+                    view.rows, "int32", *count, f"rows of {tensor.name}, or 0 without it"
+                )
+            (interface.reads if tensor in self.operator.inputs else interface.writes)[tensor.name] = view
+        if self.program:
+            interface.reads[PRODUCT] = View(PRODUCT, "workspace", accumulator(self.variant.dtypes), "m", "n")
+        return interface
+
+    def _budget(self, block: tuple[int, ...]) -> list[dict[str, Any]]:
+        (m, n, k), size = block, self.variant.dtypes["a"].size
+        entries = [
+            ("a_l1", f"{m} x {k} of a", m * k * size, "L1"),
+            ("b_l1", f"{k} x {n} of b", k * n * size, "L1"),
+            ("gemm_v0", f"{m} x {min(k, 256)} of a, in steps of 128", staging_bytes(m, k, size), "L0A"),
+            ("gemm_v0", f"{min(k, 256)} x {n} of b, in steps of 128", staging_bytes(n, k, size), "L0B"),
+            ("c_l0", f"{m} x {n} sums", m * n * 4, "L0C"),
+        ]
+        return [{"name": a, "purpose": b, "count": 1, "bytes": c, "memory": d} for a, b, c, d in entries]
+
+    def epilogue_rows(self, block: tuple[int, ...]) -> int:
+        """The rows that a vector core takes at a time, out of its half of a block. 0 if none fit."""
+        half, cols = block[0] // 2, block[1]
+        choices = [
+            rows for rows in range(1, min(half, LANES) + 1) if half % rows == 0 and rows * cols >= LEAST_TILE
+        ]
+        return max(
+            (r for r in choices if self.code and not overflow(self.code.buffers, r, cols, self.soc)),
+            default=0,
+        )
+
+    def _faults(self, block: tuple[int, ...]) -> Iterator[tuple[str, str]]:
+        # A fractal is 16 rows of 32 bytes, and int8 is transposed in squares of 32.
+        wide = 2 * FRACTAL if self.variant.dtypes["a"].size == 1 else FRACTAL
+        units = (wide if self.transposed[0] else FRACTAL, FRACTAL if self.transposed[1] else wide, wide)
+        for axis, extent, unit in zip(_AXES, block, units, strict=True):
+            unit = COLUMN_UNIT if self.code and axis == "block_N" else unit
+            if extent % unit:
+                why = "the epilogue works on" if unit == COLUMN_UNIT else "a fractal has"
+                yield f"{axis} is {extent}", f"{why} {unit}: use {-(-extent // unit) * unit}"
+        for memory, entries in itertools.groupby(self._budget(block), lambda entry: entry["memory"]):
+            parts, holds = list(entries), capacities(self.soc)[memory]
+            if (total := sum(part["bytes"] for part in parts)) > holds:
+                terms = " + ".join(part["purpose"] for part in parts)
+                yield (
+                    f"block {list(block)} does not fit {memory} on {self.soc.name}",
+                    f"{terms} = {total:,} bytes; {memory} holds {holds:,}",
+                )
+        if self.code and not self.epilogue_rows(block):
+            total_ub = overflow(self.code.buffers, -(-LEAST_TILE // block[1]), block[1], self.soc)
+            yield (
+                f"the epilogue of block {list(block)} does not fit UB on {self.soc.name}",
+                total_ub or "use a larger block",
+            )
+
+    def _legal(self) -> list[tuple[int, ...]]:
+        blocks = itertools.product((32, 64, 128, 256), (64, 128, 256), (32, 64, 128))
+        return [block for block in blocks if not next(self._faults(block), None)]
+
+    def _chosen(self) -> tuple[int, ...]:
+        """The most sums for each byte loaded, and then the fewest steps along K."""
+        legal = [block for block in self._legal() if block[0] <= 128]
+        return max(legal, key=lambda b: (b[0] * b[1], b[2])) if legal else self._checked([16, 64, 32])
+
+    def _checked(self, given: list[int]) -> tuple[int, ...]:
+        place = self.operator.document.locate(*key_path(self.operator, self.variant, "block"))
+        if len(given) != 3:
+            raise UserError(
+                f"block has {len(given)} numbers", place, "give its M, N and K, as in [128, 256, 64]"
+            )
+        faults = list(self._faults(tuple(given)))
+        nearest = (
+            [b for b in self._legal() if all(x <= y for x, y in zip(b, given, strict=True))] if faults else []
+        )
+        fits = f"\n{list(max(nearest, key=lambda b: (b[0] * b[1], b[2])))} fits" if nearest else ""
+        raise_errors(Problem(message, place, remedy + fits) for message, remedy in faults)
+        return tuple(given)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        (block,) = self.blocks
+        vector = self.code.setup + self.code.body if self.code else []
+        cube = ["T.copy(", "T.gemm_v0("] + ["T.barrier_all("] * self.expert
+        cube += ["T.set_cross_flag(", "T.wait_cross_flag("] * bool(self.expert and self.code)
+        return {
+            **facts(self.operator, self.variant, self.interface, [*cube, *vector]),
+            "cores": self.soc.cube_cores,
+            "tile": list(block),
+            "limits": [f"ceil_div(m, {block[0]}) * ceil_div(n, {block[1]}) <= {MAX_BLOCKS}"],
+            "buffers": self._budget(block)
+            + (self.code.buffers.table(self.epilogue_rows(block), block[1]) if self.code else []),
+            "workspace_bytes": "4 * m * n" if self.code else 0,
+        }
+
+    @property
+    def context(self) -> dict[str, Any]:
+        ((m, n, k),) = self.blocks
+        classes = {
+            "aligned": (m, n, k),
+            "one axis padded": (m, n, k - 3),
+            "every axis padded": (m + 3, n + 5, k + 7),
+            "many blocks": (3 * m, 2 * n, 4 * k),
+        }
+        cases = [
+            (label, {d: dict(zip("mnk", sizes, strict=True))[d] for d in self.operator.dimensions})
+            for label, sizes in classes.items()
+        ]
+        a, b = (f"{name}.double(){'.T' * flip}" for name, flip in zip("ab", self.transposed, strict=True))
+        first = [f"{PRODUCT} = {a} @ {b}"]
+        tunable = self._legal() if option(self.operator, self.variant, "autotune") else []
+        automatic = list(PASS_KEYS) if self.code else [AUTO_SYNC, AUTO_COMBINE, MEMORY_PLANNING]
+        return {
+            **frame(self.variant, self.interface, self.soc, "BLOCKS[0]", cases),
+            "code": self.code,
+            "expert": self.expert,
+            "transposed": self.transposed,
+            "accumulator": accumulator(self.variant.dtypes).name,
+            "blocks": self.blocks,
+            "block_names": _AXES,
+            "max_blocks": MAX_BLOCKS,
+            "epilogue_rows": {block[:2]: self.epilogue_rows(block) for block in [*self.blocks, *tunable]},
+            "tunable": tunable,
+            "tuned_against": list("mnk"),
+            "passes": [] if self.expert else automatic,
+            "workspace": View(PRODUCT, "workspace", accumulator(self.variant.dtypes), "m", "n")
+            if self.code
+            else None,
+            "golden": golden(self.program, self.interface, first)
+            if self.program
+            else [*first, f"return [{PRODUCT}.to(torch.{self.variant.dtypes['c'].name})]"],
+        }

@@ -1,0 +1,70 @@
+"""A kernel's statements, with the barriers that Expert mode needs."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from .text import INDENT
+
+
+class _Line(NamedTuple):
+    depth: int
+    text: str
+    pipe: str  # that runs it; empty for a loop, a condition or a binding
+
+
+class Statements:
+    def __init__(self) -> None:
+        self.guards: tuple[str, ...] = ()  # the conditions that the next statement stands under
+        self._open: tuple[str, ...] = ()  # those of the last one
+        self._lines: list[_Line] = []
+        self._depth = 0
+
+    def add(self, text: str, pipe: str = "") -> None:
+        shared = 0
+        while shared < min(len(self.guards), len(self._open)) and self.guards[shared] == self._open[shared]:
+            shared += 1
+        for depth, condition in enumerate(self.guards[shared:], shared):
+            is_else = (
+                depth == shared
+                and self._open[depth : depth + 1] == (opposite(condition),)
+                and not self._in_else(depth)
+            )
+            self._lines.append(_Line(self._depth + depth, "else:" if is_else else f"if {condition}:", ""))
+        self._open = self.guards
+        self._lines.append(_Line(self._depth + len(self.guards), text, pipe))
+
+    def _in_else(self, depth: int) -> bool:
+        return (
+            next(line for line in reversed(self._lines) if line.depth == self._depth + depth).text == "else:"
+        )
+
+    @contextlib.contextmanager
+    def block(self, header: str) -> Iterator[None]:
+        self.add(header)
+        outer = self._depth, self.guards
+        self._depth, self.guards, self._open = self._depth + len(self.guards) + 1, (), ()
+        yield
+        self._depth, self.guards = outer
+        self._open = self.guards
+
+    def guard(self, conditions: Sequence[str] = ()) -> None:
+        self.guards = tuple(conditions)
+
+    def render(self, *, barriers: bool) -> list[str]:
+        rendered = []
+        for line, following in zip(self._lines, [*self._lines[1:], _Line(-1, "", "")], strict=False):
+            texts = line.text.splitlines()
+            if barriers and line.pipe:
+                if (following.depth, following.pipe) != (line.depth, line.pipe):
+                    texts.append("T.barrier_all()")
+                elif line.pipe == "v":
+                    texts.append('T.pipe_barrier("v")')
+            rendered += [INDENT * line.depth + text for text in texts]
+        return rendered
+
+
+def opposite(condition: str) -> str:
+    return condition[6:-1] if condition.startswith("T.Not(") else f"T.Not({condition})"

@@ -1,0 +1,121 @@
+"""`kernel:` for TileLang: a function under `tilelang.jit` in operators/NAME/, and the arguments that it gets."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from opreg.errors import Location, Problem, UserError, raise_errors, suggest
+from opreg.expressions import Expression
+from opreg.model import Operator, Variant
+from opreg.registry.rules import check_expression
+
+
+def dtype_names(variant: Variant) -> dict[str, str]:
+    """The arguments that give a type: `dtype` for the first tensor's, and `x_dtype` for that of x."""
+    return {
+        "dtype": variant.dtype.name,
+        **{f"{name}_dtype": each.name for name, each in variant.dtypes.items()},
+    }
+
+
+def describe(operator: Operator, variant: Variant, root: Path) -> dict[str, Any]:
+    """The `script`, its `entry`, and for each of its `args` an expression. Raises UserError."""
+    document = operator.document
+    own, common = variant.profile.options.get("kernel", {}), document.data.get("kernel", {})
+    keys = {**common, **own}
+
+    def path(key: str) -> tuple[str, ...]:
+        return ("profiles", variant.profile.name, "kernel", key) if key in own else ("kernel", key)
+
+    if "source" not in keys:
+        raise UserError(
+            "the kernel has no source", document.locate(*path("source")), "add `source: kernel.py`"
+        )
+    script = f"{operator.folder}/{keys['source']}"
+    functions = _functions(root, script, document.locate(*path("source")))
+    entry = keys.get("entry") or (next(iter(functions)) if len(functions) == 1 else "")
+    if isinstance(entry, Mapping):
+        entry = entry.get(variant.dtype.name, "")
+    if entry not in functions:
+        message = (
+            f'{script} has no function "{entry}" under tilelang.jit'
+            if entry
+            else f"the kernel needs an entry for {variant.dtype.name}"
+        )
+        raise UserError(message, document.locate(*path("entry")), suggest(entry, functions))
+    signature = functions[entry].args
+    names = [each.arg for each in (*signature.args, *signature.kwonlyargs)]
+    given: dict[str, Any] = {}
+    problems = []
+    for source, prefix in ((common, ("kernel",)), (own, ("profiles", variant.profile.name, "kernel"))):
+        listed = source.get("args", {})
+        if not isinstance(listed, Mapping) and len(listed) > len(names):
+            raise UserError(
+                f"{entry} takes {len(names)} arguments, not {len(listed)}", document.locate(*prefix, "args")
+            )
+        for key, text in listed.items() if isinstance(listed, Mapping) else enumerate(listed):
+            name, place = names[key] if isinstance(key, int) else key, (*prefix, "args", key)
+            if name not in names:
+                problems.append(
+                    document.problem(place, f'{entry} has no parameter "{name}"', suggest(name, names))
+                )
+            elif text not in dtype_names(variant):
+                problems += check_expression(operator, Expression.parse(text, document.locate(*place)), place)
+            given[name] = text
+    known = {
+        name.lower(): name
+        for name in (*operator.dimensions, *(a.name for a in operator.attrs), *dtype_names(variant))
+    }
+    given = {**{name: known[name.lower()] for name in names if name.lower() in known}, **given}
+    required = signature.args[: len(signature.args) - len(signature.defaults)]
+    required += [
+        each for each, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if not default
+    ]
+    problems += [
+        document.problem(
+            path("args"), f'{entry} needs "{each.arg}"', f"give it, as in `args: {{{each.arg}: 128}}`"
+        )
+        for each in required
+        if each.arg not in given
+    ]
+    raise_errors(problems)
+    return {"script": script, "entry": entry, "args": given}
+
+
+def _functions(root: Path, script: str, place: Location) -> dict[str, ast.FunctionDef]:
+    try:
+        tree = ast.parse((root / script).read_bytes(), script)
+    except OSError as error:
+        nearby = [each.name for each in (root / script).parent.glob("*.py")]
+        raise UserError(
+            f"cannot read {script}: {error.strerror}", place, suggest(Path(script).name, nearby)
+        ) from None
+    except (SyntaxError, ValueError) as error:
+        location = Location(script, getattr(error, "lineno", 1) or 1, getattr(error, "offset", 1) or 1)
+        raise UserError(
+            getattr(error, "msg", str(error)), location, "a TileLang kernel is a Python file"
+        ) from None
+    return {
+        node.name: node
+        for node in tree.body
+        if isinstance(node, ast.FunctionDef)
+        and any(
+            ast.unparse(getattr(each, "func", each)).rpartition(".")[2] == "jit"
+            for each in node.decorator_list
+        )
+    }
+
+
+def unused_keys(operator: Operator, variant: Variant) -> Iterator[Problem]:
+    """The keys of generated kernels, where a hand-written one would silently ignore them."""
+    document = operator.document
+    for key in ("mode", "block", "autotune"):
+        own = key in variant.profile.options
+        if own or (key in document.data and "kernel" in document.data):
+            place = document.locate(*("profiles", variant.profile.name) * own, key, key=True)
+            yield Problem(
+                f'"{key}" does not apply to a hand-written kernel', place, "pass sizes in its `args`"
+            )

@@ -1,0 +1,1 @@
+"""What runs beside a real TileLang, perhaps in another Python environment. Nothing here imports opreg."""
