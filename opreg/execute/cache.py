@@ -12,7 +12,7 @@ import io
 import os
 import stat
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from opreg.execute.record import Record
@@ -27,6 +27,17 @@ class Cache:
         self._limit = limit
         self._grown = False
         self.trouble: str | None = None
+
+    @contextlib.contextmanager
+    def claim(self, key: str) -> Iterator[None]:
+        """Wait while another build on this machine makes the entry, instead of making it twice."""
+        import filelock
+
+        with contextlib.ExitStack() as held:
+            with contextlib.suppress(OSError, NotImplementedError):
+                (self._folder / "locks").mkdir(parents=True, exist_ok=True)
+                held.enter_context(filelock.FileLock(self._folder / "locks" / key[:3]))
+            yield
 
     def fetch(self, key: str, holds: Callable[[Record], bool], outputs: Sequence[Path]) -> Record | None:
         """Restore the outputs from an entry whose record `holds` in this checkout."""

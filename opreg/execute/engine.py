@@ -74,27 +74,30 @@ class Engine:
         """After a failure, none of the step's outputs exists."""
         if self.is_current(step):
             return Outcome("current")
-        outputs = [self._root / path for path in step.outputs]
-        caches = [cache for cache in (self._cache, self._user_cache if step.shared else None) if cache]
         try:
             self.discard(step)
             key = self.signatures.key(step)
-            missed = []
-            for cache in caches:
-                if record := cache.fetch(key, lambda each: self._holds(step, each), outputs):
-                    outcome = Outcome("cached")
-                    break
-                missed.append(cache)
-            else:
-                outcome, record = self.run(step, self._compiler if step.depfile else self._local)
-            if outcome.state == "failed":
-                self.discard(step)
-            elif record:
-                self.remember(step, record)
-                for cache in missed:
-                    cache.store(record, outputs)
+            with self._user_cache.claim(key) if step.shared else contextlib.nullcontext():
+                return self._fetch_or_run(step, key)
         except OSError as error:
             return Outcome("failed", reason=f"{error.strerror}: {error.filename or step.outputs[0]}")
+
+    def _fetch_or_run(self, step: Step, key: str) -> Outcome:
+        outputs = [self._root / path for path in step.outputs]
+        missed = []
+        for cache in filter(None, (self._cache, self._user_cache if step.shared else None)):
+            if record := cache.fetch(key, lambda each: self._holds(step, each), outputs):
+                outcome = Outcome("cached")
+                break
+            missed.append(cache)
+        else:
+            outcome, record = self.run(step, self._compiler if step.depfile else self._local)
+        if outcome.state == "failed":
+            self.discard(step)
+        elif record:
+            self.remember(step, record)
+            for cache in missed:
+                cache.store(record, outputs)
         return outcome
 
     def discard(self, step: Step) -> None:

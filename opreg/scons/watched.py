@@ -20,7 +20,7 @@ class Watcher:
         self._common: dict[bool, frozenset[str] | None] = {}
 
     def _find_common(self, steps: Sequence[Step]) -> frozenset[str] | None:
-        """What every operator with these support steps depends on. Installing a plugin changes a site-packages folder."""
+        """What operators with these support steps share. Installing a plugin changes a site-packages folder."""
         project = self._project
         support = self._of_steps(steps)
         installed = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
