@@ -10,6 +10,7 @@ from opreg.model import Operator, Variant
 from opreg.plan import Unit
 
 from .direct import direct_unit
+from .op_host import op_host_units
 from .spec import KERNEL_SCHEMA, Kernel
 
 SCHEMA = {"operator": {"kernel": KERNEL_SCHEMA}, "profile": {"kernel": KERNEL_SCHEMA}}
@@ -25,6 +26,8 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
-    kernel = Kernel(operator, variant, context.root)
+    kernel = Kernel(operator, variant, context)
     headers: list[Unit] = []  # generated headers that the unit includes before the user's source
+    if "tiling" in kernel.keys:
+        return [*headers, *op_host_units(kernel, headers, context)]
     return [*headers, direct_unit(kernel, headers, context)]

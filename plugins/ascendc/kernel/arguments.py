@@ -8,15 +8,18 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from opreg.document import KeyPath
-from opreg.errors import Problem, UserError, raise_errors, suggest
+from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
 from opreg.hardware import SOCS, Soc
+from opreg.registry.rules import check_expression
 
 from .declarations import Parameter, core_count, waits_for_other_cores
 from .spec import Kernel
 
 # The launch interface takes a block count of 16 bits.
 MAX_BLOCKS = 65535
+# In `args`, a null pointer.
+ABSENT = "nullptr"
 _SOC_VALUES = ("cores", "ub_bytes")
 
 
@@ -24,7 +27,7 @@ _SOC_VALUES = ("cores", "ub_bytes")
 class Argument:
     """A tensor or buffer by `name`, a number, or a struct whose type is `name`."""
 
-    kind: Literal["tensor", "workspace", "tiling", "number", "struct"]
+    kind: Literal["tensor", "buffer", "number", "struct"]
     name: str
     values: tuple[Expression, ...] = ()
     parameter: Parameter | None = None
@@ -34,33 +37,21 @@ def parse_expression(kernel: Kernel, source: Any, path: KeyPath) -> Expression:
     """An expression over the call's dimensions and scalar attrs."""
     operator = kernel.operator
     expression = Expression.parse(source, operator.document.locate(*path))
-    tensors = [tensor.name for tensor in operator.tensors]
-    attrs = {attr.name: attr.type for attr in operator.attrs}
-    known = [*operator.dimensions, *attrs, *_SOC_VALUES]
-    for name in expression.names:
-        if name in tensors:
-            raise kernel.error(path, f'"{name}" is a tensor, not a number', f"numel({name}) is its size")
-        if name == "workspace" and name not in known:
-            raise kernel.error(
-                path, "the workspace has no size", "add `workspace: BYTES` to the kernel's keys"
-            )
-        if name not in known:
-            raise kernel.error(path, f'unknown name "{name}"', suggest(name, [*known, *tensors]))
-        if attrs.get(name) in ("ints", "floats") or (attrs.get(name) == "str" and expression.is_name):
-            remedy = 'pass a list as an input tensor, and a str as a comparison: mode == "fast"'
-            raise kernel.error(path, f'the attr "{name}" is not a number', remedy)
-    for name in expression.tensors:
-        if name not in tensors:
-            raise kernel.error(path, f'unknown tensor "{name}"', suggest(name, tensors))
+    if expression.names == ("workspace",) and "workspace" not in operator.dimensions:
+        raise kernel.error(path, "the workspace has no size", "add `workspace: BYTES` to the kernel's keys")
+    raise_errors(check_expression(operator, expression, path))
+    others = {attr.name for attr in operator.attrs if attr.type in ("ints", "floats", "str")}
+    if (expression.is_name and expression.text in others) or re.fullmatch(
+        r"'[^']*'|\"[^\"]*\"", expression.text
+    ):
+        remedy = 'pass a list as an input tensor, and text as a comparison: mode == "fast"'
+        raise kernel.error(path, f"{expression} is not a number", remedy)
     return expression
 
 
-def parse_arguments(kernel: Kernel, buffers: Sequence[str]) -> list[Argument]:
-    """Its `args`, which default to the tensors and then `buffers`, each with the parameter that it meets."""
-    operator = kernel.operator
-    # CANN passes a tensor that is updated in place twice.
-    tensors = (*operator.inputs, *operator.outputs) if "tiling" in buffers else operator.tensors
-    items = kernel.keys.get("args", [*(tensor.name for tensor in tensors), *buffers])
+def parse_arguments(kernel: Kernel, default: Sequence[str], buffers: Sequence[str]) -> list[Argument]:
+    """Its `args`, which may name `buffers`, each with the parameter that it meets."""
+    items = kernel.keys.get("args", default)
     parameters = _parameters(kernel, items)
     arguments: list[Argument] = []
     problems: list[Problem] = []
@@ -103,7 +94,7 @@ def _argument(
     elif any(item == tensor.name for tensor in kernel.operator.tensors):
         argument = Argument("tensor", item, (), parameter)
     elif item in buffers:
-        argument = Argument(item, item, (), parameter)
+        argument = Argument("buffer", item, (), parameter)
     else:
         argument = Argument("number", str(item), (parse_expression(kernel, item, path),), parameter)
     is_number = argument.kind == "number"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,16 @@ from opreg.errors import Problem, UserError, raise_errors
 from opreg.hookspecs import Context
 from opreg.plan import Flags, Unit
 
-from .arguments import block_limit, parse_arguments, parse_blocks, parse_count
+from .arguments import ABSENT, block_limit, parse_arguments, parse_blocks, parse_count
 from .declarations import core_count
 from .spec import Kernel
 
 TEMPLATES = Path(__file__).with_name("templates")
 INCLUDE = Path(__file__).with_name("include")
+
+# RESERVED_WORKSPACE of asc-devkit's kernel_utils_constants.h, where it is not 16 MiB, and the calls that skip it.
+_SYSTEM_WORKSPACE = {2002: 2 * 2**20}
+_SYSTEM_USE = re.compile(r"\b(?:__kfc_workspace__|GetUserWorkspace|GetSysWorkSpacePtr|SetSysWorkspace\w*)\b")
 
 
 def include_name(kernel: Kernel, file: str) -> tuple[str, tuple[str, ...]]:
@@ -30,38 +35,43 @@ def include_name(kernel: Kernel, file: str) -> tuple[str, tuple[str, ...]]:
     return posixpath.relpath(kernel.root / file, kernel.root / parent), (parent,)
 
 
-def source_flags(kernel: Kernel, context: Context) -> Flags:
+def source_flags(kernel: Kernel, headers: Sequence[Unit], context: Context) -> Flags:
     """What a unit that includes the user's source needs."""
     # On the host each unit's symbols are made local. bisheng's objects keep theirs, so every variant repeats
     # the source's host functions and other kernels; none of those is called.
     repeated = () if context.toolchain.target == "host" else ("-Wl,--allow-multiple-definition",)
     includes = (str(INCLUDE), *include_name(kernel, kernel.source)[1], *kernel.includes)
-    return Flags(includes=includes, link_last=repeated)
+    return sum((header.flags for header in headers), Flags(includes=includes, link_last=repeated))
 
 
-def direct_unit(kernel: Kernel, headers: list[Unit], context: Context) -> Unit:
+def direct_unit(kernel: Kernel, headers: Sequence[Unit], context: Context) -> Unit:
     """Raises UserError with every mistake in the kernel's keys."""
     soc = context.soc
-    _check_template(kernel)
-    parsers: dict[str, Callable[[], Any]] = {
-        "arguments": lambda: parse_arguments(kernel, ["workspace"] * ("workspace" in kernel.keys)),
-        "blocks": lambda: parse_blocks(kernel, soc),
-        "workspace": lambda: parse_count(kernel, "workspace", soc, "0"),
-    }
-    parsed: dict[str, Any] = {}
+    check_template(kernel)
+    _check_standalone(kernel)
+    reserved = _SYSTEM_WORKSPACE.get(soc.arch, 16 * 2**20) if _SYSTEM_USE.search(kernel.code) else 0
+    buffers = ["workspace"] if reserved or "workspace" in kernel.keys else []
+    default = [*(tensor.name for tensor in kernel.operator.tensors), *buffers]
+    parsers: list[Callable[[], Any]] = [
+        lambda: parse_arguments(kernel, default, [*buffers, ABSENT]),
+        lambda: parse_blocks(kernel, soc),
+        lambda: parse_count(kernel, "workspace", soc, "0"),
+    ]
+    parsed = []
     problems: list[Problem] = []
-    for key, parse in parsers.items():
+    for parse in parsers:
         try:
-            parsed[key] = parse()
+            parsed.append(parse())
         except UserError as error:
             problems += error.problems
     raise_errors(problems)
-    arguments = parsed["arguments"]
-    if "workspace" in kernel.keys and not any(each.kind == "workspace" for each in arguments):
+    arguments, (blocks, fixed_blocks), (workspace, fixed_bytes) = parsed
+    passed = any((each.kind, each.name) == ("buffer", "workspace") for each in arguments)
+    if "workspace" in kernel.keys and not passed:
         raise kernel.error(
             kernel.path("workspace"), "the kernel is not given its workspace", "add `workspace` to args"
         )
-    (blocks, fixed_blocks), (workspace, fixed_bytes) = parsed["blocks"], parsed["workspace"]
+    reserved *= passed
     cores = core_count(kernel.core, soc)
     values = {
         "source": include_name(kernel, kernel.source)[0],
@@ -70,21 +80,25 @@ def direct_unit(kernel: Kernel, headers: list[Unit], context: Context) -> Unit:
         "arguments": arguments,
         "blocks": blocks,
         "block_limit": block_limit(kernel, soc),
-        "workspace": workspace if "workspace" in kernel.keys else None,
+        "workspace": workspace if passed else None,
+        "reserved": reserved,
         "names": {} if cores == kernel.operator.cores(soc) else {"cores": f"{cores}L"},
     }
+    varying = f"{reserved} + {workspace}" if reserved else workspace.text
     facts = {
         "source": kernel.source,
         "entry": kernel.entry.scope + kernel.entry.name + kernel.entry.template,
         "cores": fixed_blocks or cores,
         "blocks": blocks.text,
-        "workspace_bytes": workspace.text if fixed_bytes is None else fixed_bytes,
+        "workspace_bytes": varying if fixed_bytes is None else reserved + fixed_bytes,
     }
-    flags = source_flags(kernel, context)
+    kinds = ("cube", "vector") if kernel.core == "mix" else (kernel.core,)
+    flags = source_flags(kernel, headers, context) + Flags(cores=kinds)
     return Unit(f"{kernel.variant.name}.asc", TEMPLATES / "direct.asc.j2", values, "device", flags, facts)
 
 
-def _check_template(kernel: Kernel) -> None:
+def check_template(kernel: Kernel) -> None:
+    """The entry must have template arguments if, and only if, the kernel needs them."""
     entry = kernel.entry
     templates = [each.template for each in kernel.declarations]
     if templates and entry.template and not any(templates):
@@ -94,4 +108,13 @@ def _check_template(kernel: Kernel) -> None:
         example = ", ".join(f"DTYPE_{first}" if each.is_type else each.name for each in templates[0])
         raise kernel.error(
             entry.path, f"{entry.name} is a template", f'give its arguments: "{entry.name}<{example}>"'
+        )
+
+
+def _check_standalone(kernel: Kernel) -> None:
+    macro = re.search(r"\b(?:GET_TILING_DATA\w*|TILING_KEY_IS|ORIG_DTYPE_\w+)\b", kernel.code)
+    if macro and not re.search(rf"(?:#\s*(?:define|ifn?def)|defined)\W+{macro[0]}\b", kernel.code):
+        remedy = "add `tiling`, the list of the operator's op_host sources"
+        raise kernel.error(
+            kernel.path("source"), f"{macro[0]} is for a kernel with a tiling function", remedy
         )

@@ -7,13 +7,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from opreg.document import KeyPath
 from opreg.errors import Problem, UserError, suggest
 from opreg.hardware import find_dtype
+from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
+from opreg.planner import operator_flags
 
 from .declarations import Core, Declaration, core_kind, find_kernels
 from .sources import read_code, resolve, unreadable
@@ -42,6 +43,12 @@ KERNEL_SCHEMA = {
             "type": "array",
             "items": {"type": ["string", "number", "boolean", "object"], **_STRUCT},
         },
+        "tiling": {
+            "description": "CANN op_host sources, whose tiling function sets the blocks, workspace and tiling key",
+            "type": "array",
+            "minItems": 1,
+            "items": _TEXT,
+        },
         "blocks": {"description": "How many blocks to launch", "type": ["string", "integer"]},
         "workspace": {"description": "The bytes of the workspace argument", "type": ["string", "integer"]},
     },
@@ -65,10 +72,11 @@ class Entry:
 class Kernel:
     """The operator's `kernel` under its profile's. A property raises UserError if its key is wrong."""
 
-    def __init__(self, operator: Operator, variant: Variant, root: Path) -> None:
+    def __init__(self, operator: Operator, variant: Variant, context: Context) -> None:
         self.operator = operator
         self.variant = variant
-        self.root = root
+        self.context = context
+        self.root = context.root
         self._override: Mapping[str, Any] = variant.profile.options.get("kernel", {})
         self.keys: Mapping[str, Any] = {**operator.document.data.get("kernel", {}), **self._override}
 
@@ -120,9 +128,8 @@ class Kernel:
     @cached_property
     def includes(self) -> tuple[str, ...]:
         """The folders that hold the user's headers."""
-        listed = self.operator.document.data.get("includes", ())
-        folders = (posixpath.dirname(self.source), self.operator.folder)
-        return tuple(dict.fromkeys([*folders, *(resolve(self.operator.folder, each) for each in listed)]))
+        own = (posixpath.dirname(self.source), self.operator.folder)
+        return tuple(dict.fromkeys([*own, *operator_flags(self.operator, self.context).includes]))
 
     @cached_property
     def code(self) -> str:

@@ -102,6 +102,12 @@ public:
         return memory;
     }
 
+    void Clear(uint8_t* memory, uint64_t bytes)
+    {
+        const aclError error = bytes == 0 ? ACL_SUCCESS : aclrtMemsetAsync(memory, bytes, 0, bytes, context_.Stream());
+        status_ = error == ACL_SUCCESS ? status_ : context_.Fail("aclrtMemsetAsync", error);
+    }
+
 private:
     Context context_;
     int32_t status_ = OPREG_OK;

@@ -1,0 +1,225 @@
+"""Existing CANN operators: op_host sources whose tiling function drives the launch of an op_kernel source."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from opreg import hostmodel
+from opreg.hookspecs import Context
+from opreg.plan import Flags, Unit
+
+from ..arguments import ABSENT, MAX_BLOCKS, parse_arguments
+from ..declarations import waits_for_other_cores
+from ..direct import INCLUDE, check_template, include_name, source_flags
+from ..sources import read_code
+from ..spec import Kernel
+from .constants import Constants
+from .definition import (
+    Slot,
+    bind_attrs,
+    bind_tensors,
+    cann_dtype,
+    check_dtypes,
+    find_definition,
+    implied_definition,
+)
+from .keys import Build, find_builds
+from .structs import find_structs
+
+_HERE = Path(__file__).parent
+_TEMPLATES = _HERE / "templates"
+_OWN = Flags(includes=(str(INCLUDE), str(_HERE / "include")))
+_REGISTRATION = re.compile(r"\b(?:OP_ADD|IMPL_OP_OPTILING|IMPL_OP)\s*\(\s*(\w+)")
+
+# As in asc-devkit's cmake/asc/fwk_modules/{intf,func}.cmake, and the FindOPBASE.cmake of ops-math.
+_CANN_DEFINES = ("_GLIBCXX_USE_CXX11_ABI=0", "OP_TILING_LIB")
+_CANN_LIBRARIES = (
+    "tiling_api",
+    "register",
+    "opp_registry",
+    "exe_graph",
+    "graph",
+    "graph_base",
+    "metadef",
+    "platform",
+)
+_CANN_ROOTS = ("include", "pkg_inc")
+_HOST_FOLDERS = ("", "op_common", "op_common/op_host", "exe_graph", "tiling")
+_OPBASE_USE = re.compile(r"\bOps::Base\b")
+# vllm-ascend's and ops-transformer's log headers expect these from their CMake files.
+_LOG_DEFINES = {"OPS_UTILS_LOG_SUB_MOD_NAME": '"OP_TILING"', "OPS_UTILS_LOG_PACKAGE_TYPE": '""'}
+
+
+def op_host_units(kernel: Kernel, headers: Sequence[Unit], context: Context) -> list[Unit]:
+    """Raises UserError where the registry file and the sources disagree."""
+    for key in ("blocks", "workspace"):
+        if key in kernel.keys:
+            raise kernel.error(kernel.path(key), f"the tiling function sets the {key}", f"remove `{key}`")
+    sources = list(
+        dict.fromkeys(
+            kernel.file(name, kernel.path("tiling", i)) for i, name in enumerate(kernel.keys["tiling"])
+        )
+    )
+    includes = tuple(dict.fromkeys([*map(posixpath.dirname, sources), *kernel.includes]))
+    texts = read_code(kernel.root, sources, includes)
+    code = "\n;\n".join(texts.values())
+    constants = Constants(code)
+    op_type = _operator_type(kernel, "\n".join(texts[source] for source in sources), code)
+    definition = find_definition(code, op_type, constants) or implied_definition(kernel, op_type)
+    inputs, outputs = (bind_tensors(kernel, definition, kind) for kind in ("Input", "Output"))
+    check_dtypes(kernel, definition, [*inputs, *outputs])
+    structs = find_structs(kernel, code, op_type, constants)
+    builds = find_builds(kernel, bool(structs.by_key))
+    if builds[0].scope is None:
+        check_template(kernel)
+
+    flags = _host_flags(includes, code, context)
+    name = kernel.operator.name
+    units = [_source_unit(kernel, source, texts[source], op_type, flags) for source in sources]
+    call = {"op_type": op_type, "inputs": inputs, "outputs": outputs, "attrs": bind_attrs(kernel, definition)}
+    units.append(Unit(f"{name}_tile_{op_type}.cpp", _TEMPLATES / "tile.cpp.j2", call, "host", flags))
+    launch = {
+        "op_type": op_type,
+        "arguments": _arguments(kernel, [*inputs, *outputs]),
+        "cleared": [slot.tensor for slot in outputs if slot.tensor and _starts_at_zero(kernel, slot)],
+    }
+    facts = {
+        "source": kernel.source,
+        "entry": kernel.entry.name,
+        "op_type": op_type,
+        "tiling_keys": [key for build in builds for key in build.keys],
+        "tiling_fields": [
+            {"name": field.name, "type": field.type + f"[{field.count}]" * bool(field.count), "meaning": ""}
+            for field in structs.declared.get(structs.default or "", ())
+        ],
+    }
+    units.append(
+        Unit(f"{kernel.variant.name}_launch.cpp", _TEMPLATES / "launch.cpp.j2", launch, "host", _OWN, facts)
+    )
+    values = (
+        launch
+        | {"headers": [header.name for header in headers], "structs": structs}
+        | _types(kernel, inputs, outputs)
+    )
+    return units + [_kernel_unit(kernel, build, values, headers, context) for build in builds]
+
+
+def _operator_type(kernel: Kernel, listed: str, code: str) -> str:
+    types = list(dict.fromkeys(_REGISTRATION.findall(listed)))
+    if not types or not re.search(r"\.\s*(?:Set)?Tiling\s*\(", code):
+        remedy = "list the op_host source that has IMPL_OP_OPTILING(Type).Tiling(...), or SetTiling(...) and OP_ADD"
+        raise kernel.error(kernel.path("tiling"), "none of these sources registers a tiling function", remedy)
+    named = [each for each in types if each.lower() == kernel.entry.name.replace("_", "").lower()]
+    if len(types) > 1 and not named:
+        message = f"these sources register {' and '.join(types)}, and none is named after {kernel.entry.name}"
+        raise kernel.error(kernel.path("tiling"), message, "list only the sources of this operator")
+    return str((named or types)[0])
+
+
+def _cann_folders(context: Context, folders: Sequence[str]) -> tuple[str, ...]:
+    """Those that exist of these folders, below each root of CANN's headers or of the host model's."""
+    toolkit = context.toolchain.roots.get("cann")
+    roots = [Path(toolkit, each) for each in _CANN_ROOTS] if toolkit else [hostmodel.INCLUDE]
+    return tuple(str(root / each) for root in roots for each in folders if (root / each).is_dir())
+
+
+def _host_flags(includes: tuple[str, ...], code: str, context: Context) -> Flags:
+    defined = set(re.findall(r"#\s*define\s+(\w+)", code))
+    logs = tuple(
+        f"{name}={value}" for name, value in _LOG_DEFINES.items() if name in code and name not in defined
+    )
+    flags = _OWN + Flags(logs, (*includes, *_cann_folders(context, _HOST_FOLDERS)), ("-fvisibility=hidden",))
+    if context.toolchain.target == "host":
+        return flags
+    libraries = ("ops_base",) * bool(_OPBASE_USE.search(code)) + _CANN_LIBRARIES
+    return flags + Flags(_CANN_DEFINES, libraries=libraries)
+
+
+def _source_unit(kernel: Kernel, source: str, text: str, op_type: str, flags: Flags) -> Unit:
+    name, folders = include_name(kernel, source)
+    # Two sources may have one name in different folders.
+    stem = (
+        f"{re.sub(r'[^A-Za-z0-9]', '_', Path(source).stem)}_{hashlib.sha256(name.encode()).hexdigest()[:4]}"
+    )
+    values = {
+        "source": name,
+        "op_type": op_type if re.search(rf"\bOP_ADD\s*\(\s*{op_type}\b", text) else None,
+    }
+    return Unit(
+        f"op_host_{stem}.cpp", _TEMPLATES / "source.cpp.j2", values, "host", flags + Flags(includes=folders)
+    )
+
+
+def _arguments(kernel: Kernel, slots: Sequence[Slot]) -> list[str]:
+    default = [*(slot.tensor or ABSENT for slot in slots), "workspace", "tiling"]
+    arguments = parse_arguments(kernel, default, ["workspace", "tiling", ABSENT])
+    for index, argument in enumerate(arguments):
+        if argument.values:
+            remedy = "it takes tensors, `workspace` and `tiling`; numbers reach it in the tiling data"
+            raise kernel.error(
+                kernel.path("args", index), "a kernel with a tiling function takes only pointers", remedy
+            )
+    return [argument.name for argument in arguments]
+
+
+def _starts_at_zero(kernel: Kernel, slot: Slot) -> bool:
+    value = slot.member.calls.get("InitValue")
+    if value is not None and any(float(each) for each in re.findall(r"(?<![\w.])\d+(?:\.\d*)?", value)):
+        remedy = "opreg can only clear an output: declare it as an input too, and fill it in `data`"
+        raise kernel.error(
+            ("outputs", slot.tensor or ""), f'"{slot.member.name}" has InitValue({value})', remedy
+        )
+    return value is not None
+
+
+def _types(kernel: Kernel, inputs: Sequence[Slot], outputs: Sequence[Slot]) -> dict[str, object]:
+    """The types of the DTYPE_ macros, by CANN's names and by the registry's, and those of the slots in order."""
+    dtypes = kernel.variant.dtypes
+    by_cann = {slot.member.name: dtypes[slot.tensor] for slot in (*inputs, *outputs) if slot.tensor}
+    # CANN defines the macro of an absent optional tensor too.
+    absent = {slot.member.name: kernel.variant.dtype for slot in (*inputs, *outputs) if not slot.tensor}
+    macros = {name.upper(): dtype for name, dtype in (*absent.items(), *dtypes.items(), *by_cann.items())}
+    return {
+        "macros": {name: (dtype.cpp, cann_dtype(dtype)) for name, dtype in macros.items()},
+        "slot_types": [
+            [f"ORIG_DTYPE_{slot.member.name.upper()}" for slot in side] for side in (inputs, outputs)
+        ],
+    }
+
+
+def _kernel_unit(
+    kernel: Kernel, build: Build, values: dict[str, object], headers: Sequence[Unit], context: Context
+) -> Unit:
+    soc = context.soc
+    queues = not waits_for_other_cores(kernel.code)
+    name = kernel.variant.name + f"_key{build.keys[0]}" if build.fixed else kernel.variant.name
+    values = values | {
+        "name": name,
+        "source": include_name(kernel, kernel.source)[0],
+        "entry": kernel.entry,
+        "build": build,
+        "template": kernel.declarations[0].template if kernel.declarations else (),
+        "qualifiers": ["__global__", *(q for q in ("__vector__", "__cube__", "__mix__") if q in kernel.code)],
+        "uses_matmul": "REGIST_MATMUL_OBJ" in kernel.code,
+        "block_limits": {
+            task.name: soc.cube_cores if task.cubes else MAX_BLOCKS if queues else soc.vector_cores
+            for task in build.tasks
+        },
+    }
+    cores = [
+        core
+        for core, field in (("cube", "cubes"), ("vector", "vectors"))
+        if any(getattr(t, field) for t in build.tasks)
+    ]
+    own = Flags(includes=(str(_HERE / "kernel_include"),)) + _OWN
+    flags = (
+        own + source_flags(kernel, headers, context) + Flags(includes=_cann_folders(context, ["op_common"]))
+    )
+    return Unit(
+        f"{name}.asc", _TEMPLATES / "kernel.asc.j2", values, "device", replace(flags, cores=tuple(cores))
+    )

@@ -1,0 +1,292 @@
+// Runs an operator's shape inference and tiling function on one call, through CANN's context builders.
+#ifndef OPREG_OP_HOST_TILE_H
+#define OPREG_OP_HOST_TILE_H
+
+#include <exception>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "acl/acl.h"
+#include "base/context_builder/op_infer_shape_context_builder.h"
+#include "base/context_builder/op_tiling_context_builder.h"
+#include "base/context_builder/op_tiling_parse_context_builder.h"
+#include "base/registry/op_impl_space_registry_v2.h"
+#include "opreg_op_host/tiling.h"
+#include "platform/platform_info.h"
+
+#pragma GCC visibility push(hidden)
+
+namespace opreg {
+
+// An input or an output of the operator's definition. `tensor` is null if the registry file leaves it out.
+struct Slot {
+    enum Need { SHAPE, VALUES };
+
+    bool Present() const { return tensor != nullptr && tensor->Present(); }
+
+    const char* name;
+    const Tensor* tensor;
+    Need need = SHAPE;
+};
+
+inline ge::DataType CannType(const char* name)
+{
+    // The 8-bit floats are numbers, since the headers of older releases lack their names.
+    static const std::map<std::string, int> types = {
+        {"float16", ge::DT_FLOAT16}, {"bfloat16", ge::DT_BF16}, {"float32", ge::DT_FLOAT}, {"bool", ge::DT_BOOL},
+        {"int8", ge::DT_INT8},       {"int16", ge::DT_INT16},   {"int32", ge::DT_INT32},   {"int64", ge::DT_INT64},
+        {"uint8", ge::DT_UINT8},     {"uint16", ge::DT_UINT16}, {"uint32", ge::DT_UINT32}, {"uint64", ge::DT_UINT64},
+        {"e5m2", 35},                {"e4m3", 36},              {"e8m0", 37},
+    };
+    return static_cast<ge::DataType>(types.at(name));
+}
+
+// Null if the SoC is unknown. The steps are those of asc-devkit's ContextBuilder::AddPlatformInfo.
+inline fe::PlatFormInfos* Platform(const std::string& soc)
+{
+    static fe::PlatFormInfos platform;
+    static const bool found = [&] {
+        fe::PlatformInfoManager& manager = fe::PlatformInfoManager::Instance();
+        if (manager.InitRuntimePlatformInfos(soc) != 0 || manager.GetRuntimePlatformInfosByDevice(0, platform) != 0) {
+            return false;
+        }
+        platform.SetCoreNumByCoreType(soc.find("310P") == std::string::npos ? "VectorCore" : "AiCore");
+        return true;
+    }();
+    return found ? &platform : nullptr;
+}
+
+template <typename AppendAttrs>
+class Tiler {
+public:
+    Tiler(Context context, const char* type, const char* soc, const std::vector<Slot>& inputs,
+          const std::vector<Slot>& outputs, AppendAttrs appendAttrs)
+        : context_(context), type_(type), platform_(Platform(soc)), inputs_{inputs}, outputs_{outputs},
+          appendAttrs_(appendAttrs)
+    {
+    }
+
+    int32_t Run(Tiling& tiling)
+    {
+        tiling.made = false;
+        static const gert::OpImplSpaceRegistryV2 registry;
+        functions_ = registry.GetOpImpl(type_);
+        if (functions_ == nullptr || functions_->tiling == nullptr) {
+            return context_.Refuse("the op_host sources register no tiling function for %s", type_);
+        }
+        if (platform_ == nullptr) {
+            return context_.Refuse("CANN has no description of this SoC, which the tiling of %s needs", type_);
+        }
+        if (OutputsAreEmpty() || (context_.call->choose_only && NeedsValues())) {
+            return OPREG_OK;
+        }
+        aclGetRecentErrMsg();  // drops what earlier calls left
+        try {
+            int32_t status = Describe(inputs_, true);
+            status = status == OPREG_OK ? Describe(outputs_, false) : status;
+            status = status == OPREG_OK ? CheckShapes() : status;
+            return status == OPREG_OK ? Tile(tiling) : status;
+        } catch (const std::exception& error) {
+            return context_.Refuse("the host code of %s threw: %s", type_, error.what());
+        }
+    }
+
+private:
+    static constexpr size_t MAX_WORKSPACES = 16;
+
+    // The present tensors of one side.
+    struct Side {
+        const std::vector<Slot>& slots;
+        std::vector<uint32_t> counts = {};
+        std::vector<const Slot*> present = {};
+        std::vector<std::unique_ptr<gert::Tensor>> owned = {};
+        std::vector<gert::Tensor*> tensors = {};
+    };
+
+    // As in CANN, such a call does nothing, and tiling functions do not expect it.
+    bool OutputsAreEmpty() const
+    {
+        bool empty = true;
+        for (const Slot& slot : outputs_.slots) {
+            empty = empty && (!slot.Present() || slot.tensor->Numel() == 0);
+        }
+        return empty;
+    }
+
+    bool NeedsValues(size_t index) const
+    {
+        const Slot& slot = inputs_.slots[index];
+        return slot.Present() && (slot.need == Slot::VALUES || functions_->IsInputDataDependency(index) ||
+                                  functions_->IsTilingInputDataDependency(index));
+    }
+
+    bool NeedsValues() const
+    {
+        bool needed = false;
+        for (size_t index = 0; index < inputs_.slots.size(); ++index) {
+            needed = needed || NeedsValues(index);
+        }
+        return needed;
+    }
+
+    int32_t Describe(Side& side, bool areInputs)
+    {
+        for (const Slot& slot : side.slots) {
+            const bool download = areInputs && NeedsValues(side.counts.size());
+            side.counts.push_back(slot.Present());
+            if (!slot.Present()) {
+                continue;
+            }
+            const Tensor& tensor = *slot.tensor;
+            if (static_cast<size_t>(tensor.rank) > gert::Shape::kMaxDimNum) {
+                return context_.Refuse("%s has %d axes, more than CANN's shapes hold", slot.name, tensor.rank);
+            }
+            gert::StorageShape shape;
+            for (int32_t axis = 0; axis < tensor.rank; ++axis) {
+                shape.MutableOriginShape().AppendDim(tensor.Dim(axis));
+                shape.MutableStorageShape().AppendDim(tensor.Dim(axis));
+            }
+            const ge::DataType type = CannType(tensor.dtype);
+            void* values = nullptr;
+            if (const size_t bytes = download ? tensor.Numel() * ge::GetSizeByDataType(type) : 0) {
+                values = values_.emplace_back(bytes).data();
+                aclError error = aclrtSynchronizeStream(context_.Stream());
+                error = error != ACL_SUCCESS ? error : aclrtMemcpy(values, bytes, tensor.data, bytes, ACL_MEMCPY_DEVICE_TO_HOST);
+                if (error != ACL_SUCCESS) {
+                    return context_.Fail("reading an input for the tiling function", error);
+                }
+            }
+            const gert::StorageFormat format(ge::FORMAT_ND, ge::FORMAT_ND, {});
+            side.owned.emplace_back(new gert::Tensor(shape, format, gert::kOnHost, type, values));
+            side.tensors.push_back(side.owned.back().get());
+            side.present.push_back(&slot);
+        }
+        return OPREG_OK;
+    }
+
+    template <typename Builder>
+    Builder& Start(Builder& builder) const
+    {
+        builder.OpType(type_).OpName(type_).IOInstanceNum(inputs_.counts, outputs_.counts);
+        appendAttrs_(builder);
+        return builder;
+    }
+
+    int32_t Refused(const char* function) const
+    {
+        const char* reason = aclGetRecentErrMsg();
+        std::string call;
+        for (size_t index = 0; index < inputs_.tensors.size(); ++index) {
+            call += (index == 0 ? "" : ", ") + Text(inputs_.present[index]->name, inputs_.tensors[index]->GetOriginShape());
+        }
+        const bool given = reason != nullptr && *reason != 0;
+        return context_.Refuse("the %s of %s refuses %s%s%s", function, type_, call.c_str(), given ? ": " : "", given ? reason : "");
+    }
+
+    static std::string Text(const std::string& name, const gert::Shape& shape)
+    {
+        std::string text = name + " [";
+        for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) {
+            text += (axis == 0 ? "" : ", ") + std::to_string(shape.GetDim(axis));
+        }
+        return text + "]";
+    }
+
+    // The kernel writes as much as the operator infers, so an output of another size is refused.
+    int32_t CheckShapes() const
+    {
+        if (functions_->infer_shape == nullptr) {
+            return OPREG_OK;
+        }
+        gert::OpInferShapeContextBuilder builder;
+        Start(builder).InputTensors(inputs_.tensors);
+        for (size_t index = 0; index < outputs_.tensors.size(); ++index) {
+            builder.OutputTensorDesc(index, outputs_.tensors[index]->GetDataType(), ge::FORMAT_ND, ge::FORMAT_ND);
+        }
+        auto holder = builder.Build();
+        if (holder.GetContext() == nullptr || functions_->infer_shape(holder.GetContext()) != ge::GRAPH_SUCCESS) {
+            return Refused("shape inference");
+        }
+        for (size_t index = 0; index < outputs_.tensors.size(); ++index) {
+            const gert::Shape& inferred = *holder.GetContext()->GetOutputShape(index);
+            const gert::Shape& declared = outputs_.tensors[index]->GetOriginShape();
+            bool known = !inferred.IsScalar();
+            for (size_t axis = 0; axis < inferred.GetDimNum(); ++axis) {
+                known = known && inferred.GetDim(axis) >= 0;
+            }
+            if (known && inferred.GetShapeSize() != declared.GetShapeSize()) {
+                const char* name = outputs_.present[index]->name;
+                return context_.Refuse("the registry file gives %s, but %s infers %s", Text(name, declared).c_str(), type_,
+                                       Text(name, inferred).c_str());
+            }
+        }
+        return OPREG_OK;
+    }
+
+    bool ParseCompileInfo(void* info) const
+    {
+        gert::OpTilingParseContextBuilder builder;
+        Start(builder).CompiledJson("{}").CompiledInfo(info).PlatformInfo(platform_);
+        for (size_t index = 0; index < inputs_.tensors.size(); ++index) {
+            builder.InputTensorDesc(index, inputs_.tensors[index]->GetDataType(), ge::FORMAT_ND, ge::FORMAT_ND);
+        }
+        for (size_t index = 0; index < outputs_.tensors.size(); ++index) {
+            builder.OutputTensorDesc(index, outputs_.tensors[index]->GetDataType(), ge::FORMAT_ND, ge::FORMAT_ND);
+        }
+        auto holder = builder.Build();
+        auto* parse = reinterpret_cast<gert::KernelContext*>(holder.GetContext());
+        return parse != nullptr && functions_->tiling_parse(parse) == ge::GRAPH_SUCCESS;
+    }
+
+    int32_t Tile(Tiling& tiling) const
+    {
+        // The builder wants compile information even of an operator that has none.
+        std::shared_ptr<void> info = std::make_shared<uint64_t>(0);
+        if (functions_->tiling_parse != nullptr) {
+            info = std::shared_ptr<void>(functions_->compile_info_creator(), functions_->compile_info_deleter);
+            if (!ParseCompileInfo(info.get())) {
+                return Refused("TilingParse function");
+            }
+        }
+        const auto sizes = gert::ContinuousVector::Create<size_t>(MAX_WORKSPACES);
+        const auto* workspaces = reinterpret_cast<const gert::ContinuousVector*>(sizes.get());
+        gert::OpTilingContextBuilder builder;
+        Start(builder).InputTensors(inputs_.tensors).OutputTensors(outputs_.tensors);
+        builder.CompileInfo(info.get()).PlatformInfo(platform_).TilingDataSize(Tiling::MAX_DATA_BYTES).Workspace(workspaces);
+        auto holder = builder.Build();
+        gert::TilingContext* result = holder.GetContext();
+        if (result == nullptr || functions_->tiling(result) != ge::GRAPH_SUCCESS) {
+            return Refused("tiling function");
+        }
+        tiling.dataBytes = result->GetRawTilingData()->GetDataSize();
+        if (tiling.dataBytes > Tiling::MAX_DATA_BYTES) {
+            return context_.Refuse("the tiling data of %s exceeds %u bytes", type_, Tiling::MAX_DATA_BYTES);
+        }
+        memcpy(tiling.data, result->GetRawTilingData()->GetData(), tiling.dataBytes);
+        tiling.key = result->GetTilingKey();
+        tiling.blocks = result->GetBlockDim();
+        tiling.workspaceBytes = 0;
+        for (size_t index = 0; index < workspaces->GetSize(); ++index) {
+            tiling.workspaceBytes += static_cast<const size_t*>(workspaces->GetData())[index];
+        }
+        tiling.made = true;
+        return OPREG_OK;
+    }
+
+    Context context_;
+    const char* type_;
+    fe::PlatFormInfos* platform_;
+    Side inputs_;
+    Side outputs_;
+    AppendAttrs appendAttrs_;
+    const gert::OpImplKernelRegistry::OpImplFunctionsV2* functions_ = nullptr;
+    std::vector<std::vector<uint8_t>> values_;
+};
+
+}  // namespace opreg
+
+#pragma GCC visibility pop
+
+#endif
