@@ -1,0 +1,44 @@
+"""The index, sort and pooling kinds, with PyTorch's signatures and semantics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from opreg.document import Document
+from opreg.errors import Problem
+from opreg.hookspecs import Context
+from opreg.model import Defaults, Operator, Variant
+from opreg.plan import Harness, Unit
+
+from . import limits
+from .facts import describe
+from .signatures import FLOATS, SIGNATURES, departures, signature_of
+
+KINDS = tuple(SIGNATURES)
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def defaults(document: Document) -> Defaults:
+    keys = {"dtypes": list(FLOATS), **SIGNATURES[document.data["kind"]].keys}
+    return Defaults(keys, f"{__name__}.shapes:output_shapes", limits.ARCHS)
+
+
+def validate(operator: Operator, context: Context) -> Iterable[Problem]:
+    return list(departures(operator))
+
+
+def units(operator: Operator, variant: Variant, context: Context) -> Iterable[Unit]:
+    template = _TEMPLATES / signature_of(operator).template
+    sizes = {name: value for name, value in vars(limits).items() if name.isupper()}
+    facts = describe(str(operator.kind), variant.dtype, context.soc, template)
+    return [Unit(f"{variant.name}.asc", template, sizes, "device", facts=facts)]
+
+
+def checks(operator: Operator, context: Context) -> Harness:
+    return Harness(
+        reference=f"{__name__}.reference:evaluate",
+        cases=f"{__name__}.cases:cases",
+        options={"data": f"{__name__}.reference:make_data"},
+    )

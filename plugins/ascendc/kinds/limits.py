@@ -1,0 +1,15 @@
+"""Sizes that the kernels, their descriptions and the shape rules share."""
+
+# The lanes of one vector call. With it, every kernel fits the 192 KiB UB of Atlas A2, less the 8 KiB of Select.
+TILE = 2048
+# One of the two buffers through which gather and index_select see their input.
+WINDOW_BYTES = 44 * 1024
+# The input elements, padding included, that a pooling tile reads at once.
+PATCH = 4096
+
+# Positions within a row are int32 lanes, and the bits above them hold a sign or keep a sum from overflowing.
+MAX_SORTED = 2**30
+MAX_POOLED = 2**29
+
+# Sort32 and DataCopyPad do not exist on the others.
+ARCHS = (2201, 3510)
