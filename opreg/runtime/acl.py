@@ -60,12 +60,16 @@ class Acl:
         try:
             name = str(path.absolute()) if path.exists() else manifest.acl
             self.library = load_library(name, manifest)
+            self.modelled = hasattr(self.library, "opregHostEvidence")
+            if self.modelled and manifest.library:
+                # Each project has a copy of the model, and an operator binds to the first that was loaded.
+                # Looking symbols up through the operator finds that one.
+                self.library = load_library(str((manifest.root / manifest.library).absolute()), manifest)
         except OSError as error:
             if target == "host":
-                raise LaunchError(f"the host model cannot be loaded: {error}") from None
+                raise LaunchError(f"the build cannot be loaded: {error}") from None
             raise UnavailableError(f"no device: CANN's runtime cannot be loaded here ({error})") from None
         self.target = target
-        self.modelled = hasattr(self.library, "opregHostEvidence")
 
     def call(self, name: str, *arguments: Any) -> None:
         """Call a function that returns an aclError. Outside this module, pass ctypes values."""
