@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,10 @@ from opreg.registry.reader import Registry
 UNIT = 2.0**-24
 
 NUMPY = {
-    **{name: getattr(np, name) for name in "abs exp sqrt tanh sin cos floor ceil where".split()},
+    **{
+        name: getattr(np, name)
+        for name in ["abs", "exp", "sqrt", "tanh", "sin", "cos", "floor", "ceil", "where"]
+    },
     "ln": np.log,
     "round": np.rint,
     "max": np.maximum,
@@ -26,10 +30,7 @@ NUMPY = {
     "cast": lambda x, dtype: dtype(x),
     "float16": lambda x: np.asarray(x).astype(np.float16).astype(float),
     "int8": lambda x: np.clip(np.rint(x), -128, 127).astype(np.asarray(x).dtype),
-    **{
-        name: lambda x, f=getattr(np, name): f(x, -1, keepdims=True)
-        for name in ("sum", "mean", "amax", "amin")
-    },
+    **{name: partial(getattr(np, name), axis=-1, keepdims=True) for name in ("sum", "mean", "amax", "amin")},
     "concat": lambda *parts: np.concatenate(
         [
             np.broadcast_to(p, (*np.broadcast_shapes(*(q.shape[:-1] for q in parts)), p.shape[-1]))

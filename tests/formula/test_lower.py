@@ -13,9 +13,19 @@ from opreg.formula.schedule import overwritten_early, sweeps
 
 OPERATIONS = {
     **NUMPY,
-    **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide, "pow": np.power},
-    **{"lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal, "neg": np.negative},
-    **{"eq": np.equal, "ne": np.not_equal, "to_float": lambda x: x},
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "pow": np.power,
+    "lt": np.less,
+    "le": np.less_equal,
+    "gt": np.greater,
+    "ge": np.greater_equal,
+    "neg": np.negative,
+    "eq": np.equal,
+    "ne": np.not_equal,
+    "to_float": lambda x: x,
 }
 
 
