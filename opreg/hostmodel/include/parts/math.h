@@ -6,3 +6,4 @@
 #include "math/normalization.h"
 #include "math/quantization.h"
 #include "math/rows.h"
+#include "math/undocumented.h"

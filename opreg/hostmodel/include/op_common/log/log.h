@@ -39,8 +39,10 @@ void ReportInvalid(const char* file, uint32_t line, const char* form, const Deta
 
 }  // namespace opreg::host
 
+#ifndef likely
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
 
 #define OP_LOGD(subject, ...) do { (void)sizeof(subject); (void)sizeof(DlogRecord(OP, DLOG_DEBUG, __VA_ARGS__), 0); } while (0)
 #define OP_LOGI OP_LOGD

@@ -1,3 +1,3 @@
 #pragma once
 
-#include "op_common/op_host/util/shape_util.h"
+#include "op_common/op_host/infershape_broadcast_util.h"

@@ -15,7 +15,7 @@
 #include "opreg_op_host/cann_types.h"
 
 #ifdef OPREG_TILING_KEY_AT_RUN_TIME
-__BLOCK_LOCAL__ __inline__ uint64_t g_opregTilingKey;
+__BLOCK_LOCAL__ static uint64_t g_opregTilingKey;
 #endif
 
 namespace opreg {

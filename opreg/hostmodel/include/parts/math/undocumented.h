@@ -1,0 +1,31 @@
+// Names that kernel_operator.h brings in without documenting them, and that CANN's own operators use.
+#pragma once
+
+#include "model/lanes.h"
+
+#ifndef likely
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
+
+namespace AscendC {
+
+struct AscendCUtils {
+    template <typename T, bool isSetMask = true>
+    static void SetMask(int32_t length, OPREG_SITE)
+    {
+        if constexpr (isSetMask) {
+            SetVectorMask<T>(length, site);
+        }
+    }
+
+    template <typename T, bool isSetMask = true>
+    static void SetMask(uint64_t high, uint64_t low, OPREG_SITE)
+    {
+        if constexpr (isSetMask) {
+            SetVectorMask<T>(high, low, site);
+        }
+    }
+};
+
+}  // namespace AscendC
