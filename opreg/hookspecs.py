@@ -104,6 +104,11 @@ def opreg_design(operator: Operator) -> Iterable[Unit] | None:
     """The documents that `scons design` writes to build/design/, if not the common one."""
 
 
+@hookspec(firstresult=True)
+def opreg_tilings(operator: Operator, context: Context) -> Iterable[Mapping[str, Any]] | None:
+    """The keys of the profiles that `opreg tune` tries, the most promising first. It drops those that are refused."""
+
+
 # Building. These hooks go to all plugins.
 
 

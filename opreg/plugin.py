@@ -71,6 +71,9 @@ class Backend:
     def design(self, operator: Operator) -> list[Unit]:
         return list(self._hook.opreg_design(operator=operator) or ())
 
+    def tilings(self, operator: Operator, context: Context) -> list[Mapping[str, Any]]:
+        return list(self._hook.opreg_tilings(operator=operator, context=context) or ())
+
     def checks(self, operator: Operator, context: Context) -> Harness:
         return self._hook.opreg_checks(operator=operator, context=context) or Harness()
 

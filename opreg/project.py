@@ -13,6 +13,7 @@ from pathlib import Path
 
 from opreg.checks.declared import validate_cases
 from opreg.errors import Problem, UserError, raise_errors, suggest
+from opreg.execute.executor import Finished, run_command
 from opreg.files import walk_files
 from opreg.hardware import DEFAULT_SOCS, Soc
 from opreg.hookspecs import Context
@@ -24,7 +25,7 @@ from opreg.plugin import Plugins
 from opreg.registry.index import all_names, candidates, is_glob, select_names
 from opreg.registry.reader import Registry
 from opreg.selection import Offers, matches, operator_offers, select_variants, unmatched, variant_offers
-from opreg.settings import LIBRARIES, Settings
+from opreg.settings import KEYS, LIBRARIES, Settings
 from opreg.toolchain.base import Toolchain
 from opreg.toolchain.select import select_toolchain
 
@@ -80,7 +81,8 @@ class Project:
         }
 
     @cached_property
-    def _code_identity(self) -> str:
+    def code_identity(self) -> str:
+        """Of the Python code that runs checks."""
         digest = hashlib.sha256(sys.version.encode())
         for file in self.code_files:
             digest.update(Path(file).read_bytes() if file.endswith(".py") else b"")
@@ -99,6 +101,10 @@ class Project:
             and any(each.allows(soc) for each in operator.variants)
         ]
         return self.soc_choice[0] or (*possible, *DEFAULT_SOCS)[0]
+
+    def context(self, operator: Operator, soc: Soc) -> Context:
+        folder = f"build/{self.toolchain.folder}/{soc.name}/{operator.name}"
+        return Context(self.root, folder, self.settings, soc, self.toolchain)
 
     def plan_each(self, names: Sequence[str], checks: Collection[str] = ()) -> Iterator[Planned]:
         """Plan the operators one by one. A broken file does not stop the others."""
@@ -133,8 +139,7 @@ class Project:
     def _plan(
         self, operator: Operator, selected: Sequence[Variant], checks: Collection[str], soc: Soc
     ) -> Plan:
-        folder = f"build/{self.toolchain.folder}/{soc.name}/{operator.name}"
-        context = Context(self.root, folder, self.settings, soc, self.toolchain)
+        context = self.context(operator, soc)
         backend = self.plugins.backend(operator.backend)
         problems = [*validate_cases(operator, self.root, soc), *self._check_baseline(operator)]
         try:
@@ -145,7 +150,7 @@ class Project:
             problems += error.problems
         warnings = raise_errors(problems)
         extra, baseline = self._baseline(operator, selected, soc) if "perf" in checks else ([], None)
-        planner = Planner(operator, backend, context, self._code_identity if checks else "")
+        planner = Planner(operator, backend, context, self.code_identity if checks else "")
         return replace(planner.plan(selected, checks, extra, baseline), warnings=warnings)
 
     def _check_baseline(self, operator: Operator) -> list[Problem]:
@@ -198,22 +203,28 @@ class Project:
                 )
 
 
-def build_operator(settings: Settings, name: str) -> Manifest:
-    """Build the variants of one operator that the filters select, if need be. Raises UserError."""
+def one_operator(settings: Settings, name: str) -> Settings:
+    """The settings that select exactly this operator. Raises UserError for a pattern."""
     if is_glob(name):
         raise UserError(f'"{name}" is a pattern', remedy="name one operator")
-    settings = settings._replace(op=(name,))
+    return settings._replace(op=(name,))
+
+
+def run_scons(settings: Settings, *words: str, capture: bool = True) -> Finished:
+    """Run opreg's aliases in a child process, without the project's own SConstruct."""
+    argv = [sys.executable, "-m", "SCons", "-Q", "-f", str(PACKAGE / "scons" / "SConstruct"), *words]
+    # An empty value restores the default, whatever opreg.yaml or the environment says.
+    argv += [*(f"{key}=" for key in KEYS), *settings.arguments()]
+    if capture:
+        return run_command(argv, settings.root, settings.environ)
+    return Finished(subprocess.call(argv, cwd=settings.root, env=settings.environ), "")
+
+
+def build_operator(settings: Settings, name: str) -> Manifest:
+    """Build the variants of one operator that the filters select, if need be. Raises UserError."""
+    settings = one_operator(settings, name)
     (plan,) = Project(settings).plans()
-    script = PACKAGE / "scons" / "SConstruct"
-    argv = [sys.executable, "-m", "SCons", "-Q", "-f", str(script), "build", *settings.arguments()]
-    done = subprocess.run(
-        argv,
-        cwd=settings.root,
-        env=settings.environ,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        check=False,
-    )
-    if done.returncode:
-        raise UserError(f"{name} did not build", remedy=done.stdout.decode(errors="replace"))
+    status, log = run_scons(settings, "build")
+    if status:
+        raise UserError(f"{name} did not build", remedy=log)
     return Manifest.load(plan.manifest, settings.root)

@@ -9,9 +9,8 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from opreg.errors import UserError
 from opreg.plan import Plan
-from opreg.project import Project
+from opreg.project import Project, one_operator
 from opreg.results import align
 from opreg.settings import Settings
 
@@ -24,10 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
-    project = Project(settings._replace(op=(options.name,)))
-    plan, *others = project.plans()
-    if others:
-        raise UserError(f'"{options.name}" matches several operators', remedy="name one")
+    project = Project(one_operator(settings, options.name))
+    (plan,) = project.plans()
     for warning in plan.warnings:
         print(warning, file=sys.stderr)
     data = _describe(project, plan)

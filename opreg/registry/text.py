@@ -41,19 +41,22 @@ def read_text(root: Path, file: str, limit: int) -> str:
     if len(raw) > limit:
         remedy = "a long list of cases belongs in a CSV file: `cases: cases.csv`"
         raise UserError(f"the file is larger than the limit of {limit:,} bytes", Location(file), remedy)
-    return _decode(raw, file).replace("\r\n", "\n").replace("\r", "\n")
+    return raw.decode(encoding_of(raw, file)).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _decode(raw: bytes, file: str) -> str:
+def encoding_of(raw: bytes, file: str) -> str:
+    """Raises UserError if it is none that opreg reads."""
     encodings = [name for mark, name in _MARKS if raw.startswith(mark)][:1]
     if not encodings and b"\0" in raw[:2]:
         encodings = ["utf-16-be" if raw[0] == 0 else "utf-16-le"]
     starts = []
     for encoding in encodings or ["utf-8", "gb18030"]:
         try:
-            return raw.decode(encoding)
+            raw.decode(encoding)
         except UnicodeDecodeError as error:
             starts.append(error.start)
+        else:
+            return encoding
     before = raw[: starts[0]]
     location = Location(file, before.count(b"\n") + 1, len(before) - before.rfind(b"\n"))
     raise UserError("the text is not valid UTF-8, UTF-16 or GBK", location, "save the file as UTF-8")

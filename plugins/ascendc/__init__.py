@@ -92,3 +92,10 @@ def opreg_steps(
 @hookimpl
 def opreg_checks(operator: Operator, context: Context) -> Harness | None:
     return cast("Harness | None", _ask(operator.document, "checks", operator, context))
+
+
+@hookimpl
+def opreg_tilings(operator: Operator) -> Iterable[Mapping[str, Any]]:
+    from .tilings import tilings
+
+    return tilings(operator)

@@ -60,3 +60,10 @@ def opreg_design(operator: Operator) -> Iterable[Unit]:
         Unit(f"{operator.name}.md", _HERE / "templates/design.md.j2"),
         Unit(f"{operator.name}.README.md", _HERE / "templates/readme.md.j2"),
     ]
+
+
+@hookimpl
+def opreg_tilings(operator: Operator, context: Context) -> Iterable[Mapping[str, Any]]:
+    from .tilings import tilings
+
+    return tilings(operator, context.soc)

@@ -1,0 +1,142 @@
+"""Goes through an operator's tilings within a budget, and adds the winners to its file."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from opreg.checks.case import resolve, spec_from_cells, spec_name
+from opreg.checks.declared import declared_cases
+from opreg.errors import UserError, suggest
+from opreg.execute.jobs import default_jobs
+from opreg.files import write_atomically
+from opreg.project import Project
+from opreg.results import Row
+from opreg.tune.ranking import Entry
+from opreg.tune.trials import Tiling, Trials
+from opreg.tune.writing import add_profiles
+
+
+class Budget(NamedTuple):
+    """How many new tilings a run may measure, and after how many seconds it starts no more."""
+
+    tilings: float = math.inf
+    seconds: float = math.inf
+
+
+class Search:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        (plan,) = project.plans()
+        self.operator, self.soc = plan.operator, plan.soc
+        self._shapes = self._choose_shapes()
+        backend = project.plugins.backend(self.operator.backend)
+        offered = backend.tilings(self.operator, project.context(self.operator, self.soc))
+        if not offered:
+            remedy = "to compare tilings of your own, write each as a profile and run `scons perf`"
+            raise UserError(f"the backend offers no tilings for {self.operator.name}", remedy=remedy)
+        own = [Tiling(variant.profile.options, variant.profile.name) for variant in plan.variants]
+        distinct: dict[str, Tiling] = {}
+        for tiling in (*own, *map(Tiling, offered)):
+            distinct.setdefault(str(tiling), tiling)
+        self._tilings = list(distinct.values())
+        self._trials = Trials(project, self.operator, list(self._shapes.values()))
+
+    def _choose_shapes(self) -> dict[str, Mapping[str, Any]]:
+        """The one of `case=`, else the file's cases. With none, perf brings a large one."""
+        declared = {
+            spec_name(each.spec): each.spec for each in declared_cases(self.operator, self._project.root)[0]
+        }
+        wanted = self._project.settings.case
+        if not wanted or wanted in declared:
+            return {name: spec for name, spec in declared.items() if wanted in ("", name)}
+        if ":" not in wanted:
+            raise UserError(f'{self.operator.name} has no case "{wanted}"', remedy=suggest(wanted, declared))
+        cells = {
+            key.strip(): value.strip() for key, _, value in (w.partition(":") for w in wanted.split(","))
+        }
+        spec = spec_from_cells(self.operator, cells)
+        resolve(self.operator, self.soc, spec)
+        return {spec_name(spec): spec}
+
+    def run(self, budget: Budget, report: Callable[[str], None]) -> list[tuple[Tiling, list[Row]]]:
+        """Every measurement so far, those of earlier runs included. The file's own profiles cost no budget."""
+        started = time.monotonic()
+        if known := len(self._measured()):
+            report(f"resuming: {known} tiling(s) are already measured")
+        waiting = self._unmeasured(budget)
+        while time.monotonic() - started < budget.seconds and (
+            batch := list(itertools.islice(waiting, 2 * default_jobs()))
+        ):
+            self._trials.measure(batch)
+            for tiling in batch:
+                failures = [row for row in self._trials.rows(tiling) or () if row["status"] == "failed"]
+                verdict = (
+                    f"failed: {failures[0].get('message', '').partition(chr(10))[0]}"
+                    if failures
+                    else "passed"
+                )
+                report(f"[{self._tilings.index(tiling) + 1}/{len(self._tilings)}] {tiling}: {verdict}")
+        measured = self._measured()
+        if any(self._unmeasured(Budget())):
+            report("the budget is spent; the same command goes on from here")
+        return measured
+
+    def _measured(self) -> list[tuple[Tiling, list[Row]]]:
+        return [(each, rows) for each in self._tilings if (rows := self._trials.rows(each)) is not None]
+
+    def _unmeasured(self, budget: Budget) -> Iterator[Tiling]:
+        spent = 0
+        for tiling in self._tilings:
+            if spent >= budget.tilings and not tiling.profile:
+                return
+            if self._trials.rows(tiling) is None and self._trials.is_legal(tiling):
+                spent += not tiling.profile
+                yield tiling
+
+    def current(self, case: str, entries: list[Entry]) -> Entry | None:
+        """The entry of the profile that the file picks for the case."""
+        values = (
+            resolve(self.operator, self.soc, self._shapes[case]).binding.values
+            if case in self._shapes
+            else None
+        )
+        for profile in self.operator.profiles:
+            entry = next((each for each in entries if each.tiling.options == profile.options), None)
+            if entry and not (values and profile.when and not profile.when.evaluate(values)):
+                return entry
+        return None
+
+    def write(self, winners: Mapping[str, Tiling]) -> list[str]:
+        """Add a profile for each tiling that won a case, and return their names. Raises UserError."""
+        taken = {profile.name for profile in self.operator.profiles}
+        names = (name for index in itertools.count(1) if (name := f"tuned_{index}") not in taken)
+        profiles = {}
+        for text, tiling in {str(each): each for each in winners.values()}.items():
+            cases = [case for case, each in winners.items() if str(each) == text and case in self._shapes]
+            when = " or ".join(dict.fromkeys(map(self._condition, cases)))
+            profiles[next(names)] = str(Tiling({**({"when": when} if when else {}), **tiling.options}))
+        root, file = self._project.root, self.operator.document.file
+        before = (root / file).read_bytes()
+        add_profiles(root, file, profiles)
+        try:
+            Project(self._project.settings).plans()
+        except UserError as error:
+            write_atomically((root / file).resolve(), before)
+            lines = "\n".join(f"{name}: {keys}" for name, keys in profiles.items())
+            raise UserError(
+                f"{file} is unchanged, as these profiles would break it", remedy=f"{lines}\n{error}"
+            ) from None
+        return list(profiles)
+
+    def _condition(self, case: str) -> str:
+        values = resolve(self.operator, self.soc, self._shapes[case]).binding.values
+        first = self.operator.inputs[0]
+        names = [
+            *self.operator.dimensions,
+            *[f"numel({first.name})"] * (not first.shape or first.shape.batch),
+        ]
+        return " and ".join(f"{name} == {values[name]}" for name in names)
