@@ -10,7 +10,7 @@ from opreg.formula.graph import Level
 from opreg.hardware import Soc
 
 from .kernels import Kernel, Transfer
-from .steps import Register, Step
+from .registers import Register, Step
 
 BLOCK_BYTES = 32
 LINE_BYTES = 512

@@ -23,9 +23,9 @@ from opreg.model import Operator
 
 from .casts import storage_type
 from .expand import expand
+from .registers import Guard, Register, Step
 from .scalars import Scalars
 from .selector import Selector
-from .steps import Guard, Register, Step
 
 
 class Transfer(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .buffers import Placement, Size
 from .kernels import Stage, Transfer
-from .steps import MASK, Argument, Register, Reinterpreted, Step
+from .registers import MASK, Argument, Register, Reinterpreted, Step
 
 
 class View(NamedTuple):

@@ -11,8 +11,8 @@ from opreg.formula.types import integer_range
 from opreg.hardware import DType
 
 from .casts import SCALAR_ONLY, round_mode, route, storage_type
+from .registers import MASK, Argument, Guard, Register, Reinterpreted, Step
 from .scalars import Scalars
-from .steps import MASK, Argument, Guard, Register, Reinterpreted, Step
 
 _WITH_SCALAR_FORM = frozenset({"add", "mul", "max", "min"})
 _REDUCERS = {"sum": "Sum", "amax": "Greatest", "amin": "Smallest"}
