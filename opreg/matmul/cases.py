@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from random import Random
 from typing import Any
 
 from opreg.checks.subject import Subject
@@ -21,11 +23,11 @@ Sizes = tuple[int, ...]
 
 
 def cases(subject: Subject, purpose: str) -> Iterable[dict[str, Any]]:
-    """The maps of one purpose. Each shape is one that the variant takes."""
+    """The maps of one purpose. Generated ones are the same for all variants; the others suit this one."""
+    if purpose == "generated":
+        return map(_spec, _generated(subject))
     shapes = _Shapes(subject)
     m, n, k = shapes.tile
-    if purpose == "generated":
-        return map(_spec, shapes.drawn())
     if purpose == "smoke":
         return [_spec(shapes.nearest((m + 3, n + 5, k + 7)))]
     if purpose == "perf":
@@ -49,6 +51,22 @@ def cases(subject: Subject, purpose: str) -> Iterable[dict[str, Any]]:
     specs = [_spec(sizes) for sizes in dict.fromkeys(map(shapes.nearest, wanted))]
     fill = "special" if subject.variant.dtype.kind == "float" else "ends"
     return [*specs, {**_spec(shapes.nearest((45, 39, 2))), "name": fill, "with": {"fill": fill}}]
+
+
+def _generated(subject: Subject) -> Iterator[Sizes]:
+    """Distinct shapes, for each profile in turn, until no new one turns up."""
+    variants = {variant.profile.name: variant for variant in reversed(subject.manifest.variants)}
+    random = subject.random()
+    streams = [_Shapes(replace(subject, variant=variant)).drawn(random) for variant in variants.values()]
+    seen: set[Sizes] = set()
+    misses = 0
+    for sizes in map(next, itertools.cycle(streams)):
+        misses = misses + 1 if sizes in seen else 0
+        if misses > _MAX_MISSES:
+            return
+        if not misses:
+            seen.add(sizes)
+            yield sizes
 
 
 def _spec(sizes: Sizes) -> dict[str, Any]:
@@ -99,9 +117,8 @@ class _Shapes:
                     break
         return sizes
 
-    def drawn(self) -> Iterator[Sizes]:
-        """Distinct shapes, until no new one turns up."""
-        random = self._subject.random()
+    def drawn(self, random: Random) -> Iterator[Sizes]:
+        """An endless stream."""
 
         def draw(axis: int, kind: str) -> int:
             tile = self.tile[axis]
@@ -123,16 +140,8 @@ class _Shapes:
             ("edge",) * 3,
         ]
         styles += itertools.permutations(("thin", "any", "long"))
-        seen: set[Sizes] = set()
-        misses = 0
         for style in itertools.cycle(styles):
-            sizes = self.nearest([draw(axis, kind) for axis, kind in enumerate(style)])
-            misses = misses + 1 if sizes in seen else 0
-            if misses > _MAX_MISSES:
-                return
-            if not misses:
-                seen.add(sizes)
-                yield sizes
+            yield self.nearest([draw(axis, kind) for axis, kind in enumerate(style)])
 
     def _affords(self, sizes: Sizes, budget: int) -> bool:
         m, n, k = sizes

@@ -9,6 +9,7 @@ from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 from opreg.plan import Unit
 
+from ..matmul import validate_matmuls, with_matmuls
 from .direct import direct_unit
 from .op_host import op_host_units
 from .spec import KERNEL_SCHEMA, Kernel
@@ -17,6 +18,7 @@ SCHEMA = {"operator": {"kernel": KERNEL_SCHEMA}, "profile": {"kernel": KERNEL_SC
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:
+    yield from validate_matmuls(operator, context)
     for variant in operator.variants:
         if variant.allows(context.soc):
             try:
@@ -29,5 +31,5 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     kernel = Kernel(operator, variant, context)
     headers: list[Unit] = []  # generated headers that the unit includes before the user's source
     if "tiling" in kernel.keys:
-        return [*headers, *op_host_units(kernel, headers, context)]
-    return [*headers, direct_unit(kernel, headers, context)]
+        return with_matmuls([*headers, *op_host_units(kernel, headers, context)], operator, variant, context)
+    return with_matmuls([*headers, direct_unit(kernel, headers, context)], operator, variant, context)

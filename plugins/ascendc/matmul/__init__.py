@@ -1,0 +1,56 @@
+"""Static Matmul configurations: the `matmuls` key, for `kind: matmul` and for hand-written kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from opreg.errors import Problem, UserError
+from opreg.hookspecs import Context
+from opreg.matmul import HARNESS
+from opreg.model import Operator, Variant
+from opreg.plan import Harness
+
+from .config import Matmul, matmuls
+from .dispatch import dispatch_problems
+from .header import ARCHS, with_matmuls
+from .kind import defaults, structure_problems, units
+from .rules import Breach, breaches, type_breach
+from .schema import SCHEMA
+
+__all__ = ["KINDS", "SCHEMA", "checks", "defaults", "units", "validate", "validate_matmuls", "with_matmuls"]
+
+KINDS = ("matmul",)
+
+
+def validate(operator: Operator, context: Context) -> list[Problem]:
+    return list(structure_problems(operator)) or validate_matmuls(operator, context)
+
+
+def validate_matmuls(operator: Operator, context: Context) -> list[Problem]:
+    """The mistakes in every profile's `matmuls`, on this SoC."""
+    if context.soc.arch not in ARCHS or not any("matmuls" in each.options for each in operator.profiles):
+        return []
+    problems: list[Problem] = []
+    settled = True
+    for variant in operator.variants:
+        try:
+            for matmul in matmuls(operator, variant, context.soc) if variant.allows(context.soc) else ():
+                problems += _problems(operator, variant, matmul)
+        except UserError as error:
+            problems += error.problems
+            settled = False
+    return list(dict.fromkeys([*problems, *(dispatch_problems(operator, context) if settled else ())]))
+
+
+def _problems(operator: Operator, variant: Variant, matmul: Matmul) -> Iterator[Problem]:
+    found = breaches(matmul)
+    if wrong := type_breach(matmul, scaled=not operator.kind):
+        found = iter([Breach(matmul.places.get("types", ("dtypes",)), *wrong)])
+    for path, message, remedy in found:
+        yield operator.document.problem(
+            path, f'"{matmul.name}" of profile "{variant.profile.name}" {message}', remedy
+        )
+
+
+def checks(operator: Operator, context: Context) -> Harness:
+    return HARNESS

@@ -1,0 +1,130 @@
+"""`kind: matmul`: the whole kernel, around the one Matmul of each profile."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from opreg.document import Document
+from opreg.errors import Problem
+from opreg.hookspecs import Context
+from opreg.matmul import signature
+from opreg.model import Defaults, Operator, Variant
+from opreg.plan import Flags, Unit
+
+from .config import Matmul, Triple, matmuls, round_up
+from .dispatch import limits
+from .header import ARCHS, TEMPLATES, with_matmuls
+
+_SIGNATURE_KEYS = ("transpose_a", "transpose_b", "bias")
+_DEFAULT_PROFILES = {"default": {"matmuls": {"mm": {"single_core": [128, 256, 65_535]}}}}
+_SYSTEM_WORKSPACE = 16 * 2**20  # what GetLibApiWorkSpaceSize gives on A2, A3 and the 950
+
+
+def _entries(document: Document) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:
+    for profile, keys in document.data.get("profiles", {}).items():
+        for name, entry in keys.get("matmuls", {}).items():
+            yield ("profiles", profile, "matmuls", name), entry
+
+
+def defaults(document: Document) -> Defaults:
+    first: Mapping[str, Any] = next((entry for _, entry in _entries(document)), {})
+    common = signature(document, **{key: bool(first.get(key)) for key in _SIGNATURE_KEYS})
+    return replace(common, keys={**common.keys, "profiles": _DEFAULT_PROFILES}, archs=ARCHS)
+
+
+def structure_problems(operator: Operator) -> Iterator[Problem]:
+    """What the generated kernel asks of the file."""
+    document = operator.document
+    for profile in operator.profiles:
+        path: tuple[str, ...] = ("profiles", profile.name)
+        if (count := len(profile.options.get("matmuls", {}))) != 1:
+            message = f'profile "{profile.name}" has {count} Matmuls, and `kind: matmul` runs one'
+            yield document.problem(
+                (*path, "matmuls"), message, "write `matmuls: {mm: {single_core: [M, N, K]}}`"
+            )
+        if "kernel" in profile.options:
+            yield document.problem(
+                (*path, "kernel"), "`kind: matmul` generates the kernel", "remove one of the two"
+            )
+    entries = list(_entries(document))
+    for path, entry in entries:
+        for key in _SIGNATURE_KEYS:
+            if bool(entry.get(key)) != (first := bool(entries[0][1].get(key))):
+                message = f'"{key}" differs between profiles "{entries[0][0][1]}" and "{path[1]}"'
+                remedy = f"it sets the operator's arguments, so write `{key}: {str(first).lower()}` here too"
+                yield document.problem((*path, key), message, remedy)
+        for key, instead in (("types", "write them under `dtypes`"), ("single_shape", "remove it")):
+            if key in entry:
+                yield document.problem((*path, key), f'"{key}" is for hand-written kernels', instead)
+        for role, name in entry.get("formats", {}).items():
+            if name.upper() != "ND":
+                remedy = "`kind: matmul` takes row-major tensors; NZ needs a hand-written kernel"
+                yield document.problem((*path, "formats", role), f"{role} cannot be {name}", remedy)
+    yield from _tensor_problems(operator)
+
+
+def _tensor_problems(operator: Operator) -> Iterator[Problem]:
+    document = operator.document
+    implied = defaults(document).keys
+    for side in ("inputs", "outputs"):
+        for name, keys in document.data[side].items():
+            if name not in implied[side]:
+                remedy = (
+                    "add `bias: true` to its Matmul"
+                    if name == "bias"
+                    else f"it has {', '.join(implied[side])}"
+                )
+                location = document.locate(side, name, key=True)
+                yield Problem(f'`kind: matmul` has no "{name}" among its {side}', location, remedy)
+            elif list(keys["shape"]) != implied[side][name]["shape"]:
+                remedy = "remove it; `transpose_a` and `transpose_b` in the Matmul turn an operand"
+                yield document.problem((side, name, "shape"), f"the kind sets the shape of {name}", remedy)
+            elif keys.get("optional") and name != "bias":
+                yield document.problem(
+                    (side, name, "optional"), f"{name} cannot be absent", "only the bias can"
+                )
+
+
+def block_shape(matmul: Matmul) -> Triple:
+    """The shape that the kernel passes as constants: the typical one, with M and N in whole base blocks."""
+    m, n = (min(round_up(matmul.typical[i], matmul.base[i]), matmul.single_core[i]) for i in (0, 1))
+    return Triple(m, n, matmul.typical.k)
+
+
+def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
+    (matmul,) = matmuls(operator, variant, context.soc)
+    block = block_shape(matmul)
+    workspace = _SYSTEM_WORKSPACE if matmul.shared else 0
+    values = {
+        "matmul": matmul,
+        "block": block,
+        "workspace": workspace,
+        "bias": next((t for t in operator.inputs if t.name == "bias"), None),
+    }
+    fields = [("m", "rows of C"), ("n", "columns of C"), ("k", "terms in each sum")]
+    tiling = [{"name": name, "type": "int32_t", "meaning": meaning} for name, meaning in fields]
+    if not matmul.static:
+        tiling.append(
+            {"name": "tiling", "type": "TCubeTiling", "meaning": "the Matmul's tiling, read at run time"}
+        )
+    start = "Init" if matmul.object == "MatmulImpl" else "REGIST_MATMUL_OBJ"
+    inputs = ["SetTensorA", "SetTensorB", *["SetBias"] * matmul.flag("bias")]
+    a, c = matmul.types["a"], matmul.types["c"]
+    sums = "float32" if a.kind == "float" else "int32"
+    facts = {
+        "calls": [start, "SetOrgShape", "SetSingleShape", *inputs, "IterateAll", "End"],
+        "cores": context.soc.cube_cores,
+        "tiling_fields": tiling,
+        "workspace_bytes": workspace,
+        "casts": f"products of {a.name} are summed in {sums}"
+        + f", and rounded once to {c.name}" * (c.name != sums),
+        "tile": [min(block.m, 2 * matmul.base.m), min(block.n, 2 * matmul.base.n), matmul.base.k],
+        "block": list(block),
+        "limits": [limit.text for limit in limits(operator, [matmul])],
+    }
+    flags = Flags(cores=("cube", "vector") if matmul.shared else ("cube",))
+    kernel = Unit(f"{variant.name}.asc", TEMPLATES / "matmul.asc.j2", values, "device", flags, facts)
+    tiler = Unit(f"{variant.name}_tiling.cpp", TEMPLATES / "tiling.cpp.j2", values, "host")
+    return with_matmuls([kernel] if matmul.static else [kernel, tiler], operator, variant, context)
