@@ -49,7 +49,7 @@ def make_data(operator: Operator, rng: np.random.Generator, inputs: Arrays, attr
 
 def _addressed(index: Array, dim: int) -> tuple[Array, ...]:
     """The coordinates that each element of index stands for."""
-    coordinates = list(np.indices(index.shape, sparse=True))
+    coordinates: list[Array] = list(np.indices(index.shape, sparse=True))
     coordinates[dim] = index
     return tuple(coordinates)
 
@@ -102,8 +102,8 @@ def _windows(values: Array, side: Side, axis: int, fill: float) -> Array:
     widths = [(0, 0)] * values.ndim
     widths[axis] = (side.padding, max(0, (side.output - 1) * side.stride + span - side.input - side.padding))
     windows = sliding_window_view(np.pad(values, widths, constant_values=fill), span, axis)
-    starts = slice(0, side.output * side.stride, side.stride)
-    return windows[(..., starts, *[slice(None)] * (-1 - axis), slice(None, None, side.dilation))]
+    taps = windows[..., :: side.dilation].swapaxes(axis - 1, 0)
+    return taps[:: side.stride][: side.output].swapaxes(axis - 1, 0)
 
 
 def _pooled(values: Array, attrs: Attrs, fold: np.ufunc, fill: float) -> Array:
