@@ -76,6 +76,7 @@ class Fitter:
         return case, [each for each in self.conditions if not each.evaluate(case.binding.values)]
 
     def _moves(self, spec: Spec, case: Case, condition: Expression) -> Iterator[Spec]:
+        yield from self._other_choices(spec, case, condition)
         keys = [key for key in size_keys(self.unconditional) if key in spec]
         keys = keys if condition.tensors else [key for key in keys if key in condition.names]
         steps = [n for each in self.conditions for n in thresholds(each, case.binding.values)]
@@ -91,6 +92,25 @@ class Fitter:
             moves += [(max(to, now) / max(1, min(to, now)), key, to) for to in near - {now} if to > 0]
         for _, key, to in sorted(moves):
             yield {**spec, key: to}
+
+    def _other_choices(self, spec: Spec, case: Case, condition: Expression) -> Iterator[Spec]:
+        """The case with another value of an attr that the condition reads, or without an optional input."""
+        for attr in self.unconditional.attrs:
+            if attr.name in condition.names:
+                literals = [
+                    n.value for n in ast.walk(ast.parse(condition.text)) if isinstance(n, ast.Constant)
+                ]
+                numbers = [n for n in literals if not isinstance(n, str)] + thresholds(
+                    condition, case.binding.values
+                )
+                guesses = (
+                    literals if attr.type == "str" else [n + step for n in numbers for step in (0, -1, 1)]
+                )
+                values = attr.values or ((False, True) if attr.type == "bool" else guesses)
+                yield from ({**spec, attr.name: value} for value in values)
+        for tensor in self.unconditional.inputs:
+            if tensor.optional and tensor.name in condition.tensors:
+                yield {**spec, "shapes": {**spec.get("shapes", {}), tensor.name: None}}
 
     def _fit_limits(self, spec: Spec, case: Case) -> Spec | None:
         """A variant's own limits are C++, so only the usual alignments can be tried against them."""

@@ -36,7 +36,10 @@ class Expected(NamedTuple):
 
 
 class Reference:
-    """The exact outputs of one case. Raises UserError if the reference fails or returns the wrong thing."""
+    """The exact outputs of one case, or zeros unless it `exists`.
+
+    Raises UserError if the reference fails or returns the wrong thing.
+    """
 
     def __init__(self, subject: Subject, case: Case, inputs: Inputs) -> None:
         self.subject, self.case, self.inputs = subject, case, inputs
@@ -44,8 +47,17 @@ class Reference:
         self.name: str | None = self.operator.document.data.get("reference")
         self.formula = "formula" in self.operator.document.data and not subject.manifest.harness.reference
         self._magnitudes: Callable[[], Any] | None = None
-        self.values = self._evaluate(self._wide())
+        self.exists = bool(self.name or self.formula or subject.manifest.harness.reference)
+        if self.exists:
+            self.values = self._evaluate(self._wide())
+        else:
+            self.values = {
+                tensor.name: np.zeros(self._shape(tensor.name)) for tensor in self.operator.outputs
+            }
         self.slack = cache(self._slack)
+
+    def _shape(self, name: str) -> tuple[int, ...]:
+        return (self.case.ranks,) * bool(rank_counts(self.operator)) + (self.case.binding.shapes[name] or ())
 
     def _wide(self) -> Inputs:
         return {name: None if array is None else widen(array) for name, array in self.inputs.items()}
@@ -68,9 +80,6 @@ class Reference:
                 return result
             self._magnitudes = self._magnitudes or result.magnitudes
             return result.values
-        if not self.formula:
-            remedy = "add `reference: file.py:function`, numpy.NAME or torch.NAME"
-            raise UnavailableError(f"{self.operator.name} has no reference to compare with; {remedy}")
         from opreg.formula.reference import evaluate
 
         return evaluate(self.operator, subject.variant.dtypes, list(inputs.values()), self.case.attrs)
@@ -100,9 +109,7 @@ class Reference:
             raise UserError(f"{what} returned {found}", remedy=f"it must return {form}")
         arrays = {}
         for name, part in zip(names, parts, strict=True):
-            shape = (self.case.ranks,) * bool(rank_counts(self.operator)) + (
-                self.case.binding.shapes[name] or ()
-            )
+            shape = self._shape(name)
             if [n for n in part.shape if n != 1] != [n for n in shape if n != 1]:
                 message = f"{what} gave {name} the shape {list(part.shape)}"
                 raise UserError(message, remedy=f"the registry declares {list(shape)} for this case")
@@ -167,7 +174,8 @@ class Reference:
         values = self.values[name]
         dtype = self.subject.variant.dtypes[name]
         unit = 2.0**-23 if self.formula or dtype.kind != "float" else float(float_info(dtype).eps)
-        ceiling = 16.0 * np.abs(values)
+        # 1 stands for the constants, as in exp(x) - 1.
+        ceiling = np.fmax(16.0 * np.abs(values), 1)
         for array in self._wide().values():
             if array is not None:
                 if not _broadcasts(array.shape, values.shape):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from opreg.checks.case import (
@@ -42,6 +43,18 @@ class _Pick(NamedTuple):
     case: Case
 
 
+def _distinct(picks: Iterable[_Pick]) -> list[_Pick]:
+    """Without repeats. Different cases of one name are numbered, so that none is lost."""
+    by_name: dict[str, list[Case]] = {}
+    found = []
+    for spec, case in picks:
+        if case not in (namesakes := by_name.setdefault(case.name, [])):
+            namesakes.append(case)
+            name = f"{case.name}/{len(namesakes)}" if namesakes[1:] else case.name
+            found.append(_Pick(spec, replace(case, name=name)))
+    return found
+
+
 class Selection:
     """`refusal` asks a variant about its own limits. `ranks`, if any, narrows the rank counts."""
 
@@ -65,8 +78,7 @@ class Selection:
             picks = self._wanted(wanted)
         else:
             picks = {"smoke": self._smoke, "precision": self._precision, "perf": self._perf}[check]()
-        cases = {pick.case.name: pick.case for pick in reversed(picks)}
-        found: list[Case | Refused] = [cases[name] for name in dict.fromkeys(p.case.name for p in picks)]
+        found: list[Case | Refused] = [pick.case for pick in _distinct(picks)]
         if check == "precision":
             found += dict.fromkeys(self.refused)
         reason = f"no case reaches this variant: {self.objection or 'none has its dtype and ranks'}"
@@ -82,20 +94,19 @@ class Selection:
     def _precision(self) -> list[_Pick]:
         picks = list(self._proposed("standard")) if wants_standard(self.operator) else []
         picks += [*self._listed(self.declared), *self._generated()]
-        return picks + list(self._coverage(picks))
+        return _distinct([*picks, *self._coverage(picks)])
 
     def _perf(self) -> list[_Pick]:
-        picks = list(self._listed(self.declared))
-        if not picks and wants_standard(self.operator):
-            picks = list(self._proposed("perf"))
+        picks = list(self._proposed("perf")) if wants_standard(self.operator) else []
+        picks += self._listed(self.declared)
         return picks or sorted(self._precision(), key=lambda pick: pick.case.elements)[-1:]
 
     def _wanted(self, text: str) -> list[_Pick]:
         if listed := [spec for spec in self.declared if spec_name(spec) == text]:
             return list(self._listed(listed))
-        known = [*self._precision(), *self._proposed("smoke"), *self._proposed("perf")]
+        known = _distinct([*self._precision(), *self._proposed("smoke"), *self._proposed("perf")])
         self.refused.clear()
-        if named := [pick for pick in known if text in (pick.case.name, spec_name(pick.spec))]:
+        if named := [pick for pick in known if pick.case.name == text]:
             return named
         words = text.replace("：", ":").replace("，", ",").replace("=", ":").split(",")
         if not all(":" in word for word in words):

@@ -30,12 +30,13 @@ def common_cases(subject: Subject, purpose: str) -> Iterator[Spec]:
     elif purpose == "generated":
         yield from sizes.drawn()
     else:
+        # First, since a failure here says the most about a method, and only the first few are printed.
+        for fill in ("range", "ends", "special"):
+            yield {"name": fill, **sizes.rows(64, 131), EXTRAS: {"fill": fill}}
         yield from sizes.by_row() if sizes.outer else sizes.by_length()
         yield from sizes.at_conditions()
         yield from sizes.ranks_of_shape()
         yield from sizes.broadcasts()
-        for fill in ("range", "ends", "special"):
-            yield {"name": fill, **sizes.rows(64, 131), EXTRAS: {"fill": fill}}
 
 
 def _around(*edges: int) -> list[int]:

@@ -15,7 +15,7 @@ from opreg.checks.references import Reference
 from opreg.checks.subject import Subject
 from opreg.checks.tolerance import choose_rule, judge, marker
 from opreg.model import Variant
-from opreg.runtime.arrays import Array
+from opreg.runtime.arrays import Array, bits
 from opreg.runtime.errors import UnavailableError
 from opreg.runtime.launcher import Call, Launcher
 
@@ -82,6 +82,8 @@ class Trial:
         outputs = self.fresh_outputs()
         before = {name: array.copy() for name, array in outputs.items() if name not in self.inputs}
         launcher.run(make_call(self.case, variant or self.subject.variant), self.inputs, outputs)
+        if not self.reference.exists:
+            return self._unjudged(outputs, before)
         outcomes = [self._outcome(name, array, before.get(name)) for name, array in outputs.items()]
         failures = [outcome.explain() for outcome in outcomes if not outcome.verdict.passed]
         plot = self.case.extras.get("fill") == "range"
@@ -95,6 +97,22 @@ class Trial:
             remedy = "give the inputs a `domain` on which the operator is defined"
             return {"status": "failed", "message": f"{message}\n  {remedy}"}
         return {"status": "passed", **row}
+
+    def _unjudged(self, outputs: dict[str, Array], before: dict[str, Array]) -> dict[str, Any]:
+        """Without a reference a case cannot pass, but a fault or a marker that is left still fails it."""
+        for name, held in before.items():
+            left = np.flatnonzero(bits(outputs[name]) == bits(held))
+            # Only a NaN's payload is sure to be the marker. An integer's may be a result.
+            if left.size and held.itemsize > 1 and self.subject.variant.dtypes[name].kind == "float":
+                message = (
+                    f"{name}: {left.size:,} of {held.size:,} were never written, the first at {left[0]:,}"
+                )
+                return {"status": "failed", "message": message}
+        remedy = "add `reference: file.py:function`, numpy.NAME or torch.NAME"
+        return {
+            "status": "skipped",
+            "message": f"it ran, but there is no reference to compare with; {remedy}",
+        }
 
     def _outcome(self, name: str, actual: Array, before: Array | None) -> Outcome:
         operator, variant = self.subject.operator, self.subject.variant

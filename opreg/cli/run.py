@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import os
+import pickle
+import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -42,9 +44,13 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     attrs = complete_attrs(operator, _pairs("--attr", options.attrs, [attr.name for attr in operator.attrs]))
     arrays = {name: read_array(Path(file).expanduser()) for name, file in sources.items()}
     manifest = build_operator(settings, options.name)
-    return _run_apart(
-        manifest, adapt(manifest, arrays, bool(settings.dtype)), attrs, targets, settings.timeout
-    )
+    job = (manifest, adapt(manifest, arrays, bool(settings.dtype)), attrs, targets, settings.timeout)
+    if not manifest.environment:
+        return _run_apart(*job)
+    # The loader reads its path when a process starts, and the caller's may name another toolkit.
+    environment = {**settings.environ, **manifest.environment}
+    argv = [sys.executable, "-m", __name__]
+    return subprocess.run(argv, input=pickle.dumps(job), env=environment, check=False).returncode
 
 
 def _pairs(flag: str, words: Sequence[str], known: Sequence[str]) -> dict[str, str]:
@@ -119,3 +125,7 @@ def _run_apart(
         return 0
     print(f"opreg: {row['message']}", file=sys.stderr)
     return 2 if row["status"] == "refused" else 1
+
+
+if __name__ == "__main__":
+    sys.exit(_run_apart(*pickle.load(sys.stdin.buffer)))

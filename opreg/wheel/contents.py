@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from elftools.elf.elffile import ELFFile
 
 from opreg import abi
+from opreg.errors import UserError
 from opreg.manifest import Manifest
 from opreg.plan import Harness, Unit
 from opreg.render import render
@@ -122,6 +123,11 @@ def _private_libraries(library: Path, manifest: Manifest, private: Sequence[Path
         ]
         for name in {tag.needed for tag in tags if hasattr(tag, "needed")} - seen:
             seen.add(name)
+            if "/" in name:
+                message = (
+                    f"{manifest.operator.name} is linked to {name} by that path, which a wheel cannot keep"
+                )
+                raise UserError(message, remedy=f"link that library with -Wl,-soname,{Path(name).name}")
             found = next((folder / name for folder in folders if (folder / name).is_file()), None)
             if found and any(found.parent.resolve().is_relative_to(place.resolve()) for place in private):
                 pending.append(found)

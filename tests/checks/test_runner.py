@@ -69,7 +69,8 @@ def test_a_check_that_cannot_run_is_skipped_and_claims_no_evidence():
 
 
 def test_an_operator_without_a_reference_never_passes():
-    [row] = run(MATMUL, np.matmul)
+    assert "4,096 of 4,096 were never written" in run(MATMUL, lambda a, b: None)[0]["message"]
+    [row] = run(MATMUL, lambda a, b: a @ b)
     assert row["status"] == "skipped"
     assert "no reference" in row["message"]
 

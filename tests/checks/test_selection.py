@@ -104,6 +104,13 @@ def test_every_profile_is_tried_at_the_edges_of_the_others():
     assert {2048, 2049} <= rest
 
 
+@pytest.mark.parametrize("when", ["flip", "mode == 3 and cols > 900", "eps > 0.5", "numel(w) == 0"])
+def test_a_profile_that_attrs_choose_is_reached(when):
+    text = f"{NORM}profiles: {{p: {{when: {when}}}}}"
+    assert not isinstance(cases(text, "smoke")[0], Refused)
+    assert len(cases(text)) > 10
+
+
 def test_a_variants_own_alignment_is_met():
     found = cases(RELU, refusal=lambda case, _: "unaligned" if case.binding.values["numel(x)"] % 32 else None)
     assert len(found) > 8
@@ -145,12 +152,20 @@ def test_cases_run_on_each_rank_count_that_they_are_legal_for():
 
 def backend_cases(subject, purpose):
     if purpose == "standard":
-        return [{"n": subject.facts["cores"]}, {"n": 3}, {"n": 4, "with": {"fill": "ends"}}]
+        return [
+            {"n": subject.facts["cores"]},
+            {"n": 3},
+            *({"n": 4, "with": {"options": {"t": t}}} for t in (1, 2, 1)),
+        ]
     return None
 
 
 def test_a_backend_brings_its_own_cases(monkeypatch):
     monkeypatch.setattr("checks.bench.backend_cases", backend_cases, raising=False)
     keys = {"harness": {"cases": "checks.bench:backend_cases"}}
-    assert [case.name for case in cases(RELU + "require: [numel(x) != 3]", **keys)] == ["n:4", "n:4,ends"]
+    assert [case.name for case in cases(RELU + "require: [numel(x) != 3]", **keys)] == [
+        "n:4",
+        "n:4,options",
+        "n:4,options/2",
+    ]
     assert shapes(cases(RELU, "smoke", **keys)) == [(4095,)]

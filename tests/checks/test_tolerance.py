@@ -139,6 +139,11 @@ def test_gelu_may_cancel_in_its_tail(tmp_path):
         assert statuses(rows) == {"passed"}
 
 
+def test_cancellation_against_a_constant_is_honest():
+    text = "formula: y = exp(x) - 1\nreference: numpy.expm1\ndtypes: [float32]"
+    assert statuses(run(text, lambda x: np.exp(x) - 1, case="range")) == {"passed"}
+
+
 def test_a_quantiser_that_truncates_fails():
     def quantise(x, whole):
         scale = np.abs(x).max(-1, keepdims=True) / 127

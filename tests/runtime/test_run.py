@@ -75,6 +75,15 @@ def test_dtype_rounds_first_and_bfloat16_comes_back_as_float32(run, tmp_path, ki
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), np.float32([2, 2.015625]), strict=True)
 
 
+def test_the_toolkits_environment_reaches_the_process_that_runs(run, tmp_path, manifests, monkeypatch):
+    manifest = replace(manifests("bump"), environment={"LD_DEBUG": "libs"})
+    monkeypatch.setattr("opreg.project.build_operator", lambda settings, name: manifest)
+    status, output = run(X)
+    assert status == 0
+    assert "calling init" in output
+    assert (np.load(tmp_path / "y.npy") == 2 * X).all()
+
+
 def test_an_output_may_replace_its_input(run, tmp_path):
     assert run(X, out=f"x={tmp_path}/x.npy")[0] == 0
     assert (np.load(tmp_path / "x.npy") == X + 1).all()
