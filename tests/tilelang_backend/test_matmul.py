@@ -60,7 +60,7 @@ def test_a_fused_kernel_has_all_four_passes_and_its_indices(tmp_path):
         ("dtypes: {a: float16, b: float32}", "the cube cannot multiply float16 by float32"),
         ("dtypes: {a: int8, c: float16}", "a product of int8 cannot be stored as float16"),
         ("formula: c = product / sum(product)", "an epilogue cannot use sum"),
-        ("formula: c = product + d\ninputs: {d: {shape: [..., n]}}", "an epilogue cannot take d in this form"),
+        ("formula: c = product + d\ninputs: {d: {shape: [m, n], broadcast: true}}", "an epilogue cannot take d in this form"),
         ("formula: y = product", "c"),
     ],
 )

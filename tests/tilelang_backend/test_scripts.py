@@ -26,8 +26,10 @@ for words in json.loads(sys.argv[1]):
 def scripts(tmp_path_factory):
     """By operator. For the 950, so that both dialects are there."""
     root = tmp_path_factory.mktemp("scripts")
-    chosen = {"dtype": ("float16*", "int32*"), "soc": "Ascend950PR_9599"}
-    return {name: Interpreted(root, text, name, **chosen).scripts for name, text in TEXTS.items()}
+    return {
+        name: Interpreted(root, text, name, soc="Ascend950PR_9599", dtype=("float16*",) * (name != "whole")).scripts
+        for name, text in TEXTS.items()
+    }
 
 
 def command(*words):
