@@ -17,7 +17,7 @@ RUN_ALL = """
 import json, sys
 from opreg_plugins.tilelang.__main__ import main
 for words in json.loads(sys.argv[1]):
-    sys.argv = ["", "--strict", *words]
+    sys.argv = ["", "--strict", "--soc", "Ascend950PR_9599", *words]
     assert main() == 0
 """
 

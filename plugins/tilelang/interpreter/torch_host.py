@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -57,6 +58,7 @@ _OPERATORS = {
 }
 
 
+@functools.cache
 def install(soc: Soc) -> None:
     properties = SimpleNamespace(
         name=soc.name, cube_core_num=soc.cube_cores, vector_core_num=soc.vector_cores
