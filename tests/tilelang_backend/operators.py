@@ -15,7 +15,7 @@ from opreg.runtime.launcher import open_launcher
 from opreg.settings import Settings
 
 REGISTRY = Path(__file__).parents[2] / "registry"
-SHIPPED = sorted(path.stem for path in REGISTRY.glob("*_tl.yaml"))
+GENERATED = sorted(path.stem for path in REGISTRY.glob("*_tl.yaml") if "kernel:" not in path.read_text())
 
 
 def registry_text(name):

@@ -10,9 +10,10 @@ import sys
 
 import numpy as np
 import pytest
-from tilelang_backend.operators import SHIPPED, Interpreted, plan, registry_text
+from tilelang_backend.operators import GENERATED, Interpreted, plan, registry_text
 from tilelang_backend.test_random import TYPES, compare, elementwise, on_rows
 
+from opreg_plugins.tilelang import installs
 from opreg_plugins.tilelang.interpreter.buffers import UB
 from opreg_plugins.tilelang.interpreter.launch import Grid
 from opreg_plugins.tilelang.interpreter.operands import Handle
@@ -21,13 +22,10 @@ from opreg_plugins.tilelang.interpreter.scalars import lifted
 from opreg_plugins.tilelang.launcher import InterpreterLauncher
 
 SOC = "Ascend950PR_9599"
-GENERATED = [name for name in SHIPPED if "kernel:" not in registry_text(name)]
 
 # Mainline costs seconds to import, so one process takes every request.
 LOWER_ALL = """
-import json
-import math
-import os, sys
+import json, sys
 from opreg_plugins.tilelang.lowering import lower, scripts
 sys.exit(max(lower.main(words, scripts) for words in json.loads(sys.argv[1])))
 """
@@ -75,7 +73,7 @@ def test_random_formulas_agree_with_numpy(tmp_path, threads, draw, seed, dtypes)
 
 
 def test_without_mainline_the_file_is_written_and_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", [])
+    monkeypatch.setattr(installs, "find", lambda *_: None)
     made = plan(tmp_path, "formula: y = x + 1\ndtypes: [float16]", soc=SOC)
     assert not made.steps
     assert "not lowered" in made.facts["op_float16"]["mainline"]

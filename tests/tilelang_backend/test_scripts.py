@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from tilelang_backend.operators import SHIPPED, Interpreted, registry_text
+from tilelang_backend.operators import GENERATED, Interpreted, registry_text
 from tilelang_backend.test_random import TYPES, on_rows
 
-TEXTS = {name: registry_text(name) for name in (*SHIPPED, "swiglu", "rotary_embedding", "dynamic_quant", "add")}
+TEXTS = {name: registry_text(name) for name in (*GENERATED, "swiglu", "rotary_embedding", "dynamic_quant", "add")}
 TEXTS["tuned"] = "inputs: {x: {shape: [rows, cols]}}\nattrs: {by: 2}\nformula: y = by * x / sum(abs(x))\nautotune: true"
 TEXTS["whole"] = on_rows(1, TYPES[2])[0]
 

@@ -99,6 +99,12 @@ def _let(bound: Any, name: str) -> Any:
     return bound.get() if isinstance(bound, Ref) and bound.is_point else bound
 
 
+def _choose(condition: Any, chosen: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+    if isinstance(condition := value(condition), np.ndarray):
+        return scalars.if_then_else(condition, chosen(), otherwise())
+    return value(chosen() if condition else otherwise())
+
+
 def _serial(start: Any, stop: Any = None, *_: Any, **__: Any) -> range:
     """Also `T.Pipelined`, whose overlap must not change the result."""
     return range(start) if stop is None else range(start, stop)
@@ -199,7 +205,7 @@ def _hint(*_: Any, **__: Any) -> None:
     """Advice to the compiler, which changes no result."""
 
 
-HELPERS = {"let": _let, "loop": tracked, "parallel": _parallel, "together": _together}
+HELPERS = {"let": _let, "choose": _choose, "loop": tracked, "parallel": _parallel, "together": _together}
 
 PRIMITIVES: dict[str, Any] = {
     **scalars.FUNCTIONS,

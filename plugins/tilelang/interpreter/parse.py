@@ -104,7 +104,12 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         scope = node.args[0] if _called(node) == "Scope" and node.args else ast.Constant("V")
         self.cube |= _called(node) in _CUBE_WORDS or getattr(scope, "value", "C") != "V"
-        return self.generic_visit(node)
+        self.generic_visit(node)
+        if _called(node) != "if_then_else" or len(node.args) != 3:
+            return node
+        # Only the side that is chosen is evaluated, so a condition can guard a load.
+        sides = [ast.copy_location(ast.Lambda(ast.arguments([], [], None, [], [], None, []), each), each) for each in node.args[1:]]
+        return _helper("choose", node, node.args[0], *sides)
 
     def _comprehension(self, node: Any) -> Any:
         outer = dict(self._names)

@@ -87,8 +87,7 @@ def _entry(
     template = jinja2.Template(Path(__file__).with_name("entry.cpp.j2").read_text(), trim_blocks=True)
     sizes = [_bytes(buffers[at]) for at in spare]
     text: str = template.render(symbol=request["symbol"], numbers=numbers, workspaces=sizes, arguments=arguments)
-    return text + "
-"
+    return text + "\n"
 
 
 def lower(request: Mapping[str, Any], scripts: Any) -> str:
