@@ -33,6 +33,7 @@ sys.exit(max(lower.main(words, scripts) for words in json.loads(sys.argv[1])))
 
 def reduction(function):
     def reduce(source, out, dim):
+        PRIMITIVES["barrier_all"]()
         for j in PRIMITIVES["serial"](source.shape[0]):
             out[0] = function(out[0].get(), source[j].get()) if j else source[j].get()
 
@@ -49,7 +50,7 @@ def threads(monkeypatch):
     language = {
         **PRIMITIVES,
         "Kernel": lambda blocks: Grid(blocks, 1),
-        "SimtVF": lambda threads: contextlib.nullcontext(True),
+        "SimtVF": lambda threads: contextlib.nullcontext(not PRIMITIVES["barrier_all"]()),
         "alloc_fragment": lambda shape, dtype: Handle(shape, dtype, UB),
         "fill": fill,
         "reduce_sum": reduction(lambda a, b: a + b),

@@ -6,7 +6,6 @@ expression, and needs no tiles.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -109,8 +108,8 @@ class ThreadCode:
     def _constant(self, value: Any, type_: str) -> str:
         if type_ == "bool":
             return f"T.bool({value})"
-        if type_ == "float" and not math.isfinite(value):
-            return f'T.float32("{value}")'
+        if type_ == "float" and abs(value) > 3.4028235e38:
+            return f'{"-" * (value < 0)}T.infinity("float32")'
         return f"T.{self.types[type_]}({literal(float(value) if type_ == 'float' else value)})"
 
     def _bind(self, nodes: Iterable[Node]) -> None:
