@@ -110,7 +110,7 @@ def _callee_start(code: str, end: int) -> int:
         at = _skip_space(code, start)
         if code[at - 1 : at] == ">":
             at = _skip_space(code, _opening(code, at - 1))
-        if code[at - 1 : at] == ")":
+        if code[at - 1 : at] == ")" and start == end:
             # A name in brackets, or one that a macro makes.
             at = _opening(code, at - 1)
         elif not re.match(r"\w", code[at - 1 : at]):

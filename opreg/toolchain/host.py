@@ -80,7 +80,7 @@ class HostToolchain:
         return words
 
     @cached_property
-    def _clang(self) -> tuple[str, ...]:
+    def clang(self) -> tuple[str, ...]:
         named = self._settings.cxx or self._settings.environ.get("CXX", "").strip()
         found = self.compiler if named else next(((name,) for name in _CLANGS if self._which(name)), ())
         if not any("clang" in Path(self._which(word) or "").resolve().name for word in found):
@@ -152,7 +152,7 @@ class HostToolchain:
 
     def compile(self, source: str, output: str, soc: Soc, flags: Flags, *, device: bool) -> Step:
         depfile = f"{output}.d"
-        compiler = self._clang if flags.clang else self.compiler
+        compiler = self.clang if flags.clang else self.compiler
         argv = [
             *(sys.executable, "-IS", str(FOLDER / "__main__.py"), shlex.join(compiler), soc_fields(soc)),
             *(["-xasc", *_core_type(soc, flags)] if device else []),

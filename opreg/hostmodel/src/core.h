@@ -86,6 +86,8 @@ public:
     // The taint of bytes that this instruction leaves undefined.
     Taint FreshTaint();
     void SetTaint(const Ref& tensor, const Span& span, Taint taint);
+    // A lone result can leave by DataCopy only with the rest of its block. This lets those bytes out, if unchanged.
+    void PadBlock(const Ref& tensor, int64_t offset);
     void RequireWritten(const Ref& tensor, const Span& span, const char* operand);
 
     // The address of a tensor's first byte, unchecked.

@@ -342,6 +342,8 @@ aclError aclrtMallocHost(void** hostPtr, size_t size)
     if (posix_memalign(hostPtr, 64, size) != 0) {
         return Refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, Format("aclrtMallocHost: the host has no room for %zu bytes", size));
     }
+    // The driver pins fresh pages, and programs count on their zeros.
+    memset(*hostPtr, 0, size);
     return ACL_SUCCESS;
 }
 

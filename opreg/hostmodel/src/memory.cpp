@@ -6,6 +6,8 @@
 namespace opreg::host {
 namespace {
 
+constexpr Taint kBlockPadding = 0xffff;
+
 size_t FirstEndingAfter(const std::vector<UseList::Use>& uses, uint32_t address)
 {
     size_t low = 0, high = uses.size();
@@ -78,8 +80,9 @@ void CheckOrder(Core& core, pipe_t pipe, const Ref& tensor, const Span& span, bo
 {
     CoreState& state = *core.state;
     const LocalMemory& memory = state.Local(tensor.memory);
-    for (int p = 0; p < kPipes; ++p) {
-        const pipe_t other = pipe_t(p);
+    // The pipe itself comes last, as an event from another pipe usually mends both hazards.
+    for (int step = 1; step <= kPipes; ++step) {
+        const pipe_t other = pipe_t((pipe + step) % kPipes);
         if (other == pipe && followsOwnPipe) {
             continue;
         }
@@ -138,8 +141,10 @@ void CarryTaint(Core& core, const Ref& dst, int64_t to, const Ref& src, int64_t 
     const uint32_t begin = src.address + from, end = begin + bytes;
     for (uint32_t at = begin; at < end;) {
         const uint32_t tainted = memory.Find(at, end, true);
-        const uint32_t clean = memory.Find(tainted, end, false);
-        const Taint taint = core.TaintOf(src, {from + (tainted - begin), clean - tainted});
+        const bool padding = dst.memory == Memory::GM && memory.taints[tainted / kBlockBytes] == kBlockPadding;
+        const uint32_t blockEnd = RoundUp(tainted + 1, kBlockBytes);
+        const uint32_t clean = memory.Find(tainted, padding && blockEnd < end ? blockEnd : end, false);
+        const Taint taint = padding ? 0 : core.TaintOf(src, {from + (tainted - begin), clean - tainted});
         core.SetTaint(dst, {to + (at - begin), tainted - at}, 0);
         core.SetTaint(dst, {to + (tainted - begin), clean - tainted}, taint);
         at = clean;
@@ -334,7 +339,7 @@ Taint Core::TaintOf(const Ref& tensor, const Span& span)
         const uint32_t found = taint == 0 ? memory.Find(begin, end, true) : end;
         if (found < end) {
             taint = memory.taints[found / kBlockBytes];
-            taint = taint != 0 ? taint : FreshTaint();
+            taint = taint != 0 && taint != kBlockPadding ? taint : FreshTaint();
         }
     });
     return taint;
@@ -356,6 +361,12 @@ void Core::SetTaint(const Ref& tensor, const Span& span, Taint taint)
             memory.taints[block] = taint;
         }
     });
+}
+
+void Core::PadBlock(const Ref& tensor, int64_t offset)
+{
+    Taint& taint = state->Local(tensor.memory).taints[(tensor.address + offset) / kBlockBytes];
+    taint = taint == 0 ? kBlockPadding : taint;
 }
 
 void Core::RequireWritten(const Ref& tensor, const Span& span, const char* operand)

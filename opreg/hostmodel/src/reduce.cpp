@@ -168,6 +168,9 @@ void ReduceGroups(const Call& call, ReduceType type, Group group, const Lanes& l
     if (group == Group::Repeat) {
         Remember(core, type, dtype, all);
     }
+    if (group == Group::Repeat && plan.repeats == 1) {
+        core.PadBlock(dst.ref, 0);
+    }
     core.CountWork(PIPE_V, plan.repeats * 8);
 }
 
@@ -194,10 +197,11 @@ void ReduceAll(const Call& call, ReduceType type, const Lanes& lanes, const Ref&
         sums[repeat] = part.value;
     }
     // Only the sum of a count, on A2, adds its repeats one after another; the rest go through the work tensor.
-    if (type == ReduceType::SUM && plan.repeats > 0 && !(plan.packed && core.soc().arch == 2201)) {
+    const bool accumulates = type == ReduceType::SUM && plan.packed && core.soc().arch == 2201;
+    if (type == ReduceType::SUM && plan.repeats > 0 && !accumulates) {
         all.value = SumTree(sums, plan.repeats, dtype);
     }
-    if (plan.repeats > 1) {
+    if (plan.repeats > 1 && !accumulates) {
         const Span partials{0, plan.repeats * bytes};
         core.RequireLocal(work, Memory::UB, "sharedTmpBuffer", SizeOf(dtype));
         core.Accumulate(PIPE_V, work, partials);
@@ -205,6 +209,7 @@ void ReduceAll(const Call& call, ReduceType type, const Lanes& lanes, const Ref&
     }
     core.Write(PIPE_V, dst, {0, bytes});
     Put(core, dst, 0, all, withIndex ? ReduceOrder::ORDER_VALUE_INDEX : ReduceOrder::ORDER_ONLY_VALUE);
+    core.PadBlock(dst, 0);
     Remember(core, type, dtype, all);
     core.CountWork(PIPE_V, plan.repeats * 8);
 }

@@ -67,14 +67,12 @@ struct LaunchSite {
     static const char* Key() { return typeid(Closure).name(); }
 
 #if OPREG_CORE_TYPE == 1
-    // The priority gives it a section of its own, which stays when the driver drops the unit's other constructors.
-    __attribute__((constructor(101), used)) static void Register()
-    {
-        static CubeSide side{Key(), Run, opregCubeSides};
-        opregCubeSides = &side;
-    }
+    struct Registration : CubeSide {
+        Registration() : CubeSide{Key(), Run, opregCubeSides} { opregCubeSides = this; }
+    };
+    static Registration registration;
 
-    static KernelBody CubeBody() { return (void)&Register, Run; }
+    static KernelBody CubeBody() { return registration.body; }
 #else
     static KernelBody CubeBody()
     {
@@ -89,6 +87,12 @@ struct LaunchSite {
     static KernelBody CubeBody() { return nullptr; }
 #endif
 };
+
+#if defined(OPREG_TWO_PASSES) && OPREG_CORE_TYPE == 1
+// The priority gives it a section of its own, which stays when the driver drops the unit's other constructors.
+template <typename Closure>
+typename LaunchSite<Closure>::Registration LaunchSite<Closure>::registration __attribute__((init_priority(101)));
+#endif
 
 template <typename Kernel>
 struct Launch {
