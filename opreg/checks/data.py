@@ -78,7 +78,8 @@ def _domain(subject: Subject, case: Case, tensor: Tensor, dtype: DType) -> _Doma
         specials = [0.0, -0.0] * (least <= 0 <= greatest) + infinite + [math.nan] * (not ends)
     else:
         limits = (0, 1) if dtype.kind == "bool" else (np.iinfo(dtype.numpy).min, np.iinfo(dtype.numpy).max)
-        least, greatest = math.ceil(max(low, limits[0])), math.floor(min(high, limits[1]))
+        first, last = (min(max(end, limits[0]), limits[1]) for end in (low, high))
+        least, greatest = math.ceil(first), math.floor(last)
         specials = [0] * (least <= 0 <= greatest)
     if not low <= least <= greatest <= high:
         raise UserError(

@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from opreg.checks.case import Case, Spec, open_axes, resolve
 from opreg.checks.subject import Subject
@@ -97,7 +98,7 @@ class Fitter:
         """The case with another value of an attr that the condition reads, or without an optional input."""
         for attr in self.unconditional.attrs:
             if attr.name in condition.names:
-                literals = [
+                literals: list[Any] = [
                     n.value for n in ast.walk(ast.parse(condition.text)) if isinstance(n, ast.Constant)
                 ]
                 numbers = [n for n in literals if not isinstance(n, str)] + thresholds(

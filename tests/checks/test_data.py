@@ -56,9 +56,12 @@ def test_a_domain_is_covered_from_end_to_end():
     assert drawn(one_input("float16", "[1.1, 2]"), "ends", n=100)["x"].min() == 1.1005859375
 
 
-def test_a_domain_without_a_value_is_refused():
-    with pytest.raises(UserError, match="holds no finite float16 value"):
-        drawn(one_input("float16", "[100000, 200000]"), n=1)
+@pytest.mark.parametrize(
+    ("dtype", "domain"), [("float16", "[100000, 200000]"), ("int8", "[.inf, .inf]"), ("int8", "[0.2, 0.8]")]
+)
+def test_a_domain_without_a_value_is_refused(dtype, domain):
+    with pytest.raises(UserError, match=f"holds no finite {dtype} value"):
+        drawn(one_input(dtype, domain), n=1)
 
 
 def test_special_values_meet_in_every_pairing():
