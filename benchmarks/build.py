@@ -1,0 +1,151 @@
+"""Measures the build engine: `python benchmarks/build.py [noop] [cold] [scale]`.
+
+Each figure is a ratio to a peer in the same run. It needs cmake, make and ninja.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from peer import write_cmake_project
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+SCONS = (sys.executable, "-m", "SCons", "-Q")
+
+Row = tuple[str, str]
+
+
+class Cost(NamedTuple):
+    cpu: float  # seconds, children included
+    wall: float
+    memory: float  # MiB, the largest process
+
+
+def measure(folder: Path, *argv: str) -> Cost:
+    with tempfile.TemporaryFile() as log:
+        started = time.monotonic()
+        process = subprocess.Popen(argv, cwd=folder, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+        if status:
+            log.seek(0)
+            sys.exit(f"{' '.join(argv)} failed:\n{log.read().decode(errors='replace')[-3000:]}")
+    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - started, usage.ru_maxrss / 1024)
+
+
+def least_cpu(runs: int, *contenders: Callable[[], Cost]) -> list[float]:
+    """The best of several runs of each. They take turns, so that a change in load falls on all."""
+    rounds = [[contender().cpu for contender in contenders] for _ in range(runs)]
+    return [min(each) for each in zip(*rounds, strict=True)]
+
+
+def operator(index: int, dtypes: str) -> str:
+    return f"backend: ascendc\nformula: y = x * {index + 2} + 1\ndtypes: [{dtypes}]\n"
+
+
+def many_operators(root: Path, count: int, dtypes: str) -> Path:
+    """A project whose compiler only creates its output."""
+    (root / "registry").mkdir(parents=True)
+    for index in range(count):
+        (root / f"registry/op{index}.yaml").write_text(operator(index, dtypes))
+    shutil.copy(REPOSITORY / "SConstruct", root)
+    (root / "opreg.yaml").write_text(
+        f"cxx: {Path(__file__).resolve().with_name('trivial-cxx')}\ntarget: host\n"
+    )
+    return root
+
+
+def shipped_operators(root: Path) -> Path:
+    for folder in ("registry", "operators"):
+        shutil.copytree(REPOSITORY / folder, root / folder)
+    shutil.copy(REPOSITORY / "SConstruct", root)
+    return root
+
+
+def noop(scratch: Path) -> Iterator[Row]:
+    dtypes = "float16, bfloat16, float32"
+    empty = scratch / "empty"
+    empty.mkdir()
+    (empty / "SConstruct").write_text("DefaultEnvironment(tools=[])\n")
+    ours, peer = (many_operators(scratch / name, 1000, dtypes) for name in ("many", "many-cmake"))
+    measure(ours, *SCONS, "build")
+    edits = iter(range(10_000, 20_000))
+
+    def edited() -> Cost:
+        (ours / "registry/op7.yaml").write_text(operator(next(edits), dtypes))
+        return measure(ours, *SCONS, "build")
+
+    floor, one, every, edit = least_cpu(
+        15,
+        lambda: measure(empty, *SCONS),
+        lambda: measure(ours, *SCONS, "build", "op=op500"),
+        lambda: measure(ours, *SCONS, "build"),
+        edited,
+    )
+    yield "no-op `op=X` among 1,000", f"{one / floor:.2f} x an empty SConstruct ({one:.3f} s, {floor:.3f} s)"
+    yield "no-op, 1,000 operators", f"{every / floor:.2f} x an empty SConstruct ({every:.3f} s)"
+    yield "one YAML edit among 1,000", f"{edit / floor:.2f} x an empty SConstruct ({edit:.3f} s)"
+    write_cmake_project(peer, [])
+    measure(peer, "cmake", "-G", "Unix Makefiles", ".")
+    for _ in range(2):  # the second run takes in the depfiles
+        measure(peer, "make", "-j2")
+    make = measure(peer, "make").cpu
+    yield "no-op, 1,000 operators", f"{make / every:.0f} x faster than CMake with Make ({make:.1f} s)"
+
+
+def cold(scratch: Path) -> Iterator[Row]:
+    def build(name: str, *words: str) -> Cost:
+        os.environ["XDG_CACHE_HOME"] = str(scratch / f"{name}-home")  # so that the host model is built too
+        return measure(shipped_operators(scratch / name), *SCONS, "build", "target=host", *words)
+
+    two = build("two-jobs", "-j2", f"cache={scratch / 'cache'}")
+    warm = build("warm", "-j2", f"cache={scratch / 'cache'}")
+    yield (
+        "second checkout, warm cache",
+        f"{two.cpu / warm.cpu:.0f} x faster ({warm.cpu:.1f} s, {two.cpu:.0f} s)",
+    )
+    peer = shipped_operators(scratch / "ninja")
+    write_cmake_project(peer, [("target", "host")])
+    costs = [measure(peer, "cmake", "-G", "Ninja", "."), measure(peer, "ninja", "-j2")]
+    cpu, wall = sum(each.cpu for each in costs), sum(each.wall for each in costs)
+    ratios = f"{two.cpu / cpu:.2f} x the CPU time and {two.wall / wall:.2f} x the wall time"
+    yield "cold build", f"{ratios} of CMake with Ninja ({cpu:.0f} s, {wall:.0f} s)"
+    one = build("one-job", "-j1")
+    yield (
+        "two jobs against one",
+        f"{one.wall / two.wall:.2f} x in wall time ({two.wall:.0f} s, {one.wall:.0f} s)",
+    )
+
+
+def scale(scratch: Path) -> Iterator[Row]:
+    roots = [many_operators(scratch / f"scale-{count}", count, "float32") for count in (1000, 10_000)]
+    for work in ("cold", "no-op"):
+        small, large = (measure(root, *SCONS, "build") for root in roots)
+        figures = f"{large.cpu / small.cpu:.1f} x the time, {large.memory / small.memory:.1f} x the memory"
+        yield f"{work}, 10,000 against 1,000", f"{figures} ({large.cpu:.1f} s, {large.memory:.0f} MiB)"
+
+
+def main() -> None:
+    groups = {"noop": noop, "cold": cold, "scale": scale}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(groups)}; by default, all"
+    )
+    for name in parser.parse_args().groups or groups:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["XDG_CACHE_HOME"] = f"{scratch}/home"
+            for work, figure in groups[name](Path(scratch)):
+                print(f"| {work} | {figure} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,158 @@
+"""Whatever can change an output or a verdict causes work, and nothing else does."""
+
+import os
+import random
+import shutil
+
+import pytest
+from toys import TOY, compiler, products, ran, toy_files
+
+ALL_OF_ONE = ["compile one_float32", "compile one_int32", "link one"]
+
+
+def test_a_second_build_does_nothing_and_still_reports(built):
+    assert ran(built.scons()) == []
+    assert [row["status"] for row in built.results()] == ["passed"] * 4
+
+
+def test_a_comment_causes_no_work(built):
+    built.write("registry/one.yaml", f"# a comment\n\n{TOY}")
+    assert ran(built.scons()) == []
+
+
+def test_a_new_dtype_compiles_and_checks_one_unit(built):
+    built.write("registry/one.yaml", TOY.replace("[", "[int16, "))
+    assert ran(built.scons()) == ["compile one_int16", "link one", "smoke one_int16"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("registry/one.yaml", TOY + "tolerance: {float32: {ulp: 1}}"),
+        ("operators/one/reference.py", "def expected(x):\n    return x + x\n"),
+    ],
+)
+def test_a_new_tolerance_or_reference_reruns_only_checks(built, path, text):
+    built.write(path, text)
+    assert ran(built.scons()) == ["smoke one_float32", "smoke one_int32"]
+
+
+def test_a_module_that_the_reference_imports_is_part_of_the_verdict(built):
+    built.write("common/factors.py", "FACTOR = 2\n")
+    built.write(
+        "operators/one/reference.py", "from common.factors import FACTOR\nexpected = lambda x: FACTOR * x\n"
+    )
+    built.scons("op=one", "dtype=float32")
+    built.write("common/factors.py", "FACTOR = 30\n")
+    built.scons("op=one", "dtype=float32", fails=True)
+
+
+def test_a_header_named_by_a_macro_reruns_exactly_its_variant(built):
+    built.write("operators/one/only_int32.h", "#undef SCALE\n#define SCALE 3\n")
+    assert ran(built.scons("-k", fails=True)) == ["compile one_int32", "link one", "smoke one_int32"]
+    assert [row["variant"] for row in built.results() if row["status"] == "failed"] == ["one_int32"]
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(built):
+    built.scons("build")
+    header = built.root / "operators/one/nested/value.h"
+    before = header.stat()
+    header.write_text("#define SCALE 3\n")
+    os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert ran(built.scons("build")) == ALL_OF_ONE
+
+
+def test_a_new_header_that_shadows_another_is_seen(built):
+    built.scons("build")
+    built.write("operators/one/first/scale.h", "#define SCALE 3\n")
+    assert ran(built.scons("build")) == ALL_OF_ONE
+
+
+def test_a_changed_compiler_rebuilds(built):
+    setting = compiler(built)
+    built.scons("build", "op=one", "dtype=int32", setting)
+    compiler(built, before='set -- -DOTHER "$@"')
+    assert "compile one_int32" in ran(built.scons("build", "op=one", "dtype=int32", setting))
+
+
+def test_a_failed_check_never_becomes_current(built):
+    built.write("registry/one.yaml", TOY + "factor: 2")
+    for _ in range(2):
+        assert "smoke one_int32" in ran(built.scons("op=one", "dtype=int32", fails=True))
+
+
+def test_a_filtered_build_leaves_the_full_library_alone(built):
+    before = products(built)
+    assert ran(built.scons("build", "op=one", "dtype=int32")) == ["link one"]
+    assert products(built) == before
+    assert ran(built.scons("build")) == []
+
+
+def test_a_build_with_nothing_to_do_imports_little(built):
+    report = "import sys\nprint(sorted({'yaml', 'jinja2', 'jsonschema', 'numpy', 'opreg.model'} & set(sys.modules)))"
+    built.write("SConstruct", f"import opreg\nopreg.build()\n{report}")
+    assert "numpy" not in built.scons("build").stdout
+    run = built.scons("build")
+    assert "[]" in run.stdout
+    assert run.stdout.startswith("opreg: target host")
+    assert "dtype=int8 matches nothing" in built.scons("build", "dtype=int8", fails=True).stderr
+
+
+def _edits(project, rng):
+    def damage():
+        files = sorted(file for file in (project.root / "build").rglob("*") if file.is_file())
+        for file in rng.sample(
+            [each for each in files if "/Ascend" in str(each) or "stamps" in str(each)], 3
+        ):
+            file.unlink() if rng.random() < 0.5 else file.write_bytes(file.read_bytes()[:20])
+
+    def kill():
+        project.write("tools/armed", "")
+        project.write("operators/one/nested/value.h", "#define SCALE 9\n")
+        project.scons("build", "cxx=tools/cxx", fails=True)
+        project.write("operators/one/nested/value.h", "#define SCALE 2\n")
+
+    dtypes = rng.choice(["[float32, int32]", "[int32]", "[int16, int32]"])
+    shadow = project.root / "operators/one/first/scale.h"
+    return [
+        lambda: project.write(
+            "registry/one.yaml", f"backend: toy\ndtypes: {dtypes}\nfactor: {rng.randint(1, 2)}"
+        ),
+        lambda: project.write("operators/one/nested/value.h", f"#define SCALE {rng.randint(2, 3)}\n"),
+        lambda: shadow.unlink() if shadow.exists() else project.write(shadow, "#define SCALE 5\n"),
+        lambda: project.write("opreg.yaml", f"cache: {rng.choice(['cache', ''])}"),
+        lambda: project.write("registry/two.yaml", TOY) if rng.random() < 0.5 else _drop(project, "two"),
+        lambda: project.scons("build", "op=one", "dtype=int32", "cxx=tools/cxx", "cxxflags=-O0"),
+        damage,
+        kill,
+    ]
+
+
+def _drop(project, name):
+    (project.root / f"registry/{name}.yaml").unlink(missing_ok=True)
+
+
+# Once armed, it kills the build after a unit is compiled, before the step is recorded.
+KILLER = 'case "$*" in *one_int32.cpp*) rm tools/armed 2>/dev/null && kill -9 "$(cat tools/pid)";; esac; true'
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_history_gives_what_a_clean_build_gives(make_project, seed):
+    rng = random.Random(seed)
+    project = make_project(toy_files("one", "two"))
+    project.write(
+        "SConstruct", "import os, opreg\nopen('tools/pid', 'w').write(str(os.getpid()))\nopreg.build()"
+    )
+    compiler(project, after=KILLER)
+    project.scons("build", "cxx=tools/cxx")
+    order = rng.sample(range(8), 8) + rng.sample(range(8), 2)
+    for first, second in zip(order[::2], order[1::2], strict=True):
+        _edits(project, rng)[first]()
+        _edits(project, rng)[second]()
+        project.scons("build", "cxx=tools/cxx")
+        clean = make_project()
+        shutil.copytree(
+            project.root, clean.root, ignore=shutil.ignore_patterns("build", "cache"), dirs_exist_ok=True
+        )
+        clean.scons("build", "cxx=tools/cxx")
+        assert products(project) == products(clean)

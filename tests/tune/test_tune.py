@@ -1,0 +1,76 @@
+import re
+
+import pytest
+
+from opreg.registry.loader import load_document
+from opreg.tune.ranking import rank
+from opreg.tune.trials import Tiling
+from opreg.tune.writing import add_profiles
+
+POOR = {
+    "ascendc": """
+        backend: ascendc  # keep this comment
+        formula: y = x + 1
+        dtypes: float32
+        profiles:
+          poor: {tile_length: 32}
+        cases: [{n: 200000}]
+    """,
+    "catlass": """
+        backend: catlass  # keep this comment
+        kind: matmul
+        profiles:
+          poor: {l1_tile: [16, 16, 16]}
+        cases: [{m: 1024, n: 512, k: 64}]
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("backend", "when"),
+    [("ascendc", "numel(x) == 200000"), ("catlass", "m == 1024 and k == 64 and n == 512")],
+)
+def test_it_improves_on_a_poor_profile(project, backend, when):
+    file = project.write("registry/op.yaml", POOR[backend])
+    before = file.read_text()
+    first = project.opreg("tune", "op", "--budget", "1").stdout
+    assert "which are not a time" in first
+    assert "the same command goes on from here" in first
+    assert float(re.search(r"^1 +\S+ +(\S+)", first, re.MULTILINE)[1]) < 0.7
+    assert file.read_text() == before
+    second = project.opreg("tune", "op", "--budget", "0", "--write").stdout
+    assert "resuming: 2 tiling(s) are already measured" in second
+    assert [line for line in file.read_text().splitlines() if "tuned_1" not in line] == before.splitlines()
+    profiles = load_document(project.root, "registry/op.yaml").data["profiles"]
+    assert list(profiles) == ["tuned_1", "poor"]
+    assert profiles["tuned_1"]["when"] == when
+
+
+def row(status, microseconds=1):
+    return {"status": status, "case": "a", "metrics": {"microseconds": microseconds}}
+
+
+def test_a_fast_tiling_that_fails_a_check_or_misses_a_dtype_is_not_ranked():
+    slow, quick, wrong, partial = (Tiling({"tile_length": size}) for size in range(4))
+    measured = [
+        (slow, [row("passed", 5), row("passed", 5)]),
+        (quick, [row("passed", 2), row("passed", 6)]),
+        (wrong, [row("passed"), row("passed"), row("failed")]),
+        (partial, [row("passed"), row("skipped")]),
+    ]
+    assert rank(measured) == {"a": [(8, quick), (10, slow)]}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("a: 1  # 注释", "a: 1  # 注释\nprofiles:\n  new: {b: 2}\n  default: {}"),
+        ("profiles: {old: {}}\n", "profiles: {new: {b: 2}, old: {}}\n"),
+        ("profiles:  # x\n    # y\n    old:\n", "profiles:  # x\n    new: {b: 2}\n    # y\n    old:\n"),
+    ],
+)
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("gbk", "\r\n")])
+def test_writing_keeps_the_file_as_it_was_saved(project, before, after, encoding, newline):
+    file = project.write("a.yaml", f"# 头\n{before}".replace("\n", newline).encode(encoding))
+    add_profiles(project.root, "a.yaml", {"new": "{b: 2}"})
+    assert file.read_bytes() == f"# 头\n{after}".replace("\n", newline).encode(encoding)
