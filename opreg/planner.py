@@ -118,7 +118,7 @@ class Planner:
             {name: reason for name, reason in skipped.items() if name not in {each.name for each in extra}},
             self._facts,
             self._files,
-            (*steps, *more),
+            _producers_first([*steps, *more]),
             support,
             tuple(
                 c
@@ -224,6 +224,25 @@ class Planner:
     def _ranks(self) -> list[str]:
         counts = map(str, self.operator.document.data.get("ranks", [1]))
         return [count for count in counts if matches("ranks", self.context.settings.ranks, [count])]
+
+
+def _producers_first(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """The steps in their own order, but each after those whose outputs it reads."""
+    producers = {path: step for step in steps for path in step.outputs}
+    seen: set[str] = set()
+    ordered: list[Step] = []
+
+    def visit(step: Step) -> None:
+        if step.outputs[0] not in seen:
+            seen.add(step.outputs[0])
+            for path in step.inputs:
+                if path in producers:
+                    visit(producers[path])
+            ordered.append(step)
+
+    for step in steps:
+        visit(step)
+    return tuple(ordered)
 
 
 def _digest(data: object) -> str:

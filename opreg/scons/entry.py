@@ -49,7 +49,8 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
     dry = bool(SCons.Script.GetOption("no_exec") or SCons.Script.GetOption("question"))
     # Only the user's own targets need SCons's database. It goes in build/, unless they have chosen its place.
     if not dry and SCons.SConsign.DB_Name is None:
-        env.SConsignFile(f"{STATE}/sconsign")
+        (settings.root / STATE).mkdir(parents=True, exist_ok=True)
+        SCons.SConsign.File(str(settings.root / STATE / "sconsign"))
     if "wheel" in goals and not SCons.Script.GetOption("clean"):
         from opreg.scons.wheel import declare_wheel
 

@@ -43,23 +43,16 @@ class WatchedEnviron(Mapping[str, str]):
         return len(self._environ)
 
 
-def _status(path: str) -> Status:
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return None
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
-
-
 def stamp_path(name: str) -> str:
     return f"{_FOLDER}/{name}"
 
 
 class Stamps:
-    """Paths are relative to the current folder, which SCons makes the project's root."""
+    """Paths are absolute, or from the project's root."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._root = os.open(settings.root, os.O_PATH)
         self._began = time.time_ns()
         neutral = settings._replace(op=(), case="", seed=0, timeout=600)
         self._key = (sys.version, sys.executable, __file__, str(settings.root), neutral.arguments())
@@ -72,11 +65,22 @@ class Stamps:
             (shared, serial), paths, statuses, notes = self._load(stamp_path(name))
             if shared not in self._verdicts:
                 self._verdicts[shared] = self._serial_if_unchanged(shared)
-            if self._verdicts[shared] == serial and list(map(_status, paths)) == statuses:
+            if self._verdicts[shared] == serial and self._statuses(paths) == statuses:
                 return dict(notes)
         except (OSError, EOFError, ValueError, TypeError):
             pass
         return None
+
+    def _statuses(self, paths: Iterable[str]) -> list[Status]:
+        statuses: list[Status] = []
+        for path in paths:
+            try:
+                status = os.stat(path, dir_fd=self._root)
+            except OSError:
+                statuses.append(None)
+            else:
+                statuses.append((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+        return statuses
 
     def _load(self, path: str) -> Any:
         with open(os.path.join(self._settings.root, path), "rb") as stream:  # noqa: PTH118, PTH123
@@ -93,7 +97,7 @@ class Stamps:
     def _serial_if_unchanged(self, shared: str) -> int | None:
         serial, key, variables, paths, statuses = self._load(shared)
         same = key == self._key and variables == self._variables(variables)
-        return int(serial) if same and list(map(_status, paths)) == statuses else None
+        return int(serial) if same and self._statuses(paths) == statuses else None
 
     def _variables(self, names: Iterable[str]) -> dict[str, int | None]:
         """Checksums, as a value could be a secret."""
@@ -133,7 +137,7 @@ class Stamps:
 
     def _settled(self, paths: list[str]) -> list[Status] | None:
         """Their statuses, unless one outside build/ may have changed after this build looked at it."""
-        statuses = list(map(_status, paths))
+        statuses = self._statuses(paths)
         for path, status in zip(paths, statuses, strict=True):
             if status and not path.startswith("build/"):
                 tick = _TICK if status[0] % 10**9 else _COARSE_TICK

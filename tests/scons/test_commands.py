@@ -10,6 +10,9 @@ from xml.etree import ElementTree
 import pytest
 from toys import TOY, compiler, products, ran
 
+from opreg.project import PACKAGE, build_operator
+from opreg.settings import Settings
+
 
 def test_a_run_of_checks_writes_its_results(built):
     run = built.scons("precision", "op=one", "dtype=fp32")
@@ -181,3 +184,11 @@ def test_a_plugin_can_add_targets_and_see_results(built):
     assert "rows: 4" in built.scons().stdout
     built.scons("hello.txt")
     assert (built.root / "hello.txt").read_text() == "hello\n"
+
+
+def test_a_build_for_the_opreg_command_writes_only_in_the_project(built):
+    (built.root / "SConstruct").unlink()
+    built.write("registry/one.yaml", TOY + "factor: 2")
+    build_operator(Settings(built.root, built.environ), "one")
+    assert (built.root / "build/.opreg/sconsign.dblite").exists()
+    assert not (PACKAGE / "scons/build").exists()
