@@ -174,6 +174,7 @@ def test_trans_data_to_5hd(check):
         ("merge in place", {}, "[usage] MrgSort: dst overlaps src1"),
         ("merge one list", {}, "[usage] MrgSort: validBit is 1"),
         ("merge three repeatedly", {}, "[usage] MrgSort: repeats only four"),
+        ("topk small tmp", {}, "[bounds] TopK: tmpLocal holds 1248 bytes, and this call needs 1280"),
         ("topk other k", {}, "[usage] TopK: the tiling was not made for k = 9"),
         ("transpose float", {}, "[unsupported] Transpose: does not take float"),
         ("off the grid", {}, "[alignment] Transpose"),

@@ -10,7 +10,7 @@ enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
 namespace tiling {
 
 // It has the size of CANN's struct, whose other fields serve only CANN's own method.
-struct TopkTiling {
+struct alignas(8) TopkTiling {
     int32_t tmpLocalSize = 0;
     int32_t allDataSize = 0;
     int32_t innerDataSize = 0;
