@@ -18,7 +18,7 @@ from opreg.manifest import Manifest
 from opreg.model import Operator, Variant
 from opreg.plan import CHECKS, Check, Flags, Plan, Step, Unit, result_path
 from opreg.plugin import Backend
-from opreg.render import render
+from opreg.render import Renderer
 from opreg.selection import matches
 
 # The compiler's own list of dependencies covers these, so they are not inputs of a check.
@@ -65,6 +65,7 @@ class Planner:
     operator: Operator
     backend: Backend
     context: Context
+    renderer: Renderer
     code_identity: str  # of the Python code that runs its checks
     _files: dict[str, str] = field(default_factory=dict)
     _compiles: dict[str, Step] = field(default_factory=dict)
@@ -148,7 +149,7 @@ class Planner:
         """Render a unit and plan its compile. Returns the file through which it bears on a check."""
         context = self.context
         source = f"{context.folder}/{unit.name}"
-        text = render(unit, {"operator": self.operator, "variant": variant, "soc": context.soc})
+        text = self.renderer.render(unit, {"operator": self.operator, "variant": variant, "soc": context.soc})
         if self._files.get(source, text) != text:
             raise ValueError(f"{self.operator.backend} gave two different units the name {unit.name}")
         if unit.language and source not in self._compiles:

@@ -24,6 +24,7 @@ from opreg.planner import Planner, operator_flags
 from opreg.plugin import Plugins
 from opreg.registry.index import all_names, candidates, is_glob, select_names
 from opreg.registry.reader import Registry
+from opreg.render import Renderer
 from opreg.selection import Offers, matches, operator_offers, select_variants, unmatched, variant_offers
 from opreg.settings import KEYS, LIBRARIES, Settings
 from opreg.toolchain.base import Toolchain
@@ -49,6 +50,7 @@ class Project:
         self.settings = settings
         self.root = settings.root
         self.plugins = Plugins(self.root)
+        self.renderer = Renderer(settings.user_cache / "templates")
         self.registry = Registry(self.root, self.plugins)
 
     @cached_property
@@ -150,7 +152,7 @@ class Project:
             problems += error.problems
         warnings = raise_errors(problems)
         extra, baseline = self._baseline(operator, selected, soc) if "perf" in checks else ([], None)
-        planner = Planner(operator, backend, context, self.code_identity if checks else "")
+        planner = Planner(operator, backend, context, self.renderer, self.code_identity if checks else "")
         return replace(planner.plan(selected, checks, extra, baseline), warnings=warnings)
 
     def _check_baseline(self, operator: Operator) -> list[Problem]:

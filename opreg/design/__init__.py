@@ -12,7 +12,6 @@ from opreg.abi.names import cpp_name
 from opreg.model import Attr, Operator
 from opreg.plan import Plan, Unit
 from opreg.project import Project
-from opreg.render import render
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -43,7 +42,7 @@ def render_document(project: Project, plan: Plan, unit: Unit) -> str:
         "table": table,
         "cell": cell,
     }
-    return render(replace(unit, template_dirs=(*unit.template_dirs, TEMPLATES)), common)
+    return project.renderer.render(replace(unit, template_dirs=(*unit.template_dirs, TEMPLATES)), common)
 
 
 def aten_signature(operator: Operator) -> str:

@@ -161,6 +161,7 @@ class Session:
     def _finish(self) -> None:
         """Runs at exit, so that a failed or interrupted build reports too."""
         self._display.close()
+        self._project.renderer.save()
         for warning in self._engine.close():
             print(Problem(warning, warning=True), file=sys.stderr)
         watcher = Watcher(self._project, self._engine)
