@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -103,6 +104,8 @@ class Driver:
         ]
         folders = {str(Path(copy).parent): str(Path(name).parent) for copy, name in staged.originals.items()}
         return [
+            # objcopy cannot make GCC's unique symbols local.
+            *([] if is_clang(self._compiler) else ["-fno-gnu-unique"]),
             *(f"-D{define}" for define in defines),
             *(f"-ffile-prefix-map={copy}={name}" for copy, name in folders.items()),
             *(f"-idirafter{name}" for name in dict.fromkeys(folders.values())),
@@ -127,6 +130,10 @@ class Driver:
                 *("-c", "-o", output),
             ]
         )
+
+
+def is_clang(compiler: Sequence[str]) -> bool:
+    return any("clang" in Path(path).resolve().name for path in map(shutil.which, compiler) if path)
 
 
 def _run(argv: Sequence[str]) -> None:

@@ -21,7 +21,7 @@ ARCH = "--npu-arch=dav-2201"
 KERNEL = """\
 #include "kernel_operator.h"
 #include "my header.h"
-// 核函数
+inline int g_shared = 1; int* Shared() { return &g_shared; }  // 核函数
 __global__ __vector__ void Hello(GM_ADDR y, int index)
 {
     AscendC::GlobalTensor<half> out;

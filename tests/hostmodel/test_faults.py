@@ -48,6 +48,7 @@ def test_counts_are_exact(kernels):
     counts = built.counts()
     assert counts["bytes"] == {"GM->UB": 1024, "UB->GM": 1024}
     assert counts["pipes"] == {"MTE2": 32, "MTE3": 32}
+    assert counts["instructions"] == 4
     assert counts["cores"] == [32, 32]
     assert {(0, 1024), (1024, 0)} <= {(each["read"], each["written"]) for each in counts["allocations"]}
     built.run("scalar_before_global", X, Y)

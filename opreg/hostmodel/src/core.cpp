@@ -27,10 +27,10 @@ std::string FormatList(const char* format, va_list arguments)
     longjmp(state.exit, 1);
 }
 
-// The one fault with no launch to leave. bisheng refuses such a call when it compiles.
+// A fault in host code, which has no launch to leave.
 struct OutsideKernel : std::exception {
-    explicit OutsideKernel(const Call& call)
-        : text(Format("%s:%d: %s is called outside a kernel", call.site.file, call.site.line, call.name)) {}
+    OutsideKernel(const Call& call, const std::string& detail)
+        : text(Format("%s:%d: %s: %s", call.site.file, call.site.line, call.name, detail.c_str())) {}
     const char* what() const noexcept override { return text.c_str(); }
     std::string text;
 };
@@ -106,7 +106,7 @@ uint32_t CapacityOf(const Soc& soc, Memory memory)
 Core& Enter(const Call& call)
 {
     if (runningCore == nullptr) {
-        throw OutsideKernel(call);
+        throw OutsideKernel(call, "is called outside a kernel");
     }
     CoreState& state = *runningCore->state;
     if (state.scopes == 0) {
@@ -131,6 +131,9 @@ void Fail(const Call& call, Rule rule, const char* format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
+    if (runningCore == nullptr) {
+        throw OutsideKernel(call, FormatList(format, arguments));
+    }
     Stop(Enter(call), rule, format, arguments);
 }
 
@@ -215,7 +218,13 @@ void Core::CountBytes(Memory from, Memory to, int64_t bytes)
     state->record->counts.bytes[static_cast<int>(from)][static_cast<int>(to)] += bytes;
 }
 
-void Core::CountWork(pipe_t pipe, int64_t work) { state->record->counts.work[pipe] += work; }
+void Core::CountWork(pipe_t pipe, int64_t work)
+{
+    Counts& counts = state->record->counts;
+    counts.work[pipe] += work;
+    counts.instructions += pipe != PIPE_S && state->countedInstruction != state->instruction;
+    state->countedInstruction = state->instruction;
+}
 
 Ref DescribeLocal(const AscendC::TBuffAddr& address, DType type)
 {
@@ -235,7 +244,11 @@ void ReadScalar(const Call& call, const Ref& tensor, int64_t offset, void* value
         memset(value, 0, bytes);
         return;
     }
-    memcpy(value, core.Read(PIPE_S, tensor, {offset, bytes}), bytes);
+    if (tensor.memory == Memory::GM && core.state->flushed) {
+        PollGlobal(core, tensor, offset, value, bytes);
+    } else {
+        memcpy(value, core.Read(PIPE_S, tensor, {offset, bytes}), bytes);
+    }
     core.RequireWritten(tensor, {offset, bytes}, "the value");
 }
 

@@ -159,6 +159,7 @@ void AddCounts(const Launched& launch)
     device.coreWork.resize(std::max(device.coreWork.size(), launch.cores.size()));
     const size_t cubes = size_t{launch.request.blocks} * launch.request.shape.cubes;
     for (const CoreRecord& core : launch.cores) {
+        device.counts.instructions += core.counts.instructions;
         for (int pipe = 0; pipe < kPipes; ++pipe) {
             device.counts.work[pipe] += core.counts.work[pipe];
             device.coreWork[core.number + (core.type == AscendC::AIV ? cubes : 0)] += core.counts.work[pipe];
@@ -213,7 +214,8 @@ OPREG_API const char* opregHostCounts()
         Append(allocations, Format(R"({"address": %lu, "read": %lu, "written": %lu})", address, each.read, each.written));
     }
     json = R"({"bytes": {)" + bytes + R"(}, "pipes": {)" + pipes + Format(R"(}, "scalar_accesses": %lu)", device.counts.work[PIPE_S]) +
-           R"(, "cores": [)" + cores + R"(], "allocations": [)" + allocations + "]}";
+           Format(R"(, "instructions": %lu, "cores": [)", device.counts.instructions) + cores + R"(], "allocations": [)" +
+           allocations + "]}";
     return json.c_str();
 }
 

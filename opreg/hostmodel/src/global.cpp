@@ -1,4 +1,4 @@
-// Global memory: bounds per allocation, unwritten data that reaches it, and races.
+// Global memory: bounds per allocation, unwritten data that reaches it, and a record of every access.
 #include <string.h>
 
 #include <algorithm>
@@ -37,100 +37,25 @@ bool Extend(GlobalUse& last, const GlobalUse& use)
         last.call.site.line != use.call.site.line || use.address < last.address || use.address > last.address + last.bytes) {
         return false;
     }
+    if (use.access == Access::Write && memcmp(&last.seen, &use.seen, sizeof use.seen) != 0) {
+        return false;
+    }
     last.bytes = std::max<int64_t>(last.bytes, use.address + use.bytes - last.address);
     return true;
 }
 
 void Record(std::vector<GlobalUse>& uses, GlobalUse& use, uint64_t& order)
 {
-    for (size_t back = 1; use.pipe == PIPE_S && back <= 4 && back <= uses.size(); ++back) {
+    if (use.access == Access::Poll && !uses.empty() && uses.back().access == Access::Poll && uses.back().address == use.address) {
+        return;
+    }
+    for (size_t back = 1; use.pipe == PIPE_S && use.access != Access::Poll && back <= 4 && back <= uses.size(); ++back) {
         if (Extend(uses[uses.size() - back], use)) {
             return;
         }
     }
-    use.order = __atomic_fetch_add(&order, 1, __ATOMIC_RELAXED);
+    use.order = use.access == Access::Poll ? 0 : 2 * __atomic_fetch_add(&order, 1, __ATOMIC_SEQ_CST) + 1;
     uses.push_back(use);
-}
-
-// Makes `address` a boundary between the segments of a map from a segment's start to its end and contents.
-template <typename Segments>
-auto SplitAt(Segments& segments, uint64_t address)
-{
-    const auto next = segments.lower_bound(address);
-    if (next == segments.begin() || std::prev(next)->second.end <= address) {
-        return next;
-    }
-    const auto rest = segments.emplace_hint(next, address, std::prev(next)->second);
-    std::prev(rest)->second.end = address;
-    return rest;
-}
-
-// What must precede the next access to some bytes: their last write, and the reads or atomics since.
-struct History {
-    uint64_t end;
-    std::vector<const GlobalUse*> uses;
-};
-
-bool Conflicts(const Launched& launch, const GlobalUse& earlier, const GlobalUse& later)
-{
-    if (earlier.access == later.access && later.access != Access::Write) {
-        return false;
-    }
-    if (earlier.core != later.core) {
-        const RemoteClock& remote = launch.cores[later.core].remotes[later.remote];
-        return remote.empty() || remote[earlier.core].pipe[earlier.pipe] < earlier.stamp;
-    }
-    const bool scalar = earlier.pipe == PIPE_S || later.pipe == PIPE_S;
-    return !scalar && earlier.instruction != later.instruction && later.seen.pipe[earlier.pipe] < earlier.stamp;
-}
-
-std::string DescribeConflict(const Launched& launch, const GlobalUse* earlier, const GlobalUse* later, uint64_t address)
-{
-    const auto verb = [](const GlobalUse* use) {
-        return use->access == Access::Read ? "reads" : use->access == Access::Write ? "writes" : "updates atomically";
-    };
-    const bool sameCore = earlier->core == later->core;
-    // Threads decide which core of a race comes first, and the message should not depend on that.
-    if (earlier->core > later->core) {
-        std::swap(earlier, later);
-    }
-    const Allocation& allocation = launch.allocations[later->allocation];
-    const std::string both = Format("%s byte %lu of a global buffer of %lu bytes, which %s at %s:%d %s", verb(later),
-                                    address - allocation.address, allocation.bytes, earlier->call.name,
-                                    earlier->call.site.file, earlier->call.site.line, verb(earlier));
-    const char* from = NameOf(pipe_t(earlier->pipe));
-    const std::string remedy =
-        !sameCore ? " on " + Describe(launch.cores[earlier->core]) + ", with no barrier between them; " +
-                        "give each core its own bytes, use atomics, or put SyncAll or a cross-core flag between them"
-        : earlier->pipe == later->pipe
-            ? Format(" on the same pipe; put PipeBarrier<PIPE_%s> between them", from)
-            : Format(" on another pipe; put SetFlag and WaitFlag<HardEvent::%s_%s> between them", from, NameOf(pipe_t(later->pipe)));
-    return FaultText(launch.cores[later->core], later->call, sameCore ? Rule::Hazard : Rule::Race, both + remedy);
-}
-
-std::string Replay(const Launched& launch, std::map<uint64_t, History>& history, const GlobalUse& use, uint64_t begin)
-{
-    const uint64_t end = begin + use.bytes;
-    SplitAt(history, end);
-    auto segment = SplitAt(history, begin);
-    for (uint64_t at = begin; at < end; at = segment++->second.end) {
-        if (segment == history.end() || segment->first > at) {
-            segment = history.emplace_hint(segment, at, History{segment == history.end() ? end : std::min(end, segment->first), {}});
-        }
-        std::vector<const GlobalUse*>& uses = segment->second.uses;
-        for (const GlobalUse* earlier : uses) {
-            if (Conflicts(launch, *earlier, use)) {
-                return DescribeConflict(launch, earlier, &use, at);
-            }
-        }
-        const auto superseded = [&](const GlobalUse* earlier) {
-            return use.access == Access::Write ||
-                   (earlier->core == use.core && earlier->pipe == use.pipe && earlier->access == use.access);
-        };
-        uses.erase(std::remove_if(uses.begin(), uses.end(), superseded), uses.end());
-        uses.push_back(&use);
-    }
-    return "";
 }
 
 }  // namespace
@@ -142,14 +67,15 @@ uint8_t* TouchGlobal(Core& core, pipe_t pipe, const Ref& tensor, const Span& spa
     const uint64_t first = tensor.address + span.offset;
     const uint32_t index = AllocationOf(core, tensor, first);
     Allocation& allocation = record.traffic[index];
+    const bool reads = access == Access::Read || access == Access::Poll;
     const int64_t reach = span.stride * (span.count - 1);
     const int64_t begin = int64_t(first - allocation.address) + std::min<int64_t>(reach, 0);
     const int64_t end = int64_t(first - allocation.address) + std::max<int64_t>(reach, 0) + span.bytes;
     if (begin < 0 || end > int64_t(allocation.bytes)) {
         core.Fault(Rule::Bounds, "%s bytes %ld to %ld of a global buffer of %lu bytes",
-                   access == Access::Read ? "reads" : "writes", begin, end, allocation.bytes);
+                   reads ? "reads" : "writes", begin, end, allocation.bytes);
     }
-    (access == Access::Read ? allocation.read : allocation.written) += span.bytes * span.count;
+    (reads ? allocation.read : allocation.written) += span.bytes * span.count;
 
     const bool dense = span.stride == span.bytes;
     GlobalUse use{0, first, dense ? span.bytes * span.count : span.bytes, dense ? 1 : span.count, span.stride, index,
@@ -159,10 +85,19 @@ uint8_t* TouchGlobal(Core& core, pipe_t pipe, const Ref& tensor, const Span& spa
 
     state.polls = first == state.polledAddress ? state.polls + 1 : 0;
     state.polledAddress = first;
+    state.flushed = false;
     if (state.polls % kPollsBeforeYield == kPollsBeforeYield - 1) {
-        YieldCore(core);
+        YieldCore(core, access);
     }
     return reinterpret_cast<uint8_t*>(first);
+}
+
+void PollGlobal(Core& core, const Ref& tensor, int64_t offset, void* value, uint32_t bytes)
+{
+    memcpy(value, TouchGlobal(core, PIPE_S, tensor, {offset, bytes}, Access::Poll), bytes);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    // Numbered after the read, so that it follows the write that it saw.
+    core.state->record->uses.back().order = 2 * __atomic_load_n(&core.state->launch->order, __ATOMIC_SEQ_CST);
 }
 
 Taint GlobalTaintOf(Core& core, const Ref& tensor, const Span& span)
@@ -213,26 +148,6 @@ std::string FindUnwrittenOutput(const Launched& launch)
                                     "written, first read by %s at %s:%d",
                                     begin - allocation.address, taint.end - allocation.address, allocation.bytes,
                                     taint.origin.name, taint.origin.site.file, taint.origin.site.line));
-        }
-    }
-    return "";
-}
-
-std::string FindRace(const Launched& launch)
-{
-    std::vector<const GlobalUse*> ordered(launch.order, nullptr);
-    for (const CoreRecord& core : launch.cores) {
-        for (const GlobalUse& use : core.uses) {
-            ordered[use.order] = launch.allocations[use.allocation].written != 0 ? &use : nullptr;
-        }
-    }
-    std::map<uint64_t, History> history;
-    for (const GlobalUse* use : ordered) {
-        for (int64_t row = 0; use != nullptr && row < use->count; ++row) {
-            std::string fault = Replay(launch, history, *use, use->address + row * use->stride);
-            if (!fault.empty()) {
-                return fault;
-            }
         }
     }
     return "";

@@ -12,6 +12,7 @@ namespace opreg::host {
 namespace {
 
 constexpr size_t kStackBytes = 8 << 20;
+constexpr uint32_t kYieldsInVain = 256;
 constexpr uint32_t kMostBlocks = 65535;
 
 // Local memories are slow to allocate, so launches pass them on.
@@ -37,14 +38,16 @@ void Prepare(CoreState& state, Launched& launch, CoreRecord& record)
     state.actingAs = record.type;
     state.autoSync = launch.request.autoSync;
     state.call = {"the kernel", launch.request.site};
-    state.scopes = state.instruction = state.polls = state.polledAddress = 0;
+    state.scopes = state.heldUpSets = state.instruction = state.polls = state.idleYields = state.polledAddress = 0;
+    state.countedInstruction = 0;
+    state.flushed = false;
     for (int pipe = 0; pipe < kPipes; ++pipe) {
         state.now[pipe] = 1;
         state.seen[pipe] = {};
     }
     for (auto& ids : state.flags) {
         for (EventFlag& flag : ids) {
-            flag.set = false;
+            flag.pending = 0;
         }
     }
     memset(state.takenIds, 0, sizeof state.takenIds);
@@ -73,6 +76,7 @@ void RunCore(CoreState& state, Launched& launch, CoreRecord& record)
     const LaunchRequest& request = launch.request;
     if (setjmp(state.exit) == 0) {
         (record.type == AscendC::AIC && request.cubeBody != nullptr ? request.cubeBody : request.body)(request.closure);
+        RequireNoHeldUpSet(core);
     }
     runningCore = nullptr;
 }
@@ -217,6 +221,16 @@ std::string Conclude(Launched& launch)
     return fault.empty() ? FindUnwrittenOutput(launch) : fault;
 }
 
+// With the lock held.
+bool AllPollInVain(Launched& launch, CoreState& state)
+{
+    const uint64_t accesses = __atomic_load_n(&launch.order, __ATOMIC_RELAXED);
+    state.idleYields = state.idleSince == accesses ? state.idleYields + 1 : 0;
+    launch.idle = (launch.idleSince == accesses ? launch.idle : 0) + (state.idleYields == kYieldsInVain);
+    state.idleSince = launch.idleSince = accesses;
+    return launch.idle >= launch.running && !CanStartCore(launch);
+}
+
 bool TakeMessage(CoreState& state, uint64_t channel, const char* what)
 {
     Launched& launch = *state.launch;
@@ -273,17 +287,22 @@ void Receive(Core& core, uint64_t channel, const char* what)
     }
 }
 
-void YieldCore(Core& core)
+void YieldCore(Core& core, Access access)
 {
-    Launched& launch = *core.state->launch;
+    CoreState& state = *core.state;
+    Launched& launch = *state.launch;
     pthread_mutex_lock(&launch.lock);
     const bool stopping = launch.stopping;
+    const bool stuck = access == Access::Poll && AllPollInVain(launch, state);
     if (CanStartCore(launch)) {
         AddThread(launch);
     }
     pthread_mutex_unlock(&launch.lock);
     if (stopping) {
-        longjmp(core.state->exit, 1);
+        longjmp(state.exit, 1);
+    }
+    if (stuck) {
+        core.Fault(Rule::Deadlock, "keeps reading a global value that no running core will change");
     }
     sched_yield();
 }

@@ -56,12 +56,27 @@ struct Launched {
     size_t finished = 0;
     size_t resident = 0;  // how many cores the SoC runs at once
     size_t running = 0;   // threads that are not waiting for a flag
+    size_t idle = 0;      // threads that have polled in vain since the access numbered idleSince
+    uint64_t idleSince = 0;
     bool stopping = false;
     bool reshaped = false;
     BlockShape declared{};
     std::map<uint32_t, Waiter*> waiters;
     std::map<uint64_t, std::deque<RemoteClock>> channels;
 };
+
+// Makes `address` a boundary between the segments of a map from a segment's start to its end and contents.
+template <typename Segments>
+auto SplitAt(Segments& segments, uint64_t address)
+{
+    const auto next = segments.lower_bound(address);
+    if (next == segments.begin() || std::prev(next)->second.end <= address) {
+        return next;
+    }
+    const auto rest = segments.emplace_hint(next, address, std::prev(next)->second);
+    std::prev(rest)->second.end = address;
+    return rest;
+}
 
 std::string Format(const char* format, ...) __attribute__((format(printf, 1, 2)));
 std::string Describe(const CoreRecord& core);

@@ -56,7 +56,8 @@ struct LocalMemory {
     UseList writes[kPipes];
 };
 
-enum class Access : uint8_t { Read, Write, Atomic };
+// A poll is a scalar read straight after the cache was invalidated: a core that looks for another's signal.
+enum class Access : uint8_t { Read, Write, Atomic, Poll };
 
 struct Allocation {
     uint64_t address;
@@ -87,6 +88,7 @@ using RemoteClock = std::vector<Clock>;
 struct Counts {
     uint64_t bytes[kMemories][kMemories] = {};
     uint64_t work[kPipes] = {};
+    uint64_t instructions = 0;  // those that gave work to a pipe other than the scalar one
 };
 
 // What the launch keeps of each core.
@@ -121,10 +123,9 @@ struct QueueState {
 };
 
 struct EventFlag {
-    bool set;
-    const char* file;
-    int32_t line;
-    Clock released;
+    // A flag is one bit: a second set holds up its pipe until the first has been waited for.
+    int32_t pending;
+    Clock released[2];
 };
 
 struct Launched;
@@ -149,16 +150,22 @@ struct CoreState {
     Call call{"the kernel", Site()};
     int32_t scopes;
     uint32_t instruction;
+    uint32_t countedInstruction;
 
     uint32_t now[kPipes];
     Clock seen[kPipes];
     EventFlag flags[kEvents][kEventIds];
+    int32_t heldUpSets;
+    Call lastHeldUp{"SetFlag", Site()};
     uint8_t takenIds[kEvents];
 
     LocalMemory memories[kMemories];
     std::vector<Call> taintOrigins;
     uint64_t polledAddress;
     uint32_t polls;
+    bool flushed;
+    uint64_t idleSince;
+    uint32_t idleYields;
 
     AscendC::TPipe* pipe;
     uint32_t reserved[kMemories];
@@ -175,13 +182,17 @@ extern __thread Core* runningCore;
 // Remembers `origin` as the place where unwritten data was first read.
 Taint NewTaint(CoreState& state, const Call& origin);
 
+// Faults if a pipe is held up at a SetFlag, since waiting for every pipe would then never end.
+void RequireNoHeldUpSet(Core& core);
+
 // global.cpp
 uint8_t* TouchGlobal(Core& core, pipe_t pipe, const Ref& tensor, const Span& span, Access access);
+void PollGlobal(Core& core, const Ref& tensor, int64_t offset, void* value, uint32_t bytes);
 Taint GlobalTaintOf(Core& core, const Ref& tensor, const Span& span);
 void SetGlobalTaint(Core& core, const Ref& tensor, const Span& span, Taint taint);
 void CombineAtomically(Atomic operation, DType type, uint8_t* dst, const uint8_t* src, int64_t bytes);
 
 // Called when a core keeps reading one address, so that the core it waits for gets to run.
-void YieldCore(Core& core);
+void YieldCore(Core& core, Access access);
 
 }  // namespace opreg::host

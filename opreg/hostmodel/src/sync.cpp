@@ -119,12 +119,26 @@ void SetEvent(const Call& call, HardEvent event, int32_t id)
 {
     Core& core = Enter(call);
     EventFlag* flag = FlagOf(core, event, id);
-    if (flag != nullptr && flag->set) {
-        core.Fault(Rule::Deadlock, "sets %s_%s event %d, which is still set from %s:%d; a flag is one bit, so one wait would never end",
-                   NameOf(Source(event)), NameOf(Target(event)), id, flag->file, flag->line);
+    if (flag == nullptr) {
+        return;
     }
-    if (flag != nullptr) {
-        *flag = {true, core.state->call.site.file, core.state->call.site.line, core.state->Release(Source(event))};
+    if (flag->pending == 2) {
+        core.Fault(Rule::Deadlock, "sets %s_%s event %d a third time with no WaitFlag between", NameOf(Source(event)),
+                   NameOf(Target(event)), id);
+    }
+    if (flag->pending == 1) {
+        ++core.state->heldUpSets;
+        core.state->lastHeldUp = core.state->call;
+    }
+    flag->released[flag->pending++] = core.state->Release(Source(event));
+}
+
+void RequireNoHeldUpSet(Core& core)
+{
+    if (core.state->heldUpSets != 0) {
+        core.state->call = core.state->lastHeldUp;
+        core.Fault(Rule::Deadlock, "sets an event that is still set, which holds up its pipe; a PipeBarrier<PIPE_ALL> or the "
+                                   "kernel's end then comes before the WaitFlag that would free it");
     }
 }
 
@@ -132,20 +146,25 @@ void WaitEvent(const Call& call, HardEvent event, int32_t id)
 {
     Core& core = Enter(call);
     EventFlag* flag = FlagOf(core, event, id);
-    if (flag != nullptr && !flag->set) {
+    if (flag != nullptr && flag->pending == 0) {
         core.Fault(Rule::Deadlock, "waits for %s_%s event %d, which no SetFlag has set", NameOf(Source(event)),
                    NameOf(Target(event)), id);
     }
     if (flag != nullptr) {
-        flag->set = false;
-        core.state->Acquire(Target(event), flag->released);
+        core.state->Acquire(Target(event), flag->released[0]);
+        flag->released[0] = flag->released[1];
+        core.state->heldUpSets -= --flag->pending;
     }
 }
 
 void Barrier(const Call& call, pipe_t pipe)
 {
     Core& core = Enter(call);
-    pipe == PIPE_ALL ? core.state->Drain() : core.Order(pipe, pipe);
+    if (pipe != PIPE_ALL) {
+        return core.Order(pipe, pipe);
+    }
+    RequireNoHeldUpSet(core);
+    core.state->Drain();
 }
 
 void SetCrossCoreFlag(const Call& call, uint32_t mode, pipe_t pipe, uint32_t flag)

@@ -39,7 +39,7 @@ void ResetRegisters(const Call& call)
 // Scalar accesses go straight to memory here, so there is nothing to write back.
 void FlushCache(const Call& call)
 {
-    Enter(call);
+    Enter(call).state->flushed = true;
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 

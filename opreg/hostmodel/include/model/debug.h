@@ -1,6 +1,8 @@
 // Printing and assertions in a kernel. Output appears when the launch ends, core by core.
 #pragma once
 
+#include <assert.h>
+
 #include "tensor.h"
 
 namespace opreg::host {
@@ -61,3 +63,14 @@ inline void DumpAccChkPoint(const Tensor& tensor, uint32_t index, uint32_t count
 #define ASCENDC_ASSERT(condition, ...) OPREG_ASSERT("ASCENDC_ASSERT", condition)
 #endif
 #define ascendc_assert(condition, ...) OPREG_ASSERT("ascendc_assert", condition)
+
+// In a kernel, assert takes a message too, and must not end the process.
+#undef assert
+#ifdef NDEBUG
+#define assert(condition, ...) void()
+#else
+#define assert(condition, ...) OPREG_ASSERT("assert", condition)
+#endif
+
+// Only CANN's CPU mode logs these.
+#define KERNEL_LOG(...)

@@ -80,7 +80,13 @@ struct LaunchSite {
         while (side != nullptr && __builtin_strcmp(side->key, Key()) != 0) {
             side = side->next;
         }
-        return side != nullptr ? side->body : nullptr;
+        return side != nullptr ? side->body : Missing;
+    }
+
+    static void Missing(const void*)
+    {
+        Fail({"the launch", Site()}, Rule::Unsupported, "is not in the code compiled for the cube core; "
+                                                        "keep <<<...>>> out of sections for one core type");
     }
 #endif
 #else

@@ -19,6 +19,7 @@
 #define __cb__
 #define __cc__
 #define __fbuf__
+#define __kfc_workspace__
 #define __forceinline__ inline
 #define __BLOCK_LOCAL__ thread_local
 #define __inout_pipe__(...)
