@@ -137,7 +137,10 @@ def _extent(name: str, raw: Any, least: int = 0) -> int:
             return value
     except ValueError:
         pass
-    raise UserError(f"{name} cannot be {str(raw)[:60]!r}", remedy=f"write a whole number, {least} or more")
+    raise UserError(
+        f"{name} cannot be {str(raw)[:60]!r}",
+        remedy=f"write a whole number, {least} or more, in digits alone",
+    )
 
 
 def _extents(name: str, raw: Any) -> Extents:

@@ -93,7 +93,7 @@ def _records(text: str, delimiter: str, file: str) -> Iterator[tuple[int, list[s
     try:
         for record in reader:
             cells = [unicodedata.normalize("NFKC", cell).strip() for cell in record]
-            if any(cells) and not cells[0].startswith("#"):
+            if any(cells) and not cells[0].startswith(("#", "```")):
                 count += 1
                 yield line, cells
             if count > MAX_ROWS:

@@ -66,6 +66,9 @@ def split_items(raw: Any) -> list[Any]:
 def whole_number(raw: Any) -> int:
     """An integer, also from `4096.0` or `1e3`, as a spreadsheet may write it. Raises ValueError."""
     if isinstance(raw, str):
+        # `4.000` may be four thousand, and `096` the second half of a `4,096` that was split as a list.
+        if re.fullmatch(r"[1-9]\d{0,2}\.000|0\d\d", raw.strip()):
+            raise ValueError(raw)
         raw = int(raw) if re.fullmatch(r"\s*[+-]?\d+\s*", raw) else float(raw)
     number: bool = isinstance(raw, numbers.Real) and not isinstance(raw, bool)
     if not number or not -(2**63) <= raw < 2**63 or raw % 1:
@@ -77,7 +80,9 @@ def _scalar(kind: str, raw: Any) -> Any:
     if kind == "int":
         return whole_number(raw)
     if kind == "float":
-        return float(raw)
+        # A decimal comma, unless it could group thousands.
+        comma = isinstance(raw, str) and not re.fullmatch(r"\s*-?[1-9]\d{0,2},\d{3}\s*", raw)
+        return float(raw.replace(",", ".") if comma else raw)
     if kind == "bool":
         return _TRUTH[str(raw).strip().lower()]
     if not isinstance(raw, str) or "\0" in raw:

@@ -59,6 +59,8 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("m,k,n\n\n1,2,3\n1,x,3\n", "cases.csv:4:1: k cannot be 'x'"),
         ("m,k,n\n1,3,3\n", "cases.csv:2:1: op requires k % 2 == 0\n  here k = 3"),
         ("m,k,n\n1,2,-3\n", "n cannot be '-3'"),
+        ("m;k;n\n1;2;4.000\n", "n cannot be '4.000'"),
+        ('a,n\n"4,096",1\n', "an extent of a cannot be '096'"),
         ("m,k,n\n1,2,1e999\n", "n cannot be"),
         ("m,k,n\n1,2\n", "does not give the shape of b\n  add n"),
         ("m,k,n\n1,2,3,000\n", "the row has 4 cells, and the header 3"),
@@ -78,6 +80,16 @@ def test_a_bad_table_is_reported_with_its_line(tmp_path, content, expected):
     write(tmp_path, "cases.csv", content)
     [problem] = validate_cases(FROM_CSV, tmp_path, SOC)
     assert expected in str(problem)
+
+
+@pytest.mark.parametrize(("text", "value"), [("0,125", 0.125), ("1,5E-06", 1.5e-6), ("1,250", None)])
+def test_a_decimal_comma_is_read_unless_it_is_ambiguous(tmp_path, text, value):
+    parsed = operator("formula: y = x * scale\nattrs: {scale: 1}\ncases: [cases.csv]")
+    write(tmp_path, "cases.csv", f"n;scale\n8;{text}\n")
+    if value is None:
+        assert "scale cannot be '1,250'" in str(*validate_cases(parsed, tmp_path, SOC))
+    else:
+        assert resolve(parsed, SOC, declared_cases(parsed, tmp_path)[0][0].spec).attrs == {"scale": value}
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
