@@ -1,0 +1,1 @@
+"""Writes new projects and operators, and never over a file."""
