@@ -1,0 +1,118 @@
+"""`opreg import`."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+from opreg.errors import UserError
+from opreg.hardware import DEFAULT_SOCS
+from opreg.importing.definition import Definition
+from opreg.importing.read import read_definitions
+from opreg.importing.write import cases_text, keep_legal_cases, operator_files
+from opreg.model import Operator
+from opreg.project import Project
+from opreg.registry.index import all_names
+from opreg.scaffold.files import adding, appending, schema_file
+from opreg.scaffold.starters import SKELETON, existing_file, find_starter, require_name, validate
+from opreg.settings import Settings
+
+SUMMARY = "turn another tool's operator definition or case list into registry files"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="msopgen's JSON, or a CSV file of cases")
+    parser.epilog = "op= names the operator, in place of the name in the file."
+
+
+def run(options: argparse.Namespace, settings: Settings) -> int:
+    all_names(settings.root)  # refuses a folder that is no project
+    if len(settings.op) > 1:
+        raise UserError("op= names more than one operator", remedy=f"write op={settings.op[0]}")
+    project = Project(Settings(settings.root, settings.environ, target="host"))
+    definitions = read_definitions(
+        options.file, next(iter(settings.op), None), lambda name: _read(project, name)
+    )
+    # If one operator of several fails, none is left behind.
+    with contextlib.ExitStack() as written:
+        lines = [line for each in definitions for line in _add(each, options.file.name, project, written)]
+    print("\n".join(lines))
+    return 0
+
+
+def _read(project: Project, name: str) -> Operator | None:
+    require_name(name)
+    return project.registry.read(name)[0] if existing_file(project.root, name) else None
+
+
+def _add(
+    definition: Definition, source: str, project: Project, written: contextlib.ExitStack
+) -> Iterator[str]:
+    """Write one operator's files, and give the lines that tell of it."""
+    root, name = project.root, definition.name
+    require_name(name)
+    if definition.inputs and (taken := existing_file(root, name)):
+        raise UserError(f"{taken} already exists", remedy="import under another name, with op=NAME")
+    files: dict[str, str] = {}
+    cases = None
+    if definition.inputs:
+        skeleton = find_starter(project.plugins, None, SKELETON)
+    if definition.cases:
+        # The cases are tried on the operator, so a new one is written for a moment without them.
+        draft = operator_files(definition, skeleton, source, None) if definition.inputs else {}
+        with adding(root, draft, keep=False):
+            operator = _read(project, name)
+        keep_legal_cases(definition, operator, project.soc_for(operator) if operator else DEFAULT_SOCS[0])
+        text = cases_text(definition.cases)
+        cases = _cases_file(root / "operators" / name, text)
+        if not (root / "operators" / name / cases).exists():
+            files[f"operators/{name}/{cases}"] = text
+    if definition.inputs:
+        files = (
+            operator_files(definition, skeleton, source, cases) | files | schema_file(root, project.plugins)
+        )
+    written.enter_context(adding(root, files))
+    yield from (f"wrote {path}" for path in files)
+    if definition.inputs:
+        step = f"write the kernel and the reference in operators/{name}/, then `scons op={name}`"
+    else:
+        step = _attach(project, name, str(cases), written)
+    if existing_file(root, name):
+        validate(project.settings, name)
+    if definition.cases:
+        yield f"{name} has {len(definition.cases)} case(s) from {source}"
+    if definition.notes:
+        yield from ["not carried over:", *(f"  - {note}" for note in definition.notes)]
+    yield f"next: {step}"
+
+
+def _cases_file(folder: Path, text: str) -> str:
+    """A name that is free, or that holds these very cases."""
+    names = (f"cases{f'_{count}' if count > 1 else ''}.csv" for count in itertools.count(1))
+    return next(
+        name
+        for name in names
+        if not (folder / name).exists() or (folder / name).read_bytes() == text.encode()
+    )
+
+
+def _attach(project: Project, name: str, cases: str, written: contextlib.ExitStack) -> str:
+    """Have the operator's file name the cases, if a line at its end can do that. Returns the next step."""
+    if not (operator := _read(project, name)):
+        return f"the file defines no operator: add one with `opreg new {name} STARTER`, and give it `cases: [{cases}]`"
+    document = operator.document
+    if cases not in document.data.get("cases", ()):
+        by_hand = f"add {cases} to `cases` in {document.file}"
+        if document.has("cases"):
+            return by_hand
+        try:
+            with contextlib.ExitStack() as change:
+                change.enter_context(appending(project.root / document.file, f"cases: [standard, {cases}]"))
+                _read(project, name)
+                written.enter_context(change.pop_all())
+        except UserError:
+            return by_hand
+    return f"{document.file} names them under `cases`; run `scons precision op={name}`"

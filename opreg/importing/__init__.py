@@ -1,0 +1,1 @@
+"""Reads other tools' operator definitions and case lists."""

@@ -1,0 +1,79 @@
+"""Tells what kind of file it is from its content, and reads it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from opreg.checks.case import case_keys
+from opreg.checks.table import MAX_BYTES, Row, read_table
+from opreg.errors import Location, UserError, raise_errors
+from opreg.importing import problem_sizes, ttk
+from opreg.importing.definition import Definition, listed, snake_case
+from opreg.importing.msopgen import read_msopgen
+from opreg.model import Operator
+from opreg.registry.text import read_text
+
+_KINDS = (
+    "opreg imports msopgen's operator JSON, ops-test-kit's case CSV (with input_shapes), "
+    "and case CSV with columns m, k and n"
+)
+
+
+def read_definitions(
+    path: Path, name: str | None, existing: Callable[[str], Operator | None]
+) -> list[Definition]:
+    """`name` replaces the file's own. `existing` gives the project's operator of a name. Raises UserError."""
+    file = str(path)
+    if not path.is_file():
+        raise UserError(f"{file} is not a file" if path.exists() else f"{file} does not exist", remedy=_KINDS)
+    with path.open("rb") as stream:
+        head = stream.read(4096)
+    # In any encoding, only a byte order mark, NULs and white space can come before JSON's first bracket.
+    if path.suffix.lower() == ".json" or head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] in (b"[", b"{"):
+        definitions = read_msopgen(read_text(Path(), file, MAX_BYTES), file)
+        _require_one(name, [each.name for each in definitions], file)
+        for definition in definitions:
+            definition.name = name or definition.name
+        return definitions
+    rows, unused = _table(file, (*ttk.COLUMNS, *problem_sizes.COLUMNS))
+    if ttk.is_ttk(rows):
+        groups = ttk.operator_rows(rows, snake_case(path.stem))
+        _require_one(name, list(groups), file)
+        definitions = [ttk.read_ttk(name or own, some, existing(name or own)) for own, some in groups.items()]
+    elif problem_sizes.has_sizes(rows):
+        name = name or problem_sizes.name_from(path)
+        operator = existing(name)
+        rows, unused = _table(file, (*problem_sizes.COLUMNS, *(case_keys(operator) if operator else ())))
+        definitions = [problem_sizes.read_sizes(name, rows)]
+    else:
+        raise UserError("this is no kind of file that opreg imports", Location(file), _KINDS)
+    for definition in definitions if unused else ():
+        definition.note(f"the column{'s' * (len(unused) > 1)} {listed(unused, 40)}")
+    return definitions
+
+
+def _table(file: str, columns: tuple[str, ...]) -> tuple[list[Row], list[str]]:
+    """The rows, and the titles of the other columns."""
+    try:
+        rows, problems = read_table(Path(), file, columns)
+    except UserError as error:
+        if error.problems[0].message == "there is no header":
+            raise UserError("this is no kind of file that opreg imports", Location(file), _KINDS) from None
+        raise
+    warnings = raise_errors(problems)
+    return rows, [
+        match[1] if (match := re.search('"(.*)"', each.message)) else each.message for each in warnings
+    ]
+
+
+def _require_one(name: str | None, found: list[str], file: str) -> None:
+    if name and len(found) > 1:
+        remedy = f"leave op= out, to import them as {listed(found)}"
+        raise UserError(
+            f"op= gives one name, and the file has {len(found)} operators", Location(file), remedy
+        )
+    if len(set(found)) < len(found):
+        twice = next(each for each in found if found.count(each) > 1)
+        raise UserError(f"two operators in the file would be named {twice}", Location(file), "rename one")
