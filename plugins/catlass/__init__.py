@@ -67,3 +67,8 @@ def opreg_tilings(operator: Operator, context: Context) -> Iterable[Mapping[str,
     from .tilings import tilings
 
     return tilings(operator, context.soc)
+
+
+@hookimpl
+def opreg_starters() -> Mapping[str, Path]:
+    return {folder.name: folder for folder in sorted(_HERE.glob("starters/*/"))}
