@@ -76,7 +76,8 @@ class Builder:
         """An elementwise operation. Where its operands may swap, one that changes less often comes last."""
         type_: Type = "bool" if op in COMPARISONS | LOGIC else args[-1].type
         type_ = "float" if op == "to_float" else "int" if op == "to_int" else type_
-        if op in _ON_CONSTANTS and all(arg.op == "const" for arg in args):
+        # math.pow would round an integer power.
+        if op in _ON_CONSTANTS and (op, type_) != ("pow", "int") and all(arg.op == "const" for arg in args):
             try:
                 result = _ON_CONSTANTS[op](*(arg.value for arg in args))
             except (ArithmeticError, ValueError):

@@ -8,7 +8,8 @@ NumPy's do.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from opreg.formula.graph import COMPARISONS, LOGIC, Node, ordered
@@ -18,6 +19,12 @@ from opreg.hardware import DType
 _KEEP_WHOLE = frozenset(
     "add sub mul neg abs relu max min round floor ceil sum amax amin slice concat".split()  # noqa: SIM905
 )
+
+_ARITHMETIC: dict[str, Callable[..., int]] = {
+    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")},
+    "pow": lambda base, exponent: base ** min(exponent, 65),
+}
+_BEYOND = 2**65
 
 Use = tuple[Node, bool]
 
@@ -59,10 +66,27 @@ def assign_types(formula: Formula, dtypes: Mapping[str, DType]) -> Typing:
     named = [dtypes[name] for name, (_, integer) in outputs.items() if integer]
     named += [dtypes[node.value] for node in integers if node.op == "input"]
     named += [node.value for node in integers if node.op == "cast"]
-    wide = any(integer_range(dtype)[1] >= 2**31 for dtype in named) or any(
-        node.op == "const" and node.value > 2**31 for node in integers
-    )
+    ends = [integer_range(dtype)[1] for dtype in named] + _constants(integers[::-1], outputs, operands)
+    wide = any(not -(2**31) <= end < 2**31 for end in ends)
     return Typing(64 if wide else 32, outputs, dict(reversed(operands.items())))
+
+
+def _constants(
+    integers: Sequence[Node], outputs: Mapping[str, Use], operands: Mapping[Use, tuple[Use, ...]]
+) -> list[int]:
+    """The values of the largest constant expressions among `integers`, such as `2**31 - 1`."""
+    values: dict[Node, int] = {}
+    for node in integers:
+        if node.op == "const":
+            values[node] = node.value
+        elif node.op in _ARITHMETIC and all(arg in values for arg in node.args):
+            value = _ARITHMETIC[node.op](*(values[arg] for arg in node.args))
+            values[node] = max(-_BEYOND, min(value, _BEYOND))
+    read = [
+        *outputs.values(),
+        *(use for (node, _), uses in operands.items() if node not in values for use in uses),
+    ]
+    return [values[node] for node, integer in read if integer and node in values]
 
 
 def _is_whole(node: Node, whole: set[Node], formula: Formula, dtypes: Mapping[str, DType]) -> bool:

@@ -125,6 +125,16 @@ def test_folding_keeps_what_nan_and_infinity_would_tell_apart(tmp_path):
     assert vector_ops(tmp_path, "y = x * 0 + (x - x)") == "mul sub add"
 
 
+@pytest.mark.parametrize(
+    ("constant", "bits"),
+    [("2**31 - 1", 32), ("-2**31", 32), ("2147483648", 64), ("2**31", 64), ("3**39", 64)],
+)
+def test_a_constant_beyond_32_bits_widens_the_integers(tmp_path, constant, bits):
+    program = lowered(tmp_path, f"formula: y = x < {constant}", x="int32", y="bool")
+    assert program.bits == bits
+    assert eval(constant) in [node.value for node in program.nodes if node.type == "int"]
+
+
 def test_a_long_chain_needs_no_recursion(tmp_path):
     formula = "t = x\n" + "t = exp(t)\n" * 480 + "y = t[..., 1:]"
     assert vector_ops(tmp_path, formula, "inputs: {x: {shape: [n]}}").count("exp") == 480
