@@ -12,8 +12,6 @@ from opreg.formula.signature import Signature, read_signature
 from opreg.formula.syntax import Syntax, read_syntax
 from opreg.model import Defaults
 
-DEFAULT_DTYPES = ("float16", "float32")
-
 
 @dataclass(frozen=True)
 class Formula:
@@ -42,13 +40,12 @@ def parse_formula(document: Document) -> Formula:
 
 
 def formula_defaults(document: Document) -> Defaults:
-    """The tensors, shapes, conditions and dtypes that the formula implies. Raises UserError."""
+    """The tensors, shapes and conditions that the formula implies. Raises UserError."""
     formula = parse_formula(document)
     tensors = {name: {"shape": axes.key} if axes else {} for name, axes in formula.layout.shapes.items()}
     keys: dict[str, Any] = {
         "inputs": {name: dict(tensors[name]) for name in formula.syntax.inputs},
         "outputs": {name: dict(tensors[name]) for name in formula.syntax.outputs},
-        "dtypes": list(DEFAULT_DTYPES),
     }
     if formula.layout.require:
         keys["require"] = list(formula.layout.require)
