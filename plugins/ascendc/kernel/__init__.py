@@ -29,7 +29,5 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     kernel = Kernel(operator, variant, context)
-    headers: list[Unit] = []  # generated headers that the unit includes before the user's source
-    if "tiling" in kernel.keys:
-        return with_matmuls([*headers, *op_host_units(kernel, headers, context)], operator, variant, context)
-    return with_matmuls([*headers, direct_unit(kernel, headers, context)], operator, variant, context)
+    own = op_host_units(kernel, context) if "tiling" in kernel.keys else [direct_unit(kernel, context)]
+    return with_matmuls(own, operator, variant, context)

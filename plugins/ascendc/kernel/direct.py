@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -35,16 +35,16 @@ def include_name(kernel: Kernel, file: str) -> tuple[str, tuple[str, ...]]:
     return posixpath.relpath(kernel.root / file, kernel.root / parent), (parent,)
 
 
-def source_flags(kernel: Kernel, headers: Sequence[Unit], context: Context) -> Flags:
+def source_flags(kernel: Kernel, context: Context) -> Flags:
     """What a unit that includes the user's source needs."""
     # On the host each unit's symbols are made local. bisheng's objects keep theirs, so every variant repeats
     # the source's host functions and other kernels; none of those is called.
     repeated = () if context.toolchain.target == "host" else ("-Wl,--allow-multiple-definition",)
     includes = (str(INCLUDE), *include_name(kernel, kernel.source)[1], *kernel.includes)
-    return sum((header.flags for header in headers), Flags(includes=includes, link_last=repeated))
+    return Flags(includes=includes, link_last=repeated)
 
 
-def direct_unit(kernel: Kernel, headers: Sequence[Unit], context: Context) -> Unit:
+def direct_unit(kernel: Kernel, context: Context) -> Unit:
     """Raises UserError with every mistake in the kernel's keys."""
     soc = context.soc
     check_template(kernel)
@@ -75,7 +75,6 @@ def direct_unit(kernel: Kernel, headers: Sequence[Unit], context: Context) -> Un
     cores = core_count(kernel.core, soc)
     values = {
         "source": include_name(kernel, kernel.source)[0],
-        "headers": [header.name for header in headers],
         "entry": kernel.entry,
         "arguments": arguments,
         "blocks": blocks,
@@ -93,7 +92,7 @@ def direct_unit(kernel: Kernel, headers: Sequence[Unit], context: Context) -> Un
         "workspace_bytes": varying if fixed_bytes is None else reserved + fixed_bytes,
     }
     kinds = ("cube", "vector") if kernel.core == "mix" else (kernel.core,)
-    flags = source_flags(kernel, headers, context) + Flags(cores=kinds)
+    flags = source_flags(kernel, context) + Flags(cores=kinds)
     return Unit(f"{kernel.variant.name}.asc", TEMPLATES / "direct.asc.j2", values, "device", flags, facts)
 
 

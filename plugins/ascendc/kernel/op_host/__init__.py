@@ -55,7 +55,7 @@ _OPBASE_USE = re.compile(r"\bOps::Base\b")
 _LOG_DEFINES = {"OPS_UTILS_LOG_SUB_MOD_NAME": '"OP_TILING"', "OPS_UTILS_LOG_PACKAGE_TYPE": '""'}
 
 
-def op_host_units(kernel: Kernel, headers: Sequence[Unit], context: Context) -> list[Unit]:
+def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
     """Raises UserError where the registry file and the sources disagree."""
     for key in ("blocks", "workspace"):
         if key in kernel.keys:
@@ -101,12 +101,8 @@ def op_host_units(kernel: Kernel, headers: Sequence[Unit], context: Context) -> 
     units.append(
         Unit(f"{kernel.variant.name}_launch.cpp", _TEMPLATES / "launch.cpp.j2", launch, "host", _OWN, facts)
     )
-    values = (
-        launch
-        | {"headers": [header.name for header in headers], "structs": structs}
-        | _types(kernel, inputs, outputs)
-    )
-    return units + [_kernel_unit(kernel, build, values, headers, context) for build in builds]
+    values = launch | {"structs": structs} | _types(kernel, inputs, outputs)
+    return units + [_kernel_unit(kernel, build, values, context) for build in builds]
 
 
 def _operator_type(kernel: Kernel, listed: str, code: str) -> str:
@@ -192,9 +188,7 @@ def _types(kernel: Kernel, inputs: Sequence[Slot], outputs: Sequence[Slot]) -> d
     }
 
 
-def _kernel_unit(
-    kernel: Kernel, build: Build, values: dict[str, object], headers: Sequence[Unit], context: Context
-) -> Unit:
+def _kernel_unit(kernel: Kernel, build: Build, values: dict[str, object], context: Context) -> Unit:
     soc = context.soc
     queues = not waits_for_other_cores(kernel.code)
     name = kernel.variant.name + f"_key{build.keys[0]}" if build.fixed else kernel.variant.name
@@ -217,9 +211,7 @@ def _kernel_unit(
         if any(getattr(t, field) for t in build.tasks)
     ]
     own = Flags(includes=(str(_HERE / "kernel_include"),)) + _OWN
-    flags = (
-        own + source_flags(kernel, headers, context) + Flags(includes=_cann_folders(context, ["op_common"]))
-    )
+    flags = own + source_flags(kernel, context) + Flags(includes=_cann_folders(context, ["op_common"]))
     return Unit(
         f"{name}.asc", _TEMPLATES / "kernel.asc.j2", values, "device", replace(flags, cores=tuple(cores))
     )

@@ -1,0 +1,2 @@
+def shift(x, offset):
+    return x + offset

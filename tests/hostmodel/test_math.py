@@ -1,0 +1,140 @@
+"""The host model's high-level library: its values, its rules, and the sizes that it tells host code."""
+
+import math
+
+import numpy as np
+import pytest
+
+X = np.random.default_rng(0).uniform(-3, 3, 256).astype(np.float32)
+X[:4] = [0.5, 1.5, -2.5, 0.999]
+NOTHING = np.zeros(256, np.float32)
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def gelu(x):
+    return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
+
+
+def softmax(x):
+    return np.exp(x) / np.exp(x).sum(-1, keepdims=True)
+
+
+def rows(x):
+    return x.reshape(8, 32)[:, :29]
+
+
+def layer_norm(x):
+    centred = rows(x) - rows(x).mean(-1, keepdims=True)
+    return centred / np.sqrt(rows(x).var(-1, keepdims=True) + 0.5) * x[32:61] + x[64:93]
+
+
+def half(x):
+    return x.astype(np.float16).astype(np.float64)
+
+
+FLAT = {
+    **{
+        f"{name}_": getattr(np, name.lower())
+        for name in ["Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh", "Ceil", "Floor", "Round"]
+    },
+    **{f"{name}_": getattr(np, name.lower()) for name in ["Trunc", "Log2", "Log10", "Sign", "Exp"]},
+    **{f"A{name}_": getattr(np, f"arc{name}") for name in ["cos", "cosh", "sin", "sinh", "tan", "tanh"]},
+    "Frac_": lambda x: np.modf(x)[0],
+    "Erf_": np.vectorize(math.erf),
+    "Erfc_": np.vectorize(math.erfc),
+    "Lgamma_": np.vectorize(math.lgamma),
+    "Digamma_": lambda x: np.log(x + 9999.5) - (1 / (x[:, None] + np.arange(10000))).sum(-1),
+    "Sigmoid_": sigmoid,
+    "Silu_": lambda x: x * sigmoid(x),
+    "Gelu_": gelu,
+    "FasterGelu_": lambda x: x * sigmoid(1.702 * x),
+    "ClampMin_": lambda x: np.maximum(x, 0.25),
+    "Power_": lambda x: x**3,
+    "PowerOf_": lambda x: 2**x,
+    "Fmod_": lambda x: np.fmod(x[:128], x[128:]),
+    "SwiGLU_": lambda x: x[:128] * x[128:] * sigmoid(1.5 * x[128:]),
+    "GeGLU_": lambda x: x[:128] * gelu(x[128:]),
+    "InHalf": lambda x: half(np.tanh(half(x))),
+    "SumRows": lambda x: rows(x).sum(-1),
+    "MaxColumns": lambda x: rows(x).max(0),
+    "MeanRows": lambda x: rows(x).mean(-1),
+    "Scan": lambda x: x.astype(np.float32).reshape(8, 32).cumsum(-1).ravel(),
+    "Repeat": lambda x: x[:8].repeat(32),
+    "Count": lambda _: 1 + np.arange(256) / 2,
+    "Flash": lambda x: softmax(np.hstack(x.reshape(2, 4, 32)))[:, :32].ravel(),
+    "Quant": lambda x: np.clip(np.rint(half(half(x) * 64 + 1)), -128, 127),
+    "Dequant": lambda x: np.arange(256) * np.tile(x[:32], 8),
+}
+BY_ROW = {
+    "Soft": lambda x: softmax(rows(x)),
+    "Rms": lambda x: rows(x) / np.sqrt((rows(x) ** 2).mean(-1, keepdims=True) + 0.5) * x[32:61],
+    "Layer": layer_norm,
+}
+
+
+@pytest.fixture(scope="module")
+def library(kernels):
+    return kernels("math.asc")
+
+
+@pytest.mark.parametrize("name", [*FLAT, *BY_ROW])
+def test_values(library, name):
+    with np.errstate(invalid="ignore"):
+        expected = (FLAT | BY_ROW)[name](X.astype(np.float64))
+    result = library.run(name, X, NOTHING)
+    result = rows(result) if name in BY_ROW else result[: len(expected)]
+    np.testing.assert_allclose(
+        result, expected, rtol=2e-7, atol=2e-6 * (name in ("SumRows", "MeanRows")) + 2e-8
+    )
+
+
+def test_integers_keep_their_bits(library):
+    words = X.view(np.int32)
+    assert (library.run("Xor_", X, NOTHING).view(np.int32)[:128] == words[:128] ^ words[128:]).all()
+
+
+@pytest.mark.parametrize("name", ["Sin_", "Cos_", "Tan_", "Asinh_", "Acosh_"])
+def test_there_is_no_result_beyond_the_documented_range(library, name):
+    result = library.run(name, np.resize(np.float32([65504, 65505]), 256), NOTHING)
+    assert np.isnan(result[:2]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("ShortTmp", "Erf: needs 768 bytes of temporary space, but sharedTmpBuffer holds 736"),
+        ("FullUb", "Erf: needs 768 bytes of temporary space, but without sharedTmpBuffer"),
+        ("TmpOverlaps", "sharedTmpBuffer overlaps the first source"),
+        ("TmpIsSpoilt", "[unwritten]"),
+        ("SourceIsSpoilt", "[unwritten]"),
+        ("UnwrittenLane", "[unwritten]"),
+        ("InPlace", "Silu: dst overlaps the first source"),
+        ("PastTheEnd", "[bounds] Tanh"),
+        ("WrongType", "Tanh: does not take bfloat16_t on Ascend910B3"),
+        ("OnlyOn950", "Hypot: exists only on Ascend950 parts"),
+        ("Unaligned", "CumSum: inner is 29 elements"),
+    ],
+)
+def test_a_broken_rule_is_a_fault_and_its_twin_passes(library, name, words):
+    assert library.attempt(name, X, NOTHING, 0)[0] is None
+    fault = library.attempt(name, X, NOTHING, 1)[0]
+    assert words in fault
+    assert "math.asc:" in fault
+
+
+def test_host_code_gets_the_sizes_that_cann_gives(kernels):
+    sizes = kernels("sizes.cpp", "-xasc").run("sizes", NOTHING, np.zeros(18, np.uint32)).reshape(9, 2)
+    assert sizes.tolist() == [
+        [8 * 2048, 8 * 256],
+        [2 * 4096, 2 * 256],
+        [4 * 4096, 4 * 256],
+        [5 * 4096 + 256, 6 * 256],
+        [12288, 12288],
+        [2048, 2048],
+        [8 * 800, 800],
+        [3, 2],
+        [192 * 1024 - 256, 40],
+    ]
