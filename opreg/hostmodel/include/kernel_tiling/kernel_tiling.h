@@ -2,6 +2,5 @@
 #pragma once
 
 #include "../parts/cube/tiling.h"
-#if __has_include("../parts/math/tiling_structs.h")
+#include "../parts/gather/topk_types.h"
 #include "../parts/math/tiling_structs.h"
-#endif
