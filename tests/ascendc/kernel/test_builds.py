@@ -1,12 +1,12 @@
 """Hand-written kernels and CANN operators, built at -O0 and run on the host model."""
 
+import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-
-import opreg
 
 VARIANTS = {"scaled": 4, "standalone": 2, "templated": 2, "keyed": 1}
 
@@ -26,41 +26,36 @@ def test_every_variant_matches_its_reference(built, name):
     assert len({row["variant"] for row in rows if row["check"] == "precision"}) == VARIANTS[name]
 
 
-def test_a_number_that_the_kernel_would_truncate_is_refused(built):
-    scaled = opreg.load("scaled", project=built[0].root)
-    assert scaled(np.ones(65535, np.int32))[-1] == 6
-    with pytest.raises(ValueError, match="n is 65536, which does not fit the kernel's uint16_t"):
-        scaled(np.ones(65536, np.int32))
-
-
 @pytest.fixture(scope="module")
-def templated(built):
-    function = opreg.load("templated", project=built[0].root)
-    return lambda **attrs: function(np.arange(4, dtype=np.int32), np.array([3]), **attrs)
+def outcomes(built):
+    """The result or the refusal of each call in calls.py, made in a process of its own."""
+    script = Path(__file__).with_name("calls.py")
+    return json.loads(
+        subprocess.check_output([sys.executable, script], cwd=built[0].root, env=built[0].environ)
+    )
 
 
-def test_tiling_reads_an_input_and_the_rest_of_the_output_is_cleared(templated):
-    assert templated(mode="multiply", negate=True).tolist() == [0, -3, -6, 0]
+def test_a_number_that_the_kernel_would_truncate_is_refused(outcomes):
+    assert outcomes["longest"] == [6]
+    assert "n is 65536, which does not fit the kernel's uint16_t" in outcomes["too long"]
+
+
+def test_tiling_reads_an_input_and_the_rest_of_the_output_is_cleared(outcomes):
+    assert outcomes["counted"] == [0, -3, -6, 0]
 
 
 @pytest.mark.parametrize(
-    ("attrs", "message"),
+    ("call", "message"),
     [
-        (
-            {"mode": "divide"},
-            r"tiling function of Templated refuses x \[4\], count \[1\]: no mode divide \(host",
-        ),
-        ({"mode": "unselected"}, "chose the key 1027, which the kernel does not have"),
-        ({"slack": 1}, r"the registry file gives y \[5\], but Templated infers y \[4\]"),
+        ("refused", "the tiling function of Templated refuses x [4], count [1]: no mode divide (host.cpp:"),
+        ("unselected", "chose the key 1027, which the kernel does not have"),
+        ("misdeclared", "the registry file gives y [5], but Templated infers y [4]"),
+        ("no blocks", "the tiling function set 0 blocks"),
     ],
 )
-def test_a_refusal_of_the_host_code_gives_its_reason(templated, attrs, message):
-    with pytest.raises(ValueError, match=message):
-        templated(**attrs)
+def test_a_refusal_of_the_host_code_gives_its_reason(outcomes, call, message):
+    assert message in outcomes[call]
 
 
-def test_no_blocks_are_refused_unless_the_outputs_are_empty(built):
-    keyed = opreg.load("keyed", project=built[0].root)
-    assert keyed(np.zeros(0, np.int32)).shape == (0,)
-    with pytest.raises(ValueError, match="the tiling function set 0 blocks"):
-        keyed(np.zeros(13, np.int32))
+def test_empty_outputs_launch_nothing(outcomes):
+    assert outcomes["empty"] == []
