@@ -30,6 +30,8 @@ public:
     void SetHf32(bool enabled, bool tiesToZero) { hf32_ = enabled, tiesToZero_ = tiesToZero; }
 
     bool Iterate(const Call& call, bool partialSum);
+    // A client's Iterate<false> starts all the blocks, and each GetTensorC then takes the next.
+    bool IterateAhead(const Call& call, bool partialSum);
     void Store(const Call& call, const Ref& c, uint8_t atomic, bool sequential);
     void IterateAll(const Call& call, const Ref& c, uint8_t atomic, bool sequential);
     // Lets a client's own pipes use what the cube has stored.
@@ -47,7 +49,7 @@ private:
 
     void Require(const Call& call, bool enabled = true, const char* option = "") const;
     void CheckTiling(const Call& call) const;
-    void Restart() { next_ = 0, computed_ = false; }
+    void Restart() { next_ = 0, computed_ = ahead_ = false; }
     void Claim(const Call& call);
     bool Advance();
     int64_t BlockBytes(Role role) const;
@@ -58,7 +60,7 @@ private:
 
     const Spec& spec_;
     TCubeTiling tiling_;
-    bool ready_ = false, computed_ = false, hasBias_ = false, hasScale_ = false, hasScales_ = false;
+    bool ready_ = false, computed_ = false, ahead_ = false, hasBias_ = false, hasScale_ = false, hasScales_ = false;
     bool hf32_ = false, tiesToZero_ = false;
     Call lostOrgShape_{nullptr, Site()};  // a SetOrgShape that Init then undid
     int64_t orgM_ = 0, orgN_ = 0, orgKa_ = 0, orgKb_ = 0, orgKc_ = 0;

@@ -89,7 +89,12 @@ public:
     void SetHF32(bool enableHF32 = false, int32_t transMode = 0) { engine_.SetHf32(enableHF32, transMode == 1); }
 
     template <bool sync = true>
-    bool Iterate(bool enPartialSum = false, OPREG_SITE) { return engine_.Iterate({"Iterate", site}, enPartialSum); }
+    bool Iterate(bool enPartialSum = false, OPREG_SITE)
+    {
+        const Call call{"Iterate", site};
+        return sync || !kClient ? engine_.Iterate(call, enPartialSum) : engine_.IterateAhead(call, enPartialSum);
+    }
+
     void WaitIterateAll(OPREG_SITE) { engine_.Await({"WaitIterateAll", site}); }
     void WaitGetTensorC(OPREG_SITE) { engine_.Await({"WaitGetTensorC", site}); }
     void End(OPREG_SITE) { engine_.End({"End", site}); }

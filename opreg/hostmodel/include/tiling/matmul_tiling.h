@@ -2,6 +2,10 @@
 // Their tilings are legal and honour what was fixed, but the search is opreg's own: CANN's may choose other sizes.
 #pragma once
 
+// Programs rely on CANN's header to bring these.
+#include <iostream>
+#include <string>
+
 #include "../matmul/request.h"
 #include "../register/tilingdata_base.h"
 #include "platform/platform_ascendc.h"

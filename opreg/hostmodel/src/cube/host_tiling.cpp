@@ -21,7 +21,8 @@ int64_t ShareOf(const Request& r, int axis, int64_t parts)
     return Least(Clamped(share, r.leastSingle[axis], r.mostSingle[axis]), r.Size(axis));
 }
 
-// The least work for the busiest core, then the least data for it to read. A tie splits M.
+// The least work for the busiest core; then a share that is one fixed base block wide, or else the least data
+// for it to read. A tie splits M. Kernels in CANN's samples count on these choices.
 void SplitAcrossCores(const Request& r, TCubeTiling& t)
 {
     int64_t leastWork = INT64_MAX, leastData = INT64_MAX;
@@ -30,8 +31,9 @@ void SplitAcrossCores(const Request& r, TCubeTiling& t)
         const int64_t m = ShareOf(r, 0, down), n = ShareOf(r, 1, r.cores / down);
         const int64_t blocks = DivUp(r.Size(0), m) * DivUp(r.Size(1), n) * DivUp(r.Size(2), t.singleCoreK);
         const int64_t work = m * n * DivUp(blocks, r.cores);
-        if (work < leastWork || (work == leastWork && m + n < leastData)) {
-            leastWork = work, leastData = m + n;
+        const int64_t data = n == r.base[1] ? 0 : m + n;
+        if (work < leastWork || (work == leastWork && data < leastData)) {
+            leastWork = work, leastData = data;
             t.singleCoreM = m, t.singleCoreN = n, t.usedCoreNum = Least(blocks, r.cores);
         }
     }

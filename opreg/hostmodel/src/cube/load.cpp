@@ -58,6 +58,9 @@ bool BeginLoad(Core& core, const Ref& dst, const Ref& src)
     }
     if (src.memory != Memory::GM) {
         core.RequireLocal(src, Memory::L1, "src");
+        // Loads land in order: where a matrix ends in half a square, CATLASS and CANN's samples let the next
+        // load overwrite the spare fractal, with no barrier.
+        core.Order(PIPE_MTE1, PIPE_MTE1);
     }
     if (src.memory == Memory::GM && dst.memory == Memory::L1) {
         core.RequireLocal(dst, Memory::L1, "dst");
@@ -239,8 +242,6 @@ void LoadSquares(const Call& call, const Ref& dst, const Ref& src, const AscendC
     if (!BeginLoad(core, dst, src)) {
         return;
     }
-    // Where N ends in half a square, CATLASS lets the next load overwrite the spare fractal, with no barrier.
-    core.Order(PIPE_MTE1, PIPE_MTE1);
     // A square is two fractals of bytes, one above the other, or two of floats, side by side.
     const int64_t size = SizeOf(src.type), rows = size == 1 ? 2 : 1, units = size == 4 ? 2 : 1;
     const int64_t stride = p.addrMode != 0 ? -p.srcStride : p.srcStride, apart = p.dstFracGap + 1;

@@ -249,13 +249,24 @@ bool Engine::Iterate(const Call& call, bool partialSum)
     return true;
 }
 
+bool Engine::IterateAhead(const Call& call, bool partialSum)
+{
+    ahead_ = true;
+    return Iterate(call, partialSum);
+}
+
 void Engine::Store(const Call& call, const Ref& c, uint8_t atomic, bool sequential)
 {
     Require(call);
+    if (ahead_ && !computed_) {
+        Iterate(call, false);
+    }
     if (!computed_ || Enter(call).Extension<CubeState>().matmul != this) {
         Fail(call, Rule::Usage, computed_ ? "another Matmul has used L0C since this one's Iterate"
                                           : "there is no block to store; call it after an Iterate that returned true");
     }
+    computed_ = !ahead_;
+    sequential = sequential || (ahead_ && c.memory == Memory::UB);
     Service service(call, spec_.client);
     Core& core = service.core();
     if (!core.Runs(AscendC::AIC)) {
