@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import keyword
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -56,7 +57,10 @@ class Definition:
 
     def rename(self, given: str, role: str, taken: Collection[str]) -> str:
         """A name that the registry, Python and C++ can all take, and that differs from `taken` in any case."""
-        name = re.sub(r"[^A-Za-z0-9_]+", "_", given).strip("_")[:50]
+        plain = "".join(
+            each for each in unicodedata.normalize("NFKD", given) if not unicodedata.combining(each)
+        )
+        name = re.sub(r"[^A-Za-z0-9_]+", "_", plain).strip("_")[:50]
         name = name if name[:1].isalpha() else f"{role}_{name}".rstrip("_")
         folded = {each.lower() for each in taken}
         stem, count = name, 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -38,13 +39,8 @@ def read_sizes(name: str, rows: Sequence[Row]) -> Definition:
         cells = dict(row.cells)
         for column in (each for each in COLUMNS if each in cells or each != "ranks"):
             text = cells.get(column, "")
-            try:
-                # A spreadsheet may group the thousands.
-                size = whole_number(text.replace(",", "") if text[-4:-3] == "," else text)
-            except ValueError:
-                size = 0
-            if size < 1:
-                remedy = "write a whole number, 1 or more"
+            if (size := _size(text)) < 1:
+                remedy = "write a whole number, 1 or more, with no point in it"
                 problems.append(Problem(f'{column} cannot be "{text[:40]}"', row.location, remedy))
             cells[column] = str(size)
         ordered = {key: cells[key] for key in (*COLUMNS, *cells) if key in cells}
@@ -52,3 +48,14 @@ def read_sizes(name: str, rows: Sequence[Row]) -> Definition:
     if problems:
         raise UserError.of(problems[:50])
     return definition
+
+
+def _size(text: str) -> int:
+    """0 if it is no size. A spreadsheet may group the thousands, and 2.000 could be two or two thousand."""
+    if re.fullmatch(r"\d{1,3}(\.\d{3})+", text):
+        return 0
+    grouped = re.fullmatch(r"\d{1,3}([, ']\d{3})+", text)
+    try:
+        return whole_number(re.sub(r"\D", "", text) if grouped else text)
+    except ValueError:
+        return 0
