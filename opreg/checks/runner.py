@@ -82,6 +82,8 @@ class Runner:
                     row = self._run_case(launcher, case)
                 except Exception as error:
                     row, fault = _describe(error), isinstance(error, LaunchError)
+                if fault:
+                    row["evidence"] = launcher.evidence()
                 if len(sys.modules) != known:
                     row["modules"] = project_modules(self.subject.manifest.root)
                 channel.finish(row)

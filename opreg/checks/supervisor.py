@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import fcntl
 import os
 import signal
 import sys
@@ -21,6 +22,7 @@ _PR_SET_PDEATHSIG = 1
 _LEAST_SETUP_SECONDS = 120.0
 _MAX_HANGS = 2
 _OUTPUT_TAIL = 4000
+_MAX_OUTPUT = 2**24  # a kernel that prints in an endless loop must not fill the disk
 _SIGNALS: dict[int, str] = {
     signal.SIGSEGV: "an access to memory that is not its own",
     signal.SIGBUS: "an access to memory that is not its own",
@@ -110,6 +112,8 @@ class _Child:
                 if self.connection.poll():
                     break
                 return None
+            if os.fstat(self.output.fileno()).st_size > _MAX_OUTPUT:
+                self._read = self.output.truncate(0)
             if time.monotonic() > deadline:
                 self.hung, self._waited = True, timeout
                 return None
@@ -146,8 +150,9 @@ class _Child:
 @contextlib.contextmanager
 def _child(work: Callable[[Channel], None], done: int) -> Iterator[_Child]:
     reader, writer = Pipe(duplex=False)
-    with reader, tempfile.TemporaryFile() as output:
+    with reader, tempfile.TemporaryFile(buffering=0) as output:
         sys.stdout.flush()
+        fcntl.fcntl(output, fcntl.F_SETFL, os.O_APPEND)
         with writer:
             if (pid := os.fork()) == 0:
                 _serve(work, writer, done, output)

@@ -123,8 +123,11 @@ def _run_apart(
     if row["status"] == "passed":
         print(row["message"])
         return 0
-    print(f"opreg: {row['message']}", file=sys.stderr)
-    return 2 if row["status"] == "refused" else 1
+    refused = row["status"] == "refused"
+    print(
+        f"opreg: {'' if refused else manifest.operator.name + ' failed: '}{row['message']}", file=sys.stderr
+    )
+    return 2 if refused else 1
 
 
 if __name__ == "__main__":

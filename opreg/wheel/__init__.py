@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import keyword
 import re
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ from opreg.errors import UserError
 from opreg.execute.inventory import COMMON, Inventory
 from opreg.files import write_atomically
 from opreg.manifest import Manifest
-from opreg.project import Project
+from opreg.project import Project, run_scons
 from opreg.settings import Settings
 from opreg.wheel.archive import make_wheel
 from opreg.wheel.contents import Build, package_files
@@ -49,7 +48,8 @@ def build_wheel(settings: Settings, goals: Sequence[str], jobs: int | None, keep
                     raise UserError(f"{plan.operator.name} cannot go into a wheel", remedy=obstacle)
                 print(f"opreg: the wheel leaves out {plan.operator.name}: {obstacle}", file=sys.stderr)
             else:
-                compiler = Path(plan.steps[0].argv[0]).name
+                link = next(step for step in plan.steps if manifest.library in step.outputs)
+                compiler = Path(link.argv[0]).name
                 builds.append(Build(manifest, checked, dict(plan.skipped), compiler))
     results.write_results(settings.root, rows)
     if not builds:
@@ -79,12 +79,10 @@ def _identity(settings: Settings) -> tuple[str, str]:
 
 def _check(settings: Settings, options: Sequence[str]) -> list[results.Row]:
     """Build and check in a run of its own, as one run of scons serves one SoC."""
-    script = Path(__file__).parents[1] / "scons" / "SConstruct"
-    argv = [sys.executable, "-m", "SCons", "-Q", "-f", str(script), "precision", *options]
-    argv += [*settings.arguments(), "case="]
-    sys.stdout.flush()
-    status = subprocess.run(argv, cwd=settings.root, env=settings.environ, check=False).returncode
     file = settings.root / results.FILES[0]
+    file.unlink(missing_ok=True)
+    sys.stdout.flush()
+    status, _ = run_scons(settings, "precision", *options, capture=False)
     rows: list[results.Row] = json.loads(file.read_bytes())["results"] if file.exists() else []
     if status:
         failed = ", ".join(dict.fromkeys(row["variant"] for row in rows if row["status"] == "failed"))

@@ -58,6 +58,17 @@ def test_a_hang_fails_its_own_case_and_leaves_no_process(tmp_path):
     assert not stat.exists() or stat.read_text().split()[2] in "ZX"
 
 
+def test_endless_printing_does_not_fill_the_disk():
+    def kernel(x):
+        os.write(1, b"x" * 2**25)
+        while os.fstat(1).st_size:
+            time.sleep(0.05)
+        os.write(1, b"the end")
+
+    [row] = run(COPY, kernel, case="n:1")
+    assert "it printed:\n  the end\n" in row["message"]
+
+
 def test_a_kernel_that_always_hangs_is_given_up():
     rows = run(COPY, lambda x: time.sleep(600), timeout=0.1)
     assert [row["status"] for row in rows] == ["failed", "failed", "skipped", "skipped"]

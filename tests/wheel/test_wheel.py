@@ -44,6 +44,7 @@ def test_a_wheel_runs_with_nothing_but_numpy_and_a_failure_withdraws_it(project,
     assert done.returncode == 0, done.stderr.decode()
     result, evidence, manifest = json.loads(done.stdout)
     assert (result, evidence) == ([3, 6], "host")
+    assert "python" not in manifest["operators"]["triple"]["Ascend910B4"]["compiler"]
     variant = manifest["operators"]["triple"]["Ascend910B4"]["variants"]["triple_float32"]
     assert (variant["evidence"], variant["cases"]) == (["host"], {"passed": 2})
     subprocess.run(["g++", "-xc", "-fsyntax-only", "triple.h"], cwd=site / "my_ops/include", check=True)
