@@ -93,6 +93,9 @@ def direct_unit(kernel: Kernel, context: Context) -> Unit:
     }
     kinds = ("cube", "vector") if kernel.core == "mix" else (kernel.core,)
     flags = source_flags(kernel, context) + Flags(cores=kinds)
+    if context.toolchain.target != "host":
+        # The entry is the one symbol of the source that is called, so each variant's needs a name of its own.
+        flags += Flags(defines=(f"{kernel.entry.name}={kernel.variant.name}_kernel",))
     return Unit(f"{kernel.variant.name}.asc", TEMPLATES / "direct.asc.j2", values, "device", flags, facts)
 
 

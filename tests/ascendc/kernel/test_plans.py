@@ -140,6 +140,16 @@ def test_the_system_workspace_is_added_for_a_kernel_that_skips_it(project):
     assert plan(project).facts["k_float32"]["workspace_bytes"] == 2**24 + 64
 
 
+def test_on_a_device_each_variants_entry_has_its_own_name(project, tmp_path):
+    toolkit = write_layout(tmp_path / "cann", Version.parse("9.0.0"), host_machine())
+    steps = plan(
+        write(project, f"{SOURCE}; {ARGS}"), target="npu", cann=str(toolkit), soc="Ascend910B3"
+    ).steps
+    renames = [word for step in steps for word in step.argv if word.startswith("-Dtwice=")]
+    assert renames == ["-Dtwice=k_float16_kernel", "-Dtwice=k_float32_kernel"]
+    assert steps[-1].argv[-1] == "-Wl,--allow-multiple-definition"
+
+
 @pytest.fixture
 def affine(project):
     """Edits the shipped operator: in its registry file, or with `file` in one of its sources."""
@@ -170,6 +180,7 @@ HOST, KERNEL = "op_host/affine.cpp", "op_kernel/affine.cpp"
             "none of these sources registers a tiling function",
         ),
         (("op_host/affine.cpp", "affine.cpp"), "13:12: operators/affine/affine.cpp does not exist"),
+        (('Input("x")', 'Input("bias").Comment(""); this->Input("first")', HOST), 'Affine has no input "x"'),
         (("entry: affine", "blocks: 8"), "the tiling function sets the blocks"),
         (("entry: affine", "args: [x, bias, y, workspace, cols]"), '"cols" is a number'),
         (("ParamType(OPTIONAL)", "ParamType(REQUIRED)", HOST), '"bias" is not optional in Affine'),

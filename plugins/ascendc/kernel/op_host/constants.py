@@ -9,7 +9,7 @@ from opreg.expressions import Expression
 
 _DEFINITION = re.compile(
     r"^[ \t]*#[ \t]*define[ \t]+(?P<macro>\w+)[ \t]+(?P<body>\S.*)$"
-    r"|\b(?:const|constexpr|static)\b[\w:<> \t]*[ \t](?P<name>\w+)\s*(?:=(?P<value>[^;]+)|(?P<list>\{[^;]*\}));",
+    r"|\b(?:const|constexpr|static|vector)\b[\w:<> \t]*[ \t](?P<name>\w+)\s*(?:=(?P<value>[^;]+)|(?P<list>\{[^;]*\}));",
     re.M,
 )
 _NAME_OR_STRING = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\w.:])(?:\w+::)*([A-Za-z_]\w*)')

@@ -110,9 +110,11 @@ def _pair(members: Sequence[Member], declared: Sequence[Tensor | Attr]) -> dict[
     """The registry's name for each member: the same name, or else, if the counts agree, the same place."""
     names = {_plain(each.name): each.name for each in declared}
     pairs = {each.name: names[_plain(each.name)] for each in members if _plain(each.name) in names}
-    if len(pairs) < len(members) == len(declared):
-        return {member.name: each.name for member, each in zip(members, declared, strict=True)}
-    return pairs
+    if len(members) != len(declared):
+        return pairs
+    # A name that stands at another place shows that the order cannot be trusted.
+    by_place = {member.name: each.name for member, each in zip(members, declared, strict=True)}
+    return by_place if pairs.items() <= by_place.items() else pairs
 
 
 def bind_tensors(kernel: Kernel, definition: Definition, kind: str) -> list[Slot]:
