@@ -53,13 +53,11 @@ def is_ttk(rows: Sequence[Row]) -> bool:
 def operator_rows(rows: Sequence[Row], default: str) -> dict[str, list[Row]]:
     """The rows of each operator in the list."""
     groups: dict[str, list[Row]] = {}
-    name = default
-    for row in rows:
+    given = [row.cells.get("op_name") or row.cells.get("api_name", "").removeprefix("aclnn") for row in rows]
+    name = next(filter(None, map(snake_case, given)), default)
+    for row, own in zip(rows, given, strict=True):
         # A merged cell is saved in its first row alone.
-        name = (
-            snake_case(row.cells.get("op_name") or row.cells.get("api_name", "").removeprefix("aclnn"))
-            or name
-        )
+        name = snake_case(own) or name
         renamed = {column: row.cells[former] for column, former in _FORMER.items() if former in row.cells}
         groups.setdefault(name, []).append(row._replace(cells=renamed | row.cells))
     return groups

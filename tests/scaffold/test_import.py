@@ -221,9 +221,10 @@ def test_matrix_sizes(opreg, project):
         ("a.csv", "", "the file is empty"),
         ("a.csv", "city,people\nOslo,1\n", "no kind of file that opreg imports"),
         ("a.csv", "m,k,n\n1,2,3\n4,five,6\n", 'a.csv:3:1: k cannot be "five"'),
+        ("a.csv", "m;k;n\n2.000;1 024;8\n", 'a.csv:2:1: m cannot be "2.000"'),
         ("a.csv", table(ROWS[2:]), "a.csv:2:1: no row can be imported"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_refusal_leaves_nothing(opreg, project, name, text, message):
     project.write(name, text.encode())
