@@ -11,7 +11,9 @@ def scale_add(n, block, dtype):
     half, steps = block // 2, 4
 
     @T.prim_func
-    def main(x: T.Tensor((n,), dtype), other: T.Tensor((n,), dtype), y: T.Tensor((n,), dtype), alpha: T.float32):
+    def main(
+        x: T.Tensor((n,), dtype), other: T.Tensor((n,), dtype), y: T.Tensor((n,), dtype), alpha: T.float32
+    ):
         with T.Kernel(T.ceildiv(n, block * steps), is_npu=True) as (cid, vid):
             x_ub = T.alloc_ub((2, half), dtype)
             y_ub = T.alloc_ub((2, half), dtype)

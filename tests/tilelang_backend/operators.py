@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ascendc.formula.running import Built
 
-from opreg.checks.subject import Subject
 from opreg.checks.selection import Selection
+from opreg.checks.subject import Subject
 from opreg.checks.trial import Trial, make_call
 from opreg.manifest import Manifest
 from opreg.project import Project
@@ -28,7 +28,9 @@ def plan(root, text, name="op", environ=None, **settings):
     (root / "registry").mkdir(parents=True, exist_ok=True)
     (root / f"registry/{name}.yaml").write_text(textwrap.dedent(text).strip("\n") + "\nbackend: tilelang\n")
     own = {key: value for key, value in os.environ.items() if not key.startswith(("OPREG_", "TL_"))}
-    (made,) = Project(Settings(root, own | (environ or {}), op=(name,), **{"target": "host", **settings})).plans()
+    (made,) = Project(
+        Settings(root, own | (environ or {}), op=(name,), **{"target": "host", **settings})
+    ).plans()
     for path, content in made.files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(content)
@@ -48,7 +50,11 @@ class Interpreted(Built):
         rows = []
         for variant in self.manifest.variants:
             subject = Subject(self.manifest, variant)
-            selection = Selection(subject, lambda case, each: self.launcher.refusal(make_call(case, each)), ())
-            rows += [(case.name, Trial(subject, case).run(self.launcher)) for case in selection.cases(check, "")]
+            selection = Selection(
+                subject, lambda case, each: self.launcher.refusal(make_call(case, each)), ()
+            )
+            rows += [
+                (case.name, Trial(subject, case).run(self.launcher)) for case in selection.cases(check, "")
+            ]
         assert rows
         return [f"{name}: {row['message']}" for name, row in rows if row["status"] != "passed"]

@@ -84,7 +84,9 @@ def test_the_file_itself_is_what_runs(tmp_path, old, new, message):
 
 def test_too_many_separate_broadcasts_are_refused(tmp_path):
     built = Interpreted(tmp_path, registry_text("add"), dtype=("float32",))
-    built.assert_agrees_with_numpy(x=np.ones((2,) * 7, "f4"), other=np.arange(16, dtype="f4").reshape(2, 1, 2, 1, 2, 1, 2))
+    built.assert_agrees_with_numpy(
+        x=np.ones((2,) * 7, "f4"), other=np.arange(16, dtype="f4").reshape(2, 1, 2, 1, 2, 1, 2)
+    )
     with pytest.raises(UserError, match="broadcasts in too many separate places"):
         built(x=np.ones((2,) * 8, "f4"), other=np.ones((2, 1) * 4, "f4"))
 
@@ -92,7 +94,10 @@ def test_too_many_separate_broadcasts_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("formula: y = x / sum(x)\nblock: [64, 1024]", r"2:8: block \[64, 1024\] does not fit UB.*UB holds 196,352\n.*\[16, 1024\] fits"),
+        (
+            "formula: y = x / sum(x)\nblock: [64, 1024]",
+            r"2:8: block \[64, 1024\] does not fit UB.*UB holds 196,352\n.*\[16, 1024\] fits",
+        ),
         ("formula: y = x / sum(x)\nblock: [3, 100]", "2:8: a block cannot be .*a multiple of 64 columns"),
         ("formula: y = x / sum(x)\nblock: [512]", "2:8: block has 1 numbers"),
         ("formula: y = x\ndtypes: [e4m3]", "2:9: a TileLang formula cannot use e4m3"),

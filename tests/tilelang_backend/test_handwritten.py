@@ -58,7 +58,9 @@ def root(tmp_path):
 
 
 def test_an_upstream_script_gets_variants_and_checks_unedited(root):
-    keys = "\ndtypes: [float16, float32]\nprofiles: {thin: {when: m < 4, kernel: {args: [m, n, 2]}}, rest: {}}"
+    keys = (
+        "\ndtypes: [float16, float32]\nprofiles: {thin: {when: m < 4, kernel: {args: [m, n, 2]}}, rest: {}}"
+    )
     built = Interpreted(root, SIGNATURE + KERNEL + keys)
     assert len(built.manifest.variants) == 4
     for dtype in ("f2", "f4"):
@@ -79,8 +81,16 @@ def test_a_wrong_kernel_fails(root):
     [
         ("T.ceildiv(M, block_M)", "M // block_M", r"kernel.py:18:\d+: zero-block launch"),
         ("(a_ub, C[", "(a_ub, A[", "the kernel changed its input x"),
-        (", B: T.Tensor((M, N), dtype)", "", "the kernel has the tensors A, C, of which out_idx lists 1, but the operator has"),
-        ("    @T.prim_func", "    assert M > 100, 'too few'\n    @T.prim_func", r"kernel.py:16:\d+: AssertionError: too few"),
+        (
+            ", B: T.Tensor((M, N), dtype)",
+            "",
+            "the kernel has the tensors A, C, of which out_idx lists 1, but the operator has",
+        ),
+        (
+            "    @T.prim_func",
+            "    assert M > 100, 'too few'\n    @T.prim_func",
+            r"kernel.py:16:\d+: AssertionError: too few",
+        ),
     ],
 )
 def test_faults_name_the_line(root, old, new, message):
@@ -93,7 +103,10 @@ def test_faults_name_the_line(root, old, new, message):
     ("keys", "message"),
     [
         ("kernel: {source: kernal.py}", 'cannot read operators/op/kernal.py.*did you mean "kernel.py"'),
-        ("kernel: {source: kernel.py, entry: diference}", 'has no function "diference".*did you mean "difference"'),
+        (
+            "kernel: {source: kernel.py, entry: diference}",
+            'has no function "diference".*did you mean "difference"',
+        ),
         ("kernel: {source: kernel.py}", 'difference needs "block_M"'),
         ("kernel: {source: kernel.py, args: {blockM: 8}}", 'no parameter "blockM".*did you mean "block_M"'),
         ("kernel: {source: kernel.py, args: {block_M: rows}}", 'unknown name "rows"'),
@@ -109,7 +122,9 @@ def test_refusals(root, keys, message):
 def test_scons_and_run_need_no_torch_and_keep_numpy_out_of_the_build(project):
     shutil.copytree(REGISTRY.parent / "operators/scale_add_tl", project.root / "operators/scale_add_tl")
     project.write("registry/scale_add_tl.yaml", "backend: tilelang\n" + registry_text("scale_add_tl"))
-    project.write("registry/softmax.yaml", "backend: tilelang\nformula: y = exp(x) / sum(exp(x))\ndtypes: [float32]")
+    project.write(
+        "registry/softmax.yaml", "backend: tilelang\nformula: y = exp(x) / sum(exp(x))\ndtypes: [float32]"
+    )
     project.write("hidden/torch.py", "raise ImportError('torch is not installed')")
     project.write("SConstruct", "import sys, opreg\nopreg.build()\nassert 'numpy' not in sys.modules\n")
     hidden = {"PYTHONPATH": str(project.root / "hidden")}

@@ -64,13 +64,21 @@ def threads(monkeypatch):
     monkeypatch.setitem(sys.modules, "tilelang.ascend", module("ascend", language=module("T", **language)))
     monkeypatch.setitem(sys.modules, "tilelang.ascend.language", sys.modules["tilelang.ascend"].language)
     path = InterpreterLauncher._path
-    monkeypatch.setattr(InterpreterLauncher, "_path", lambda *words: path(*words).replace("/example_", "/mainline/example_"))
+    monkeypatch.setattr(
+        InterpreterLauncher, "_path", lambda *words: path(*words).replace("/example_", "/mainline/example_")
+    )
 
 
-@pytest.mark.parametrize(("draw", "seed", "dtypes"), [(on_rows, 3, TYPES[0]), (on_rows, 4, TYPES[2]), (elementwise, 5, TYPES[1])])
+@pytest.mark.parametrize(
+    ("draw", "seed", "dtypes"), [(on_rows, 3, TYPES[0]), (on_rows, 4, TYPES[2]), (elementwise, 5, TYPES[1])]
+)
 def test_random_formulas_agree_with_numpy(tmp_path, threads, draw, seed, dtypes):
     text, calls = draw(seed, dtypes)
-    compare([Interpreted(tmp_path, text, soc=SOC)], [call for call in calls if np.prod(call["a"]) < 1000][:3], dtypes)
+    compare(
+        [Interpreted(tmp_path, text, soc=SOC)],
+        [call for call in calls if np.prod(call["a"]) < 1000][:3],
+        dtypes,
+    )
 
 
 def test_without_mainline_the_file_is_written_and_says_so(tmp_path, monkeypatch):
@@ -78,7 +86,9 @@ def test_without_mainline_the_file_is_written_and_says_so(tmp_path, monkeypatch)
     made = plan(tmp_path, "formula: y = x + 1\ndtypes: [float16]", soc=SOC)
     assert not made.steps
     assert "not lowered" in made.facts["op_float16"]["mainline"]
-    assert "import tilelang.ascend.language as T" in next(t for p, t in made.files.items() if p.endswith("mainline/example_op.py"))
+    assert "import tilelang.ascend.language as T" in next(
+        t for p, t in made.files.items() if p.endswith("mainline/example_op.py")
+    )
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("tilelang"), reason="needs the tilelang extra")

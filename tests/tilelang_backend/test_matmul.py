@@ -51,7 +51,10 @@ def test_a_fused_kernel_has_all_four_passes_and_its_indices(tmp_path):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ("block: [256, 256, 64]", r"2:8: block .* does not fit L0C.*262,144 bytes; L0C holds 131,072\n  \[.*\] fits"),
+        (
+            "block: [256, 256, 64]",
+            r"2:8: block .* does not fit L0C.*262,144 bytes; L0C holds 131,072\n  \[.*\] fits",
+        ),
         ("block: [128, 256, 256]", "does not fit L0B"),
         ("block: [128, 128, 2048]", "does not fit L1"),
         ("block: [8, 128, 64]", "block_M is 8\n  a fractal has 16: use 16"),
@@ -60,7 +63,10 @@ def test_a_fused_kernel_has_all_four_passes_and_its_indices(tmp_path):
         ("dtypes: {a: float16, b: float32}", "the cube cannot multiply float16 by float32"),
         ("dtypes: {a: int8, c: float16}", "a product of int8 cannot be stored as float16"),
         ("formula: c = product / sum(product)", "an epilogue cannot use sum"),
-        ("formula: c = product + d\ninputs: {d: {shape: [m, n], broadcast: true}}", "an epilogue cannot take d in this form"),
+        (
+            "formula: c = product + d\ninputs: {d: {shape: [m, n], broadcast: true}}",
+            "an epilogue cannot take d in this form",
+        ),
         ("formula: y = product", "c"),
     ],
 )

@@ -11,7 +11,13 @@ from hypothesis import strategies as st
 from tilelang_backend.operators import Interpreted
 
 ATTRS = "attrs: {alpha: 0.7, k: {type: int, default: 3}, flag: true}\n"
-TYPES = [("float32", "float16"), ("float16", "int8"), ("int32", "int16"), ("int64", "uint8"), ("int16", "uint16")]
+TYPES = [
+    ("float32", "float16"),
+    ("float16", "int8"),
+    ("int32", "int16"),
+    ("int64", "uint8"),
+    ("int16", "uint16"),
+]
 ROWS = """
 inputs:
   a: {shape: [..., heads, 2*d]}
@@ -25,12 +31,19 @@ require: [d >= 3]
 
 def elementwise(seed, dtypes, broadcast=True):
     """A registry file, and calls of it."""
-    generator = Generator(random.Random(seed), dict.fromkeys("ab", (2, 0)), rows=False, integer="int" in dtypes[0])
+    generator = Generator(
+        random.Random(seed), dict.fromkeys("ab", (2, 0)), rows=False, integer="int" in dtypes[0]
+    )
     lines = [f"y{n} = {generator.expression((2, 0), 3)}" for n in range(4)]
     keys = "{broadcast: true}" if broadcast else "{}"
     text = f"inputs: {{a: {keys}, b: {keys}}}\ndtypes: {{a: {dtypes[0]}, b: {dtypes[1]}}}\n"
     shapes = [((), ()), ((1031,), (1031,))]
-    shapes += [((5, 37), (37,)), ((300, 1), (1, 3)), ((7, 3, 2, 5), (3, 1, 1)), ((2, 1, 3), (4, 1))] * broadcast
+    shapes += [
+        ((5, 37), (37,)),
+        ((300, 1), (1, 3)),
+        ((7, 3, 2, 5), (3, 1, 1)),
+        ((2, 1, 3), (4, 1)),
+    ] * broadcast
     return text + ATTRS + block("\n".join([*lines, "both = a + b"])), [{"a": a, "b": b} for a, b in shapes]
 
 
@@ -53,17 +66,29 @@ def compare(backends, calls, dtypes):
     rng = np.random.default_rng(0)
     for number, shapes in enumerate(calls):
         types = {name: dtypes[name == "b"] for name in shapes}
-        inputs = {name: np.asarray(rng.uniform(-5 * ("uint" not in types[name]), 5, shape)).astype(types[name]) for name, shape in shapes.items()}
+        inputs = {
+            name: np.asarray(rng.uniform(-5 * ("uint" not in types[name]), 5, shape)).astype(types[name])
+            for name, shape in shapes.items()
+        }
         for backend in backends:
             backend.assert_agrees_with_numpy(**inputs, flag=number % 2 == 1)
 
 
 @settings(max_examples=24, derandomize=True, deadline=None, database=None)
-@given(st.integers(0, 10**6), st.sampled_from(TYPES), st.sampled_from(["developer", "expert"]), st.sampled_from(["flat", "broadcast", "rows"]))
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(TYPES),
+    st.sampled_from(["developer", "expert"]),
+    st.sampled_from(["flat", "broadcast", "rows"]),
+)
 def test_tilelang_agrees_with_numpy(tmp_path_factory, seed, dtypes, mode, form):
     text, calls = on_rows(seed, dtypes) if form == "rows" else elementwise(seed, dtypes, form == "broadcast")
     # Small blocks make a row span several chunks.
-    compare([Interpreted(tmp_path_factory.mktemp("random"), f"{text}mode: {mode}\nblock: [8, 64]\n")], calls, dtypes)
+    compare(
+        [Interpreted(tmp_path_factory.mktemp("random"), f"{text}mode: {mode}\nblock: [8, 64]\n")],
+        calls,
+        dtypes,
+    )
 
 
 @pytest.mark.parametrize(("draw", "dtypes"), [(on_rows, TYPES[0]), (elementwise, TYPES[2])])

@@ -8,8 +8,12 @@ import pytest
 from tilelang_backend.operators import GENERATED, Interpreted, registry_text
 from tilelang_backend.test_random import TYPES, on_rows
 
-TEXTS = {name: registry_text(name) for name in (*GENERATED, "swiglu", "rotary_embedding", "dynamic_quant", "add")}
-TEXTS["tuned"] = "inputs: {x: {shape: [rows, cols]}}\nattrs: {by: 2}\nformula: y = by * x / sum(abs(x))\nautotune: true"
+TEXTS = {
+    name: registry_text(name) for name in (*GENERATED, "swiglu", "rotary_embedding", "dynamic_quant", "add")
+}
+TEXTS["tuned"] = (
+    "inputs: {x: {shape: [rows, cols]}}\nattrs: {by: 2}\nformula: y = by * x / sum(abs(x))\nautotune: true"
+)
 TEXTS["whole"] = on_rows(1, TYPES[2])[0]
 
 # One process imports torch once, and runs each script as the command does.
@@ -27,7 +31,9 @@ def scripts(tmp_path_factory):
     """By operator. For the 950, so that both dialects are there."""
     root = tmp_path_factory.mktemp("scripts")
     return {
-        name: Interpreted(root, text, name, soc="Ascend950PR_9599", dtype=("float16*",) * (name != "whole")).scripts
+        name: Interpreted(
+            root, text, name, soc="Ascend950PR_9599", dtype=("float16*",) * (name != "whole")
+        ).scripts
         for name, text in TEXTS.items()
     }
 
@@ -38,7 +44,14 @@ def command(*words):
 
 @pytest.mark.parametrize("words", ["check", "format --diff", "format --diff --line-length 140"])
 def test_ruff_has_nothing_to_say(scripts, words):
-    done = command("-m", "ruff", *words.split(), "--isolated", "--no-cache", *(s for each in scripts.values() for s in each))
+    done = command(
+        "-m",
+        "ruff",
+        *words.split(),
+        "--isolated",
+        "--no-cache",
+        *(s for each in scripts.values() for s in each),
+    )
     assert done.returncode == 0, done.stdout[:3000]
 
 
@@ -46,7 +59,10 @@ def test_each_passes_its_own_four_classes_of_case(scripts):
     pytest.importorskip("torch")
     own = {name: [path for path in paths if "mainline" not in path.parts] for name, paths in scripts.items()}
     runs = [[str(path)] for paths in own.values() for path in paths]
-    extra = [[str(own["tuned"][0]), "--autotune", "--rows", "9"], [str(own["gemm_tl"][1]), "--autotune", "--m", "40", "--n", "70"]]
+    extra = [
+        [str(own["tuned"][0]), "--autotune", "--rows", "9"],
+        [str(own["gemm_tl"][1]), "--autotune", "--m", "40", "--n", "70"],
+    ]
     done = command("-c", RUN_ALL, json.dumps(runs + extra))
     assert done.returncode == 0, done.stderr[-3000:]
     assert done.stdout.endswith("Test passed: m=40, k=128, n=70 (custom)\nTest Passed!\n")
@@ -57,7 +73,11 @@ def test_each_passes_its_own_four_classes_of_case(scripts):
 def test_the_command_reports_a_fault_and_what_it_lacks_without_a_traceback(tmp_path):
     (tmp_path / "a.py").write_text("import tilelang.language as T\n\nT.tile.wholereducesum\n")
     (tmp_path / "b.py").write_text("import tilelang.carver\n")
-    expected = {"a.py": "a.py:3:1: the interpreter has no T.tile.wholereducesum", "b.py": "b.py:1:1: No module named", "c.py": "there is no file"}
+    expected = {
+        "a.py": "a.py:3:1: the interpreter has no T.tile.wholereducesum",
+        "b.py": "b.py:1:1: No module named",
+        "c.py": "there is no file",
+    }
     for name, message in expected.items():
         done = command("-m", "opreg_plugins.tilelang", tmp_path / name)
         assert done.returncode == 1

@@ -80,7 +80,11 @@ class _Speller:
 
     def tensor(self, node: Node) -> str:
         text = self.texts[node]
-        return f"torch.tensor({text}, dtype={self.types[node.type]})" if node.op == "const" and node.type != "str" else text
+        return (
+            f"torch.tensor({text}, dtype={self.types[node.type]})"
+            if node.op == "const" and node.type != "str"
+            else text
+        )
 
     def spell(self, node: Node) -> str:
         if not node.args:

@@ -248,7 +248,7 @@ class MatmulScript:
             **facts(self.operator, self.variant, self.interface, [*cube, *vector]),
             "cores": self.soc.cube_cores,
             "tile": list(block),
-            "limits": [f"ceil_div(m, {block[0]}) * ceil_div(n, {block[1]}) <= {MAX_BLOCKS}"],
+            "grid": f"ceil_div(m, {block[0]}) * ceil_div(n, {block[1]}) blocks, up to {MAX_BLOCKS:,}",
             "buffers": self._budget(block)
             + (self.code.buffers.table(self.epilogue_rows(block), block[1]) if self.code else []),
             "workspace_bytes": "4 * m * n" if self.code else 0,

@@ -140,7 +140,9 @@ def frame(
         "attr_examples": [(name, literal(_example(attr))) for name, attr in attrs],
         "plan": [*needed(solved, own), *own],
         "passed": [_argument(view, tensors[view.tensor].optional) for view in passed],
-        "returned": [_result(interface, interface.writes[each.name], at) for at, each in enumerate(operator.outputs)],
+        "returned": [
+            _result(interface, interface.writes[each.name], at) for at, each in enumerate(operator.outputs)
+        ],
         "out_idx": [index for index, view in enumerate(interface.views) if view in interface.results],
         "case_keys": _open_sizes(operator),
         "cases": [f"({literal(label)}, {', '.join(map(str, sizes.values()))})" for label, sizes in legal],

@@ -18,8 +18,6 @@ BLOCK = 32  # bytes; the unit of addresses and row gaps in UB
 POISON = 0xFF  # what unwritten memory holds: NaN in every float type
 UNWRITTEN, DERIVED = 1, 2  # a shadow byte: never written, or computed from a byte that never was
 
-_type_name = functools.cache(str)  # NumPy works a name out afresh each time
-
 
 class Origin(NamedTuple):
     """A read of unwritten memory."""
@@ -39,18 +37,21 @@ def merge(first: Taint | None, second: Taint | None) -> Taint | None:
     return Taint(first.mask | second.mask, first.origin) if first and second else first or second
 
 
+@functools.lru_cache(maxsize=1024)
+def _geometry(shape: tuple[int, ...], dtype: str) -> tuple[np.dtype[Any], str, int, tuple[int, ...]]:
+    """Every core allocates the same buffers."""
+    strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    return numpy_type(dtype), numpy_type(dtype).name, math.prod(shape), strides
+
+
 class Buffer:
     """A tensor in global memory, or an allocation of one core. It gets its bytes when it is first used."""
 
     def __init__(self, shape: Any, dtype: Any, memory: str, name: str = "a buffer") -> None:
         self.shape = tuple(map(int, shape)) if isinstance(shape, list | tuple) else (int(shape),)
-        self.dtype = str(dtype)
-        self.type = numpy_type(self.dtype)
-        self.type_name = _type_name(self.type)
-        self.memory, self.name = memory, name
-        self.size = math.prod(self.shape)
+        self.memory, self.name, self.dtype = memory, name, str(dtype)
+        self.type, self.type_name, self.size, self.strides = _geometry(self.shape, self.dtype)
         self.nbytes = self.size * self.type.itemsize
-        self.strides = tuple(math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
         self.site = here()
         self.movable = False  # its memory follows from its use
         self.workspace = False

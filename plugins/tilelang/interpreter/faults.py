@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import sys
 from pathlib import Path
-from types import CodeType, FrameType
+from types import CodeType
 from typing import NamedTuple
 
 from opreg.errors import Location, UserError
@@ -30,14 +30,10 @@ class Site(NamedTuple):
         return f"line {self.location.line}"
 
 
-def _is_ours(frame: FrameType) -> bool:
-    return bool(frame.f_globals.get("__package__") == __package__)
-
-
 def here() -> Site:
     """The innermost place outside the interpreter."""
     frame = sys._getframe(1)
-    while _is_ours(frame) and frame.f_back:
+    while frame.f_globals.get("__package__") == __package__ and frame.f_back:
         frame = frame.f_back
     return Site(frame.f_code, frame.f_lasti)
 

@@ -108,7 +108,10 @@ class _Rewriter(ast.NodeTransformer):
         if _called(node) != "if_then_else" or len(node.args) != 3:
             return node
         # Only the side that is chosen is evaluated, so a condition can guard a load.
-        sides = [ast.copy_location(ast.Lambda(ast.arguments([], [], None, [], [], None, []), each), each) for each in node.args[1:]]
+        sides = [
+            ast.copy_location(ast.Lambda(ast.arguments([], [], None, [], [], None, []), each), each)
+            for each in node.args[1:]
+        ]
         return _helper("choose", node, node.args[0], *sides)
 
     def _comprehension(self, node: Any) -> Any:

@@ -86,7 +86,9 @@ def _entry(
         arguments.append(name)
     template = jinja2.Template(Path(__file__).with_name("entry.cpp.j2").read_text(), trim_blocks=True)
     sizes = [_bytes(buffers[at]) for at in spare]
-    text: str = template.render(symbol=request["symbol"], numbers=numbers, workspaces=sizes, arguments=arguments)
+    text: str = template.render(
+        symbol=request["symbol"], numbers=numbers, workspaces=sizes, arguments=arguments
+    )
     return text + "\n"
 
 
