@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from opreg import matmul
@@ -28,6 +29,11 @@ def _is_handwritten(operator: Operator, variant: Variant) -> bool:
 @hookimpl
 def opreg_schema() -> Mapping[str, Mapping[str, Any]]:
     return SCHEMA
+
+
+@hookimpl
+def opreg_starters() -> Mapping[str, Path]:
+    return {folder.name: folder for folder in sorted(Path(__file__).parent.glob("starters/*/"))}
 
 
 @hookimpl

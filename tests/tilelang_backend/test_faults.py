@@ -155,10 +155,14 @@ def test_memory_planning_lets_dead_buffers_share_bytes(kernel):
     with T.Kernel(1, is_npu=True) as (cid, vid):
         first = T.alloc_ub((400, 64), "float")
         second = T.alloc_ub((400, 64), "float")
-        T.copy(x[vid * 16, 0], first[0:16, :])
-        T.barrier_all()
-        T.copy(first[0:16, :], y[vid * 16, 0])
-        T.tile.fill(second, 0.0)
+        for _ in T.serial(2):
+            T.tile.fill(first, 0.0)
+            T.barrier_all()
+            T.copy(x[vid * 16, 0], first[0:16, :])
+            T.barrier_all()
+            T.copy(first[0:16, :], y[vid * 16, 0])
+            T.barrier_all()
+            T.tile.fill(second, 0.0)
     """
     np.testing.assert_array_equal(kernel(ROWS, body, "out_idx=[1], pass_configs=AUTO")(X), X)
     with pytest.raises(UserError, match=r"102,400 \(first\) \+ 102,400 \(second\) = 204,800 bytes"):

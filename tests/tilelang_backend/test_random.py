@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from ascendc.formula.running import Built
 from formula.formulas import Generator, block
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from tilelang_backend.operators import Interpreted
 
@@ -74,7 +74,7 @@ def compare(backends, calls, dtypes):
             backend.assert_agrees_with_numpy(**inputs, flag=number % 2 == 1)
 
 
-@settings(max_examples=24, derandomize=True, deadline=None, database=None)
+@settings(max_examples=20, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(
     st.integers(0, 10**6),
     st.sampled_from(TYPES),

@@ -62,7 +62,7 @@ class Buffer:
         self.shadow: Any = None
         self.dirty = False  # whether any shadow byte may be set
         self.origin: Origin | None = None
-        self.first_use = self.last_use = 0
+        self.lives: list[list[int]] = []  # the first and last tick of each value that it has held
         self.accesses: dict[
             str, Array
         ] = {}  # in global memory: each element's last "read", "write" and "add"

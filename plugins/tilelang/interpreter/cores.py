@@ -114,13 +114,15 @@ class Core:
                 self._place(buffer)
             if buffer.arrivals or self.launch.links.pulled:
                 self.launch.links.before_use(self, buffer, write=write)
-            buffer.last_use = self.pipes.tick
+            tick, lives = self.pipes.tick, buffer.lives
+            if not lives or (write and place.count == buffer.size and lives[-1][1] < tick):
+                lives.append([tick, tick])
+            lives[-1][1] = tick
             if not self.pipes.automatic and buffer.memory != VAR:
                 self.pipes.access(place, pipe, write=write)
         return buffer
 
     def _place(self, buffer: Buffer) -> None:
-        buffer.first_use = self.pipes.tick
         if base := buffer.base:
             if base.data is None:
                 self._place(base)

@@ -134,13 +134,26 @@ class Launch:
 
     def _check_capacity(self, buffers: list[Buffer]) -> None:
         """With memory planning, buffers that are never live together may share their bytes."""
-        for buffer in buffers:
-            live = [
-                each
-                for each in buffers
-                if each.memory == buffer.memory
-                and each is not buffer
-                and each.first_use <= buffer.first_use
-                and (buffer.first_use <= each.last_use or not self.options.memory_planning)
+        for memory in dict.fromkeys(each.memory for each in buffers):
+            own = [each for each in buffers if each.memory == memory]
+            if _padded(own) <= self.capacity(memory):
+                continue
+            if not self.options.memory_planning:
+                self.check_fit(own, _padded(own))
+            ends = [
+                (tick, end, at)
+                for at, b in enumerate(own)
+                for life in b.lives
+                for end, tick in enumerate(life)
             ]
-            self.check_fit([*live, buffer], sum(-(-each.nbytes // BLOCK) * BLOCK for each in [*live, buffer]))
+            live: list[Buffer] = []
+            for _, end, at in sorted(ends):
+                if end:
+                    live.remove(own[at])
+                else:
+                    live.append(own[at])
+                    self.check_fit(live, _padded(live))
+
+
+def _padded(buffers: Sequence[Buffer]) -> int:
+    return sum(-(-each.nbytes // BLOCK) * BLOCK for each in buffers)
