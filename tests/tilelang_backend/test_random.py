@@ -5,7 +5,8 @@ import random
 import numpy as np
 import pytest
 from ascendc.formula.running import Built
-from formula.formulas import Generator, block
+from formula import formulas
+from formula.formulas import Generator
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from tilelang_backend.operators import Interpreted
@@ -27,6 +28,11 @@ inputs:
 outputs: {y0: {}, y1: {}, y2: {}, y3: {}, a: {}}
 require: [d >= 3]
 """
+
+
+def block(text):
+    """NumPy refuses a negative whole power of an integer, which a formula computes in floats."""
+    return formulas.block(text.replace("** -2)", "** -2.0)"))
 
 
 def elementwise(seed, dtypes, broadcast=True):
