@@ -25,7 +25,7 @@ class _Buffer(NamedTuple):
 
 
 class _Design(NamedTuple):
-    """The buffers are those of `kernel`, which does the main work. No other kernel of the unit needs more."""
+    """The buffers are those of `kernel`, which does the main work."""
 
     kernel: str
     calls: str
