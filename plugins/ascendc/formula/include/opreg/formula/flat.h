@@ -23,12 +23,12 @@ __aicore__ inline Share CoreShare(const FlatTiling& tiling)
 }
 
 // DataCopyPad moves exactly the bytes asked for, where DataCopy would round them down to a block.
-template <typename T>
+template <Padding PADDING = Padding::ANY, typename T>
 __aicore__ inline void Load(const AscendC::LocalTensor<T>& target, const AscendC::GlobalTensor<T>& source,
                             uint32_t count)
 {
     const AscendC::DataCopyExtParams params{1, static_cast<uint32_t>(count * sizeof(T)), 0, 0, 0};
-    AscendC::DataCopyPad(target, source, params, AscendC::DataCopyPadExtParams<T>());
+    AscendC::DataCopyPad(target, source, params, PadParams<PADDING, T>(params.blockLen));
 }
 
 template <typename T>

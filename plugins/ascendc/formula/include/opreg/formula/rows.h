@@ -81,7 +81,7 @@ __aicore__ inline AscendC::DataCopyExtParams RowCopy(uint32_t rows, uint32_t col
 }
 
 // A row that repeats is loaded once, and values that spread are loaded side by side: see Broadcast.
-template <typename T>
+template <Padding PADDING = Padding::ANY, typename T>
 __aicore__ inline void Load(const AscendC::LocalTensor<T>& target, const AscendC::GlobalTensor<T>& source,
                             const Window& window, const Tile& tile)
 {
@@ -91,7 +91,7 @@ __aicore__ inline void Load(const AscendC::LocalTensor<T>& target, const AscendC
         const auto params = window.columns == Columns::SPREAD
                                 ? RowCopy<T>(1, rows, 0, 0, true)
                                 : RowCopy<T>(rows, columns, window.strides[0], tile.pitch, true);
-        AscendC::DataCopyPad(target, source[tile.Offset(window)], params, AscendC::DataCopyPadExtParams<T>());
+        AscendC::DataCopyPad(target, source[tile.Offset(window)], params, PadParams<PADDING, T>(params.blockLen));
     }
 }
 
@@ -117,19 +117,19 @@ __aicore__ inline void StoreRowValues(const AscendC::GlobalTensor<T>& target, co
 }
 
 // Loads the whole of a long row, if the tiling has room to keep it.
-template <typename T>
+template <Padding PADDING = Padding::ANY, typename T>
 __aicore__ inline void LoadKept(Buffer& kept, const AscendC::GlobalTensor<T>& source, const Window& window,
                                 const Tile& row)
 {
     if (window.kept != NOT_KEPT) {
         const auto params = RowCopy<T>(1, static_cast<uint32_t>(window.width), 0, 0, true);
         AscendC::DataCopyPad(View<T>(kept.Get<uint8_t>(), static_cast<uint32_t>(window.kept)),
-                             source[row.Offset(window)], params, AscendC::DataCopyPadExtParams<T>());
+                             source[row.Offset(window)], params, PadParams<PADDING, T>(params.blockLen));
     }
 }
 
 // A tile of a long row: where it is kept, or else loaded into `target`.
-template <typename T>
+template <Padding PADDING = Padding::ANY, typename T>
 __aicore__ inline AscendC::LocalTensor<T> Fetch(const AscendC::LocalTensor<T>& target, Buffer& kept,
                                                 const AscendC::GlobalTensor<T>& source, const Window& window,
                                                 const Tile& tile)
@@ -138,18 +138,9 @@ __aicore__ inline AscendC::LocalTensor<T> Fetch(const AscendC::LocalTensor<T>& t
         return View<T>(kept.Get<uint8_t>(), static_cast<uint32_t>(window.kept + tile.column * sizeof(T)));
     }
     if (window.width > 0) {
-        Load(target, source, window, tile);
+        Load<PADDING>(target, source, window, tile);
     }
     return target;
-}
-
-// Makes one pipe wait for all that another has been given so far.
-template <AscendC::HardEvent EVENT>
-__aicore__ inline void Synchronize()
-{
-    const event_t id = static_cast<event_t>(GetTPipePtr()->FetchEventID(EVENT));
-    AscendC::SetFlag<EVENT>(id);
-    AscendC::WaitFlag<EVENT>(id);
 }
 
 // Fills each of the first `rows` rows with its own one of `values`, which may lie in `target`.

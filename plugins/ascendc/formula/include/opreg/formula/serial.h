@@ -10,6 +10,14 @@ namespace opreg::formula::serial {
 using Integers = AscendC::LocalTensor<int64_t>;
 using Mask = AscendC::LocalTensor<uint8_t>;
 
+// These calls read the padding of a tile too. A kernel that uses them clears its buffers and pads its loads
+// with zeros, so that the scalar unit never reads what was not written.
+__aicore__ inline void Clear(const AscendC::LocalTensor<uint8_t>& buffer, uint32_t bytes)
+{
+    AscendC::Duplicate(buffer.ReinterpretCast<int16_t>(), int16_t{0}, bytes / sizeof(int16_t));
+    Synchronize<AscendC::HardEvent::V_MTE2>();
+}
+
 enum class Operation { ADD, SUB, MUL, MAX, MIN };
 
 __aicore__ inline int64_t At(const Integers& values, uint32_t index) { return values.GetValue(index); }

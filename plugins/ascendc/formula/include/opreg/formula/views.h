@@ -1,4 +1,4 @@
-// Typed tensors over parts of a buffer, and the counts that masks need.
+// What all formula kernels share: typed tensors over parts of a buffer, padding, events and mask counts.
 #ifndef OPREG_FORMULA_VIEWS_H
 #define OPREG_FORMULA_VIEWS_H
 
@@ -37,6 +37,29 @@ template <typename T>
 __aicore__ inline AscendC::LocalTensor<T> View(Buffer& buffer, uint32_t offset, uint32_t size)
 {
     return buffer.GetWithOffset<T>(size / sizeof(T), offset);
+}
+
+// What a load leaves between the end of its data and the end of the last block.
+enum class Padding { ANY, ZEROS };
+
+template <Padding PADDING, typename T>
+__aicore__ inline AscendC::DataCopyPadExtParams<T> PadParams(uint32_t bytes)
+{
+    AscendC::DataCopyPadExtParams<T> params;
+    if constexpr (PADDING == Padding::ZEROS) {
+        params.isPad = true;
+        params.rightPadding = static_cast<uint8_t>((RoundUp(bytes, BLOCK_BYTES) - bytes) / sizeof(T));
+    }
+    return params;
+}
+
+// Makes one pipe wait for all that another has been given so far.
+template <AscendC::HardEvent EVENT>
+__aicore__ inline void Synchronize()
+{
+    const event_t id = static_cast<event_t>(GetTPipePtr()->FetchEventID(EVENT));
+    AscendC::SetFlag<EVENT>(id);
+    AscendC::WaitFlag<EVENT>(id);
 }
 
 // Compare takes whole repeats only. The bits beyond `count` are never used.
