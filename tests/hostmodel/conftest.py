@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opreg.cli.compile import model_library, run_driver
+from opreg.cli.compile import run_driver
 from opreg.settings import Settings
 
 KERNELS = Path(__file__).parent / "kernels"
@@ -19,8 +19,8 @@ class Kernels:
     """Each entry is `void run_NAME(void* x, void* y, int64_t option)`."""
 
     def __init__(self, library):
-        self.library = ctypes.CDLL(str(library))
-        self.acl = ctypes.CDLL(str(model_library(Settings(Path.cwd(), os.environ))))
+        # ACL comes through the library, as the process may already hold another copy of the model.
+        self.library = self.acl = ctypes.CDLL(str(library))
         self.acl.aclGetRecentErrMsg.restype = self.acl.opregHostCounts.restype = ctypes.c_char_p
 
     def attempt(self, name, x, y, option=0):

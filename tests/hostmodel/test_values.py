@@ -167,3 +167,18 @@ def test_padded_rows(values):
 def test_padding_does_not_taint_its_neighbours(values):
     x = np.arange(1, 6, dtype=np.float32)
     np.testing.assert_array_equal(values.run("padding_stays_apart", x, x), [0, 0, 3, 4, 5])
+
+
+def test_a_sliced_copy(values):
+    expected = DATA[:160].reshape(4, 40)[1::2, [*range(3, 11), *range(17, 25)]]
+    np.testing.assert_array_equal(with_parameters(values, "sliced")[:33], [*expected.ravel(), 0])
+
+
+def test_cores_take_turns(values):
+    assert values.run("in_turns", DATA, np.zeros(1, np.int32)) == [0 * 16 + 1 * 8 + 2 * 4 + 3 * 2 + 4]
+
+
+def test_the_rest_of_a_lone_results_block_may_leave_only_unchanged(values):
+    x = np.arange(8, dtype=np.float32)
+    assert values.run("lone_sum", x, x, 1)[0] == 29
+    assert "[unwritten]" in values.attempt("lone_sum", x, x, 2)[0]

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/builtins.h"
+#include "model/composed.h"
 #include "model/copy.h"
 #include "model/debug.h"
 #include "model/queue.h"

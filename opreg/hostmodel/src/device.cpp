@@ -12,14 +12,14 @@ namespace opreg::host {
 namespace {
 
 constexpr size_t kDeviceAlignment = 512;
-// Fresh device memory holds whatever was there before. This is no plausible result in any type.
+// Device memory holds whatever was there before. This is no plausible result in any type.
 constexpr int kFreshByte = 0xcd;
 
 struct Device {
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     std::map<uint64_t, uint64_t> sizes;
     std::map<void*, std::string> faults;  // by stream
-    bool announcesFaults = false;
+    bool inProgram = false;
     bool hasUnreadFault = false;
     bool usedStandIn = false;
     std::string socName = "Ascend910B3";
@@ -43,7 +43,7 @@ thread_local aclrtContext currentContext;
 aclError Refuse(aclError code, const std::string& why)
 {
     recentError = why;
-    if (TheDevice().announcesFaults) {
+    if (TheDevice().inProgram) {
         fprintf(stderr, "%s\n", why.c_str());
     }
     return code;
@@ -147,7 +147,7 @@ void ReportFault(void* stream, const std::string& text)
     Lock lock(device.lock);
     device.faults[stream] = text;
     device.hasUnreadFault = true;
-    if (device.announcesFaults) {
+    if (device.inProgram) {
         fprintf(stderr, "%s\n", text.c_str());
     }
 }
@@ -222,7 +222,7 @@ OPREG_API const char* opregHostCounts()
 // Many programs ignore ACL's statuses. So a program's faults are printed, and one that it never asked about fails it.
 OPREG_API int opregHostRunMain(int (*main)(int, char**, char**), int argc, char** argv, char** environment)
 {
-    TheDevice().announcesFaults = true;
+    TheDevice().inProgram = true;
     const int status = main(argc, argv, environment);
     return status == 0 && TheDevice().hasUnreadFault ? 1 : status;
 }
@@ -320,7 +320,8 @@ aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy)
     if (size > SIZE_MAX / 2 || posix_memalign(devPtr, kDeviceAlignment, size + kDeviceAlignment) != 0) {
         return Refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, Format("aclrtMalloc: the host has no room for %zu bytes", size));
     }
-    memset(*devPtr, kFreshByte, size);
+    // A short program finds zeros on a device, and many count on them.
+    memset(*devPtr, TheDevice().inProgram ? 0 : kFreshByte, size);
     Lock lock(TheDevice().lock);
     TheDevice().sizes[reinterpret_cast<uintptr_t>(*devPtr)] = size;
     return ACL_SUCCESS;

@@ -186,12 +186,10 @@ void Elementwise(const Call& call, Op op, const Lanes& lanes, const Operand& dst
     // The hardware reads a whole repeat before it writes any of it.
     alignas(64) uint8_t buffers[3][kRepeatBytes] = {};
     for (int64_t repeat = 0; !straight && repeat < plan.repeats; ++repeat) {
-        a.Gather(repeat, buffers[1]);
-        b.Gather(repeat, buffers[2]);
         if (ReadsDst(op)) {
             dst.Gather(repeat, buffers[0]);
         }
-        kernel.Apply(buffers[0], buffers[1], buffers[2], plan.width, repeat * plan.width);
+        kernel.Apply(buffers[0], a.Fetch(repeat, buffers[1]), b.Fetch(repeat, buffers[2]), plan.width, repeat * plan.width);
         dst.Scatter(repeat, buffers[0]);
     }
     for (int64_t repeat = 0; tainted && repeat < plan.repeats; ++repeat) {

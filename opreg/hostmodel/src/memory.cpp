@@ -108,7 +108,9 @@ uint8_t* TouchLocal(Core& core, pipe_t pipe, const Ref& tensor, const Span& span
     CoreState& state = *core.state;
     CheckBounds(core, tensor, span, writes ? "writes" : "reads");
     // The compiler orders V after V, and the scalar pipe with every other.
-    CheckOrder(core, pipe, tensor, span, writes, followsOwnPipe || pipe == PIPE_S || (pipe == PIPE_V && state.autoSync));
+    followsOwnPipe = followsOwnPipe || pipe == PIPE_S || (pipe == PIPE_V && state.autoSync);
+    // CANN's samples fill the fixpipe buffer and use it with no barrier between.
+    CheckOrder(core, pipe, tensor, span, writes, followsOwnPipe || tensor.memory == Memory::FIXBUF);
     LocalMemory& memory = state.Local(tensor.memory);
     if (pipe != PIPE_S || !state.autoSync) {
         UseList& list = writes ? memory.writes[pipe] : memory.reads[pipe];
@@ -181,7 +183,13 @@ const UseList::Use* UseList::FindAfter(uint32_t begin, uint32_t end, uint32_t st
 void UseList::Assign(const Use& use)
 {
     newest = use.stamp;
-    size_t first = FirstEndingAfter(uses, use.begin);
+    // Strided accesses come in rising order, and most repeat an earlier one exactly.
+    size_t first = next < uses.size() && uses[next].begin == use.begin ? next : FirstEndingAfter(uses, use.begin);
+    next = first + 1;
+    if (first < uses.size() && uses[first].begin == use.begin && uses[first].end == use.end) {
+        uses[first] = use;
+        return;
+    }
     if (first < uses.size() && uses[first].begin < use.begin) {
         Use rest = uses[first];
         uses[first++].end = use.begin;

@@ -44,6 +44,20 @@ float SumTree(float* values, int64_t count, DType type)
     return values[0];
 }
 
+// The same trees for every `size` values, a level of all of them at a time. The sums end up first in `values`.
+OPREG_WIDE void SumFloatTrees(float* values, int32_t count, int32_t size)
+{
+    float level[kMostLanes / 2];
+    for (; size > 1; size /= 2) {
+        count /= 2;
+#pragma omp simd
+        for (int32_t i = 0; i < count; ++i) {
+            level[i] = values[2 * i] + values[2 * i + 1];
+        }
+        memcpy(values, level, count * sizeof(float));
+    }
+}
+
 // The first of equal values wins, and NaN beats every number.
 bool Beats(ReduceType type, float value, float best)
 {
@@ -62,20 +76,30 @@ void ReduceRepeat(ReduceType type, const Plan& plan, const Stream& src, int64_t 
             Result& result = results[lane / size];
             const int32_t groupEnd = (lane / size + 1) * size, end = groupEnd < first + count ? groupEnd : first + count;
             result = result.covered ? result : Result{values[lane], uint32_t(lane), 0, true};
+            float best = result.value;
+            uint32_t index = result.index;
             for (int32_t at = lane; type != ReduceType::SUM && at < end; ++at) {
-                if (Beats(type, values[at], result.value)) {
-                    result.value = values[at];
-                    result.index = at;
-                }
+                const bool beats = Beats(type, values[at], best);
+                best = beats ? values[at] : best;
+                index = beats ? at : index;
             }
+            result.value = best;
+            result.index = index;
             for (int32_t at = lane; src.tainted && result.taint == 0 && at < end; ++at) {
                 result.taint = src.TaintAt(repeat, at);
             }
             lane = end;
         }
     });
-    for (int32_t group = 0; type == ReduceType::SUM && group < plan.width / size; ++group) {
-        results[group].value = SumTree(values + group * size, size, src.ref.type);
+    if (type != ReduceType::SUM) {
+        return;
+    }
+    const bool wide = src.ref.type == DType::F32;
+    if (wide) {
+        SumFloatTrees(values, plan.width, size);
+    }
+    for (int32_t group = 0; group < plan.width / size; ++group) {
+        results[group].value = wide ? values[group] : SumTree(values + group * size, size, src.ref.type);
     }
 }
 

@@ -39,6 +39,7 @@ struct UseList {
 
     std::vector<Use> uses;
     uint32_t newest = 0;
+    size_t next = 0;  // a guess at where the next access goes
 };
 
 struct LocalMemory {

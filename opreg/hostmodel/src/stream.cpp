@@ -7,6 +7,12 @@ namespace {
 
 uint64_t LowBits(int64_t count) { return count >= 64 ? ~0ull : count <= 0 ? 0 : (1ull << count) - 1; }
 
+// Most pieces are one block, which the compiler copies without a call.
+void CopyPiece(uint8_t* dst, const uint8_t* src, int64_t bytes)
+{
+    bytes == kBlockBytes ? memcpy(dst, src, kBlockBytes) : memcpy(dst, src, bytes);
+}
+
 void LoadMask(Registers& registers, const Lanes& lanes)
 {
     const bool literal = lanes.kind == Lanes::Bitwise || registers.maskCounts;
@@ -132,7 +138,7 @@ void Stream::Write(bool keepTaint)
 void Stream::Gather(int64_t repeat, uint8_t* buffer) const
 {
     if (kind == Operand::Tensor) {
-        ForPieces(repeat, [&](int64_t offset, int64_t packed, int64_t bytes) { memcpy(buffer + packed, data + offset, bytes); });
+        ForPieces(repeat, [&](int64_t offset, int64_t packed, int64_t bytes) { CopyPiece(buffer + packed, data + offset, bytes); });
     }
 }
 
@@ -147,7 +153,7 @@ const uint8_t* Stream::Fetch(int64_t repeat, uint8_t* buffer) const
 
 void Stream::Scatter(int64_t repeat, const uint8_t* buffer) const
 {
-    ForPieces(repeat, [&](int64_t offset, int64_t packed, int64_t bytes) { memcpy(data + offset, buffer + packed, bytes); });
+    ForPieces(repeat, [&](int64_t offset, int64_t packed, int64_t bytes) { CopyPiece(data + offset, buffer + packed, bytes); });
 }
 
 Taint Stream::TaintAt(int64_t repeat, int32_t lane) const

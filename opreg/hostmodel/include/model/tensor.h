@@ -26,6 +26,13 @@ constexpr Hardware GetPhyType(TPosition position)
     }
 }
 
+constexpr TPosition GetDefaultPosition(Hardware hard)
+{
+    constexpr TPosition positions[] = {TPosition::GM,  TPosition::VECCALC, TPosition::A1,        TPosition::A2, TPosition::B2,
+                                       TPosition::CO1, TPosition::C2,      TPosition::C2PIPE2GM, TPosition::MAX};
+    return positions[static_cast<int>(hard)];
+}
+
 enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
 enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT = 4 };
 enum class CacheRwMode { READ = 1, WRITE, RW };
@@ -261,9 +268,7 @@ public:
     LocalTensor<T> Alloc(OPREG_SITE) { return Alloc<kPosition, T>(tileSize, site); }
 
 private:
-    static constexpr TPosition kPositions[] = {TPosition::GM, TPosition::VECCALC, TPosition::A1, TPosition::A2,
-                                               TPosition::B2, TPosition::CO1,     TPosition::C2, TPosition::C2PIPE2GM};
-    static constexpr TPosition kPosition = kPositions[static_cast<int>(hard)];
+    static constexpr TPosition kPosition = GetDefaultPosition(hard);
 
     uint32_t head_ = 0;
 };
