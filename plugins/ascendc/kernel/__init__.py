@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from opreg.errors import Problem, UserError
+from opreg.errors import Problem, UnsupportedError, UserError
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 from opreg.plan import Unit
@@ -25,6 +25,8 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
                 units(operator, variant, context)
             except UserError as error:
                 yield from error.problems
+            except UnsupportedError:
+                pass  # planning states the skip
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:

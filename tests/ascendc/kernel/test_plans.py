@@ -12,7 +12,7 @@ from opreg.errors import UserError
 from opreg.project import Project
 from opreg.settings import Settings
 from opreg.toolchain.fixture.layout import write_layout
-from opreg.toolchain.toolkit import host_machine
+from opreg.toolchain.toolkit import FIXTURE_MARK, host_machine
 from opreg.toolchain.version import Version
 from opreg_plugins.ascendc.kernel.declarations import Parameter, find_kernels
 from opreg_plugins.ascendc.kernel.op_host.constants import Constants
@@ -222,6 +222,11 @@ def test_the_kernel_is_compiled_for_each_key_only_where_the_key_decides_at_compi
 
 def test_a_device_build_has_the_same_sources_and_uses_canns_libraries(affine, tmp_path):
     toolkit = write_layout(tmp_path / "cann", Version.parse("9.0.0"), host_machine())
+    (toolkit / FIXTURE_MARK).unlink()
+    older = plan(affine(), target="npu", cann=str(toolkit), soc="Ascend910B3")
+    assert "needs a CANN that has include/base/context_builder" in older.skipped["affine_float32"]
+    (toolkit / "include/base/context_builder").mkdir(parents=True)
+    (toolkit / "lib64/libexe_graph.so").touch()
     host, device = plan(affine()), plan(affine(), target="npu", cann=str(toolkit), soc="Ascend910B3")
     sources = [
         {Path(k).name: v for k, v in each.files.items() if not k.endswith(".json")} for each in (host, device)

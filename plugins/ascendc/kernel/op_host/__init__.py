@@ -10,8 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from opreg import hostmodel
+from opreg.errors import UnsupportedError
 from opreg.hookspecs import Context
 from opreg.plan import Flags, Unit
+from opreg.toolchain.fixture import under_fixture
 
 from ..arguments import ABSENT, MAX_BLOCKS, parse_arguments
 from ..declarations import waits_for_other_cores
@@ -48,6 +50,7 @@ _CANN_LIBRARIES = (
     "metadef",
     "platform",
 )
+_BUILDERS = "base/context_builder"
 _CANN_ROOTS = ("include", "pkg_inc")
 _HOST_FOLDERS = ("", "op_common", "op_common/op_host", "exe_graph", "tiling")
 _OPBASE_USE = re.compile(r"\bOps::Base\b")
@@ -117,10 +120,16 @@ def _operator_type(kernel: Kernel, listed: str, code: str) -> str:
     return str((named or types)[0])
 
 
+def _toolkit(context: Context) -> Path | None:
+    """The root of CANN, or None where the host model stands in for it."""
+    root = context.toolchain.roots.get("cann")
+    return Path(root) if root and not under_fixture(context.toolchain) else None
+
+
 def _cann_folders(context: Context, folders: Sequence[str]) -> tuple[str, ...]:
     """Those that exist of these folders, below each root of CANN's headers or of the host model's."""
-    toolkit = context.toolchain.roots.get("cann")
-    roots = [Path(toolkit, each) for each in _CANN_ROOTS] if toolkit else [hostmodel.INCLUDE]
+    toolkit = _toolkit(context)
+    roots = [toolkit / each for each in _CANN_ROOTS] if toolkit else [hostmodel.INCLUDE]
     return tuple(str(root / each) for root in roots for each in folders if (root / each).is_dir())
 
 
@@ -130,9 +139,16 @@ def _host_flags(includes: tuple[str, ...], code: str, context: Context) -> Flags
         f"{name}={value}" for name, value in _LOG_DEFINES.items() if name in code and name not in defined
     )
     flags = _OWN + Flags(logs, (*includes, *_cann_folders(context, _HOST_FOLDERS)), ("-fvisibility=hidden",))
-    if context.toolchain.target == "host":
+    toolkit = _toolkit(context)
+    if toolkit is None:
         return flags
-    libraries = ("ops_base",) * bool(_OPBASE_USE.search(code)) + _CANN_LIBRARIES
+    if not _cann_folders(context, [_BUILDERS]):
+        raise UnsupportedError(
+            f"a tiling function needs a CANN that has include/{_BUILDERS}, which {toolkit} lacks"
+        )
+    # Releases divide these symbols among their libraries in different ways.
+    wanted = ("ops_base",) * bool(_OPBASE_USE.search(code)) + _CANN_LIBRARIES
+    libraries = tuple(name for name in wanted if any(toolkit.glob(f"lib64/lib{name}.*")))
     return flags + Flags(_CANN_DEFINES, libraries=libraries)
 
 
