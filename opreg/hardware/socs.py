@@ -125,5 +125,5 @@ def canonical_name(name: str, known: Iterable[str]) -> str:
 
 
 def _choices(prefix: str, known: Iterable[str]) -> str:
-    members = [name for name in known if name.lower().startswith(prefix.lower())]
+    members = sorted(name for name in known if name.lower().startswith(prefix.lower()))
     return f"choose from: {', '.join(members)}" if members else ""

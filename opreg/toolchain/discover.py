@@ -146,7 +146,7 @@ def _root_of(path: Path) -> Path:
 def _under(prefix: Path) -> list[Candidate]:
     """The toolkits in a prefix: the installer's own choice first, then the usable ones from the newest."""
     aliases = [prefix / alias for alias in _ALIASES if looks_like_toolkit(prefix / alias)]
-    others = [_candidate(path, f"the newest in {prefix}") for path in _children(prefix)]
+    others = [_candidate(path, f"being the newest in {prefix}") for path in _children(prefix)]
     usable = [(each.outcome.version.order, each) for each in others if isinstance(each.outcome, Toolkit)]
     return [
         *(_candidate(path, str(path)) for path in aliases),

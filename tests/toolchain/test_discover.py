@@ -28,7 +28,7 @@ def refusal(machine, **values):
 def test_the_setting_beats_the_variable_which_beats_the_usual_places(machine):
     old, new = machine.install("8.3.RC2"), machine.install("9.0.0")
     machine.install("8.5.0")
-    assert chosen(machine) == ("9.0.0", f"the newest in {new.parent}")
+    assert chosen(machine) == ("9.0.0", f"being the newest in {new.parent}")
     (new.parent / "cann").symlink_to("cann-8.5.0")
     assert chosen(machine) == ("8.5.0", str(new.parent / "cann"))
     machine.install("8.2.RC1", "home/Ascend")

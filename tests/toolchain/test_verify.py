@@ -1,6 +1,7 @@
 """`opreg verify` and `opreg doctor`, on the layout fixture."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -12,7 +13,7 @@ from opreg.toolchain.discover import candidates
 from opreg.toolchain.toolkit import host_machine
 
 pytestmark = pytest.mark.skipif(
-    bool(candidates({})), reason="a toolkit on this machine would be used instead"
+    bool(candidates(os.environ)), reason="a toolkit on this machine would be used instead"
 )
 
 OPERATOR = """
