@@ -22,7 +22,12 @@ class _CheckExecutor:
         self._environ = environ
 
     def run(self, step: Step, root: Path) -> Finished:
-        return run_command(step.argv, root, {**self._environ, **step.environment})
+        finished = run_command(step.argv, root, {**self._environ, **step.environment})
+        # The runner lists the modules that it imported beside its output, which is still under its staging name.
+        listed = root / f"{step.outputs[0]}.d"
+        if step.depfile and listed.exists():
+            listed.replace(root / step.depfile)
+        return finished
 
     def close(self) -> None:
         """It holds nothing."""

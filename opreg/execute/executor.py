@@ -69,7 +69,9 @@ def run_command(argv: Sequence[str], root: Path, environment: Mapping[str, str])
         )
     except (OSError, ValueError) as error:
         return Finished(127, f"cannot run {argv[0]}: {error}\n")
-    return Finished(done.returncode, done.stdout.decode(errors="replace"))
+    # What a tool prints as Ctrl-C ends it, such as a traceback, says nothing about the build.
+    interrupted = done.returncode in (-signal.SIGINT, 128 + signal.SIGINT)
+    return Finished(done.returncode, "" if interrupted else done.stdout.decode(errors="replace"))
 
 
 def explain_status(finished: Finished) -> str:

@@ -42,7 +42,7 @@ def tiles(m, n, l1_k, l0_k):
             tiles(64, 512, 128, 128),
             'mm.yaml:7:14: profile "p" does not fit L0B on Ascend910B3 in float16\n'
             "  128 (K) x 512 (N) x 2 bytes x 2 stages = 262,144 bytes (131,072 per stage); L0B holds 65,536\n"
-            "  the nearest tile that fits is l1_tile: [64, 512, 128], l0_tile: [64, 512, 32]",
+            "  the nearest tile that fits is l1_tile: [64, 128, 128], l0_tile: [64, 128, 128]",
         ),
         ("float16", tiles(128, 256, 512, 64), "= 786,432 bytes; L1 holds 524,288"),
         ("float16", tiles(256, 64, 256, 128), "does not fit L0A"),
