@@ -16,6 +16,8 @@ from opreg.errors import Location, Problem, UserError, suggest
 MAX_BYTES = 4 * 2**20
 MAX_ROWS = 20_000
 _TITLE_ROWS = 20
+# A spreadsheet's error values, such as #REF! and #N/A, start as a comment does.
+_COMMENT = re.compile(r"```|#(?![A-Z/0]+[!?]$|N/A$)")
 _DELIMITERS = ",;\t，"
 _ALIASES = {
     "rank_num": "ranks",
@@ -93,7 +95,7 @@ def _records(text: str, delimiter: str, file: str) -> Iterator[tuple[int, list[s
     try:
         for record in reader:
             cells = [unicodedata.normalize("NFKC", cell).strip() for cell in record]
-            if any(cells) and not cells[0].startswith(("#", "```")):
+            if any(cells) and not _COMMENT.match(cells[0]):
                 count += 1
                 yield line, cells
             if count > MAX_ROWS:

@@ -61,6 +61,8 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("m,k,n\n1,2,-3\n", "n cannot be '-3'"),
         ("m;k;n\n1;2;4.000\n", "n cannot be '4.000'"),
         ('a,n\n"4,096",1\n', "an extent of a cannot be '096'"),
+        ("m,k,n\n#DIV/0!,2,3\n", "cases.csv:2:1: m cannot be '#DIV/0!'"),
+        ("m,k,n\n#N/A,2,3\n", "m cannot be '#N/A'"),
         ("m,k,n\n1,2,1e999\n", "n cannot be"),
         ("m,k,n\n1,2\n", "does not give the shape of b\n  add n"),
         ("m,k,n\n1,2,3,000\n", "the row has 4 cells, and the header 3"),
