@@ -97,6 +97,7 @@ class Session:
             "default_soc": (project.soc_choice[0] or DEFAULT_SOCS[0]).name,
             "offers": {key: list(values) for key, values in planned.offers.items()},
             "remarks": [*map(str, plan.warnings if plan else ()), *skips],
+            "skips": bool(skips),
             "plugin_targets": bool(project.plugins.hook.opreg_add_targets.get_hookimpls()),
         }
 

@@ -80,6 +80,12 @@ def test_a_variant_for_another_soc_is_a_stated_skip_unless_it_is_named(built):
     )
 
 
+def test_a_stamp_does_not_hide_a_named_skip(built):
+    built.write("registry/one.yaml", "backend: toy\ndtypes: {x: int32, soc: Ascend950}")
+    built.scons("build", "soc=Ascend910B3")
+    assert "cannot be built" in built.scons("build", "soc=Ascend910B3", "op=one", fails=True).stderr
+
+
 def test_an_operator_that_needs_a_950_gets_one(built):
     built.write("registry/one.yaml", "backend: toy\ndtypes: {x: int32, soc: Ascend950}")
     assert json.loads(built.opreg("explain", "one", "--json").stdout)["soc"].startswith("Ascend950")
