@@ -79,3 +79,9 @@ def test_a_refusal_leaves_the_project_as_it_was(opreg, project, words, message):
 def test_a_formula_of_several_lines_with_types(opreg):
     opreg("new", "norm", "--formula", "s = sum(x * x)\n  y = x / sqrt(s + 1)  # {{ a: 'b' }}", "dtype=bf16")
     assert re.search(r"norm +ascendc +formula +1 +bfloat16", opreg("list"))
+
+
+def test_every_shipped_kind_has_a_starter():
+    texts = [path.read_text() for path in (ROOT / "registry").glob("*.yaml")]
+    found = [re.findall(r"^(?:backend|kind): (\w+)", text, re.M) for text in texts]
+    assert {tuple(pair) for pair in found if len(pair) == 2} <= set(STARTERS)
