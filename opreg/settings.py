@@ -12,7 +12,7 @@ from opreg.errors import Location, Problem, UserError, raise_errors, suggest
 
 TARGETS = ("auto", "npu", "cann-sim", "cann-cpu", "host")
 FILTERS = ("op", "backend", "dtype", "profile", "ranks")
-LIBRARIES = ("catlass", "apace", "tilelang")
+LIBRARIES = ("catlass", "tilelang")
 
 _COMMANDS = ("cxxflags", "linkflags", "launcher")
 _SWITCHES = {
@@ -44,7 +44,6 @@ class Settings(NamedTuple):
     soc: str = ""
     cann: str = ""
     catlass: str = ""
-    apace: str = ""
     tilelang: str = ""
     cxx: str = ""
     cxxflags: tuple[str, ...] = ()
