@@ -13,6 +13,11 @@ def test_an_ascend_c_operator_needs_only_its_backend_changed(tmp_path, name):
     assert Interpreted(tmp_path, registry_text(name), name, dtype=("float16*",)).failures("smoke") == []
 
 
+def test_a_formula_needs_no_other_key(tmp_path):
+    text = "inputs: {x: {shape: [rows, cols]}}\nformula: |\n  e = exp(x - amax(x))\n  y = e / sum(e)\ndtypes: [float16]"
+    assert Interpreted(tmp_path, text).failures() == []
+
+
 @pytest.mark.parametrize("function", ["tanh", "erf", "sigmoid"])
 def test_composed_functions_are_good_to_float32_over_the_whole_range(tmp_path, function):
     built = Interpreted(tmp_path, f"formula: y = {function}(x)\ndtypes: [float32]")
