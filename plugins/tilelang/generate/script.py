@@ -127,9 +127,7 @@ def frame(
     own = [f"{each.name} = {each.python}" for each in quantities if each.name != each.python]
     own += [f"{name} = {value}" for name, value in returned]
     attrs = [(identifier(attr.name), attr) for attr in operator.attrs]
-    legal = [
-        (label, sizes) for label, wanted in cases if (sizes := legal_case(operator, soc, wanted)) is not None
-    ]
+    legal = [(label, legal_case(operator, soc, wanted) or wanted) for label, wanted in cases]
     return {
         "interface": interface,
         "function": identifier(operator.name) + "_op" * (operator.name in tensors),
