@@ -24,7 +24,7 @@ def operators():
             yield pytest.param(text, id=f"{page.stem}-{index}")
 
 
-@pytest.mark.parametrize("text", operators())
+@pytest.mark.parametrize("text", list(operators()))
 def test_a_registry_example_passes_smoke(project, text):
     named = re.match(r"# registry/(\w+)\.yaml", text)
     # An example with files of its own is a shipped operator, which has its text.
