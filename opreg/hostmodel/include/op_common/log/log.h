@@ -27,6 +27,10 @@ inline std::string ToString(const gert::Shape& shape)
 
 namespace opreg::host {
 
+// The arguments of a message that the model drops are compiled, and never evaluated.
+template <typename... Arguments>
+char Unlogged(const Arguments&...);
+
 // Reports "<form>: <subject>, <what it is>, <what it should be>".
 template <typename... Details>
 void ReportInvalid(const char* file, uint32_t line, const char* form, const Details&... details)
@@ -44,7 +48,7 @@ void ReportInvalid(const char* file, uint32_t line, const char* form, const Deta
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #endif
 
-#define OP_LOGD(subject, ...) do { (void)sizeof(subject); (void)sizeof(DlogRecord(OP, DLOG_DEBUG, __VA_ARGS__), 0); } while (0)
+#define OP_LOGD(...) do { (void)sizeof(::opreg::host::Unlogged(__VA_ARGS__)); } while (0)
 #define OP_LOGI OP_LOGD
 #define OP_LOGW OP_LOGD
 #define OP_LOGE(subject, ...) do { (void)sizeof(subject); REPORT_INNER_ERR_MSG("EZ9999", __VA_ARGS__); } while (0)
