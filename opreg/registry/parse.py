@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from opreg.expressions import Expression
 from opreg.hardware import DTYPES, find_dtype
 from opreg.model import Attr, Defaults, Operator, Profile, Shape, Tensor
 from opreg.registry.variants import expand_variants
+from opreg.runtime.attrs import attr_value
 
 _QUOTE = 'YAML splits a [...] list at every comma: quote an expression that holds one, as "ceil_div(v, 32)"'
 
@@ -170,8 +170,8 @@ class _Parser:
 
         def checked(value: Any, *path: str | int) -> Any:
             try:
-                return attr_value(kind, value)
-            except ValueError:
+                return attr_value(Attr(name, kind), value)
+            except UserError:
                 self._note(
                     ("attrs", name, *path), f"{value!r} is not of type {kind}", "change it, or the type"
                 )
@@ -185,18 +185,3 @@ class _Parser:
         keys = dict(self._get("profiles", name))
         when = self.expression("profiles", name, "when") if keys.pop("when", None) is not None else None
         return Profile(name, when, tuple(keys.pop("soc", ())), keys)
-
-
-def attr_value(kind: str, value: Any) -> Any:
-    """`value` as an attr of that type, with a tuple for ints and floats. Raises ValueError."""
-    if kind in ("ints", "floats"):
-        items = value if isinstance(value, list | tuple) else [value]
-        return tuple(attr_value(kind[:-1], each) for each in items)
-    if type(value) in (int, float):
-        if kind == "float":
-            return float(value)
-        if kind == "int" and math.isfinite(value) and value == int(value) and -(2**63) <= value < 2**63:
-            return int(value)
-    if (kind, type(value)) in (("bool", bool), ("str", str)):
-        return value
-    raise ValueError(value)
