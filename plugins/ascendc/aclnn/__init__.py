@@ -38,7 +38,9 @@ SCHEMA = {
                         "items": {"type": _VALUE},
                         "required": ["dtype"],
                         "additionalProperties": False,
-                        "properties": {"dtype": {"type": "string"}},
+                        "properties": {
+                            "dtype": {"description": "The tensor whose type to pass", "type": "string"}
+                        },
                     },
                 },
             },

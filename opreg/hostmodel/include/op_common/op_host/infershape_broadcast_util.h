@@ -28,7 +28,7 @@ inline bool BroadcastShape(const std::vector<const gert::Shape*>& shapes, gert::
     return fits;
 }
 
-inline ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context, size_t inputs = 2)
+inline ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context, size_t inputs)
 {
     std::vector<const gert::Shape*> shapes;
     for (size_t index = 0; index < inputs; ++index) {
@@ -38,6 +38,7 @@ inline ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context, si
     return BroadcastShape(shapes, context->GetOutputShape(0)) ? ge::GRAPH_SUCCESS : ge::GRAPH_FAILED;
 }
 
+inline ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context) { return InferShape4Broadcast(context, 2); }
 inline ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context) { return InferShape4Broadcast(context, 1); }
 
 template <typename T>

@@ -1,7 +1,12 @@
 // Names that kernel_operator.h brings in without documenting them, and that CANN's own operators use.
 #pragma once
 
+#include <cstdint>
+
 #include "model/lanes.h"
+
+using float16_t = half;
+using float32_t = float;
 
 #ifndef likely
 #define likely(condition) __builtin_expect(!!(condition), 1)
