@@ -30,7 +30,7 @@ typedef struct OpregAttr {
 typedef struct OpregCall {
     const OpregTensor* tensors; /* the inputs, then the outputs that are not inputs too */
     const OpregAttr* attrs;     /* every attr, in the order declared */
-    void* stream;               /* an aclrtStream; the call does not wait for it */
+    void* stream;               /* an aclrtStream; the call waits for it only to report a bad index */
     /* Gives device memory for a workspace, or NULL. The caller frees it once the stream has finished. */
     void* (*allocate)(void* allocator, uint64_t bytes);
     void* allocator;
