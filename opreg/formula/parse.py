@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from opreg.document import Document
-from opreg.errors import Problem, raise_errors
+from opreg.errors import Problem, UserError, raise_errors
+from opreg.formula.graph import REDUCTIONS, Node, ordered
 from opreg.formula.layout import Layout, infer_layout
 from opreg.formula.signature import Signature, read_signature
 from opreg.formula.syntax import Syntax, read_syntax
 from opreg.model import Defaults
+
+MAX_ROUNDS = 16
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ def parse_formula(document: Document) -> Formula:
     """Raises UserError, with the place of every mistake."""
     signature = read_signature(document)
     syntax = read_syntax(document, signature)
+    _limit_rounds(syntax)
     raise_errors(
         Problem(
             f'the optional input "{name}" has no default',
@@ -37,6 +41,16 @@ def parse_formula(document: Document) -> Formula:
         if keys.get("optional") and keys.get("default") is None
     )
     return Formula(document, signature, syntax, infer_layout(document, signature, syntax))
+
+
+def _limit_rounds(syntax: Syntax) -> None:
+    """Each round walks a long row again, and repeats the elementwise work of the rounds before it."""
+    rounds: dict[Node, int] = {}
+    for node in ordered(syntax.outputs.values()):
+        rounds[node] = max((rounds[arg] for arg in node.args), default=0) + (node.op in REDUCTIONS)
+        if rounds[node] > MAX_ROUNDS:
+            message = f"more than {MAX_ROUNDS} reductions each wait for the one before"
+            raise UserError(message, syntax.places[node], "split the operator")
 
 
 def formula_defaults(document: Document) -> Defaults:

@@ -106,8 +106,9 @@ def test_an_optional_input_needs_a_default(tmp_path):
         ("y = " + "-" * 19_000 + "x", "the formula"),
         ("y = " + "(" * 9000 + "x" + ")" * 9000, "the formula"),
         ("t = x\n" + "t = t + x\n" * 600, "more than 2,000 terms"),
+        ("t = x\n" + "t = t - mean(t)\n" * 17, "19:11: more than 16 reductions each wait for the one before"),
     ],
-    ids=["long", "deep", "signs", "parentheses", "terms"],
+    ids=["long", "deep", "signs", "parentheses", "terms", "rounds"],
 )
 def test_limits(tmp_path, formula, expected):
     assert expected in refusal(tmp_path, block(formula))

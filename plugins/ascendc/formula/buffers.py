@@ -78,7 +78,7 @@ class Placement:
 
     def largest_tile(self, ub_bytes: int) -> int:
         total = self.total
-        return max(0, (ub_bytes - total.fixed) * 8 // total.bits // self.granule * self.granule)
+        return max(0, (ub_bytes - total.fixed) * 8 // max(total.bits, 1) // self.granule * self.granule)
 
     def size_of(self, level: Level, bits: int) -> Size:
         return _size(self.kernel, level, bits)

@@ -110,6 +110,16 @@ formula: x = concat(x[..., -1:], x[..., :-1]) - x[..., :1]
         np.testing.assert_array_equal(built(x=x)["x"], np.roll(x, 1, -1) - x[:, :1])
 
 
+def test_an_input_may_broadcast_along_a_row_that_is_reduced(tmp_path):
+    text = "inputs: {x: {}, b: {broadcast: true}}\ndtypes: float32\nformula: y = (x + b) / sum(abs(x + b))"
+    built = Built(tmp_path, "masked", text)
+    rng = np.random.default_rng(0)
+    for x, b in [((1,), ()), ((90, 5), (90, 1)), ((2, 3, 70), (2, 1, 70)), ((2, 20_000), (2, 1))]:
+        built.assert_agrees_with_numpy(
+            x=np.array(rng.random(x), np.float32), b=np.array(rng.random(b), np.float32)
+        )
+
+
 def test_rows_may_be_empty_and_inputs_may_have_one_value_a_row(tmp_path):
     text = """
 inputs: {x: {shape: [..., n]}, s: {shape: [...]}, c: {shape: []}}
