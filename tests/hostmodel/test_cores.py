@@ -31,3 +31,12 @@ def test_a_cross_core_flag_orders_cube_and_vector_cores(kernels):
 def test_a_cross_core_flag_that_nobody_sets(kernels):
     fault, _ = kernels("cores.asc").attempt("hand_over", X, Y, 1)
     assert "cores.asc:31: vector core 0: [deadlock] CrossCoreWaitFlag: waits for cross-core flag 5" in fault
+
+
+def test_without_automatic_synchronisation_the_kernel_orders_v_after_v(kernels):
+    x = np.arange(256, dtype=np.float32)
+    built = kernels("faults.asc", "--cce-auto-sync=off")
+    fault, _ = built.attempt("unwritten_operand", x, x)
+    assert "[hazard] Add:" in fault
+    assert "PipeBarrier<PIPE_V>" in fault
+    np.testing.assert_array_equal(built.run("queue_skipped", x, x * 0), x)
