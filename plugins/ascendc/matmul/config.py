@@ -223,9 +223,14 @@ def _with_shares(matmul: Matmul) -> Matmul:
     legal = [each for each in options if each.l1_bytes <= matmul.soc.l1_bytes and each.k_loops_nest]
 
     def merit(each: Matmul) -> tuple[int, ...]:
-        doubled = sum(share.depth > share.step * share.step_k for share in (each.a1, each.b1))
+        # The cube need not wait for an operand that is double-buffered, or loaded only once.
+        unhindered = sum(
+            share.depth > share.step * share.step_k
+            or (share.step >= blocks and share.step_k >= each.blocks.k)
+            for share, blocks in ((each.a1, each.blocks.m), (each.b1, each.blocks.n))
+        )
         nested = max(each.a1.step_k, each.b1.step_k) % min(each.a1.step_k, each.b1.step_k) == 0
-        return nested, doubled, min(each.a1.step_k, each.b1.step_k), each.a1.step_k + each.b1.step_k
+        return nested, unhindered, min(each.a1.step_k, each.b1.step_k), each.a1.step_k + each.b1.step_k
 
     return max(legal, key=merit) if legal else min(options, key=lambda each: each.l1_bytes)
 

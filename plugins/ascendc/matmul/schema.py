@@ -7,9 +7,13 @@ from typing import Any
 MODES = ("norm", "mdl", "specialmdl", "ibshare")
 MAX_EXTENT = 2**24  # CANN's tiling multiplies these in 32 bits
 
-_FLAG = {"type": "boolean"}
-_COUNT = {"type": "integer", "minimum": 1, "maximum": 4096}
-_BUFFERS = {"enum": [1, 2]}
+
+def _flag(description: str) -> dict[str, Any]:
+    return {"type": "boolean", "description": description}
+
+
+def _count(description: str) -> dict[str, Any]:
+    return {"type": "integer", "minimum": 1, "maximum": 4096, "description": description}
 
 
 def _object(properties: dict[str, Any], **more: Any) -> dict[str, Any]:
@@ -27,28 +31,42 @@ _TILING = {
     "single_core": _triple("Upper bounds of M, N and K in one SetSingleShape."),
     "typical": _triple("The usual M, N and K of one SetSingleShape. Default: the bounds."),
     "base": _triple("M, N and K of one Mmad."),
-    **dict.fromkeys(("depth_a1", "depth_b1", "step_m", "step_n", "step_ka", "step_kb"), _COUNT),
-    **dict.fromkeys(("db_l0a", "db_l0b", "db_l0c"), _BUFFERS),
+    "depth_a1": _count("Base blocks of A in L1: once or twice step_m x step_ka."),
+    "depth_b1": _count("Base blocks of B in L1: once or twice step_n x step_kb."),
+    "step_m": _count("Base blocks along M in one load of A into L1."),
+    "step_n": _count("Base blocks along N in one load of B into L1."),
+    "step_ka": _count("Base blocks along K in one load of A into L1."),
+    "step_kb": _count("Base blocks along K in one load of B into L1."),
+    **{f"db_l0{role}": {"enum": [1, 2], "description": f"Buffers in L0{role.upper()}."} for role in "abc"},
 }
 
 _MATMUL = _object(
     {
         **_TILING,
-        "object": {"enum": ["Matmul", "MatmulImpl"]},
+        "object": {"enum": ["Matmul", "MatmulImpl"], "description": "The C++ class. Default: Matmul."},
         "tiling": {
             "enum": ["static", "runtime"],
             "description": "Whether the tiling is folded. Default: static.",
         },
         "types": _object(
-            {role: {"type": "string"} for role in ("a", "b", "c", "bias")},
+            {
+                role: {"type": "string", "description": f"The type of {role}."}
+                for role in ("a", "b", "c", "bias")
+            },
             description="A dtype, or the tensor whose type it shares.",
         ),
-        "formats": _object({role: {"enum": ["ND", "NZ", "nd", "nz"]} for role in ("a", "b", "c")}),
-        "transpose_a": _FLAG,
-        "transpose_b": _FLAG,
-        "bias": _FLAG,
+        "formats": _object(
+            {
+                role: {"enum": ["ND", "NZ", "nd", "nz"], "description": f"The layout of {role}."}
+                for role in "abc"
+            },
+            description="Layouts in global memory. Default: ND.",
+        ),
+        "transpose_a": _flag("Whether A is stored as [K, M]."),
+        "transpose_b": _flag("Whether B is stored as [N, K]."),
+        "bias": _flag("Whether a bias is added to each row."),
         "shared": {"enum": ["a", "b"], "description": "The operand that ibshare keeps in L1. Default: b."},
-        "long_rows": {**_FLAG, "description": "Whether a row of A or B may exceed 65,535 elements."},
+        "long_rows": _flag("Whether a row of A or B may exceed 65,535 elements."),
         "single_shape": _triple(
             "The largest M, N and K that a hand-written kernel passes to SetSingleShape, as expressions.",
             {"type": ["string", "integer"]},

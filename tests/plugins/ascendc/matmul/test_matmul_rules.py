@@ -117,6 +117,11 @@ def test_each_rule_shows_its_sum(plan, keys, expected):
     assert expected in refusal(plan, {**LARGE, **keys})
 
 
+def test_by_default_an_operand_that_fits_one_load_is_loaded_once(plan):
+    chosen = tiling(plan({**SEED, "single_core": [64, 256, 128]}))
+    assert [chosen[field] for field in ("stepKa", "depthA1", "stepKb", "depthB1")] == [4, 4, 4, 8]
+
+
 def test_the_mdl_rules_do_not_bind_norm(plan):
     assert tiling(plan({**LARGE, "mode": "norm", "step_m": 2, "step_ka": 3, "step_kb": 2}))["stepM"] == 2
 
