@@ -39,6 +39,11 @@ def on_rows(root, seed, dtypes, *, reduces=True, **settings):
     generator.reductions = generator.reductions if reduces else ()
     widths = {"y0": (2, 0), "y1": (1, 0), "y2": (0, 1), "y3": (1, -1), "a": (2, 0)}
     lines = [f"{name} = {generator.expression(width, 3)}" for name, width in widths.items()]
+    if reduces:
+        # Chance alone may draw no sum, or no reduction that waits for another.
+        terms = (generator.expression((2, 0), 1) for _ in range(3))
+        lines.insert(0, "y4 = b * amin({}) + sum(a * amax({}) + {})".format(*terms))
+        widths["y4"] = (2, 0)
     text = f"""
 inputs:
   a: {{shape: [..., heads, 2*d]}}
