@@ -58,9 +58,9 @@ def many_operators(root: Path, count: int, dtypes: str) -> Path:
     for index in range(count):
         (root / f"registry/op{index}.yaml").write_text(operator(index, dtypes))
     shutil.copy(REPOSITORY / "SConstruct", root)
-    (root / "opreg.yaml").write_text(
-        f"cxx: {Path(__file__).resolve().with_name('trivial-cxx')}\ntarget: host\n"
-    )
+    # As the launcher it also takes the place of the host model's compile driver.
+    trivial = Path(__file__).resolve().with_name("trivial-cxx")
+    (root / "opreg.yaml").write_text(f"target: host\ncxx: {trivial}\nlauncher: {trivial}\n")
     return root
 
 
@@ -140,6 +140,7 @@ def main() -> None:
     parser.add_argument(
         "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(groups)}; by default, all"
     )
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every run would compile SCons and opreg again
     for name in parser.parse_args().groups or groups:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["XDG_CACHE_HOME"] = f"{scratch}/home"

@@ -15,16 +15,17 @@ def _quoted(word: str) -> str:
     return f"[==[{word}]==]"
 
 
-def _rule(step: Step, root: Path, made: set[str]) -> str:
+def _rule(step: Step, root: Path, made: set[str], launcher: tuple[str, ...]) -> str:
     def paths(some: tuple[str, ...]) -> str:
         return " ".join(_quoted(str(root / path)) for path in some)
 
+    argv = (*launcher, *step.argv) if step.depfile else step.argv
     depfile = f" DEPFILE {_quoted(str(root / step.depfile))}" if step.depfile else ""
     # Make's generator repeats a rule in every target that reaches it, so shared files are ordered by target.
     inputs = tuple(path for path in step.inputs if path not in made)
     return (
         f"add_custom_command(OUTPUT {paths(step.outputs)} DEPENDS {paths(inputs)}{depfile}\n"
-        f"  COMMAND {' '.join(map(_quoted, step.argv))} WORKING_DIRECTORY {_quoted(str(root))} VERBATIM)"
+        f"  COMMAND {' '.join(map(_quoted, argv))} WORKING_DIRECTORY {_quoted(str(root))} VERBATIM)"
     )
 
 
@@ -45,7 +46,7 @@ def write_cmake_project(root: Path, settings: list[tuple[str, str]]) -> None:
     for name, steps in groups.items():
         for step in steps:
             (root / step.outputs[0]).parent.mkdir(parents=True, exist_ok=True)
-            lines.append(_rule(step, root, set() if name == "support" else shared))
+            lines.append(_rule(step, root, set() if name == "support" else shared, project.settings.launcher))
         outputs = " ".join(_quoted(str(root / step.outputs[0])) for step in steps)
         lines.append(f"add_custom_target({name} ALL DEPENDS {outputs})")
         lines += [f"add_dependencies({name} support)"] * (name != "support")

@@ -9,9 +9,9 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import tempfile
+import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -43,6 +43,7 @@ class Engine:
         self._root = settings.root
         variables = {name: settings.environ[name] for name in SIGNED_VARIABLES if name in settings.environ}
         self.signatures = Signatures(self._root, Roots({**roots, "project": str(self._root)}), variables)
+        self._partial = self._root / STATE / "partial" / os.urandom(6).hex()
         self._local = LocalExecutor(settings.environ)
         self._compiler = compiler or LocalExecutor(settings.environ, settings.launcher)
         limit = settings.cache_size << 20
@@ -112,27 +113,26 @@ class Engine:
         """Run the command. There is no record if it failed, or if something it read changed meanwhile."""
         key = self.signatures.key(step)
         started = time.monotonic()
-        with self._staging() as staging:
-            began = staging.stat().st_ctime_ns
-            written = [path for path in (*step.outputs, step.depfile) if path]
-            folder = staging.relative_to(self._root)
-            staged = {
-                p: f"{folder}/{i}/{Path(p).name}" if p in step.argv else p for i, p in enumerate(written)
-            }
-            for path in (*written, *staged.values()):
-                (self._root / path).parent.mkdir(parents=True, exist_ok=True)
-            moved = replace(
-                step,
-                argv=tuple(staged.get(word, word) for word in step.argv),
-                outputs=tuple(staged[path] for path in step.outputs),
-                depfile=step.depfile and staged[step.depfile],
-            )
-            finished = executor.run(moved, self._root)
-            missing = [path for path in step.outputs if not (self._root / staged[path]).is_file()]
-            for path in step.outputs:
-                if path not in missing:
-                    shutil.move(self._root / staged[path], self._root / path)
-            read = self._read(moved)
+        staging = self._staging()
+        began = staging.stat().st_ctime_ns
+        written = [path for path in (*step.outputs, step.depfile) if path]
+        folder = staging.relative_to(self._root)
+        staged = {p: f"{folder}/{i}/{Path(p).name}" if p in step.argv else p for i, p in enumerate(written)}
+        for path in (*written, *staged.values()):
+            (self._root / path).parent.mkdir(parents=True, exist_ok=True)
+            (self._root / path).unlink(missing_ok=True)
+        moved = replace(
+            step,
+            argv=tuple(staged.get(word, word) for word in step.argv),
+            outputs=tuple(staged[path] for path in step.outputs),
+            depfile=step.depfile and staged[step.depfile],
+        )
+        finished = executor.run(moved, self._root)
+        missing = [path for path in step.outputs if not (self._root / staged[path]).is_file()]
+        for path in step.outputs:
+            if path not in missing:
+                shutil.move(self._root / staged[path], self._root / path)
+        read = self._read(moved)
         self.signatures.forget(step.outputs)
         if finished.status or missing:
             reason = explain_status(finished) if finished.status else f"it did not write {missing[0]}"
@@ -148,13 +148,15 @@ class Engine:
         )
         return Outcome("ran", finished.log), record
 
-    @contextlib.contextmanager
-    def _staging(self) -> Iterator[Path]:
-        """A folder of its own, so that the orphan of a killed build cannot write over a later build's output."""
-        parent = self._root / STATE / "partial"
-        parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+    def _staging(self) -> Path:
+        """This thread's own folder, so that the orphan of a killed build cannot write over a later one's output.
+
+        It is touched, so that its time is the file system's idea of now.
+        """
+        folder = self._partial / str(threading.get_ident())
+        folder.mkdir(parents=True, exist_ok=True)
+        os.utime(folder)
+        return folder
 
     def _read(self, step: Step) -> list[str]:
         """The files that it read. If the command does not say, every header that it could have."""
@@ -183,6 +185,7 @@ class Engine:
     def close(self) -> list[str]:
         """Returns warnings."""
         self._compiler.close()
+        shutil.rmtree(self._partial, ignore_errors=True)
         caches = [cache for cache in (self._cache, self._user_cache) if cache]
         for cache in caches:
             cache.trim()
