@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import sys
 import tempfile
@@ -11,11 +10,11 @@ from pathlib import Path
 
 from opreg.errors import UnsupportedError, UserError
 from opreg.hardware import DEFAULT_SOCS, Soc, find_soc
-from opreg.hostmodel import FOLDER, LIBRARY_NAME, DriverError
+from opreg.hostmodel import FOLDER, DriverError
 from opreg.hostmodel.arguments import Command, parse_arguments
 from opreg.hostmodel.driver import CommandError, Driver
 from opreg.settings import KEYS, Settings, read_settings
-from opreg.toolchain.host import HostToolchain, soc_fields
+from opreg.toolchain.host import HostToolchain, library_name, soc_fields
 
 SUMMARY = "build an Ascend C program on the host model, from bisheng's arguments"
 
@@ -88,19 +87,16 @@ def model_library(settings: Settings) -> Path:
     Its folder is named for its content and never changes, so programs keep working when opreg is upgraded.
     """
     toolchain = HostToolchain(settings._replace(sanitize=False), "")
-    digest = hashlib.sha256(toolchain.identity.encode())
-    for path in sorted(FOLDER.rglob("*")):
-        if path.suffix in (".h", ".cpp"):
-            digest.update(path.read_bytes())
-    folder = settings.user_cache / "hostmodel" / digest.hexdigest()[:16]
-    if not (folder / LIBRARY_NAME).exists():
+    name = library_name()
+    folder = settings.user_cache / "hostmodel" / f"{Path(name).stem}-{toolchain.identity}"
+    if not (folder / name).exists():
         from filelock import FileLock
 
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):
-            if not (folder / LIBRARY_NAME).exists():
+            if not (folder / name).exists():
                 _build_model(settings, toolchain, folder)
-    return folder / LIBRARY_NAME
+    return folder / name
 
 
 def _build_model(settings: Settings, toolchain: HostToolchain, folder: Path) -> None:
@@ -122,4 +118,4 @@ def _build_model(settings: Settings, toolchain: HostToolchain, folder: Path) -> 
                         raise UserError(f"could not {step.title}: {outcome.reason}\n{outcome.log}".rstrip())
         engine.close()
         Path(root, start.outputs[0]).replace(folder / _START)
-        Path(root, link.outputs[0]).replace(folder / LIBRARY_NAME)
+        Path(root, link.outputs[0]).replace(folder / library_name())

@@ -4,8 +4,6 @@ from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
 INCLUDE = FOLDER / "include"
-# No CANN has a library of this name, so none on LD_LIBRARY_PATH can take its place.
-LIBRARY_NAME = "libopreg_host.so"
 
 
 class DriverError(Exception):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from ctypes import CDLL, POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_uint32, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +63,8 @@ class Acl:
             self.modelled = hasattr(self.library, "opregHostEvidence")
             if self.modelled and manifest.library:
                 # Each project has a copy of the model, and an operator binds to the first that was loaded.
-                # Symbols are looked up as the operator's are: in the global scope, then in its dependencies.
-                own = load_library(str((manifest.root / manifest.library).absolute()), manifest)
-                self.library = CDLL(None) if hasattr(CDLL(None), "opregHostEvidence") else own
+                # Looking symbols up through the operator finds that one.
+                self.library = load_library(str((manifest.root / manifest.library).absolute()), manifest)
         except OSError as error:
             if target == "host":
                 raise LaunchError(f"the build cannot be loaded: {error}") from None

@@ -19,9 +19,10 @@ def load_library(name: str, manifest: Manifest) -> ctypes.CDLL:
         if key != "LD_LIBRARY_PATH":
             os.environ.setdefault(key, value)
     process = ctypes.CDLL(None)
-    # With CANN in the process, as under torch_npu, a host build must still call the host model's ACL.
-    beside_cann = hasattr(process, "aclInit") and not hasattr(process, "opregHostEvidence")
-    mode = os.RTLD_DEEPBIND if manifest.target == "host" and beside_cann else os.RTLD_LOCAL
+    # The loader prefers an ACL in the global scope, such as torch_npu's CANN or another copy of the model, to
+    # the one that a library was linked with. Its launches would then go where its caller does not look.
+    foreign = hasattr(process, "aclInit" if manifest.target == "host" else "opregHostEvidence")
+    mode = os.RTLD_DEEPBIND if foreign else os.RTLD_LOCAL
     folders = manifest.environment.get("LD_LIBRARY_PATH", "").split(os.pathsep)
     return _load(_fresh_spelling(name), [manifest.root / each for each in folders if each], mode, set())
 

@@ -9,12 +9,12 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from opreg.errors import UnsupportedError, UserError
 from opreg.hardware import Soc, find_soc
-from opreg.hostmodel import FOLDER, INCLUDE, LIBRARY_NAME
+from opreg.hostmodel import FOLDER, INCLUDE
 from opreg.hostmodel.arguments import CANN_LIBRARIES
 from opreg.hostmodel.driver import COMMON_FLAGS, PREFIX_MAP
 from opreg.plan import Flags, Step
@@ -39,6 +39,17 @@ def soc_fields(soc: Soc) -> str:
     return ",".join(map(str, fields))
 
 
+@cache
+def library_name() -> str:
+    """The model's file and soname. The loader shares a library by name, so each version needs its own."""
+    digest = hashlib.sha256()
+    for folder, children, names in os.walk(FOLDER):
+        children.sort()
+        for name in sorted(name for name in names if name.endswith((".h", ".cpp"))):
+            digest.update(Path(folder, name).read_bytes())
+    return f"libopreg_host-{digest.hexdigest()[:12]}.so"
+
+
 def _core_type(soc: Soc, flags: Flags) -> list[str]:
     """For kernels that do not state theirs, in the older dialect's words."""
     suffix = "" if len(set(flags.cores)) > 1 else "-cube" if "cube" in flags.cores else "-vec"
@@ -54,12 +65,15 @@ class HostToolchain:
     def __init__(self, settings: Settings, reason: str) -> None:
         self.reason = reason
         self.folder = "host-debug" if settings.debug else "host"
-        self.library = f"build/host/model/{LIBRARY_NAME}"
         self.roots: Mapping[str, str] = {}
         self._settings = settings
         if settings.sanitize:
             remedy = "the host model always checks memory and ordering: leave the setting out"
             raise UserError("sanitize=1 is for CANN's sanitizer, and the target is host", remedy=remedy)
+
+    @property
+    def library(self) -> str:
+        return f"build/host/model/{library_name()}"
 
     @cached_property
     def compiler(self) -> tuple[str, ...]:
@@ -125,7 +139,7 @@ class HostToolchain:
     def _support(self) -> Sequence[Step]:
         steps = [self.model_object(source) for source in sorted(FOLDER.glob("src/**/*.cpp"))]
         objects = [step.outputs[0] for step in steps]
-        options = ("-shared", "-pthread", f"-Wl,-soname,{LIBRARY_NAME},-Bsymbolic-functions,-z,defs")
+        options = ("-shared", "-pthread", f"-Wl,-soname,{library_name()},-Bsymbolic-functions,-z,defs")
         argv = (*self.compiler, *options, *objects, "-o", self.library)
         link = Step(
             "link the host model", argv, tuple(objects), (self.library,), identity=self.identity, shared=True
