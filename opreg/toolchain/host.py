@@ -20,6 +20,7 @@ from opreg.hostmodel.driver import COMMON_FLAGS, PREFIX_MAP
 from opreg.plan import Flags, Step
 from opreg.settings import Settings
 from opreg.toolchain.discover import watched_places
+from opreg.toolchain.wrappers import programs_behind, read_head
 
 _CLANGS = ("clang++", *(f"clang++-{version}" for version in range(22, 13, -1)))
 _COMPILERS = ("g++", "c++", *_CLANGS)
@@ -97,7 +98,8 @@ class HostToolchain:
     def clang(self) -> tuple[str, ...]:
         named = self._settings.cxx or self._settings.environ.get("CXX", "").strip()
         found = self.compiler if named else next(((name,) for name in _CLANGS if self._which(name)), ())
-        if not any("clang" in Path(self._which(word) or "").resolve().name for word in found):
+        programs = [Path(path) for path in map(self._which, found) if path]
+        if not any("clang" in each.name or "clang" in each.resolve().name for each in programs):
             cause = f"the compiler is {named}" if named else "none is on PATH"
             raise UserError(
                 f"this operator's headers compile only with clang, and {cause}",
@@ -109,21 +111,33 @@ class HostToolchain:
     def identity(self) -> str:
         return self._identify(self.compiler)
 
+    @cached_property
+    def _clang_identity(self) -> str:
+        return self._identify(self.clang)
+
     def _identify(self, compiler: Sequence[str]) -> str:
         """Running the compiler to ask its version would start a process while planning."""
         digest = hashlib.sha256(platform.machine().encode())
-        for path in filter(None, map(self._which, compiler)):
-            with Path(path).open("rb") as program:
-                digest.update(b"%d %s" % (os.fstat(program.fileno()).st_size, program.read(1 << 16)))
+        for program in self._programs(compiler)[0]:
+            digest.update(b"%d %s" % (program.stat().st_size, read_head(program)))
         return digest.hexdigest()[:16]
+
+    def _programs(self, compiler: Sequence[str]) -> tuple[list[Path], list[str]]:
+        named = list(filter(None, map(self._which, compiler)))
+        return programs_behind(named, _COMPILERS, self._path, self._settings.root)
+
+    @property
+    def _path(self) -> list[str]:
+        return list(filter(None, self._settings.environ.get("PATH", os.defpath).split(os.pathsep)))
 
     @property
     def watched(self) -> Sequence[str]:
         places = watched_places(self._settings) if self._settings.target == "auto" else []
-        folders = self._settings.environ.get("PATH", os.defpath).split(os.pathsep)
-        names = [*_COMPILERS, *self.compiler]
-        places += [str(Path(folder, name)) for folder in folders if folder for name in names]
-        places += filter(None, map(self._which, self.compiler))
+        clang = next(filter(self._which, _CLANGS), _CLANGS[0])
+        programs, wrapped = self._programs([*self.compiler, clang])
+        names = [*_COMPILERS, *self.compiler, *wrapped]
+        places += [str(Path(folder, name)) for folder in self._path for name in names]
+        places += map(str, programs)
         sources = FOLDER / "src"
         return [*dict.fromkeys(places), str(sources), *(str(p) for p in sources.iterdir() if p.is_dir())]
 
@@ -184,7 +198,7 @@ class HostToolchain:
             outputs=(output,),
             search=(*flags.includes, str(INCLUDE)),
             depfile=depfile,
-            identity=self._identify(compiler) if flags.clang else self.identity,
+            identity=self._clang_identity if flags.clang else self.identity,
             cost=1.0 if device else 0.5,
         )
 
