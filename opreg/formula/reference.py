@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from opreg.formula.graph import REDUCTIONS, Node
 from opreg.formula.parse import parse_formula
 from opreg.formula.rounding import error_scale
-from opreg.formula.types import Use, assign_types, integer_range
+from opreg.formula.types import Use, assign_types
 from opreg.hardware import DEFAULT_SOCS, DType
 from opreg.model import Operator
+from opreg.runtime.arrays import numpy_dtype, store
 from opreg.shapes import bind
 
 Array = NDArray[Any]
@@ -84,18 +84,10 @@ def magnitudes(
 
 def convert(values: Array, dtype: DType) -> Array:
     """What a store to `dtype` keeps: floats round to nearest; integers also saturate, and NaN gives 0."""
+    if dtype.kind != "float":
+        return store(values, dtype)
     with np.errstate(all="ignore"):
-        if dtype.kind == "float":
-            return values.astype(getattr(ml_dtypes, dtype.numpy, None) or dtype.numpy)
-        if dtype.kind == "bool":
-            return np.asarray(values != 0)
-        low, high = integer_range(dtype)
-        if values.dtype.kind != "f":
-            own = np.iinfo(values.dtype)
-            return np.asarray(np.clip(values, max(low, own.min), min(high, own.max))).astype(dtype.numpy)
-        whole = np.rint(np.nan_to_num(values.astype(np.float64)))
-        inside = np.where(whole >= high, 0, np.maximum(whole, low)).astype(dtype.numpy)
-        return np.where(whole >= high, np.array(high, dtype.numpy), inside)
+        return values.astype(numpy_dtype(dtype))
 
 
 class _Call:

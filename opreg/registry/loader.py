@@ -210,7 +210,9 @@ def _explain(error: yaml.YAMLError, file: str, text: str) -> list[Problem]:
     problems = []
     for number, line in enumerate(lines, 1):
         code = re.split(r"(?:^|\s)#", line)[0]
-        if code.strip() and (tab := re.match(r"( *)\t", code)):
+        if code.startswith("```"):
+            problems.append(Problem("a Markdown fence", Location(file, number), "delete the lines with ```"))
+        elif code.strip() and (tab := re.match(r"( *)\t", code)):
             location = Location(file, number, len(tab[1]) + 1)
             problems.append(Problem("a tab in the indentation", location, "YAML indents with spaces only"))
         elif not code.lstrip("- ").startswith(tuple(f"{key}:" for key in _PROSE)):

@@ -83,6 +83,7 @@ CHAIN = "a0: &a0 [x]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}]\n" for i in range(1,
     [
         ("", "a.yaml:1:1: the file is empty"),
         ("# only a comment\n", "a.yaml:1:1: the file is empty"),
+        ("```yaml\na: 1\n```\n", "a.yaml:1:1: a Markdown fence"),
         ("- a\n", "a.yaml:1:1: the file must hold keys"),
         ("a: 1\nb: 2\na: 3\n", 'a.yaml:3:1: the key "a" is repeated\n  it is first given at a.yaml:1:1'),
         ("a:\n\tb: 1\n", "a.yaml:2:1: a tab in the indentation"),
