@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Collection, Mapping, Sequence
@@ -76,6 +77,8 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
         selected = sum(bool(notes["soc"]) for notes in fresh.values())
         raise_errors(unmatched(settings, [notes["offers"] for notes in fresh.values()], selected))
         return
+    # Importing and planning make many objects and little garbage, so frequent collections only cost time.
+    gc.set_threshold(50_000)
     from opreg.scons.session import Session
 
     Session(env, settings, goals, stamps, dry=dry).declare(
