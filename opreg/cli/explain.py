@@ -63,7 +63,7 @@ def _lines(data: Mapping[str, Any], plan: Plan) -> Iterator[str]:
     for variant in data["variants"]:
         yield f"\n{variant['name']}"
         for key, value in variant.items():
-            if key != "name" and value not in (None, "", [], ()):
+            if key != "name":
                 yield from (f"  {line}" for line in _fact(key.replace("_", " "), value))
     for name, reason in plan.skipped.items():
         yield f"\n{name}\n  skipped: {reason}"
@@ -72,7 +72,11 @@ def _lines(data: Mapping[str, Any], plan: Plan) -> Iterator[str]:
 
 
 def _fact(label: str, value: Any) -> list[str]:
+    if value in (None, "", [], (), {}):
+        return []
     if isinstance(value, Mapping):
+        if any(isinstance(each, Mapping | list | tuple) for each in value.values()):
+            return [f"{label}:", *(f"  {line}" for key, each in value.items() for line in _fact(key, each))]
         return [f"{label}: {', '.join(f'{key}={each}' for key, each in value.items())}"]
     if not isinstance(value, list | tuple):
         return [f"{label}: {value}"]

@@ -94,3 +94,11 @@ def test_the_schema_describes_every_key_and_takes_files_as_they_are_typed(opreg)
         validator.validate(load_document(file.parent, file.name).data)
     assert validator.is_valid({"backend": "ascendc", "formula": "y = x", "dtypes": "fp16", "inputs": ["x"]})
     assert not validator.is_valid({"backend": "ascendc", "profiles": {"p": {"l1_tile": [1, 2, 3]}}})
+
+
+def test_explain_gives_each_nested_map_its_own_lines(opreg, project):
+    project.write("registry/static_matmul.yaml", (REPOSITORY / "registry/static_matmul.yaml").read_text())
+    out = opreg("explain", "static_matmul", "dtype=float16", "profile=folded", "target=host")[1]
+    assert "\n  matmuls:\n    mm:\n      mode: mdl\n      tiling: static\n" in out
+    assert "\n      base: 128, 256, 64\n" in out
+    assert "\n  dtypes: a=float16, b=float16, " in out
