@@ -12,8 +12,7 @@ from opreg.checks.subject import Subject
 from opreg.checks.trial import Trial, make_call
 from opreg.errors import UserError
 from opreg.manifest import Manifest
-from opreg.model import Variant
-from opreg.runtime.errors import UnavailableError
+from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import AclLauncher, Launcher, open_launcher
 
 _SHARED = 8  # an input this many times smaller than the largest tensor counts as a shared weight
@@ -38,6 +37,8 @@ class Perf:
                 other = _figures(trial, launcher)
             except (UnavailableError, UserError) as error:
                 summary += f"; no baseline: {str(error).removeprefix('opreg: ').splitlines()[0]}"
+            except LaunchError as error:
+                raise LaunchError(f"the baseline {name} is wrong:\n{error}") from None
             else:
                 del other["summary"]
                 metrics["baseline"] = {"name": name, **other}
@@ -54,9 +55,9 @@ class Perf:
             if isinstance(launcher, AclLauncher) and isinstance(self.launcher, AclLauncher):
                 launcher.use_stream_of(self.launcher)
             given = [case.binding.shapes[tensor.name] for tensor in subject.operator.inputs]
-            shapes = {
-                tensor.name: shape for tensor, shape in zip(manifest.operator.inputs, given, strict=False)
-            }
+            inputs = manifest.operator.inputs
+            shapes: dict[str, Any] = {tensor.name: None for tensor in inputs if tensor.optional}
+            shapes |= {tensor.name: shape for tensor, shape in zip(inputs, given, strict=False)}
             attrs = {
                 attr.name: case.attrs[attr.name]
                 for attr in manifest.operator.attrs
@@ -68,15 +69,20 @@ class Perf:
         reason = f"{name} was not built for these dtypes"
         for variant in sorted(manifest.variants, key=lambda each: each.order):
             chosen = case.reaches(variant) if subject.manifest.baseline else variant.profile.name == name
-            if chosen and all(a == b for a, b in zip(_types(variant), _types(subject.variant), strict=False)):
+            if chosen and _same_types(subject, Subject(manifest, variant)):
                 if (refusal := launcher.refusal(make_call(case, variant))) is None:
                     return Trial(Subject(manifest, variant, subject.seed), case), launcher
                 reason = refusal
         raise UnavailableError(reason)
 
 
-def _types(variant: Variant) -> list[str]:
-    return [dtype.name for dtype in variant.dtypes.values()]
+def _same_types(one: Subject, other: Subject) -> bool:
+    """Inputs are paired in their order, and so are outputs. Either operator may have more of each."""
+    pairs = [
+        *zip(one.operator.inputs, other.operator.inputs, strict=False),
+        *zip(one.operator.outputs, other.operator.outputs, strict=False),
+    ]
+    return all(one.variant.dtypes[a.name] == other.variant.dtypes[b.name] for a, b in pairs)
 
 
 def _figures(trial: Trial, launcher: Launcher) -> dict[str, Any]:

@@ -1,0 +1,79 @@
+"""`scons perf` against another operator, with real kernels."""
+
+import pytest
+
+BASELINES = {
+    "wide": """
+        inputs:
+          a: {shape: [n]}
+          bias: {shape: [n], dtype: float16, optional: true, default: 0}
+        formula: out = a + a + bias
+    """,
+    "built_in": """
+        kind: aclnn
+        inputs: {x: {shape: [n]}}
+        outputs: {y: {shape: [n]}}
+        aclnn: {name: aclnnAdd, args: [x, x, 1, y]}
+    """,
+    "by_hand": """
+        inputs: {x: {shape: [n]}}
+        outputs: {y: {shape: [n]}}
+        kernel: {source: kernel.asc, entry: twice, args: [x, y, n], blocks: 1}
+        reference: reference.py:twice
+    """,
+}
+KERNEL = """
+    #include "kernel_operator.h"
+
+    extern "C" __global__ __vector__ void twice(GM_ADDR x, GM_ADDR y, int64_t n)
+    {
+        AscendC::GlobalTensor<float> in, out;
+        in.SetGlobalBuffer((__gm__ float*)x);
+        out.SetGlobalBuffer((__gm__ float*)y);
+        for (int64_t i = 0; i < n; ++i) {
+            out.SetValue(i, in.GetValue(i) * 2);
+        }
+    }
+"""
+
+
+@pytest.fixture(scope="module")
+def built(make_project):
+    project = make_project()
+    for name, text in BASELINES.items():
+        project.write(f"registry/{name}.yaml", f"\n        backend: ascendc\n        dtypes: [float32]{text}")
+    return project
+
+
+def perf(project, baseline, kernel=KERNEL, factor=2, fails=False):
+    project.write("operators/by_hand/kernel.asc", kernel)
+    project.write("operators/by_hand/reference.py", f"def twice(x):\n    return x * {factor}\n")
+    keys = f"formula: y = x * 2\ndtypes: [float32]\ncases: [{{n: 96}}]\nbaseline: {baseline}\n"
+    project.write("registry/double.yaml", f"backend: ascendc\n{keys}")
+    project.scons("perf", "op=double", "target=host", fails=fails)
+    (row,) = (row for row in project.results() if row["check"] == "perf")
+    return row
+
+
+def test_a_baseline_may_have_other_names_and_more_optional_inputs(built):
+    row = perf(built, "wide")
+    assert row["summary"].endswith("1.000 x the global bytes of wide")
+    assert row["metrics"]["baseline"]["global_bytes"] == 2 * 96 * 4
+
+
+def test_a_built_in_operator_is_no_baseline_on_the_host(built):
+    row = perf(built, "built_in")
+    assert row["status"] == "passed"
+    assert "no baseline: CANN's built-in operators are not part of the host model" in row["summary"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"factor": 3}, "y: "), ({"kernel": KERNEL.replace("i < n", "i <= n")}, "[bounds]")],
+    ids=["reference", "kernel"],
+)
+def test_a_change_that_breaks_the_baseline_fails_the_check_in_its_name(built, change, cause):
+    assert perf(built, "by_hand")["metrics"]["baseline"]["counts"]["scalar_accesses"] == 2 * 96
+    message = perf(built, "by_hand", **change, fails=True)["message"]
+    assert message.startswith("the baseline by_hand is wrong:")
+    assert cause in message
