@@ -1,13 +1,17 @@
 """The shipped formula operators. `scons test` holds their kernels to their formulas; this goes further."""
 
+import json
+import subprocess
+
 import ml_dtypes
 import numpy as np
 import pytest
-from ascendc.formula.running import REGISTRY, Built
+from ascendc.formula.running import REGISTRY, Built, settings_for
 
 from opreg.formula.reference import convert, evaluate
 from opreg.hardware import DTYPES
 from opreg.plugin import Plugins
+from opreg.project import Project
 from opreg.registry.reader import Registry
 
 ROWS, COLUMNS = (2, 3, 14), (14,)
@@ -176,3 +180,21 @@ def test_truncating_fails_the_check_of_dynamic_quant(project):
     (row,) = project.results()
     assert row["status"] == "failed"
     assert "may differ, by 1 at most" in row["message"]
+
+
+def test_the_generated_dynamic_quant_fails_precision_with_a_truncating_cast(project):
+    settings = settings_for(project.root, "dynamic_quant", dtype=("float16",), case="rows:8,cols:512")
+    project.scons("precision", "dtype=float16", "case=rows:8,cols:512", "target=host")
+    (plan,) = Project(settings).plans(["precision"])
+    (step,) = (step for step in plan.steps if step.title == "compile dynamic_quant_float16")
+    unit = project.root / step.inputs[0]
+    assert "CAST_RINT" in unit.read_text()
+    unit.write_text(unit.read_text().replace("CAST_RINT", "CAST_TRUNC"))
+    # By hand, as a build would generate the unit again.
+    for argv in (step.argv, plan.steps[-1].argv):
+        subprocess.run(argv, cwd=project.root, check=True)
+    (check,) = (check for check in plan.checks if check.kind == "precision")
+    assert subprocess.run(check.argv, cwd=project.root, check=False).returncode == 1
+    (row,) = json.loads((project.root / check.result).read_text())
+    assert "may differ, by 1 at most" in row["message"]
+    assert "the kernel truncates" in row["message"]
