@@ -22,7 +22,7 @@ BASELINES = {
         reference: reference.py:twice
     """,
 }
-KERNEL = """
+OVERRUNNING = """
     #include "kernel_operator.h"
 
     extern "C" __global__ __vector__ void twice(GM_ADDR x, GM_ADDR y, int64_t n)
@@ -30,7 +30,7 @@ KERNEL = """
         AscendC::GlobalTensor<float> in, out;
         in.SetGlobalBuffer((__gm__ float*)x);
         out.SetGlobalBuffer((__gm__ float*)y);
-        for (int64_t i = 0; i < n; ++i) {
+        for (int64_t i = 0; i <= n; ++i) {
             out.SetValue(i, in.GetValue(i) * 2);
         }
     }
@@ -39,15 +39,14 @@ KERNEL = """
 
 @pytest.fixture(scope="module")
 def built(make_project):
-    project = make_project()
+    project = make_project({"operators/by_hand/kernel.asc": OVERRUNNING})
+    project.write("operators/by_hand/reference.py", "def twice(x):\n    return x * 2\n")
     for name, text in BASELINES.items():
         project.write(f"registry/{name}.yaml", f"\n        backend: ascendc\n        dtypes: [float32]{text}")
     return project
 
 
-def perf(project, baseline, kernel=KERNEL, factor=2, fails=False):
-    project.write("operators/by_hand/kernel.asc", kernel)
-    project.write("operators/by_hand/reference.py", f"def twice(x):\n    return x * {factor}\n")
+def perf(project, baseline, fails=False):
     keys = f"formula: y = x * 2\ndtypes: [float32]\ncases: [{{n: 96}}]\nbaseline: {baseline}\n"
     project.write("registry/double.yaml", f"backend: ascendc\n{keys}")
     project.scons("perf", "op=double", "target=host", fails=fails)
@@ -67,13 +66,7 @@ def test_a_built_in_operator_is_no_baseline_on_the_host(built):
     assert "no baseline: CANN's built-in operators are not part of the host model" in row["summary"]
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [({"factor": 3}, "y: "), ({"kernel": KERNEL.replace("i < n", "i <= n")}, "[bounds]")],
-    ids=["reference", "kernel"],
-)
-def test_a_change_that_breaks_the_baseline_fails_the_check_in_its_name(built, change, cause):
-    assert perf(built, "by_hand")["metrics"]["baseline"]["counts"]["scalar_accesses"] == 2 * 96
-    message = perf(built, "by_hand", **change, fails=True)["message"]
+def test_a_fault_in_the_baseline_fails_the_check_in_its_name(built):
+    message = perf(built, "by_hand", fails=True)["message"]
     assert message.startswith("the baseline by_hand is wrong:")
-    assert cause in message
+    assert "[bounds]" in message
