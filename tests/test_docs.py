@@ -36,6 +36,10 @@ def test_a_registry_example_passes_smoke(project, text):
     name = named[1] if named else (*shipped, "example")[0]
     shutil.copytree(REPOSITORY / "operators", project.root / "operators")
     project.write(f"registry/{name}.yaml", text)
+    if "kind: aclnn" in text:  # its checks are skipped here, so its reference only has to exist
+        project.write(
+            f"operators/{name}/reference.py", "def softmax(x, dim):\n    raise NotImplementedError\n"
+        )
     project.scons("target=host")
     expected = "skipped" if "kind: aclnn" in text else "passed"
     assert {row["status"] for row in project.results()} == {expected}

@@ -52,6 +52,8 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     library = None if under_fixture(context.toolchain) else find_catlass(context)
     if not library and not on_host_model(context):
         raise UnsupportedError(missing(context))
+    if library and on_host_model(context) and context.soc.arch != 2201:
+        raise UnsupportedError("CATLASS's headers for the 950 need interfaces that the host model lacks")
     headers = [*_HEADERS, assembly.kernel.header]
     headers += [*_EPILOGUE_HEADERS * bool(assembly.epilogue), *["tla/layout.hpp"] * assembly.kernel.tla]
     includes = [library] if library else [f"{context.folder}/standin", str(STANDIN)]

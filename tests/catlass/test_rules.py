@@ -144,6 +144,8 @@ def test_catlass_is_found_or_named(project):
     with pytest.raises(UserError, match="catlass= names nowhere, which is not CATLASS"):
         library(catlass="nowhere")
     project.write("lib/include/catlass/catlass.hpp", "")
+    with pytest.raises(UserError, match="headers for the 950 need interfaces that the host model lacks"):
+        library(catlass="lib", soc=A5, op=("mm",))
     clang = project.write("clang++", "#!/bin/sh\n")
     clang.chmod(0o755)
     assert (

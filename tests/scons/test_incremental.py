@@ -108,9 +108,9 @@ def _edits(project, rng):
 
     def kill():
         project.write("tools/armed", "")
-        project.write("operators/one/nested/value.h", "#define SCALE 9\n")
+        project.write("operators/one/only_int32.h", f"int edited = {rng.getrandbits(30)};\n")
         project.scons("build", "cxx=tools/cxx", fails=True)
-        project.write("operators/one/nested/value.h", "#define SCALE 2\n")
+        project.write("operators/one/only_int32.h", "// nothing yet\n")
 
     dtypes = rng.choice(["[float32, int32]", "[int32]", "[int16, int32]"])
     shadow = project.root / "operators/one/first/scale.h"
