@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 STATE = "build/.opreg"  # what opreg remembers between builds
+RESULTS = ("build/results.json", "build/junit.xml")
 HEADERS = (".h", ".hh", ".hpp", ".inc")
 
 

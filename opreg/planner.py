@@ -20,6 +20,7 @@ from opreg.plan import CHECKS, Check, Flags, Plan, Step, Unit, result_path
 from opreg.plugin import Backend
 from opreg.render import Renderer
 from opreg.selection import matches
+from opreg.toolchain.base import is_library_file
 
 # The compiler's own list of dependencies covers these, so they are not inputs of a check.
 _COMPILED = (".asc", ".c", ".cc", ".cce", ".cpp", ".cxx", ".md", *HEADERS)
@@ -48,10 +49,7 @@ def operator_flags(operator: Operator, context: Context) -> Flags:
     flags = Flags(
         defines=tuple(defines),
         includes=tuple(existing("includes", index) for index in range(len(data.get("includes", ())))),
-        libraries=tuple(
-            existing("libraries", i) if "/" in name or name.endswith((".so", ".a")) else name
-            for i, name in libraries
-        ),
+        libraries=tuple(existing("libraries", i) if is_library_file(name) else name for i, name in libraries),
     )
     if problems:
         raise UserError.of(problems)
@@ -102,7 +100,8 @@ class Planner:
         if library:
             objects = [step.outputs[0] for step in steps]
             link = context.toolchain.link(objects, library, context.soc, self._link_flags)
-            steps.append(replace(link, title=f"link {operator.name}"))
+            inputs = tuple(dict.fromkeys([*link.inputs, *self._users_libraries()]))
+            steps.append(replace(link, title=f"link {operator.name}", inputs=inputs))
         more = self.backend.steps(operator, built, library, context) if built else []
         manifest = self._manifest(library, baseline)
         self._files[f"{folder}/manifest.json"] = manifest.dumps()
@@ -131,6 +130,25 @@ class Planner:
             frozenset(context.probed),
             baseline=baseline,
         )
+
+    def _users_libraries(self) -> list[str]:
+        """The files that `linkflags=` names, and those that a -l finds in its -L folders."""
+        words = self.context.settings.linkflags
+        names = [*self._link_flags.libraries, *(word[2:] for word in words if word.startswith("-l"))]
+        folders = [
+            word[2:] or after
+            for word, after in zip(words, (*words[1:], ""), strict=False)
+            if word.startswith("-L")
+        ]
+        paths = [
+            word
+            for word in words
+            if not word.startswith("-") and word not in folders and is_library_file(word)
+        ]
+        paths += [
+            f"{folder}/lib{name}.{kind}" for folder in folders for name in names for kind in ("so", "a")
+        ]
+        return [path for path in paths if self.context.exists(path)]
 
     def _add_variant(self, variant: Variant) -> None:
         soc, archs = self.context.soc, self.operator.archs

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from opreg.files import write_atomically
+from opreg.files import RESULTS, write_atomically
 from opreg.plan import CHECKS, Plan
 
 FORMAT = 1
-FILES = ("build/results.json", "build/junit.xml")
+FILES = RESULTS
 MAX_TABLE_ROWS = 60
 
 Row = dict[str, Any]

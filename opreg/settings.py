@@ -153,6 +153,8 @@ def _convert(key: str, raw: Any) -> Any:
         raise ValueError("give one value")
     if isinstance(raw, list):
         return tuple(map(str, raw))
+    if isinstance(raw, float) and isinstance(default, str):
+        raise ValueError('quote it, as in "1.10": YAML reads it as a number, and drops zeros')
     text = str(raw).strip()
     if key in FILTERS:
         return tuple(word.strip() for word in text.replace("\uff0c", ",").split(",") if word.strip())

@@ -41,6 +41,7 @@ def test_settings_survive_being_passed_on(tmp_path):
         ([("cxxflags", "'open")], {}, "", "No closing quotation"),
         ([], {"OPREG_TAGRET": "npu"}, "", 'did you mean "OPREG_TARGET"?'),
         ([], {}, "seed: 1\ncahce: x", 'opreg.yaml:2:1: unknown setting "cahce"'),
+        ([], {}, "wheel_version: 1.10", "opreg.yaml:1:1: wheel_version cannot be"),
         ([], {}, "soc: [a, b]", "opreg.yaml:1:1: soc cannot be"),
     ],
 )

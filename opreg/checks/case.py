@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -215,3 +215,12 @@ def _leading(
     if others:
         return others[0]
     return (_DEFAULT_ROWS,) if tensor.shape else None
+
+
+def spec_from_text(operator: Operator, text: str, known: Iterable[str]) -> dict[str, Any]:
+    """The case that `case=rows:7,cols:4096` spells out. Any other text is a slip for one of the `known` names."""
+    words = text.replace("：", ":").replace("，", ",").replace("=", ":").split(",")
+    if not all(":" in word for word in words):
+        raise UserError(f'{operator.name} has no case "{text}"', remedy=suggest(text, known))
+    cells = {key.strip(): value.strip() for key, _, value in (word.partition(":") for word in words)}
+    return spec_from_cells(operator, cells)

@@ -15,14 +15,14 @@ from opreg.checks.case import (
     has_dtype,
     rank_counts,
     resolve,
-    spec_from_cells,
+    spec_from_text,
     spec_name,
 )
 from opreg.checks.declared import declared_cases, wants_standard
 from opreg.checks.fitting import Fitter
 from opreg.checks.standard import common_cases
 from opreg.checks.subject import Subject
-from opreg.errors import UserError, raise_errors, suggest
+from opreg.errors import UserError, raise_errors
 from opreg.model import Variant
 
 # Fitting must not turn a small proposal into a case that takes minutes.
@@ -108,12 +108,8 @@ class Selection:
         self.refused.clear()
         if named := [pick for pick in known if pick.case.name == text]:
             return named
-        words = text.replace("：", ":").replace("，", ",").replace("=", ":").split(",")
-        if not all(":" in word for word in words):
-            names = [*map(spec_name, self.declared), *(pick.case.name for pick in known)]
-            raise UserError(f'{self.operator.name} has no case "{text}"', remedy=suggest(text, names))
-        cells = {key.strip(): value.strip() for key, _, value in (word.partition(":") for word in words)}
-        return list(self._listed([spec_from_cells(self.operator, cells)]))
+        names = [*map(spec_name, self.declared), *(pick.case.name for pick in known)]
+        return list(self._listed([spec_from_text(self.operator, text, names)]))
 
     def _listed(self, specs: Iterable[Spec]) -> Iterator[_Pick]:
         """The user's cases. One that is illegal on every rank count is an error, not an omission."""

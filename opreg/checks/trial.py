@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from opreg.checks.diagnosis import Outcome
 from opreg.checks.references import Reference
 from opreg.checks.subject import Subject
 from opreg.checks.tolerance import choose_rule, judge, marker
+from opreg.execute.jobs import memory_limit
 from opreg.model import Variant
 from opreg.runtime.arrays import Array, bits
 from opreg.runtime.errors import UnavailableError
@@ -36,20 +35,12 @@ def require_memory(case: Case, variant: Variant) -> None:
         raise UnavailableError(
             f"too large: its tensors take {size:,} bytes, and the limit is {MAX_CASE_BYTES:,}"
         )
-    needed, memory = 2 * size + _WORKING_BYTES * case.elements, _memory()
+    needed, memory = 2 * size + _WORKING_BYTES * case.elements, memory_limit()
     if needed > memory // 2:
         raise UnavailableError(
             f"too large here: its tensors take {size:,} bytes, and checking them about {needed:,}, "
             f"over half of the {memory:,} bytes of memory"
         )
-
-
-def _memory() -> int:
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for file in (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")):
-        if os.access(file, os.R_OK) and (text := file.read_text().strip()).isdecimal():
-            limits.append(int(text))
-    return min(limits)
 
 
 class Trial:

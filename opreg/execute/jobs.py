@@ -12,17 +12,21 @@ BYTES_PER_JOB = 2 << 30  # a compiler's peak on a template-heavy unit
 
 def default_jobs(cores: int | None = None, system: Path = Path("/")) -> int:
     """The least of the usable cores, the cgroup's CPU quota, and what its memory limit allows."""
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    limits = [cores or len(os.sched_getaffinity(0)), memory // BYTES_PER_JOB]
+    limits = [cores or len(os.sched_getaffinity(0)), memory_limit(system) // BYTES_PER_JOB]
     for group in _cgroups(system):
-        for name in ("memory.max", "memory.limit_in_bytes"):
-            limits += [limit // BYTES_PER_JOB for limit in _numbers(group / name)]
         quota = _numbers(group / "cpu.max") or _numbers(group / "cpu.cfs_quota_us") + _numbers(
             group / "cpu.cfs_period_us"
         )
         if len(quota) == 2 and quota[1]:
             limits.append(math.ceil(quota[0] / quota[1]))
     return max(1, min(limits))
+
+
+def memory_limit(system: Path = Path("/")) -> int:
+    """The bytes of the machine's memory, or of the cgroup's limit."""
+    files = [group / name for group in _cgroups(system) for name in ("memory.max", "memory.limit_in_bytes")]
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return min([physical, *(limit for file in files for limit in _numbers(file))])
 
 
 def _cgroups(system: Path) -> Iterator[Path]:

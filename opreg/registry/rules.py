@@ -22,6 +22,7 @@ def check_rules(operator: Operator) -> Iterator[Problem]:
     for path, expression in _expressions(operator):
         yield from check_expression(operator, expression, path)
     yield from _socs(operator)
+    yield from _tolerances(operator)
     document = operator.document
     if operator.kind and "kernel" in document.data:
         yield document.problem(("kernel",), "a kind generates its own kernel", "remove `kind` or `kernel`")
@@ -104,6 +105,26 @@ def _dimensions(operator: Operator) -> Iterator[Problem]:
     for path, dim in _expressions(operator):
         if path[2:3] == ("shape",) and outputs.intersection(dim.tensors):
             yield operator.document.problem(path, "a shape cannot depend on an output", "use the inputs")
+
+
+def _tolerances(operator: Operator) -> Iterator[Problem]:
+    """Beside `mismatch`, `atol` counts whole steps of an integer, which would let any float pass."""
+    data = operator.document.data
+    holders = [
+        ((), data),
+        *(((side, n), keys or {}) for side in ("inputs", "outputs") for n, keys in data[side].items()),
+    ]
+    for path, keys in holders:
+        tolerance = keys.get("tolerance", {})
+        rules = [
+            ((), tolerance),
+            *(((key,), rule) for key, rule in tolerance.items() if isinstance(rule, dict)),
+        ]
+        for inner, rule in rules:
+            if "mismatch" in rule and "atol" in rule and "rtol" in rule:
+                remedy = "give the integer output or dtype a tolerance of its own"
+                message = "this `atol` would serve both integers, with `mismatch`, and floats, with `rtol`"
+                yield operator.document.problem((*path, "tolerance", *inner, "atol"), message, remedy)
 
 
 def _socs(operator: Operator) -> Iterator[Problem]:

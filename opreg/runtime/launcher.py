@@ -146,6 +146,10 @@ class AclLauncher(Launcher):
 
         Leaving the block waits for the stream, fetches the outputs and frees the memory.
         """
+        if call.ranks > 1:
+            raise UnavailableError(
+                f"the {self.manifest.operator.backend} backend runs one rank, not {call.ranks}"
+            )
         acl = self.acl
         arrays = {name: array for name, array in {**inputs, **outputs}.items() if array is not None}
         guard = _GUARD if call.checked and not acl.modelled else _GUARD[:0]

@@ -13,7 +13,7 @@ import SCons.SConsign
 import SCons.Script
 
 from opreg.errors import UserError, raise_errors, suggest
-from opreg.files import STATE
+from opreg.files import RESULTS, STATE
 from opreg.registry.index import select_names
 from opreg.scons.lock import lock_project
 from opreg.scons.stamps import Stamps
@@ -21,6 +21,7 @@ from opreg.selection import unmatched
 from opreg.settings import Settings, read_settings
 
 ALIASES = ("smoke", "build", "precision", "perf", "test", "compile_commands", "design", "wheel")
+DEPTH = {"smoke": 1, "precision": 2, "test": 2, "perf": 3}  # how many of the checks each alias runs
 
 
 def declare(own_settings: Collection[str]) -> None:
@@ -63,6 +64,10 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
         if goals:
             _clean(settings, dry=dry)
         return
+    if not dry and set(goals) & DEPTH.keys():
+        # A run that ends before its checks must not leave the last run's passes for CI to read.
+        for path in RESULTS:
+            (settings.root / path).unlink(missing_ok=True)
     names = select_names(settings.root, settings.op)
     stamps = Stamps(settings)
     # Only `build` can be settled by stamps. The user's own targets may depend on it, so it is always declared.

@@ -23,15 +23,13 @@ from opreg.hardware import DEFAULT_SOCS
 from opreg.plan import CHECKS, Plan
 from opreg.project import Planned, Project
 from opreg.scons.display import Display
-from opreg.scons.entry import announce
+from opreg.scons.entry import DEPTH, announce
 from opreg.scons.jobs import Jobs
 from opreg.scons.nodes import Graph
 from opreg.scons.stamps import Stamps, WatchedEnviron
 from opreg.scons.watched import Watcher
 from opreg.selection import unmatched
 from opreg.settings import Settings
-
-_DEPTH = {"smoke": 1, "precision": 2, "test": 2, "perf": 3}  # how many of CHECKS each alias runs
 
 
 class Session:
@@ -43,7 +41,7 @@ class Session:
         self._goals = goals
         self._stamps = stamps
         self._dry = dry
-        self._checks = CHECKS[: max((_DEPTH.get(goal, 0) for goal in goals), default=0)]
+        self._checks = CHECKS[: max((DEPTH.get(goal, 0) for goal in goals), default=0)]
         self._environ = WatchedEnviron(settings.environ)
         self._project = Project(settings._replace(environ=self._environ))
         self._inventory = Inventory(settings.root)
@@ -103,7 +101,8 @@ class Session:
 
     def _declare_nodes(self, plans: Sequence[Plan], errors: Sequence[Problem]) -> None:
         jobs = self._jobs
-        everything = [each for plan in plans for each in (plan.baseline, plan) if each]
+        # An operator that is another's baseline too is planned twice, and its own plan has the last word.
+        everything = [*(plan.baseline for plan in plans if plan.baseline), *plans]
         shared = next((plan.support for plan in everything if plan.support), ())
         for plan in everything:
             self._write(plan)
@@ -120,7 +119,7 @@ class Session:
         refusal = [self._graph.add([f"{STATE}/errors"], partial(self._refuse, errors), [])] if errors else []
         built = [*refusal, *jobs.longest_first(built)]
         self._graph.alias("build", built)
-        for alias, depth in _DEPTH.items():
+        for alias, depth in DEPTH.items():
             self._graph.alias(alias, [*built, *(node for kind in CHECKS[:depth] for node in checks[kind])])
         for alias in set(self._goals) & products.WRITERS.keys():
             nodes = []

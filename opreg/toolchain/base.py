@@ -53,3 +53,8 @@ class Toolchain(Protocol):
 
     def runtime(self, soc: Soc) -> tuple[str, Mapping[str, str]]:
         """The path of the library that exports ACL, and the variables that a process needs to load it."""
+
+
+def is_library_file(library: str) -> bool:
+    """Whether an item of `Flags.libraries` is a file's path, as opposed to a name for -l."""
+    return "/" in library or library.endswith((".a", ".so", ".o"))

@@ -12,6 +12,7 @@ from opreg.hardware import Soc
 from opreg.plan import Flags, Step
 from opreg.settings import Settings
 from opreg.toolchain import releases
+from opreg.toolchain.base import is_library_file
 from opreg.toolchain.device import describe_soc, probe_soc_name
 from opreg.toolchain.discover import watched_places
 from opreg.toolchain.environment import DEVICES, DRIVER_FOLDERS, toolkit_variables
@@ -134,7 +135,7 @@ class CannToolchain:
         self._require(soc)
         record = self._record
         groups = [*record.link, releases.SHARED, *(record.sanitize_link if self._settings.sanitize else ())]
-        files = [name for name in flags.libraries if _is_file(name)]
+        files = [name for name in flags.libraries if is_library_file(name)]
         own = [name if name in files else f"-l{name}" for name in flags.libraries]
         folders = [*flags.library_dirs, *self.toolkit.library_folders(), *self.toolkit.stub_folders()]
         argv = [
@@ -259,7 +260,3 @@ def _core(soc: Soc, flags: Flags) -> str:
 
 def _linked(names: Iterable[str]) -> list[str]:
     return [f"-l{name}" for name in names]
-
-
-def _is_file(library: str) -> bool:
-    return "/" in library or library.endswith((".a", ".so", ".o"))

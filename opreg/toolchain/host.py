@@ -19,6 +19,7 @@ from opreg.hostmodel.arguments import CANN_LIBRARIES
 from opreg.hostmodel.driver import COMMON_FLAGS, PREFIX_MAP
 from opreg.plan import Flags, Step
 from opreg.settings import Settings
+from opreg.toolchain.base import is_library_file
 from opreg.toolchain.discover import watched_places
 from opreg.toolchain.wrappers import programs_behind, read_head
 
@@ -203,7 +204,7 @@ class HostToolchain:
         )
 
     def link(self, objects: Sequence[str], output: str, soc: Soc, flags: Flags) -> Step:
-        files = [name for name in flags.libraries if "/" in name or name.endswith((".so", ".a", ".o"))]
+        files = [name for name in flags.libraries if is_library_file(name)]
         names = [name for name in flags.libraries if name not in CANN_LIBRARIES]
         model = os.path.relpath(PurePosixPath(self.library).parent, PurePosixPath(output).parent)
         argv = [

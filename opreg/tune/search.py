@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from opreg.checks.case import resolve, spec_from_cells, spec_name
+from opreg.checks.case import resolve, spec_from_text, spec_name
 from opreg.checks.declared import declared_cases
-from opreg.errors import UserError, suggest
+from opreg.errors import UserError
 from opreg.execute.jobs import default_jobs
 from opreg.files import write_atomically
 from opreg.project import Project
@@ -53,12 +53,7 @@ class Search:
         wanted = self._project.settings.case
         if not wanted or wanted in declared:
             return {name: spec for name, spec in declared.items() if wanted in ("", name)}
-        if ":" not in wanted:
-            raise UserError(f'{self.operator.name} has no case "{wanted}"', remedy=suggest(wanted, declared))
-        cells = {
-            key.strip(): value.strip() for key, _, value in (w.partition(":") for w in wanted.split(","))
-        }
-        spec = spec_from_cells(self.operator, cells)
+        spec = spec_from_text(self.operator, wanted, declared)
         resolve(self.operator, self.soc, spec)
         return {spec_name(spec): spec}
 

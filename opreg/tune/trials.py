@@ -55,9 +55,9 @@ class Trials:
         }
         self._keys["cases"] = [*["standard"] * wants_standard(operator), *shapes]
         context = hashlib.sha256(
-            repr((self._keys, self._settings.arguments(), project.code_identity)).encode()
+            repr((self._keys, self._settings.arguments(), project.toolchain.folder)).encode()
         )
-        for path in walk_files(project.root, operator.folder):
+        for path in (*walk_files(project.root, operator.folder), *project.code_files):
             context.update((project.root / path).read_bytes())
         self._context = context.hexdigest()
         self._mirror(project.root)

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opreg.cli.compile import run_driver
 from opreg.settings import Settings
+from opreg.toolchain.standalone import run_driver
 
 KERNELS = Path(__file__).parent / "kernels"
 

@@ -110,6 +110,7 @@ MANY = "[float16, bfloat16, float32, int8, int16, int32, int64, uint8, uint16, u
         ("backend: ascendc", "1:1: the operator has no formula, kernel or kind"),
         ("backend: ascendc\nkind: nothing", '2:7: unknown kind "nothing"'),
         (BASE + "schema: 2", "3:9: the file has format 2, and this opreg reads up to 1"),
+        (BASE + "tolerance: {rtol: 1e-3, mismatch: 1e-3, atol: 1}", "3:47: this `atol` would serve both"),
         (BASE + "tolerance: {rtol: -1}", '3:19: "rtol" must be at least 0'),
         (BASE + "tolerance: {rtol: .nan}", '3:19: "rtol" cannot be NaN'),
         (BASE + "tolerance: {rtol: tight}", "3:19: \"rtol\" must be a number, but is 'tight'"),

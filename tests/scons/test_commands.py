@@ -198,3 +198,17 @@ def test_a_build_for_the_opreg_command_writes_only_in_the_project(built):
     build_operator(Settings(built.root, built.environ), "one")
     assert (built.root / "build/.opreg/sconsign.dblite").exists()
     assert not (PACKAGE / "scons/build").exists()
+
+
+def test_a_run_that_is_refused_leaves_no_old_results(built):
+    built.write("registry/two.yaml", TOY + "colour: red")
+    built.scons(fails=True)
+    assert not list(built.root.glob("build/[rj]*.*"))
+
+
+def test_a_backend_for_one_rank_does_not_pretend_to_run_two(built):
+    built.write("registry/one.yaml", TOY + "ranks: [2]")
+    built.scons("op=one", "dtype=int32")
+    assert [(row["status"], row["message"]) for row in built.results()] == [
+        ("skipped", "the toy backend runs one rank, not 2")
+    ]

@@ -156,3 +156,12 @@ def test_any_history_gives_what_a_clean_build_gives(make_project, seed):
         )
         clean.scons("build", "cxx=tools/cxx")
         assert products(project) == products(clean)
+
+
+@pytest.mark.parametrize("flags", ["lib/libmine.a", "-Llib -lmine", "-L lib -lmine"])
+def test_a_changed_archive_links_again(built, flags):
+    words = ("build", "op=one", "dtype=int32", f"linkflags={flags}")
+    built.write("lib/libmine.a", "!<arch>\n")
+    built.scons(*words)
+    built.write("lib/libmine.a", "!<thin>\n")
+    assert ran(built.scons(*words)) == ["link one"]
