@@ -13,6 +13,7 @@ import operator
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from opreg.errors import Location, UserError, suggest
@@ -82,12 +83,12 @@ class Expression:
         except _GrammarError as error:
             raise UserError(f'{error.args[0]} in "{text[:80]}"', location, error.args[1]) from None
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The dimensions, attrs and built-in values that it reads."""
         return tuple(dict.fromkeys(self._root.leaves("name")))
 
-    @property
+    @cached_property
     def tensors(self) -> tuple[str, ...]:
         """The tensors whose `numel` it reads."""
         return tuple(dict.fromkeys(self._root.leaves("numel")))
@@ -119,6 +120,8 @@ class Expression:
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         """Its value. The element count of a tensor x is `values["numel(x)"]`."""
+        if self._root.kind == "name":  # most dimensions are, and searches over shapes ask for thousands
+            return values[self._root.value]
 
         def visit(node: _Node) -> Any:
             if node.operands:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from opreg.document import Document
@@ -131,17 +132,17 @@ class Operator:
         """Where its hand-written files are, from the project's root."""
         return f"operators/{self.name}"
 
-    @property
+    @cached_property
     def tensors(self) -> tuple[Tensor, ...]:
         """The inputs, then the outputs: the order of the C arguments. One updated in place appears once."""
         return (*self.inputs, *(tensor for tensor in self.outputs if tensor.name not in self.in_place))
 
-    @property
+    @cached_property
     def in_place(self) -> frozenset[str]:
         """The names that are both an input and an output."""
         return frozenset(tensor.name for tensor in self.inputs) & {tensor.name for tensor in self.outputs}
 
-    @property
+    @cached_property
     def dimensions(self) -> tuple[str, ...]:
         """The named dimensions of the inputs' shapes, in order of first use."""
         given = {"cores", "ub_bytes", "ranks", *(attr.name for attr in self.attrs)}
