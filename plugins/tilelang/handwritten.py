@@ -7,8 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from opreg.document import Document, KeyPath
 from opreg.errors import Location, Problem, UserError, raise_errors, suggest
 from opreg.expressions import Expression
+from opreg.hardware import DTYPES, find_dtype
 from opreg.model import Operator, Variant
 from opreg.registry.rules import check_expression
 
@@ -38,7 +40,7 @@ def describe(operator: Operator, variant: Variant, root: Path) -> dict[str, Any]
     functions = _functions(root, script, document.locate(*path("source")))
     entry = keys.get("entry") or (next(iter(functions)) if len(functions) == 1 else "")
     if isinstance(entry, Mapping):
-        entry = entry.get(variant.dtype.name, "")
+        entry = _entries(document, path("entry"), entry).get(variant.dtype.name, "")
     if entry not in functions:
         message = (
             f'{script} has no function "{entry}" under tilelang.jit'
@@ -83,6 +85,19 @@ def describe(operator: Operator, variant: Variant, root: Path) -> dict[str, Any]
     ]
     raise_errors(problems)
     return {"script": script, "entry": entry, "args": given}
+
+
+def _entries(document: Document, path: KeyPath, given: Mapping[str, str]) -> dict[str, str]:
+    """The functions by the canonical name of their dtype. Raises UserError."""
+    entries: dict[str, str] = {}
+    for spelling, function in given.items():
+        dtype, place = find_dtype(spelling), document.locate(*path, spelling, key=True)
+        if dtype is None:
+            raise UserError(f'unknown dtype "{spelling}"', place, suggest(spelling, DTYPES))
+        if dtype.name in entries:
+            raise UserError(f"{dtype.name} has two entries", place, "remove one")
+        entries[dtype.name] = function
+    return entries
 
 
 def _functions(root: Path, script: str, place: Location) -> dict[str, ast.FunctionDef]:
