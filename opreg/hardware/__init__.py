@@ -1,6 +1,17 @@
 """SoCs, dtypes and capacities, as data."""
 
 from opreg.hardware.dtypes import DTYPES, DType, find_dtype
+from opreg.hardware.launches import MAX_BLOCKS, system_workspace
 from opreg.hardware.socs import DEFAULT_SOCS, SOCS, Soc, find_soc
 
-__all__ = ["DEFAULT_SOCS", "DTYPES", "SOCS", "DType", "Soc", "find_dtype", "find_soc"]
+__all__ = [
+    "DEFAULT_SOCS",
+    "DTYPES",
+    "MAX_BLOCKS",
+    "SOCS",
+    "DType",
+    "Soc",
+    "find_dtype",
+    "find_soc",
+    "system_workspace",
+]

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -20,6 +20,14 @@ from opreg.errors import Problem, UserError, suggest
 from opreg.hookspecs import Context, hookimpl
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Harness, Step, Unit
+
+# The keys that only some families read: those families, and what the key needs.
+_READERS = {
+    "tile_length": (("formula",), "a kernel that is generated from a `formula`"),
+    "matmuls": (("matmul", "kernel"), "`kind: matmul` or a hand-written `kernel`"),
+    "aclnn": (("aclnn",), "`kind: aclnn`"),
+    "kernel": (("kernel",), "an operator without `kind`, since a kind brings its own kernel"),
+}
 
 
 @cache
@@ -43,6 +51,17 @@ def _family(document: Document) -> ModuleType:
         return _families()["formula"]
     remedy = "add one of them, such as `formula: y = x + 1`"
     raise UserError("the operator has no formula, kernel or kind", document.locate(), remedy)
+
+
+def _unread_keys(document: Document) -> Iterator[Problem]:
+    """The keys of other families, which this one would silently ignore."""
+    family = _family(document).__name__.rpartition(".")[2]
+    profiles = [(("profiles", name), keys) for name, keys in document.data.get("profiles", {}).items()]
+    for path, keys in [((), document.data), *profiles]:
+        for key, (readers, needs) in _READERS.items():
+            if key in keys and family not in readers:
+                place = document.locate(*path, key, key=True)
+                yield Problem(f'"{key}" has no meaning here', place, f"remove it: it is for {needs}")
 
 
 def _ask(document: Document, function: str, *arguments: object) -> Any:
@@ -74,7 +93,9 @@ def opreg_defaults(document: Document) -> Defaults | None:
 
 @hookimpl
 def opreg_validate(operator: Operator, context: Context) -> Iterable[Problem]:
-    return _ask(operator.document, "validate", operator, context) or ()
+    return (
+        list(_unread_keys(operator.document)) or _ask(operator.document, "validate", operator, context) or ()
+    )
 
 
 @hookimpl

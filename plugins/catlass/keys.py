@@ -11,6 +11,7 @@ from opreg import matmul
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors, suggest
 from opreg.model import Defaults
+from opreg.registry.fixed import changed_tensors, foreign_names
 
 from .records import ARCH_TAGS, Policy, catalogue
 
@@ -158,23 +159,7 @@ def _quantised(keys: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _foreign_keys(document: Document, keys: Mapping[str, Any]) -> list[Problem]:
-    """A kind fixes its tensors and their shapes."""
-    kind = document.data["kind"]
-    problems = []
-    for side in ("inputs", "outputs"):
-        for name, tensor in document.data.get(side, {}).items():
-            if name not in keys[side]:
-                location = document.locate(side, name, key=True)
-                problems.append(
-                    Problem(f'{kind} has no "{name}" among its {side}', location, suggest(name, keys[side]))
-                )
-                continue
-            for key in {"shape", "optional", "broadcast"} & tensor.keys():
-                if tensor[key] != keys[side][name].get(key, False):
-                    remedy = "remove it; transpose_a and transpose_b choose the layouts"
-                    problems.append(
-                        document.problem((side, name, key), f'{kind} fixes "{key}" of {name}', remedy)
-                    )
+    problems = [*foreign_names(document, keys), *changed_tensors(document, keys)]
     if "formula" in document.data:
         problems.append(document.problem(("formula",), "this backend takes no formula", "remove it"))
     return problems

@@ -12,6 +12,7 @@ from opreg import abi
 from opreg.abi.names import cpp_expression, cpp_name
 from opreg.errors import UnsupportedError
 from opreg.expressions import Expression
+from opreg.hardware import MAX_BLOCKS
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 from opreg.plan import Flags, Step, Unit
@@ -22,7 +23,6 @@ from .dialect import platform
 from .generate import Script
 from .generate.formula import FormulaScript
 from .generate.interface import Quantity
-from .generate.matmul import MAX_BLOCKS
 from .generate.script import script_name
 
 HERE = Path(__file__).parent

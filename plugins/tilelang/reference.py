@@ -16,7 +16,7 @@ from opreg.matmul.reference import operands
 from opreg.model import Defaults, Operator
 from opreg.registry.parse import parse_operator, with_defaults
 
-from .generate.matmul import PRODUCT, epilogue, epilogue_dtypes
+from .generate.epilogue import PRODUCT, epilogue, epilogue_dtypes
 
 
 def fused(

@@ -32,7 +32,7 @@ def plan(project, text, **settings):
         ("kind: gather\nattrs: {dim: {type: float}}", "3:21: dim is of type int in gather"),
         (
             "kind: scatter_add\ninputs: {src: {optional: true}}",
-            "3:26: no input of scatter_add takes `optional`",
+            "3:26: src of scatter_add takes no `optional`",
         ),
     ],
 )

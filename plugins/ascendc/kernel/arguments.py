@@ -10,14 +10,12 @@ from typing import Any, Literal
 from opreg.document import KeyPath
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
-from opreg.hardware import SOCS, Soc
+from opreg.hardware import MAX_BLOCKS, SOCS, Soc
 from opreg.registry.rules import check_expression
 
 from .declarations import Parameter, core_count, waits_for_other_cores
 from .spec import Kernel
 
-# The launch interface takes a block count of 16 bits.
-MAX_BLOCKS = 65535
 # In `args`, a null pointer.
 ABSENT = "nullptr"
 _SOC_VALUES = ("cores", "ub_bytes")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from opreg.errors import Problem, UserError, raise_errors
+from opreg.hardware import system_workspace
 from opreg.hookspecs import Context
 from opreg.plan import Flags, Unit
 
@@ -19,8 +20,7 @@ from .spec import Kernel
 TEMPLATES = Path(__file__).with_name("templates")
 INCLUDE = Path(__file__).with_name("include")
 
-# RESERVED_WORKSPACE of asc-devkit's kernel_utils_constants.h, where it is not 16 MiB, and the calls that skip it.
-_SYSTEM_WORKSPACE = {2002: 2 * 2**20}
+# The calls that need the system's workspace, or skip it.
 _SYSTEM_USE = re.compile(r"\b(?:__kfc_workspace__|GetUserWorkspace|GetSysWorkSpacePtr|SetSysWorkspace\w*)\b")
 
 
@@ -49,7 +49,7 @@ def direct_unit(kernel: Kernel, context: Context) -> Unit:
     soc = context.soc
     check_template(kernel)
     _check_standalone(kernel)
-    reserved = _SYSTEM_WORKSPACE.get(soc.arch, 16 * 2**20) if _SYSTEM_USE.search(kernel.code) else 0
+    reserved = system_workspace(soc) if _SYSTEM_USE.search(kernel.code) else 0
     buffers = ["workspace"] if reserved or "workspace" in kernel.keys else []
     default = [*(tensor.name for tensor in kernel.operator.tensors), *buffers]
     parsers: list[Callable[[], Any]] = [

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from opreg.errors import Problem, suggest
+from opreg.errors import Problem
 from opreg.model import Operator
+from opreg.registry.fixed import changed_tensors, foreign_names
 
 FLOATS = ("float32", "float16", "bfloat16")
 _ANY_BITS = (*FLOATS, "int16", "uint16", "int32", "uint32")
@@ -95,20 +96,12 @@ def signature_of(operator: Operator) -> Signature:
 def departures(operator: Operator) -> Iterator[Problem]:
     """Where the file asks for what its kind's kernels do not do."""
     document, kind, signature = operator.document, operator.kind, signature_of(operator)
-    for section in ("inputs", "outputs", "attrs"):
-        known = signature.keys[section]
-        for name in (name for name in document.data[section] if name not in known):
-            place = document.locate(section, name, key=True)
-            yield Problem(f'{kind} has no "{name}" among its {section}', place, suggest(name, known))
+    yield from foreign_names(document, signature.keys)
+    yield from changed_tensors(document, signature.keys)
     for attr in operator.attrs:
         if (wanted := signature.keys["attrs"].get(attr.name, {}).get("type", attr.type)) != attr.type:
             path = ("attrs", attr.name, "type")
             yield document.problem(path, f"{attr.name} is of type {wanted} in {kind}", "remove `type`")
-    for tensor in operator.inputs:
-        for key in (key for key in ("optional", "broadcast") if getattr(tensor, key)):
-            yield document.problem(
-                ("inputs", tensor.name, key), f"no input of {kind} takes `{key}`", "remove it"
-            )
     if "formula" in document.data:
         place = document.locate("formula", key=True)
         yield Problem(f"{kind} takes no formula", place, "keep either `kind` or `formula`")

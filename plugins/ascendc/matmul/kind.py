@@ -8,10 +8,12 @@ from typing import Any
 
 from opreg.document import Document
 from opreg.errors import Problem
+from opreg.hardware import system_workspace
 from opreg.hookspecs import Context
 from opreg.matmul import signature
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Unit
+from opreg.registry.fixed import changed_tensors, foreign_names
 
 from .config import Matmul, Triple, matmuls, round_up
 from .dispatch import limits
@@ -19,7 +21,6 @@ from .header import ARCHS, TEMPLATES, with_matmuls
 
 _SIGNATURE_KEYS = ("transpose_a", "transpose_b", "bias")
 _DEFAULT_PROFILES = {"default": {"matmuls": {"mm": {"single_core": [128, 256, 65_535]}}}}
-_SYSTEM_WORKSPACE = 16 * 2**20  # what GetLibApiWorkSpaceSize gives on A2, A3 and the 950
 
 
 def _entries(document: Document) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:
@@ -44,10 +45,6 @@ def structure_problems(operator: Operator) -> Iterator[Problem]:
             yield document.problem(
                 (*path, "matmuls"), message, "write `matmuls: {mm: {single_core: [M, N, K]}}`"
             )
-        if "kernel" in profile.options:
-            yield document.problem(
-                (*path, "kernel"), "`kind: matmul` generates the kernel", "remove one of the two"
-            )
     entries = list(_entries(document))
     for path, entry in entries:
         for key in _SIGNATURE_KEYS:
@@ -62,29 +59,12 @@ def structure_problems(operator: Operator) -> Iterator[Problem]:
             if name.upper() != "ND":
                 remedy = "`kind: matmul` takes row-major tensors; NZ needs a hand-written kernel"
                 yield document.problem((*path, "formats", role), f"{role} cannot be {name}", remedy)
-    yield from _tensor_problems(operator)
-
-
-def _tensor_problems(operator: Operator) -> Iterator[Problem]:
-    document = operator.document
+    if "formula" in document.data:
+        remedy = "keep either `kind` or `formula`; `backend: tilelang` takes a formula as the epilogue"
+        yield Problem("matmul takes no formula in this backend", document.locate("formula", key=True), remedy)
     implied = defaults(document).keys
-    for side in ("inputs", "outputs"):
-        for name, keys in document.data[side].items():
-            if name not in implied[side]:
-                remedy = (
-                    "add `bias: true` to its Matmul"
-                    if name == "bias"
-                    else f"it has {', '.join(implied[side])}"
-                )
-                location = document.locate(side, name, key=True)
-                yield Problem(f'`kind: matmul` has no "{name}" among its {side}', location, remedy)
-            elif list(keys["shape"]) != implied[side][name]["shape"]:
-                remedy = "remove it; `transpose_a` and `transpose_b` in the Matmul turn an operand"
-                yield document.problem((side, name, "shape"), f"the kind sets the shape of {name}", remedy)
-            elif keys.get("optional") and name != "bias":
-                yield document.problem(
-                    (side, name, "optional"), f"{name} cannot be absent", "only the bias can"
-                )
+    yield from foreign_names(document, implied, {"bias": "add `bias: true` to its Matmul"})
+    yield from changed_tensors(document, implied, optional=["bias"])
 
 
 def block_shape(matmul: Matmul) -> Triple:
@@ -96,7 +76,7 @@ def block_shape(matmul: Matmul) -> Triple:
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     (matmul,) = matmuls(operator, variant, context.soc)
     block = block_shape(matmul)
-    workspace = _SYSTEM_WORKSPACE if matmul.shared else 0
+    workspace = system_workspace(context.soc) if matmul.shared else 0
     values = {
         "matmul": matmul,
         "block": block,

@@ -16,9 +16,10 @@ from opreg.formula.schedule import Sweep, sweeps
 from opreg.formula.types import integer_range
 from opreg.hardware import DType
 
+from .epilogue import PRODUCT
 from .formula import FormulaScript
 from .interface import Interface
-from .matmul import PRODUCT, MatmulScript
+from .matmul import MatmulScript
 from .primitives import SCALAR_FORMS
 from .script import frame
 from .statements import Statements

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,15 +11,16 @@ from opreg import matmul
 from opreg.abi.names import cpp_name
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors
-from opreg.formula import formula_defaults, parse_formula
-from opreg.formula.extents import ONE, Extent
-from opreg.formula.graph import REDUCTIONS, ordered
+from opreg.formula import parse_formula
+from opreg.formula.extents import Extent
 from opreg.formula.lower import lower
-from opreg.hardware import DTYPES, DType, Soc
+from opreg.hardware import MAX_BLOCKS, Soc
 from opreg.model import Defaults, Operator, Variant
+from opreg.registry.fixed import changed_tensors, foreign_names
 
 from ..dialect import AUTO_COMBINE, AUTO_SYNC, MEMORY_PLANNING, PASS_KEYS, capacities, staging_bytes
 from .buffers import LANES
+from .epilogue import PRODUCT, accumulator, epilogue, epilogue_dtypes, epilogue_tensors
 from .formula import COLUMN_UNIT, LEAST_TILE, key_path, overflow, type_problems
 from .golden import golden
 from .interface import Interface, Quantity, View
@@ -27,9 +28,7 @@ from .script import facts, frame, option
 from .text import identifier
 from .vector import VectorCode
 
-PRODUCT = "product"
 FRACTAL = 16
-MAX_BLOCKS = 65535  # of a launch
 
 _RESULTS: dict[str, tuple[str, ...]] = {
     "float16": ("float16", "float32"),
@@ -39,68 +38,17 @@ _RESULTS |= {"float32": ("float32",), "int8": ("int32",)}
 _AXES = ("block_M", "block_N", "block_K")
 
 
-def epilogue(document: Document) -> Document | None:
-    """The epilogue as an operator of its own, whose first input is the product."""
-    data = document.data
-    if "formula" not in data and not data.get("bias"):
-        return None
-    inputs = {name: keys for name, keys in data.get("inputs", {}).items() if name not in ("a", "b")}
-    if data.get("bias"):
-        inputs["bias"] = {"shape": ["n"], **inputs.get("bias", {})}
-    outputs = {
-        name: {"shape": ["m", "n"], **(keys or {})}
-        for name, keys in (data.get("outputs") or {"c": {}}).items()
-    }
-    keys = {"formula": f"c = {PRODUCT} + bias", **data, "inputs": {PRODUCT: {"shape": ["m", "n"]}, **inputs}}
-    return replace(document, data={**keys, "outputs": outputs})
-
-
 def defaults(document: Document) -> Defaults:
     """Raises UserError."""
     flags = {key: bool(document.data.get(key)) for key in ("transpose_a", "transpose_b", "bias")}
     base = matmul.signature(document, **flags)
     if not (own := epilogue(document)):
+        remedies = {"bias": "add `bias: true`"}
+        raise_errors([*foreign_names(document, base.keys, remedies), *changed_tensors(document, base.keys)])
         return base
-    formula = parse_formula(own)
-    whole = (Extent.term("m"), Extent.term("n"))
-    problems = [
-        document.problem(
-            ("formula",), f"an epilogue cannot use {node.op}", "it sees one block of the product at a time"
-        )
-        for node in ordered(formula.syntax.outputs.values())
-        if node.op in (*REDUCTIONS, "slice", "concat")
-    ]
-    for name, axes in formula.layout.shapes.items():
-        side = "outputs" if name in formula.syntax.outputs else "inputs"
-        pairs = list(zip(axes.dims[::-1], whole[::-1], strict=False)) if axes else []
-        fits = axes and not axes.batch and len(axes.dims) <= 2 and all(a in (b, ONE) for a, b in pairs)
-        keys = own.data[side].get(name) or {}
-        if not fits or keys.get("broadcast") or (side == "outputs" and name in formula.syntax.inputs):
-            remedy = "an input is [m, n], [n], [m, 1] or [1], and an output is a new [m, n]"
-            problems.append(
-                document.problem((side, name), f"an epilogue cannot take {name} in this form", remedy)
-            )
-    if "c" not in formula.syntax.outputs:
-        problems.append(
-            document.problem(("formula",), "the epilogue does not assign c", f"write `c = {PRODUCT} ...`")
-        )
-    raise_errors(problems)
-    implied = formula_defaults(own).keys
-    inputs = {name: keys for name, keys in implied["inputs"].items() if name != PRODUCT}
-    tensors = {"inputs": {**inputs, **base.keys["inputs"]}, "outputs": implied["outputs"]}
-    tensors["inputs"] = {name: tensors["inputs"][name] for name in dict.fromkeys(["a", "b", *inputs])}
-    return replace(base, keys={**base.keys, **tensors})
-
-
-def accumulator(dtypes: Mapping[str, DType]) -> DType:
-    return DTYPES["float32" if dtypes["a"].kind == "float" else "int32"]
-
-
-def epilogue_dtypes(dtypes: Mapping[str, DType]) -> dict[str, DType]:
-    return {
-        PRODUCT: accumulator(dtypes),
-        **{name: each for name, each in dtypes.items() if name not in ("a", "b")},
-    }
+    operands = base.keys["inputs"]
+    raise_errors(changed_tensors(document, {"inputs": {name: operands[name] for name in "ab"}}))
+    return replace(base, keys={**base.keys, **epilogue_tensors(own, operands)})
 
 
 class MatmulScript:

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from opreg import hostmodel
 from opreg.errors import UnsupportedError
+from opreg.hardware import MAX_BLOCKS
 from opreg.hookspecs import Context
 from opreg.plan import Flags, Unit
 from opreg.toolchain.fixture import under_fixture
 
-from ..arguments import ABSENT, MAX_BLOCKS, parse_arguments
+from ..arguments import ABSENT, parse_arguments
 from ..declarations import waits_for_other_cores
 from ..direct import INCLUDE, check_template, include_name, source_flags
 from ..sources import read_code
