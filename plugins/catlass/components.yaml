@@ -49,8 +49,9 @@ policies:
     archs: [2201, 3510]
     kernels: {matmul: BasicMatmulTla}
     arch_tag: true
+    # The samples set the unit flag, but with it this header sets an event whose id it never initialises.
     parameters:
-      {unit_flag: true, hf32: false, l0c_stages: 1, l1_resident: false, l1a_stages: 2, l1b_stages: 2,
+      {unit_flag: false, hf32: false, l0c_stages: 1, l1_resident: false, l1a_stages: 2, l1b_stages: 2,
        l0a_stages: 2, l0b_stages: 2}
     capacities:
       - {memory: L1, sum: [[l1_m, l1_k, a, l1a_stages], [l1_k, l1_n, b, l1b_stages]]}
