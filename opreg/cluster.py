@@ -158,6 +158,7 @@ def _serve(request: _Request) -> _Reply:
             return _Reply(finished, {}, {})
         depfile = root / (step.depfile or "")
         read = parse_depfile(os.fsdecode(depfile.read_bytes())) if depfile.is_file() else []
+        read = list(map(Roots({**project.roots, "project": str(root.resolve())}).shortened, read))
         signatures = Signatures(root, roots, {})
         outputs = {path: (root / path).read_bytes() for path in step.outputs if (root / path).is_file()}
         return _Reply(finished, outputs, {roots.portable(path): signatures.digest(path) for path in read})

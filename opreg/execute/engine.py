@@ -174,7 +174,7 @@ class Engine:
             ]
         paths = parse_depfile(os.fsdecode(depfile.read_bytes()))
         depfile.unlink()
-        return paths
+        return list(dict.fromkeys(map(self.signatures.roots.shortened, paths)))
 
     def _changed_since(self, path: str, began: int) -> bool:
         try:

@@ -30,6 +30,10 @@ class Roots:
     def portable(self, text: str) -> str:
         return self._path.sub(lambda found: self._names[found[0]], text)
 
+    def shortened(self, path: str) -> str:
+        """A file of the root named `project` from that root, as a compiler may give its whole path."""
+        return self.local(self.portable(path).removeprefix("{{project}}/"))
+
     def local(self, text: str) -> str:
         return self._name.sub(lambda found: self._paths[found[0]], text) if "{{" in text else text
 

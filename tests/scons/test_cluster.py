@@ -81,3 +81,11 @@ def test_a_worker_with_another_compiler_is_refused(cluster, make_project):
     assert json.loads(project.opreg("explain", "one", "--json", "cxx=g++", env=env).stdout)["steps"]
     run = project.scons("build", "dtype=int32", "cxx=g++", cluster[0], env=env, fails=True)
     assert "has other tools" in run.stderr
+
+
+def test_an_ascend_c_unit_gives_the_local_bytes(cluster, make_project):
+    files = {"registry/square.yaml": "backend: ascendc\nformula: y = x * x\ndtypes: float32"}
+    local, remote = make_project(files), make_project(files)
+    local.scons("build", "target=host")
+    assert "compile square_float32" in ran(remote.scons("build", "target=host", cluster[0]))
+    assert products(remote) == products(local)

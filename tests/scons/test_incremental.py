@@ -165,3 +165,12 @@ def test_a_changed_archive_links_again(built, flags):
     built.scons(*words)
     built.write("lib/libmine.a", "!<thin>\n")
     assert ran(built.scons(*words)) == ["link one"]
+
+
+def test_the_second_build_of_an_ascend_c_operator_plans_nothing(project):
+    project.write(
+        "SConstruct", "import sys, opreg\nopreg.build()\nprint('planned:', 'opreg.planner' in sys.modules)"
+    )
+    project.write("registry/square.yaml", "backend: ascendc\nformula: y = x * x\ndtypes: float32")
+    assert "planned: True" in project.scons("build", "target=host").stdout
+    assert "planned: False" in project.scons("build", "target=host").stdout
