@@ -52,7 +52,8 @@ class Channel:
         """Complete the current case's row, and start the next one's clock."""
         sys.stdout.flush()
         ctypes.CDLL(None).fflush(None)
-        self._connection.send(("row", row))
+        # The next case may print before the parent reads, so say where this one's output ends.
+        self._connection.send(("row", (row, os.fstat(1).st_size)))
 
 
 def supervise(work: Callable[[Channel], None], fallback: Row, timeout: float) -> list[Row]:
@@ -74,7 +75,8 @@ def supervise(work: Callable[[Channel], None], fallback: Row, timeout: float) ->
                 if kind == "cases":
                     cases, running = body, True
                 elif kind == "row":
-                    rows.append(cases[len(rows)] | _timed(body, started, child.new_output()))
+                    row, printed = body
+                    rows.append(cases[len(rows)] | _timed(row, started, child.new_output(printed)))
                     running = len(rows) < len(cases)
                 started = time.monotonic()
             cause = child.end()
@@ -141,9 +143,9 @@ class _Child:
         name = next((each.name for each in signal.Signals if each == number), f"signal {number}")
         return f"the process was ended by {name}: {_SIGNALS.get(number) or signal.strsignal(number)}"
 
-    def new_output(self) -> str:
-        size = os.fstat(self.output.fileno()).st_size
-        start, self._read = max(self._read, size - _OUTPUT_TAIL), size
+    def new_output(self, end: int | None = None) -> str:
+        size = os.fstat(self.output.fileno()).st_size if end is None else end
+        start, self._read = min(size, max(self._read, size - _OUTPUT_TAIL)), size
         return os.pread(self.output.fileno(), size - start, start).decode(errors="replace").rstrip()
 
 

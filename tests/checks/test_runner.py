@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from checks.bench import failures, run, statuses, write
 
+from opreg.checks import supervisor
 from opreg.checks.references import Expected
 from opreg.runtime.errors import LaunchError
 
@@ -155,3 +156,15 @@ def test_a_wrong_product_gets_its_likely_cause(monkeypatch, kernel, cause):
     [row] = run(MATMUL, kernel, cube=True, harness={"reference": "checks.bench:product"})
     assert row["status"] == ("failed" if cause else "passed")
     assert not cause or cause in row["message"].split("likely cause:")[1]
+
+
+def test_output_stays_with_its_case_when_the_parent_is_slow(monkeypatch):
+    receive = supervisor._Child.receive
+
+    def late(child, timeout):
+        time.sleep(0.05)
+        return receive(child, timeout)
+
+    monkeypatch.setattr(supervisor._Child, "receive", late)
+    rows = run(COPY, at_length_two(lambda: os.write(2, b"last words") and os._exit(1)))
+    assert "printed:\n  last words" in rows[1]["message"]
