@@ -145,7 +145,7 @@ def python_errors() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _loud_crashes() -> Iterator[None]:
-    """If a kernel takes the process down, print the Python line that called it."""
+    """If an operator's host code takes the process down, print the Python line that called it."""
     ours = not faulthandler.is_enabled()
     if ours:
         faulthandler.enable(2)

@@ -1,6 +1,9 @@
 """Each rule of the host model, with a kernel that breaks it and the same kernel mended."""
 
 import re
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +37,18 @@ def test_a_broken_kernel_is_stopped_with_its_line_core_and_rule(kernels, name):
 @pytest.mark.parametrize("name", FAULTS)
 def test_its_mended_twin_passes(kernels, name):
     np.testing.assert_array_equal(kernels("faults.asc").run(name, X, Y), X)
+
+
+def test_a_crash_outside_a_kernel_still_reaches_the_handler_of_the_process(kernels):
+    script = (
+        "import ctypes, sys; library = ctypes.CDLL(sys.argv[1]);"
+        "library.run_trap_instruction(None, None, ctypes.c_int64(1));"
+        "print(library.aclrtSynchronizeStream(None), flush=True); ctypes.string_at(0)"
+    )
+    command = [sys.executable, "-X", "faulthandler", "-c", script, kernels("faults.asc").library._name]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.stdout, done.returncode) == ("507015\n", -signal.SIGSEGV)
+    assert "Fatal Python error: Segmentation fault" in done.stderr
 
 
 def test_every_rule_has_a_kernel():

@@ -53,6 +53,9 @@ FAULTY = """
         if (fault == 2) {
             in.SetValue(3, 99.0f);
         }
+        if (fault == 3) {
+            *(volatile __gm__ float*)(n - 8) = 1.0f;
+        }
     }
 """
 

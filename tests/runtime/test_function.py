@@ -68,6 +68,13 @@ def test_a_fault_in_the_kernel_raises_and_the_next_call_works(ops):
     assert torch.equal(ops.faulty(random(8)), random(8))
 
 
+def test_a_crash_in_the_kernel_raises_each_time_and_the_next_call_works(ops):
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match=r"operators/faulty/kernel\.asc:9: .* SIGSEGV at address 0,"):
+            ops.faulty(random(8), fault=3)
+    assert torch.equal(ops.faulty(random(8)), random(8))
+
+
 def test_opcheck_passes(ops):
     torch.library.opcheck(torch.ops.opreg.norm, (random(3, 8),))
     torch.library.opcheck(torch.ops.opreg.swiglu, (random(2, 3, 8),))

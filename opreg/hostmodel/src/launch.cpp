@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "crash.h"
 #include "launched.h"
 
 __thread int64_t block_idx;
@@ -74,9 +75,12 @@ void RunCore(CoreState& state, Launched& launch, CoreRecord& record)
     block_idx = record.block;
     block_num = launch.request.blocks;
     const LaunchRequest& request = launch.request;
-    if (setjmp(state.exit) == 0) {
-        (record.type == AscendC::AIC && request.cubeBody != nullptr ? request.cubeBody : request.body)(request.closure);
-        RequireNoHeldUpSet(core);
+    switch (setjmp(state.exit)) {
+        case 0:
+            (record.type == AscendC::AIC && request.cubeBody != nullptr ? request.cubeBody : request.body)(request.closure);
+            RequireNoHeldUpSet(core);
+            break;
+        case kCrashed: ReportCrash(core);
     }
     runningCore = nullptr;
 }
@@ -115,15 +119,14 @@ void ReleaseWaiters(Launched& launch)
     launch.waiters.clear();
 }
 
-void* Work(void* argument)
+void RunCoresInTurn(Launched& launch, CoreState& state)
 {
-    Launched& launch = *static_cast<Launched*>(argument);
-    CoreState* state = TakeState();
+    const CrashGuard guard(state);
     pthread_mutex_lock(&launch.lock);
     while (CanStartCore(launch)) {
         CoreRecord& record = launch.cores[launch.started++];
         pthread_mutex_unlock(&launch.lock);
-        RunCore(*state, launch, record);
+        RunCore(state, launch, record);
         pthread_mutex_lock(&launch.lock);
         ++launch.finished;
     }
@@ -131,6 +134,12 @@ void* Work(void* argument)
         ReleaseWaiters(launch);
     }
     pthread_mutex_unlock(&launch.lock);
+}
+
+void* Work(void* argument)
+{
+    CoreState* state = TakeState();
+    RunCoresInTurn(*static_cast<Launched*>(argument), *state);
     Lock lock(spareLock);
     spareStates.push_back(state);
     return nullptr;

@@ -147,6 +147,9 @@ struct CoreState {
     int32_t actingAs;
     bool autoSync;
     jmp_buf exit;
+    int crashSignal;
+    uint64_t crashAddress;
+    std::vector<char> handlerStack;
 
     Call call{"the kernel", Site()};
     int32_t scopes;
