@@ -10,13 +10,6 @@
 #include "model/select.h"
 #include "model/system.h"
 #include "model/vector.h"
-
-#if __has_include("parts/gather.h")
-#include "parts/gather.h"
-#endif
-#if __has_include("parts/cube.h")
 #include "parts/cube.h"
-#endif
-#if __has_include("parts/math.h")
+#include "parts/gather.h"
 #include "parts/math.h"
-#endif

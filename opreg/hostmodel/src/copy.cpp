@@ -5,8 +5,8 @@
 
 namespace opreg::host {
 
-// The cube's part defines this: a copy from L1 to the bias table or the fixpipe buffer, whose blocks are larger.
-__attribute__((weak)) void CopyToCubeTable(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts);
+// In cube/load.cpp: a copy from L1 to the bias table or the fixpipe buffer, whose blocks are larger.
+void CopyToCubeTable(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts);
 
 namespace {
 
@@ -87,7 +87,7 @@ void Fill(void* dst, int64_t bytes, Bits value, int64_t valueBytes)
 void CopyBlocks(const Call& call, const Ref& dst, const Ref& src, const Bursts& bursts)
 {
     Core& core = Enter(call);
-    if ((dst.memory == Memory::BIAS || dst.memory == Memory::FIXBUF) && CopyToCubeTable != nullptr) {
+    if (dst.memory == Memory::BIAS || dst.memory == Memory::FIXBUF) {
         return CopyToCubeTable(core, dst, src, bursts);
     }
     const Route& route = RouteOf(core, dst, src);

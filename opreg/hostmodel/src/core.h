@@ -21,6 +21,8 @@
 
 namespace opreg::host {
 
+constexpr uint32_t kArchA2 = 2201;  // A3 too
+constexpr uint32_t kArch950 = 3510;
 constexpr int64_t kBlockBytes = 32;
 constexpr int64_t kRepeatBytes = 256;
 constexpr int kPipes = PIPE_ALL;
@@ -118,7 +120,10 @@ private:
 
 // Begins an instruction on the calling thread's core.
 Core& Enter(const Call& call);
+// Has that core run the instructions of another core type, as a cube serves a vector core's Matmul. Gives the last type.
+int32_t SwapCoreType(int32_t coreType);
 
+uint32_t CapacityOf(const Soc& soc, Memory memory);
 const char* NameOf(DType type);
 const char* NameOf(Memory memory);
 const char* NameOf(pipe_t pipe);

@@ -142,7 +142,7 @@ void Remember(Core& core, ReduceType type, DType dtype, const Result& all)
 
 void RequireFloats(Core& core, DType dst, DType src)
 {
-    if (core.soc().arch == 3510 && !IsFloat(src)) {
+    if (core.soc().arch == kArch950 && !IsFloat(src)) {
         core.Fault(Rule::Unsupported, "the host model lacks the 950's reductions of %s", NameOf(src));
     }
     core.RequireType(src, {DType::F16, DType::F32});
@@ -221,7 +221,7 @@ void ReduceAll(const Call& call, ReduceType type, const Lanes& lanes, const Ref&
         sums[repeat] = part.value;
     }
     // Only the sum of a count, on A2, adds its repeats one after another; the rest go through the work tensor.
-    const bool accumulates = type == ReduceType::SUM && plan.packed && core.soc().arch == 2201;
+    const bool accumulates = type == ReduceType::SUM && plan.packed && core.soc().arch == kArchA2;
     if (type == ReduceType::SUM && plan.repeats > 0 && !accumulates) {
         all.value = SumTree(sums, plan.repeats, dtype);
     }

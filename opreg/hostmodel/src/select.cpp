@@ -119,7 +119,7 @@ void CompareLanes(const Call& call, CMPMODE mode, const Lanes& lanes, const Oper
     }
     const DType type = aOperand.ref.type;
     Plan plan(core, lanes, BitsIn(type));
-    if (core.soc().arch != 3510) {
+    if (core.soc().arch != kArch950) {
         core.RequireType(type, {DType::F16, DType::F32, DType::I32});
         if (type == DType::I32 && mode != CMPMODE::EQ) {
             core.Fault(Rule::Unsupported, "compares int32_t only with CMPMODE::EQ on %s", core.soc().name);
@@ -174,7 +174,7 @@ void SelectLanes(const Call& call, SELMODE mode, const Lanes& lanes, const Opera
     if ((mode == SELMODE::VSEL_TENSOR_SCALAR_MODE) == (bOperand.kind == Operand::Tensor)) {
         core.Fault(Rule::Usage, "takes a scalar src1 with VSEL_TENSOR_SCALAR_MODE, and a tensor with the other modes");
     }
-    if (core.soc().arch != 3510) {
+    if (core.soc().arch != kArch950) {
         core.RequireType(type, {DType::F16, DType::F32});
         const uint32_t used = core.state->reserved[static_cast<int>(Memory::UB)];
         if (!reusesBits && bitsOperand.kind == Operand::Tensor && bOperand.kind != Operand::Absent &&

@@ -180,7 +180,6 @@ struct CoreState {
     std::vector<std::pair<const void*, std::vector<uint64_t>>> extensions;
 };
 
-uint32_t CapacityOf(const Soc& soc, Memory memory);
 // Null on a thread that is not running a kernel.
 extern __thread Core* runningCore;
 // Remembers `origin` as the place where unwritten data was first read.

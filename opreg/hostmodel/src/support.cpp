@@ -90,7 +90,7 @@ void RequireConversion(Core& core, DType to, DType from, RoundMode mode)
     static const char* const kNames[] = {"CAST_NONE", "CAST_RINT", "CAST_FLOOR", "CAST_CEIL", "CAST_ROUND", "CAST_TRUNC", "CAST_ODD"};
     Modes modes = 0;
     for (const Conversion& each : kConversions) {
-        if ((each.from & Of(from)) && (each.to & Of(to)) && (!each.only950 || core.soc().arch == 3510)) {
+        if ((each.from & Of(from)) && (each.to & Of(to)) && (!each.only950 || core.soc().arch == kArch950)) {
             modes |= each.modes;
         }
     }
@@ -113,7 +113,7 @@ void RequireSupport(Core& core, Op op, const Operand& dst, const Operand& a, con
         return RequireConversion(core, to, from, mode);
     }
     const Support support = SupportOf(op, b.kind == Operand::Scalar);
-    const Types types = core.soc().arch == 3510 ? support.a950 : support.a2;
+    const Types types = core.soc().arch == kArch950 ? support.a950 : support.a2;
     if (!(types & Of(from))) {
         char names[256] = "";
         for (Types rest = types; rest != 0; rest &= rest - 1) {

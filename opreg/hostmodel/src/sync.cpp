@@ -172,7 +172,7 @@ void SetCrossCoreFlag(const Call& call, uint32_t mode, pipe_t pipe, uint32_t fla
     Core& core = Enter(call);
     const CoreRecord& self = *core.state->record;
     const bool cube = self.type == AIC;
-    if (mode > 2 && !(mode == 4 && core.soc().arch == 3510)) {
+    if (mode > 2 && !(mode == 4 && core.soc().arch == kArch950)) {
         core.Fault(Rule::Unsupported, "has no mode %u on %s", mode, core.soc().name);
     }
     core.RequireRange("flagId", flag, 0, (mode == 4 && cube ? 2 : 1) * kFlags - 1);
@@ -196,7 +196,7 @@ void SetCrossCoreFlag(const Call& call, uint32_t mode, pipe_t pipe, uint32_t fla
 void WaitCrossCoreFlag(const Call& call, uint32_t flag)
 {
     Core& core = Enter(call);
-    core.RequireRange("flagId", flag, 0, (core.soc().arch == 3510 ? 2 : 1) * kFlags - 1);
+    core.RequireRange("flagId", flag, 0, (core.soc().arch == kArch950 ? 2 : 1) * kFlags - 1);
     char what[32];
     snprintf(what, sizeof what, "cross-core flag %u", flag);
     Receive(core, Key(Channel::FlagInbox, core.state->record->index, flag), what);

@@ -54,7 +54,7 @@ Bits UpdateScalar(const Call& call, ScalarAtomic operation, const Ref& address, 
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     Core& core = Enter(call);
-    if (core.soc().arch != 3510) {
+    if (core.soc().arch != kArch950) {
         core.Fault(Rule::Unsupported, "does not exist on %s; use SetAtomicAdd with a copy", core.soc().name);
     }
     core.RequireType(address.type, {DType::I32, DType::U32, DType::I64, DType::U64, DType::F32});

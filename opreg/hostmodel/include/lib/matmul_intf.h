@@ -25,7 +25,3 @@ using Matmul = opreg::host::matmul::Object<A_TYPE, B_TYPE, C_TYPE, BIAS_TYPE, MM
     OPREG_MATMUL_BYSTANDER                       \
     ::opreg::host::matmul::Register(::opreg::host::Site(), tpipe, __VA_ARGS__)
 #define REGIST_MATMUL_OBJ_STATIC REGIST_MATMUL_OBJ
-
-#ifndef __kfc_workspace__
-#define __kfc_workspace__
-#endif

@@ -74,26 +74,17 @@ using Bits = uint64_t;
 // Makes `text` what aclGetRecentErrMsg returns next.
 OPREG_API void NoteError(const char* text);
 
-// Makes the evidence of the running launch "host-standin".
+// Makes the evidence "host-standin" for the rest of the process.
 OPREG_API void MarkStandIn();
 
 OPREG_API void OpenScope(const Call& call);
 OPREG_API void CloseScope();
-OPREG_API int32_t SwapCoreType(int32_t coreType);
 
 // An interface built from other interfaces opens one of these, so that their faults name its caller's line.
 struct Scope {
     Scope(const char* name, Site site) { OpenScope({name, site}); }
     Scope(const Scope&) = delete;
     ~Scope() { CloseScope(); }
-};
-
-// While one lives, the core runs the instructions of another core type: a vector core's Matmul is served by a cube.
-struct ActAs {
-    explicit ActAs(int32_t coreType) : previous(SwapCoreType(coreType)) {}
-    ActAs(const ActAs&) = delete;
-    ~ActAs() { SwapCoreType(previous); }
-    int32_t previous;
 };
 
 // The SoC of the unit that was loaded last, for host code that was compiled without one.

@@ -9,7 +9,6 @@ namespace opreg::host {
 constexpr int64_t kFractalRows = 16;
 constexpr int64_t kFractalBytes = kFractalRows * kBlockBytes;
 constexpr int64_t kSumsFractalBytes = kFractalRows * kFractalRows * 4;
-constexpr uint32_t kArch950 = 3510;
 
 // The elements in one C0 unit.
 inline int64_t C0Of(DType type) { return kBlockBytes / SizeOf(type); }

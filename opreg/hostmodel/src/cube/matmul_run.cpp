@@ -36,9 +36,7 @@ private:
 
 Ref Local(Core& core, Memory memory, int64_t address, DType type)
 {
-    const Soc& soc = core.soc();
-    const uint32_t sizes[] = {0, soc.ub, soc.l1, soc.l0a, soc.l0b, soc.l0c, soc.bias};
-    return {uint64_t(address), sizes[static_cast<int>(memory)] - uint64_t(address), memory, type};
+    return {uint64_t(address), CapacityOf(core.soc(), memory) - uint64_t(address), memory, type};
 }
 
 Ref Advanced(Ref tensor, int64_t elements)

@@ -30,7 +30,7 @@ struct Addressed {
 
 void RequireElementType(Core& core, DType type)
 {
-    if (core.soc().arch == 3510) {
+    if (core.soc().arch == kArch950) {
         core.RequireType(type, {D::I8, D::U8, D::I16, D::U16, D::F16, D::BF16, D::I32, D::U32, D::F32, D::I64, D::U64});
     } else {
         core.RequireType(type, {D::I16, D::U16, D::F16, D::BF16, D::I32, D::U32, D::F32});
@@ -41,7 +41,7 @@ Addressed ActiveLanes(Core& core, const OffsetLanes& lanes, int64_t size)
 {
     const int64_t perRepeat = kRepeatBytes / size;
     if (lanes.repeats < 0) {
-        if (core.soc().arch != 3510) {
+        if (core.soc().arch != kArch950) {
             // The count becomes a number of repeats in 8 bits, and a tail.
             core.RequireRange("count", lanes.count, 0, 256 * perRepeat - 1);
         }
@@ -127,7 +127,7 @@ void Address(Core& core, Addressed& active, const Ref& tensor, const Ref& offset
         active.reach = {summary[0], summary[1] - summary[0] + size};
     }
     // Ascend 950 widens each offset to the size of its element, and no further.
-    if (core.soc().arch == 3510 && size < 4 && summary[1] - base >= (size << 16) && active.count > 0) {
+    if (core.soc().arch == kArch950 && size < 4 && summary[1] - base >= (size << 16) && active.count > 0) {
         core.Fault(Rule::Usage, "an offset is %u; for %ld-bit types it must be below %ld", summary[1] - base, 8 * size, size << 16);
     }
 }
@@ -174,7 +174,7 @@ void ScatterLanes(const Call& call, const Ref& dst, const Ref& src, const Ref& o
     if (!core.Runs(AscendC::AIV)) {
         return;
     }
-    if (core.soc().arch == 2201) {
+    if (core.soc().arch == kArchA2) {
         core.Fault(Rule::Unsupported, "does not exist on %s; use Gather with the inverse offsets", core.soc().name);
     }
     RequireElementType(core, dst.type);
@@ -212,7 +212,7 @@ void GatherBlocks(const Call& call, const Ref& dst, const Ref& src, const Ref& o
     if (!core.Runs(AscendC::AIV)) {
         return;
     }
-    if (core.soc().arch == 3510) {
+    if (core.soc().arch == kArch950) {
         RequireElementType(core, dst.type);
     } else {
         core.RequireType(dst.type, {D::U16, D::U32});
@@ -243,7 +243,7 @@ uint64_t PackLanes(const Call& call, const Ref& dst, const Ref& src, const Ref* 
         return 0;
     }
     const int64_t size = SizeOf(dst.type);
-    if (core.soc().arch != 3510 || (dst.type != D::I8 && dst.type != D::U8)) {
+    if (core.soc().arch != kArch950 || (dst.type != D::I8 && dst.type != D::U8)) {
         core.RequireType(dst.type, {D::I16, D::U16, D::F16, D::BF16, D::I32, D::U32, D::F32});
     }
     core.RequireLocal(dst, Memory::UB, "dst");

@@ -90,9 +90,6 @@ void RequireRepeatable(Core& core, const Ref (&lists)[4], const AscendC::MrgSort
 
 void RequireScores(Core& core, const Ref& scores, const char* operand)
 {
-    if (core.soc().arch == 2002) {
-        core.Fault(Rule::Unsupported, "%s sorts region proposals, which the host model lacks", core.soc().name);
-    }
     core.RequireType(scores.type, {DType::F16, DType::F32});
     core.RequireLocal(scores, Memory::UB, operand);
 }

@@ -15,7 +15,7 @@ constexpr int64_t kSide = AscendC::NCHW_CONV_ADDR_LIST_SIZE;
 void RequireMovable(Core& core, DType type)
 {
     const bool newer = type == D::BF16 || type == D::E4M3 || type == D::E5M2 || type == D::E8M0;
-    if (!newer || core.soc().arch != 3510) {
+    if (!newer || core.soc().arch != kArch950) {
         core.RequireType(type, {D::I8, D::U8, D::I16, D::U16, D::F16, D::I32, D::U32, D::F32});
     }
 }

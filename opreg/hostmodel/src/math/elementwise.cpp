@@ -147,7 +147,7 @@ int64_t Integer(const MathCall& math, int64_t a, int64_t b, int64_t c)
 void RequireTypes(Core& core, const MathCall& math, DType type)
 {
     using T = DType;
-    const bool is950 = core.soc().arch == 3510;
+    const bool is950 = core.soc().arch == kArch950;
     if (!is950 && (math.function >= F::Clamp || math.wideRange)) {
         core.Fault(Rule::Unsupported, "%s only on Ascend950 parts, not on %s", math.wideRange ? "has this form" : "exists", core.soc().name);
     }
@@ -160,7 +160,7 @@ void RequireTypes(Core& core, const MathCall& math, DType type)
         case F::Sign:
             return is950 ? core.RequireType(type, {T::F16, T::F32, T::I64}) : core.RequireType(type, {T::F16, T::F32});
         case F::ReGlu: case F::Hypot: case F::IsFinite:
-            return core.soc().arch == 2002 ? core.RequireType(type, {T::F16, T::F32}) : core.RequireType(type, {T::F16, T::BF16, T::F32});
+            return core.RequireType(type, {T::F16, T::BF16, T::F32});
         case F::BitwiseAnd: case F::BitwiseOr: case F::BitwiseXor: case F::BitwiseNot:
             return core.RequireType(type, {T::I8, T::U8, T::I16, T::U16, T::I32, T::U32, T::I64, T::U64});
         case F::Clamp: case F::Where: case F::LogicalAnd: case F::LogicalOr: case F::LogicalXor: case F::LogicalNot:
@@ -205,7 +205,7 @@ void Elementwise(const Call& call, const MathCall& math)
     const DType type = math.function == F::Where ? math.dst.type : math.operands[firstIsScalar].tensor.type;
     RequireTypes(bench.core, math, type);
     IsFloat(type) ? Apply<double>(bench, math, Real) : Apply<int64_t>(bench, math, Integer);
-    bench.RequireApart(WorksInPlace(math.function) || bench.core.soc().arch == 3510);
+    bench.RequireApart(WorksInPlace(math.function) || bench.core.soc().arch == kArch950);
 
     const uint32_t size = SizeOf(type);
     const bool withScalar = firstIsScalar || math.operands[1].kind != MathOperand::Tensor;

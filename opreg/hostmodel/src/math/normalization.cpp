@@ -93,7 +93,7 @@ void Normalize(const Call& call, const NormCall& norm)
     if (!core.Runs(AscendC::AIV)) {
         return;
     }
-    core.soc().arch == 3510 && norm.centred ? core.RequireType(norm.src.type, {DType::F16, DType::BF16, DType::F32})
+    core.soc().arch == kArch950 && norm.centred ? core.RequireType(norm.src.type, {DType::F16, DType::BF16, DType::F32})
                                             : core.RequireType(norm.src.type, {DType::F16, DType::F32});
     core.RequireRange("the length of a row", norm.columns, 1, norm.stride);
     bench.RequireAlignedRows("a padded row", norm.stride, norm.src.type);

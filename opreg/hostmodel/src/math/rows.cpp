@@ -47,7 +47,7 @@ Values<double> Fold(Workbench& bench, RowReduction kind, const Values<double>& f
 
 void RequireReducible(Core& core, RowReduction kind, DType type)
 {
-    const bool is950 = core.soc().arch == 3510;
+    const bool is950 = core.soc().arch == kArch950;
     if (kind == RowReduction::Any || kind == RowReduction::All) {
         core.RequireType(type, {T::U8, T::F32});
     } else if (kind == RowReduction::Max || kind == RowReduction::Min) {
@@ -70,14 +70,14 @@ void ReduceAxis(const Call& call, RowReduction kind, const Ref& dst, const Ref& 
     RequireReducible(bench.core, kind, src.type);
     const int64_t rows = shape[0], columns = shape[1], size = SizeOf(src.type);
     bench.core.RequireRange("the reduced axis", alongRows ? columns : rows, 1, UINT32_MAX);
-    if (!padded && bench.core.soc().arch != 3510) {
+    if (!padded && bench.core.soc().arch != kArch950) {
         bench.RequireAlignedRows("without srcInnerPad, a row", columns, src.type);
     }
     const Grid grid{rows, columns, padded ? RoundUp(columns * size, kBlockBytes) / size : columns};
     const int64_t lines = alongRows ? rows : columns;
     const Values<double> from = bench.Load(src, "src", grid);
     const Values<double> result = Fold(bench, kind, from, lines, alongRows ? columns : rows, alongRows, src.type);
-    if (reuse && bench.core.soc().arch != 3510 && (!alongRows || columns * size > kRepeatBytes)) {
+    if (reuse && bench.core.soc().arch != kArch950 && (!alongRows || columns * size > kRepeatBytes)) {
         bench.Spoil(src, columns);
     }
     bench.Store(dst, "dst", Flat(lines), result);
@@ -137,7 +137,7 @@ void BroadcastAxis(const Call& call, const Ref& dst, const Ref& src, const Tmp& 
     if (!core.Runs(AscendC::AIV)) {
         return;
     }
-    const bool is950 = core.soc().arch == 3510;
+    const bool is950 = core.soc().arch == kArch950;
     if (!is950) {
         core.RequireType(src.type, {T::I8, T::U8, T::I16, T::U16, T::I32, T::U32, T::F16, T::BF16, T::F32});
     }

@@ -132,7 +132,7 @@ void Workbench::RequireApart(bool sameAllowed)
 void Workbench::UseTmp(const Tmp& tmp, TmpSize size)
 {
     // The 950's versions work in registers.
-    if (size.least == 0 || core.soc().arch == 3510) {
+    if (size.least == 0 || core.soc().arch == kArch950) {
         return;
     }
     Ref space = tmp.tensor;
