@@ -160,6 +160,8 @@ void AddCounts(const Launched& launch)
     const size_t cubes = size_t{launch.request.blocks} * launch.request.shape.cubes;
     for (const CoreRecord& core : launch.cores) {
         device.counts.instructions += core.counts.instructions;
+        device.counts.scalarRead += core.counts.scalarRead;
+        device.counts.scalarWritten += core.counts.scalarWritten;
         for (int pipe = 0; pipe < kPipes; ++pipe) {
             device.counts.work[pipe] += core.counts.work[pipe];
             device.coreWork[core.number + (core.type == AscendC::AIV ? cubes : 0)] += core.counts.work[pipe];
@@ -200,6 +202,11 @@ OPREG_API const char* opregHostCounts()
     for (int route = 0; route < kMemories * kMemories; ++route) {
         if (const uint64_t count = device.counts.bytes[route / kMemories][route % kMemories]) {
             Append(bytes, Format(R"("%s->%s": %lu)", NameOf(Memory(route / kMemories)), NameOf(Memory(route % kMemories)), count));
+        }
+    }
+    for (const auto& [route, count] : {std::pair{"GM->S", device.counts.scalarRead}, {"S->GM", device.counts.scalarWritten}}) {
+        if (count != 0) {
+            Append(bytes, Format(R"("%s": %lu)", route, count));
         }
     }
     for (int pipe = 0; pipe < kPipes; ++pipe) {

@@ -76,6 +76,10 @@ uint8_t* TouchGlobal(Core& core, pipe_t pipe, const Ref& tensor, const Span& spa
                    reads ? "reads" : "writes", begin, end, allocation.bytes);
     }
     (reads ? allocation.read : allocation.written) += span.bytes * span.count;
+    // How often a core polls depends on the host's threads.
+    if (pipe == PIPE_S && access != Access::Poll) {
+        (reads ? record.counts.scalarRead : record.counts.scalarWritten) += span.bytes * span.count;
+    }
 
     const bool dense = span.stride == span.bytes;
     GlobalUse use{0, first, dense ? span.bytes * span.count : span.bytes, dense ? 1 : span.count, span.stride, index,

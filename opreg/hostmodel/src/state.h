@@ -88,6 +88,7 @@ using RemoteClock = std::vector<Clock>;
 
 struct Counts {
     uint64_t bytes[kMemories][kMemories] = {};
+    uint64_t scalarRead = 0, scalarWritten = 0;  // bytes of global memory
     uint64_t work[kPipes] = {};
     uint64_t instructions = 0;  // those that gave work to a pipe other than the scalar one
 };
