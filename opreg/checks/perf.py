@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any
 
 from opreg.checks.case import resolve
 from opreg.checks.subject import Subject
-from opreg.checks.trial import Trial, make_call
+from opreg.checks.trial import Trial, close_quietly, make_call
 from opreg.errors import UserError
 from opreg.manifest import Manifest
 from opreg.runtime.errors import LaunchError, UnavailableError
@@ -30,28 +31,34 @@ class Perf:
         own = self.trial.subject
         if name and (own.manifest.baseline or name != own.variant.profile.name):
             try:
-                trial, launcher = self._baseline(name)
-                row = trial.run(launcher)
-                if row["status"] == "failed":
-                    return {"status": "failed", "message": f"the baseline {name} is wrong:\n{row['message']}"}
-                other = _figures(trial, launcher)
+                with contextlib.ExitStack() as opened:
+                    trial, launcher = self._baseline(name, opened)
+                    row = trial.run(launcher)
+                    if row["status"] == "failed":
+                        message = f"the baseline {name} is wrong:\n{row['message']}"
+                        return {"status": "failed", "message": message}
+                    other = _figures(trial, launcher)
             except (UnavailableError, UserError) as error:
                 summary += f"; no baseline: {str(error).removeprefix('opreg: ').splitlines()[0]}"
             except LaunchError as error:
                 raise LaunchError(f"the baseline {name} is wrong:\n{error}") from None
             else:
                 del other["summary"]
-                metrics["baseline"] = {"name": name, **other}
+                metrics["baseline"] = {"name": name, "checked": row["status"] == "passed", **other}
                 summary += _compare(metrics, other, name)
+                if row["status"] != "passed":
+                    why = "its reference is all NaN" if trial.reference.exists else "it has no reference"
+                    summary += f"; the results of {name} are unchecked, as {why}"
         return {"metrics": metrics, "summary": summary}
 
-    def _baseline(self, name: str) -> tuple[Trial, Launcher]:
+    def _baseline(self, name: str, opened: contextlib.ExitStack) -> tuple[Trial, Launcher]:
         """The same case on the baseline, which is judged against its own reference."""
         subject, case = self.trial.subject, self.trial.case
         manifest, launcher = subject.manifest, self.launcher
         if manifest.baseline:
             manifest = Manifest.load(manifest.baseline, manifest.root)
             launcher = open_launcher(manifest)
+            opened.callback(close_quietly, launcher)
             if isinstance(launcher, AclLauncher) and isinstance(self.launcher, AclLauncher):
                 launcher.use_stream_of(self.launcher)
             given = [case.binding.shapes[tensor.name] for tensor in subject.operator.inputs]

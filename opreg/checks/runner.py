@@ -16,7 +16,7 @@ from opreg.checks.perf import Perf
 from opreg.checks.selection import Refused, Selection
 from opreg.checks.subject import Subject
 from opreg.checks.supervisor import Channel, Row, supervise
-from opreg.checks.trial import Trial, make_call
+from opreg.checks.trial import Trial, close_quietly, make_call
 from opreg.errors import UserError
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import Launcher, open_launcher
@@ -64,7 +64,7 @@ class Runner:
         with contextlib.ExitStack() as stack:
             try:
                 launcher = open_launcher(self.subject.manifest, channel.alive)
-                stack.callback(_close, launcher)
+                stack.callback(close_quietly, launcher)
                 selection = Selection(
                     self.subject, lambda c, v: launcher.refusal(make_call(c, v)), self.ranks
                 )
@@ -118,9 +118,3 @@ def _describe(error: Exception) -> Row:
     if isinstance(error, MemoryError):
         return {"status": "failed", "message": f"the check ran out of memory: {error}"}
     return {"status": "failed", "message": "".join(traceback.format_exception(error)).rstrip()}
-
-
-def _close(launcher: Launcher) -> None:
-    # Every row has been sent, and after a fault a device refuses even this.
-    with contextlib.suppress(LaunchError):
-        launcher.close()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from opreg.checks.tolerance import choose_rule, judge, marker
 from opreg.execute.jobs import memory_limit
 from opreg.model import Variant
 from opreg.runtime.arrays import Array, bits
-from opreg.runtime.errors import UnavailableError
+from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import Call, Launcher
 
 # The float64 copies that a reference and the comparison hold at once, per element of a case's tensors.
@@ -26,6 +27,12 @@ _CHANCE_ELEMENTS = 64
 
 def make_call(case: Case, variant: Variant, checked: bool = True) -> Call:
     return Call(variant, case.binding, case.attrs, case.ranks, case.extras.get("options", {}), checked)
+
+
+def close_quietly(launcher: Launcher) -> None:
+    """After a fault a device refuses even this, and the fault is what the row must tell."""
+    with contextlib.suppress(LaunchError):
+        launcher.close()
 
 
 def require_memory(case: Case, variant: Variant) -> None:
