@@ -21,11 +21,12 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Document:
-    """Plain data. A path that the file does not spell out is located at its nearest ancestor that it does."""
+    """Plain data. A path that the file does not spell out is located at what implies it, else at its parent."""
 
     file: str
     data: Mapping[str, Any]
     places: Mapping[KeyPath, Place] = field(default_factory=dict, repr=False, compare=False)
+    implied: Mapping[KeyPath, Location] = field(default_factory=dict, repr=False, compare=False)
 
     def has(self, *path: str | int) -> bool:
         """Whether the user wrote this, as opposed to a default supplying it."""
@@ -35,6 +36,8 @@ class Document:
         """The place of a value, or of its key."""
         if path in self.places:
             return self.places[path].key if key else self.places[path].value
+        if path in self.implied:
+            return self.implied[path]
         return self.locate(*path[:-1], key=True) if path else Location(self.file)
 
     def locate_text(self, *path: str | int, line: int = 1, offset: int = 0) -> Location:

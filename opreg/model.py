@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from opreg.document import Document
+from opreg.document import Document, KeyPath
+from opreg.errors import Location
 from opreg.expressions import Expression
 from opreg.hardware import DType, Soc
+
+BUILT_IN_VALUES = ("cores", "ub_bytes", "ranks")
 
 
 @dataclass(frozen=True)
@@ -94,13 +97,14 @@ class Defaults:
     without a `shape` are then unconstrained, and each variant checks them when it launches.
 
     `archs` lists the architectures that can run the operator, if not all can. With `cube`, the `cores` of
-    expressions counts cube cores instead of vector cores.
+    expressions counts cube cores instead of vector cores. `places` says where the file implies a key, for messages.
     """
 
     keys: Mapping[str, Any] = field(default_factory=dict)
     shape_rule: str | None = None
     archs: tuple[int, ...] = ()
     cube: bool = False
+    places: Mapping[KeyPath, Location] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -145,10 +149,14 @@ class Operator:
     @cached_property
     def dimensions(self) -> tuple[str, ...]:
         """The named dimensions of the inputs' shapes, in order of first use."""
-        given = {"cores", "ub_bytes", "ranks", *(attr.name for attr in self.attrs)}
+        given = {*BUILT_IN_VALUES, *(attr.name for attr in self.attrs)}
         shapes = [tensor.shape for tensor in self.inputs if tensor.shape]
         return tuple(dict.fromkeys(n for s in shapes for dim in s.dims for n in dim.names if n not in given))
 
     def cores(self, soc: Soc) -> int:
         """The value of `cores` in its expressions."""
         return soc.cube_cores if self.cube else soc.vector_cores
+
+    def built_in_values(self, soc: Soc, ranks: int = 1) -> dict[str, Any]:
+        """What its expressions read beside dimensions and attrs."""
+        return dict(zip(BUILT_IN_VALUES, (self.cores(soc), soc.ub_bytes, ranks), strict=True))

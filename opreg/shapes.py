@@ -68,7 +68,7 @@ def leading_groups(operator: Operator) -> list[list[Tensor]]:
 
 def given_values(operator: Operator, attrs: Mapping[str, Any], soc: Soc, ranks: int = 1) -> dict[str, Any]:
     """The values that come before any dimension: the SoC's, and the attrs with their defaults."""
-    values: dict[str, Any] = {"cores": operator.cores(soc), "ub_bytes": soc.ub_bytes, "ranks": ranks}
+    values = operator.built_in_values(soc, ranks)
     for attr in operator.attrs:
         values[attr.name] = attrs.get(attr.name, attr.default)
         if values[attr.name] is None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from opreg.document import Document
-from opreg.errors import Problem, UserError, raise_errors
+from opreg.document import Document, KeyPath
+from opreg.errors import Location, Problem, UserError, raise_errors
 from opreg.formula.graph import REDUCTIONS, Node, ordered
 from opreg.formula.layout import Layout, infer_layout
 from opreg.formula.signature import Signature, read_signature
@@ -63,4 +63,7 @@ def formula_defaults(document: Document) -> Defaults:
     }
     if formula.layout.require:
         keys["require"] = list(formula.layout.require)
-    return Defaults(keys)
+    places: dict[KeyPath, Location] = {(key,): document.locate("formula") for key in keys}
+    for side in ("inputs", "outputs"):
+        places |= {(side, name): place for name, place in formula.syntax.names.items() if name in keys[side]}
+    return Defaults(keys, places=places)

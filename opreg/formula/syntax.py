@@ -85,11 +85,12 @@ _ASSIGN = "write one assignment on each line, as `y = x + 1`, and start several 
 
 @dataclass(frozen=True)
 class Syntax:
-    """The inputs in order, the value of each output, and where each node is first written."""
+    """The inputs in order, the value of each output, and where each node and each name is first written."""
 
     inputs: tuple[str, ...]
     outputs: Mapping[str, Node]
     places: Mapping[Node, Location]
+    names: Mapping[str, Location]
 
 
 def read_syntax(document: Document, signature: Signature) -> Syntax:
@@ -127,7 +128,8 @@ class _Reader:
             message = "the formula reads no tensor"
             self.problems.append(self.document.problem(("formula",), message, "read one, as in `y = x + 1`"))
         raise_errors(self.problems)
-        return Syntax(tuple(self.inputs), {name: self.assigned[name] for name in outputs}, self.places)
+        first = {name.id: self.locate(name) for name in sorted(names, key=self.locate, reverse=True)}
+        return Syntax(tuple(self.inputs), {name: self.assigned[name] for name in outputs}, self.places, first)
 
     def parse(self) -> list[ast.stmt]:
         whole = self.document.locate("formula")

@@ -11,11 +11,23 @@ from typing import Any, NamedTuple
 
 from opreg.errors import Location
 from opreg.hardware import find_dtype
+from opreg.registry.rules import RESERVED_NAMES
 
 # Words that expressions, cases or kernel arguments give a meaning of their own.
 _RESERVED = frozenset(
-    "cores ub_bytes ranks true false inf soc name dtype shapes shape workspace nullptr "  # noqa: SIM905
-    "numel min max ceil_div".split()
+    (
+        *RESERVED_NAMES,
+        "name",
+        "dtype",
+        "shapes",
+        "shape",
+        "workspace",
+        "nullptr",
+        "numel",
+        "min",
+        "max",
+        "ceil_div",
+    )
 )
 # For a type that opreg lacks, one of the same width.
 _SAME_WIDTH = {"complex64": "uint64", "double": "uint64", "float64": "uint64", "complex32": "uint32"}

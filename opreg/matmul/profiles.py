@@ -54,7 +54,7 @@ def rivals(operator: Operator, soc: Soc) -> list[list[Variant]]:
 
 def complete(operator: Operator, soc: Soc, given: Values) -> dict[str, Any]:
     """Every value that an expression can read. Dimensions that are not given, and leading axes, are 1."""
-    values: dict[str, Any] = {"cores": operator.cores(soc), "ub_bytes": soc.ub_bytes, "ranks": 1}
+    values = operator.built_in_values(soc)
     values |= dict.fromkeys(operator.dimensions, 1)
     for attr in operator.attrs:
         values[attr.name] = next(each for each in (attr.default, *attr.values, 1) if each is not None)

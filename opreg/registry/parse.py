@@ -30,7 +30,7 @@ def with_defaults(document: Document, defaults: Defaults) -> Document:
         data[key] = merged
     # The file's own come first, so that their indices still locate them.
     data["require"] = [*document.data.get("require", ()), *defaults.keys.get("require", ())]
-    return Document(document.file, data, document.places)
+    return Document(document.file, data, document.places, defaults.places)
 
 
 def parse_operator(name: str, document: Document, defaults: Defaults) -> Operator:

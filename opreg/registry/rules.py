@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import keyword
+import re
 from collections.abc import Iterator
 
 from opreg.document import KeyPath
 from opreg.errors import Problem, suggest
 from opreg.expressions import Expression
 from opreg.hardware import SOCS
-from opreg.model import Operator
+from opreg.model import BUILT_IN_VALUES, Operator
+from opreg.registry.schema import NAME_RULE
 from opreg.shapes import solving_order
 
-_BUILT_IN = ("cores", "ub_bytes", "ranks")
-_RESERVED = (*_BUILT_IN, "true", "false", "inf", "soc")
+RESERVED_NAMES = (*BUILT_IN_VALUES, "true", "false", "inf", "soc")
+
+# As in the schema, which never sees the names that a formula or a shape brings in.
+_NAME = r"[A-Za-z][A-Za-z0-9_]{0,63}"
 
 
 def check_rules(operator: Operator) -> Iterator[Problem]:
@@ -36,7 +40,7 @@ def check_expression(operator: Operator, expression: Expression, path: KeyPath) 
     """The names in an expression that the operator does not have, or that it uses as the wrong type."""
     types = {attr.name: attr.type for attr in operator.attrs}
     tensors = [tensor.name for tensor in operator.tensors]
-    known = [*operator.dimensions, *types, *_BUILT_IN]
+    known = [*operator.dimensions, *types, *BUILT_IN_VALUES]
     for name in expression.names:
         if name not in known:
             remedy = (
@@ -84,10 +88,10 @@ def _names(operator: Operator) -> Iterator[Problem]:
     seen: dict[str, str] = {}
     for name, role, path in declared:
         location = operator.document.locate(*path, key=True)
-        if name in _RESERVED or keyword.iskeyword(name):
+        if name in RESERVED_NAMES or keyword.iskeyword(name):
             yield Problem(f'"{name}" is a reserved word', location, f"give the {role} another name")
-        elif not (name.isascii() and name[0].isalpha()):
-            yield Problem(f'"{name}" cannot be a name', location, "use ASCII, and start with a letter")
+        elif not re.fullmatch(_NAME, name):
+            yield Problem(f'"{name[:80]}" cannot be a name', location, NAME_RULE)
         elif name in seen:
             yield Problem(
                 f'the {role} "{name}" has the name of a {seen[name]}', location, "rename one of them"

@@ -18,6 +18,7 @@ from opreg.registry.loader import load_document
 from opreg.registry.normalise import declared_types, json_type, normalise
 
 MAX_PROBLEMS = 100
+NAME_RULE = "use at most 64 ASCII letters, digits and underscores, and start with a letter"
 
 _NOUNS = {
     "object": "a map of keys and values",
@@ -124,9 +125,8 @@ def _describe(error: Any, document: Document) -> Iterator[tuple[KeyPath, Problem
             remedy = "put a space after the colon" if ":" in key else suggest(key, rule.get("properties", ()))
             yield (*path, key), Problem(f'unknown key "{key}"', document.locate(*path, key, key=True), remedy)
     elif "propertyNames" in error.absolute_schema_path:
-        remedy = "use at most 64 ASCII letters, digits and underscores, and start with a letter"
         location = document.locate(*path, value, key=True)
-        yield (*path, value), Problem(f'"{value[:80]}" cannot be a name', location, remedy)
+        yield (*path, value), Problem(f'"{value[:80]}" cannot be a name', location, NAME_RULE)
     elif error.validator == "required":
         for key in set(error.validator_value) - value.keys():
             remedy = f"add it. {rule.get('properties', {}).get(key, {}).get('description', '')}".strip()

@@ -151,7 +151,7 @@ class DeviceBuild:
         operator, soc = self.operator, self.context.soc
         facts = handwritten.describe(operator, self.variant, self.context.root)
         types = handwritten.dtype_names(self.variant)
-        fixed = {"cores": operator.cores(soc), "ub_bytes": soc.ub_bytes, "ranks": 1}
+        fixed = operator.built_in_values(soc)
         kinds = {attr.name: attr.type for attr in operator.attrs if attr.type in ("int", "bool", "float")}
         named = {name: Expression.parse(name) for name in (*operator.dimensions, *kinds)}
         constants, symbols = {}, {}

@@ -223,3 +223,20 @@ def test_bad_file_names(project, files, name, message):
         project.write(f"registry/{file}", BASE)
     with pytest.raises(UserError, match=message):
         Registry(project.root, Plugins(project.root)).read(name)
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("y = x + größe", '2:18: "größe" cannot be a name'),
+        ("|\n  t = x * 2\n  输出 = t + 1", '4:3: "输出" cannot be a name'),
+        ("y = x * _scale + _scale", '2:18: "_scale" cannot be a name'),
+        ("y = x / cores", '2:18: "cores" is a reserved word'),
+        ("y = x + " + "w" * 65, f'2:18: "{"w" * 65}" cannot be a name'),
+    ],
+    ids=["input", "output", "first use", "reserved", "long"],
+)
+def test_a_tensor_that_only_the_formula_names_is_refused_at_its_place(read, formula, expected):
+    with pytest.raises(UserError) as caught:
+        read(f"backend: ascendc\nformula: {formula}\n")
+    assert str(caught.value).startswith(f"registry/op.yaml:{expected}")

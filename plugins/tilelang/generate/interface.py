@@ -72,7 +72,7 @@ class Interface:
         self.rows = "rows"
         self.lead = "()"  # the leading axes of the outputs, in `plan`
         self._extents: dict[Extent, str] = {}
-        self._constants = {"cores": operator.cores(soc), "ub_bytes": soc.ub_bytes, "ranks": 1}
+        self._constants = operator.built_in_values(soc)
         self._names = {
             name: identifier(name) for name in (*operator.dimensions, *(a.name for a in operator.attrs))
         }
