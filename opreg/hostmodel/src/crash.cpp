@@ -95,8 +95,8 @@ void ReportCrash(Core& core)
         snprintf(address, sizeof address, " at address %#lx", state.crashAddress);
     }
     state.call.name = "the kernel";
-    core.Fault(crash.rule, "crashed with %s%s, as after %s; this line is the last that called an interface", crash.name,
-               address, crash.cause);
+    core.Fault(crash.rule, "crashed with %s%s, after this line and before it next called an interface; look for %s",
+               crash.name, address, crash.cause);
 }
 
 }  // namespace opreg::host
