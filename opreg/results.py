@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -51,7 +51,7 @@ def _junit(rows: Sequence[Row]) -> bytes:
         return {"tests": str(len(some)), "failures": str(counts["failed"]), "skipped": str(counts["skipped"])}
 
     top = ElementTree.Element("testsuites", totals(rows))
-    for operator, own in _grouped(rows, "operator").items():
+    for operator, own in grouped(rows, "operator").items():
         suite = element(top, "testsuite", name=operator, **totals(own))
         for row in own:
             name = f"{row['check']} {row['case']}"
@@ -65,19 +65,27 @@ def _junit(rows: Sequence[Row]) -> bytes:
     return bytes(ElementTree.tostring(top, encoding="utf-8", xml_declaration=True)) + b"\n"
 
 
-def _grouped(rows: Sequence[Row], key: str) -> dict[str, list[Row]]:
+def grouped(rows: Iterable[Row], key: str) -> dict[str, list[Row]]:
     groups: dict[str, list[Row]] = {}
     for row in rows:
-        groups.setdefault(row[key], []).append(row)
+        groups.setdefault(row.get(key, ""), []).append(row)
     return groups
+
+
+def status_counts(rows: Sequence[Row]) -> dict[str, int]:
+    """The statuses that occur, failures first."""
+    counts = Counter(row["status"] for row in rows)
+    return {each: counts[each] for each in ("failed", "passed", "skipped") if counts[each]}
 
 
 def tally(rows: Sequence[Row]) -> str:
     """Such as "2 failed, 40 passed"."""
-    counts = Counter(row["status"] for row in rows)
-    return (
-        ", ".join(f"{counts[each]} {each}" for each in ("failed", "passed", "skipped") if counts[each]) or "-"
-    )
+    return ", ".join(f"{count} {status}" for status, count in status_counts(rows).items()) or "-"
+
+
+def evidence_of(rows: Sequence[Row]) -> list[str]:
+    """What ran the rows in which a kernel ran."""
+    return sorted({str(row["evidence"]) for row in rows} - {"none", "None"})
 
 
 def align(table: Sequence[Sequence[str]]) -> list[str]:
@@ -89,7 +97,7 @@ def align(table: Sequence[Sequence[str]]) -> list[str]:
 def summary(rows: Sequence[Row]) -> list[str]:
     """A line per variant, or in a large run per variant that did not pass; then perf, skips and the totals."""
     kinds = [kind for kind in CHECKS if any(row["check"] == kind for row in rows)]
-    variants = _grouped(rows, "variant")
+    variants = grouped(rows, "variant")
     shown = {
         name: own
         for name, own in variants.items()
@@ -110,4 +118,4 @@ def summary(rows: Sequence[Row]) -> list[str]:
 
 
 def _evidence(rows: Sequence[Row]) -> str:
-    return ", ".join(sorted({str(row["evidence"]) for row in rows} - {"none", "None"})) or "none"
+    return ", ".join(evidence_of(rows)) or "none"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from opreg import results
 from opreg.errors import Location, UserError
 from opreg.plan import CHECKS
 from opreg.report.figures import budgets, error_plot, failure_map
-from opreg.results import Row
+from opreg.results import Row, evidence_of, grouped, status_counts
 
 REPORT = "build/report.html"
 
@@ -55,13 +55,15 @@ def render_report(title: str, rows: Sequence[Row]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"tally": results.tally, "verdict": _verdict, "failure_map": failure_map}
+    environment.filters |= {"status_counts": status_counts, "failure_map": failure_map}
+    failed_first = sorted(
+        grouped(rows, "operator").items(), key=lambda each: "failed" not in status_counts(each[1])
+    )
     operators = [
-        {"name": name, "rows": own, "variants": [_variant(*each) for each in _group(own, "variant").items()]}
-        for name, own in _group(rows, "operator").items()
+        {"name": name, "variants": [_variant(*each) for each in grouped(own, "variant").items()]}
+        for name, own in failed_first
     ]
-    operators.sort(key=lambda each: _verdict(each["rows"]) != "failed")  # type: ignore[arg-type]
-    evidence = sorted({row["evidence"] for row in rows} - {"none"})
+    evidence = evidence_of(rows)
     return environment.get_template("report.html.j2").render(
         title=title,
         rows=rows,
@@ -70,19 +72,6 @@ def render_report(title: str, rows: Sequence[Row]) -> str:
         evidence={name: _EVIDENCE.get(name, "as its backend reports") for name in evidence},
         socs=sorted({row["soc"] for row in rows if row.get("soc")}),
     )
-
-
-def _group(rows: Iterable[Row], key: str) -> dict[str, list[Row]]:
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(row.get(key, ""), []).append(row)
-    return groups
-
-
-def _verdict(rows: Sequence[Row]) -> str:
-    """Any failure fails the whole, and it has passed only if nothing was skipped."""
-    statuses = {row["status"] for row in rows}
-    return next((status for status in ("failed", "skipped", "passed") if status in statuses), "unrun")
 
 
 def _variant(name: str, rows: list[Row]) -> Mapping[str, Any]:
@@ -96,10 +85,10 @@ def _variant(name: str, rows: list[Row]) -> Mapping[str, Any]:
     return {
         "name": name,
         "rows": rows,
-        "by_check": _group(rows, "check"),
-        "evidence": sorted({row["evidence"] for row in rows} - {"none"}),
+        "by_check": grouped(rows, "check"),
+        "evidence": evidence_of(rows),
         "failures": [row for row in rows if row["status"] == "failed"],
-        "skips": _group((row for row in rows if row["status"] == "skipped"), "message"),
+        "skips": grouped((row for row in rows if row["status"] == "skipped"), "message"),
         "plots": [error_plot(output, data) for output, data in dict(plotted).items()],
         "budgets": next((budgets(row["buffers"], row["capacities"]) for row in rows if "buffers" in row), []),
         "perf": [row for row in rows if row.get("summary")],

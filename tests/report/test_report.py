@@ -36,6 +36,17 @@ def test_a_failure_is_drawn_where_it_lies():
     assert "Nothing here ran on an NPU" in page.text
 
 
+def test_each_count_has_the_colour_of_its_own_status():
+    row = {"operator": "op", "variant": "op_float32", "check": "smoke", "case": "n:1", "evidence": "host"}
+    html = render_report("", [{**row, "status": each, "message": "why"} for each in ("passed", "failed")])
+    assert '<span class="failed">1 failed</span>, <span class="passed">1 passed</span>' in html
+
+
+def test_a_buffer_without_a_name_does_not_repeat_its_size():
+    facts = {**FACTS, "buffers": [{"memory": "L1", "bytes": 393_216}]}
+    assert Page(run("formula: y = x", lambda x: x, "smoke", facts=facts)).text.count("393,216") == 1
+
+
 def test_errors_are_plotted_over_the_input():
     page = Page(run("formula: y = x", lambda x: np.where(x > 1, x * 1.5, x), case="range"))
     heights = [float(attrs["height"]) for tag, attrs in page.tags if tag == "rect" and "opacity" not in attrs]
