@@ -50,6 +50,13 @@ class Attr:
     values: tuple[Any, ...] = ()
 
 
+def attr_type(entry: Any) -> str | None:
+    """The type that an entry of `attrs` states or implies. A bare number is a float."""
+    keys = entry if isinstance(entry, Mapping) else {"default": entry}
+    sample = keys.get("default", next(iter(keys.get("values", ())), None))
+    return keys.get("type") or {bool: "bool", int: "float", float: "float", str: "str"}.get(type(sample))
+
+
 @dataclass(frozen=True)
 class Profile:
     """A named tiling. `options` holds the backend's keys; an operator without profiles has one, `default`."""

@@ -64,7 +64,7 @@ def declared_cases(operator: Operator, root: Path) -> tuple[list[Declared], list
 
             keys = [key for key in case_keys(operator) if key != "shapes"] + [t.name for t in operator.inputs]
             try:
-                rows, faults = read_table(root, f"{operator.folder}/{entry}", keys)
+                rows, faults, _ = read_table(root, f"{operator.folder}/{entry}", keys)
             except UserError as error:
                 rows, faults = [], list(error.problems)
             found += [Declared(spec_from_cells(operator, row.cells), row.location) for row in rows]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
 import re
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opreg.errors import Location, Problem, UserError, suggest
+from opreg.registry.text import decode_table
 
 MAX_BYTES = 4 * 2**20
 MAX_ROWS = 20_000
@@ -35,7 +35,19 @@ class Row(NamedTuple):
     location: Location
 
 
-def read_table(root: Path, file: str, keys: Sequence[str]) -> tuple[list[Row], list[Problem]]:
+class Table(NamedTuple):
+    """`unused` are the titles of the columns that no key names. Each is a warning among the `problems`."""
+
+    rows: list[Row]
+    problems: list[Problem]
+    unused: list[str]
+
+
+class NoHeaderError(UserError):
+    """The file has rows, and none of them names a key."""
+
+
+def read_table(root: Path, file: str, keys: Sequence[str]) -> Table:
     """The rows under the header that names most of `keys`. Raises UserError if there is no such table."""
     text = _decode(root, file)
     tables = [list(_records(text, delimiter, file)) for delimiter in _DELIMITERS]
@@ -47,7 +59,9 @@ def read_table(root: Path, file: str, keys: Sequence[str]) -> tuple[list[Row], l
     matched, index, choice = max(headers, default=(0, 0, 0))
     if not matched:
         remedy = f"start with a row that names the columns, from: {', '.join(keys)}"
-        raise UserError("there is no header" if headers else "the file is empty", Location(file), remedy)
+        if headers:
+            raise NoHeaderError("there is no header", Location(file), remedy)
+        raise UserError("the file is empty", Location(file), remedy)
     (line, titles), *body = tables[-choice][-index:]
     columns = [_key(title, keys) for title in titles]
     problems = list(_header_problems(titles, columns, keys, Location(file, line)))
@@ -62,7 +76,9 @@ def read_table(root: Path, file: str, keys: Sequence[str]) -> tuple[list[Row], l
         elif cells != titles:
             filled = {key: cell for key, cell in zip(columns, cells, strict=False) if key and cell}
             rows.append(Row(filled, Location(file, line)))
-    return rows, problems
+    return Table(
+        rows, problems, [title[:60] for title, key in zip(titles, columns, strict=True) if title and not key]
+    )
 
 
 def _decode(root: Path, file: str) -> str:
@@ -75,16 +91,7 @@ def _decode(root: Path, file: str) -> str:
         raise UserError(f"it is larger than {MAX_BYTES >> 20} MiB", Location(file), "keep fewer cases")
     if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UserError("this is a workbook, not CSV", Location(file), 'save it as "CSV UTF-8"')
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16", errors="replace")
-    if b"\0" in raw[:2]:
-        return raw.decode("utf-16-be" if raw[0] == 0 else "utf-16-le", errors="replace")
-    for encoding in ("utf-8-sig", "gb18030"):
-        try:
-            return raw.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return raw.decode("cp1252", errors="replace")
+    return decode_table(raw)
 
 
 def _records(text: str, delimiter: str, file: str) -> Iterator[tuple[int, list[str]]]:

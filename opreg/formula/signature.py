@@ -10,6 +10,7 @@ from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
 from opreg.formula.extents import Extent
+from opreg.model import attr_type
 
 
 class Axes(NamedTuple):
@@ -41,7 +42,7 @@ class Signature:
 
 def read_signature(document: Document) -> Signature:
     """Raises UserError for a shape outside the grammar."""
-    attrs = {name: _attr_type(entry) for name, entry in (document.data.get("attrs") or {}).items()}
+    attrs = {name: attr_type(entry) or "float" for name, entry in (document.data.get("attrs") or {}).items()}
     sections = {section: _tensors(document.data.get(section)) for section in ("inputs", "outputs")}
     shapes, names = {}, []
     problems: list[Problem] = []
@@ -71,13 +72,3 @@ def _tensors(section: Any) -> dict[str, Mapping[str, Any]] | None:
     if isinstance(section, Mapping):
         return {name: keys or {} for name, keys in section.items()}
     return {name: {} for name in ([section] if isinstance(section, str) else section)}
-
-
-def _attr_type(entry: Any) -> str:
-    if isinstance(entry, Mapping):
-        if "type" in entry:
-            return str(entry["type"])
-        entry = entry.get("default", next(iter(entry.get("values", ())), None))
-    if isinstance(entry, list):
-        return "floats"
-    return "bool" if isinstance(entry, bool) else "str" if isinstance(entry, str) else "float"

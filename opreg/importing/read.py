@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 from opreg.checks.case import case_keys
-from opreg.checks.table import MAX_BYTES, Row, read_table
+from opreg.checks.table import MAX_BYTES, NoHeaderError, Row, read_table
 from opreg.errors import Location, UserError, raise_errors
 from opreg.importing import problem_sizes, ttk
 from opreg.importing.definition import Definition, listed, snake_case
@@ -48,7 +47,7 @@ def read_definitions(
         rows, unused = _table(file, (*problem_sizes.COLUMNS, *(case_keys(operator) if operator else ())))
         definitions = [problem_sizes.read_sizes(name, rows)]
     else:
-        raise UserError("this is no kind of file that opreg imports", Location(file), _KINDS)
+        raise _unknown_kind(file)
     for definition in definitions if unused else ():
         definition.note(f"the column{'s' * (len(unused) > 1)} {listed(unused, 40)}")
     return definitions
@@ -57,15 +56,15 @@ def read_definitions(
 def _table(file: str, columns: tuple[str, ...]) -> tuple[list[Row], list[str]]:
     """The rows, and the titles of the other columns."""
     try:
-        rows, problems = read_table(Path(), file, columns)
-    except UserError as error:
-        if error.problems[0].message == "there is no header":
-            raise UserError("this is no kind of file that opreg imports", Location(file), _KINDS) from None
-        raise
-    warnings = raise_errors(problems)
-    return rows, [
-        match[1] if (match := re.search('"(.*)"', each.message)) else each.message for each in warnings
-    ]
+        table = read_table(Path(), file, columns)
+    except NoHeaderError:
+        raise _unknown_kind(file) from None
+    raise_errors(table.problems)
+    return table.rows, table.unused
+
+
+def _unknown_kind(file: str) -> UserError:
+    return UserError("this is no kind of file that opreg imports", Location(file), _KINDS)
 
 
 def _require_one(name: str | None, found: list[str], file: str) -> None:

@@ -10,7 +10,7 @@ from opreg.document import Document, KeyPath
 from opreg.errors import Problem, UserError, raise_errors, suggest
 from opreg.expressions import Expression
 from opreg.hardware import DTYPES, find_dtype
-from opreg.model import Attr, Defaults, Operator, Profile, Shape, Tensor
+from opreg.model import Attr, Defaults, Operator, Profile, Shape, Tensor, attr_type
 from opreg.registry.variants import expand_variants
 from opreg.runtime.attrs import attr_value
 
@@ -162,8 +162,7 @@ class _Parser:
     def attr(self, name: str) -> Attr:
         keys = self._get("attrs", name)
         keys = keys if isinstance(keys, Mapping) else {"default": keys}
-        sample = keys.get("default", next(iter(keys.get("values", ())), None))
-        kind = keys.get("type") or {bool: "bool", int: "float", float: "float", str: "str"}.get(type(sample))
+        kind = attr_type(keys)
         if not kind:
             self._note(("attrs", name), f'the attr "{name}" needs a type', "add `type: int`, or another")
             return Attr(name, "float")

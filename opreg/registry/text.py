@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import re
 import unicodedata
 from pathlib import Path
@@ -17,6 +18,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_UNMARKED = ("utf-8", "gb18030")
 _LOOKALIKES = {
     **{chr(ord(plain) + 0xFEE0): plain for plain in map(chr, range(0x21, 0x7F))},
     **dict(zip("、。【】“”‘’−–—×\u3000\u00a0\u2003", ",.[]\"\"''---*   ", strict=True)),
@@ -44,13 +46,27 @@ def read_text(root: Path, file: str, limit: int) -> str:
     return raw.decode(encoding_of(raw, file)).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def decode_table(raw: bytes) -> str:
+    """Never fails: a spreadsheet may save in its Western code page, and a stray byte spoils only its own cell."""
+    if marked := _marked_encoding(raw):
+        return raw.decode(marked[0], errors="replace")
+    for encoding in _UNMARKED:
+        with contextlib.suppress(UnicodeDecodeError):
+            return raw.decode(encoding)
+    return raw.decode("cp1252", errors="replace")
+
+
+def _marked_encoding(raw: bytes) -> list[str]:
+    """The one that the first bytes tell, if they do."""
+    if b"\0" in raw[:2] and not raw.startswith(codecs.BOM_UTF32_BE):
+        return ["utf-16-be" if raw[0] == 0 else "utf-16-le"]
+    return [name for mark, name in _MARKS if raw.startswith(mark)][:1]
+
+
 def encoding_of(raw: bytes, file: str) -> str:
     """Raises UserError if it is none that opreg reads."""
-    encodings = [name for mark, name in _MARKS if raw.startswith(mark)][:1]
-    if not encodings and b"\0" in raw[:2]:
-        encodings = ["utf-16-be" if raw[0] == 0 else "utf-16-le"]
     starts = []
-    for encoding in encodings or ["utf-8", "gb18030"]:
+    for encoding in _marked_encoding(raw) or _UNMARKED:
         try:
             raw.decode(encoding)
         except UnicodeDecodeError as error:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opreg.errors import Location, UserError
+from opreg.registry.text import decode_table
 
 MAX_BYTES = 256 * 2**20
 
@@ -107,7 +108,7 @@ def _rows(file: Path, needed: str) -> list[_Row]:
         raw = file.read_bytes()
     except OSError as error:
         raise UserError(f"cannot read {file}: {error.strerror}") from None
-    text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    text = decode_table(raw)
     header = text.partition("\n")[0]
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=header.count))
     try:
