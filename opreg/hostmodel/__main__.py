@@ -1,4 +1,4 @@
-"""The compile step of the host target: `python -IS __main__.py COMPILER SOC ARGS...`.
+"""The compile step of the host target: `python -IS __main__.py COMPILER SOC [--precompile] ARGS...`.
 
 It runs once for every unit, so it is started by path, without `site`, and is told the SoC's sizes.
 """
@@ -15,8 +15,9 @@ if __name__ == "__main__":
     from opreg.hostmodel.driver import CommandError, Driver
 
     try:
-        command = parse_arguments(sys.argv[3:])
-        driver = Driver(shlex.split(sys.argv[1]), sys.argv[2], command)
+        precompile = sys.argv[3] == "--precompile"
+        command = parse_arguments(sys.argv[3 + precompile :])
+        driver = Driver(shlex.split(sys.argv[1]), sys.argv[2], command, precompile=precompile)
         driver.compile(command.sources[0], command.output, isolate=True)
     except DriverError as error:
         sys.exit(str(error))

@@ -6,12 +6,15 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from opreg.execute.depfile import parse_depfile
 from opreg.hostmodel import FOLDER, INCLUDE, DriverError
 from opreg.hostmodel.arguments import Command, Source
+from opreg.hostmodel.precompiled import Precompiled, Recipe, find_precompiled
 from opreg.hostmodel.unit import Staged, stage
 
 # Kernels pun types freely, and a fused multiply-add would make results depend on the host.
@@ -25,6 +28,8 @@ _CORE_MACROS = {
     _VECTOR: ("__DAV_VEC__", "__DAV_{}_VEC__", "SPLIT_CORE_VEC"),
 }
 _CORES = {"2201": ("C220", 220), "3510": ("C310", 310)}
+_PRELUDE = "model/prelude.h"
+_TWO_PASSES = "-DOPREG_TWO_PASSES"
 _SIDES = "opregCubeSides"
 
 
@@ -38,9 +43,16 @@ class CommandError(Exception):
 
 
 class Driver:
-    """`soc` holds the fields of the C++ struct Soc, with commas between them."""
+    """`soc` holds the fields of the C++ struct Soc, with commas between them.
 
-    def __init__(self, compiler: Sequence[str], soc: str, command: Command) -> None:
+    `precompile` pays only where several units are compiled alike.
+    """
+
+    def __init__(
+        self, compiler: Sequence[str], soc: str, command: Command, *, precompile: bool = False
+    ) -> None:
+        # An option inside the compiler's name is not one of those that are vetted.
+        self._precompile = precompile and not any(word.startswith("-") for word in compiler)
         self._compiler = list(compiler)
         self._soc = soc
         self._command = command
@@ -50,7 +62,7 @@ class Driver:
         command = self._command
         depfile = (command.depfile or str(Path(output).with_suffix(".d"))) if command.writes_depfile else ""
         if not source.device:
-            self._run_compiler([*self._depend(output, depfile), source.path], output)
+            _run(self._argv([], [*self._depend(output, depfile), source.path], output))
             return
         with tempfile.TemporaryDirectory(prefix="opreg-") as name:
             folder = Path(name)
@@ -59,10 +71,12 @@ class Driver:
             types = [_VECTOR, _CUBE] if cubes and vectors else [_CUBE] if cubes else [_VECTOR]
             objects = [str(folder / f"{each}.o") for each in types]
             for core_type, path in zip(types, objects, strict=True):
-                words = self._device_words(staged, core_type, twice=len(types) > 1)
-                self._run_compiler([*self._depend(output, depfile and f"{path}.d"), *words], path)
+                flags = self._device_flags(staged, core_type, twice=len(types) > 1)
+                used = self._compile_device(
+                    staged, flags, self._depend(output, depfile and f"{path}.d"), path
+                )
             if depfile:
-                _merge_depfiles([Path(f"{path}.d") for path in objects], Path(depfile), staged)
+                _merge_depfiles([Path(f"{path}.d") for path in objects], Path(depfile), staged, used)
             _join(objects, output, isolate=isolate)
 
     def build(self, library: Path | None = None, start: Path | None = None) -> None:
@@ -89,7 +103,7 @@ class Driver:
     def _depend(self, output: str, depfile: str) -> list[str]:
         return ["-MMD", "-MF", depfile, *(self._command.targets or ["-MQ", output])] if depfile else []
 
-    def _device_words(self, staged: Staged, core_type: int, *, twice: bool) -> list[str]:
+    def _device_flags(self, staged: Staged, core_type: int, *, twice: bool) -> list[str]:
         arch = self._soc.split(",")[1]
         core, version = _CORES[arch]
         defines = [
@@ -100,36 +114,57 @@ class Driver:
             f"OPREG_CORE_TYPE={core_type}",
             "OPREG_BLOCK_SHAPE={},{}".format(*staged.default),
             f"OPREG_AUTO_SYNC={str(self._command.auto_sync).lower()}",
-            *(["OPREG_TWO_PASSES"] if twice else []),
         ]
-        folders = {str(Path(copy).parent): str(Path(name).parent) for copy, name in staged.originals.items()}
+        # objcopy cannot make GCC's unique symbols local.
         return [
-            # objcopy cannot make GCC's unique symbols local.
             *([] if is_clang(self._compiler) else ["-fno-gnu-unique"]),
-            *(f"-D{define}" for define in defines),
-            *(f"-ffile-prefix-map={copy}={name}" for copy, name in folders.items()),
-            *(f"-idirafter{name}" for name in dict.fromkeys(folders.values())),
-            *("-include", str(INCLUDE / "model/prelude.h"), "-x", "c++", staged.source),
+            *(f"-D{each}" for each in defines),
+            *([_TWO_PASSES] if twice else []),
         ]
 
-    def _run_compiler(self, words: Sequence[str], output: str) -> None:
+    def _compile_device(
+        self, staged: Staged, flags: Sequence[str], depend: Sequence[str], output: str
+    ) -> Precompiled | None:
+        """Returns the precompiled headers, if they were used."""
+        folders = {str(Path(copy).parent): str(Path(name).parent) for copy, name in staged.originals.items()}
+        words = [
+            *depend,
+            *(f"-ffile-prefix-map={copy}={name}" for copy, name in folders.items()),
+            *(f"-idirafter{name}" for name in dict.fromkeys(folders.values())),
+        ]
+        source = ("-x", "c++", staged.source)
+        found = None
+        # GCC forgets a precompiled template's init_priority, which joins the two passes of a mixed unit.
+        if self._precompile and "kernel_operator.h" in staged.opening and _TWO_PASSES not in flags:
+            clang = is_clang(self._compiler)
+            recipe = Recipe(
+                (*self._compiler, *self._common_flags()), flags, (_PRELUDE, *staged.opening), clang
+            )
+            found = find_precompiled(recipe, self._command.options)
+            if found and _attempt(self._argv(flags, [*words, *found.options(clang=clang), *source], output)):
+                return found
+        _run(self._argv(flags, [*words, "-include", str(INCLUDE / _PRELUDE), *source], output))
+        if found:  # the fault was not the unit's
+            found.discard()
+        return None
+
+    def _common_flags(self) -> list[str]:
         name, _, sizes = self._soc.partition(",")
-        _run(
-            [
-                *self._compiler,
-                *COMMON_FLAGS,
-                self._command.optimization,
-                "-Wno-attributes",
-                f"-fdebug-prefix-map={Path.cwd()}=.",
-                f"-ffile-prefix-map={Path.cwd()}/=",
-                PREFIX_MAP,
-                *([f'-DOPREG_SOC="{name}",{sizes}'] if self._soc else []),
-                *self._command.options,
-                f"-I{INCLUDE}",
-                *words,
-                *("-c", "-o", output),
-            ]
-        )
+        soc = [f'-DOPREG_SOC="{name}",{sizes}'] if self._soc else []
+        return [*COMMON_FLAGS, self._command.optimization, "-Wno-attributes", PREFIX_MAP, *soc]
+
+    def _argv(self, flags: Sequence[str], words: Sequence[str], output: str) -> list[str]:
+        return [
+            *self._compiler,
+            f"-fdebug-prefix-map={Path.cwd()}=.",
+            f"-ffile-prefix-map={Path.cwd()}/=",
+            *self._common_flags(),
+            *self._command.options,
+            f"-I{INCLUDE}",
+            *flags,
+            *words,
+            *("-c", "-o", output),
+        ]
 
 
 def is_clang(compiler: Sequence[str]) -> bool:
@@ -144,6 +179,15 @@ def _run(argv: Sequence[str]) -> None:
         raise DriverError(f"cannot run {argv[0]}: {error.strerror}\n  {remedy}") from None
     if status:
         raise CommandError(status)
+
+
+def _attempt(argv: Sequence[str]) -> bool:
+    """Whether it succeeded. If not, what it printed is dropped."""
+    done = subprocess.run(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+    if done.returncode == 0:
+        sys.stderr.buffer.write(done.stdout)
+        sys.stderr.flush()
+    return done.returncode == 0
 
 
 def _join(objects: Sequence[str], output: str, *, isolate: bool) -> None:
@@ -173,18 +217,17 @@ def _join(objects: Sequence[str], output: str, *, isolate: bool) -> None:
     _run(["objcopy", f"--localize-symbols={names}", joined, output])
 
 
-def _merge_depfiles(parts: Sequence[Path], depfile: Path, staged: Staged) -> None:
-    """Name the originals in place of their copies. A compiler that wrote no list leaves none."""
-    rules = [os.fsdecode(part.read_bytes()).replace("\\\n", " ") for part in parts if part.exists()]
+def _merge_depfiles(parts: Sequence[Path], depfile: Path, staged: Staged, used: Precompiled | None) -> None:
+    """Name the originals in place of their copies and precompiled forms. A compiler that wrote no list leaves none."""
+    rules = [os.fsdecode(part.read_bytes()) for part in parts if part.exists()]
     if not rules:
         return
-    originals = {_escape(copy): _escape(name) for copy, name in staged.originals.items()}
-    target, _, _ = rules[0].partition(": ")
-    words = [
-        word for rule in rules for word in re.findall(r"(?:\\.|\S)+", rule.split("\n")[0].partition(": ")[2])
-    ]
-    paths = dict.fromkeys(originals.get(word, word) for word in words)
-    depfile.write_bytes(os.fsencode(f"{target}: " + " \\\n ".join(paths) + "\n"))
+    target, _, _ = rules[0].replace("\\\n", " ").partition(": ")
+    paths = [staged.originals.get(path, path) for rule in rules for path in parse_depfile(rule)]
+    if used:
+        paths = [path for path in paths if not path.startswith(used.header)]
+        paths += [path for path in used.read if path.startswith(f"{INCLUDE}/")]
+    depfile.write_bytes(os.fsencode(f"{target}: " + " \\\n ".join(map(_escape, dict.fromkeys(paths))) + "\n"))
 
 
 def _escape(path: str) -> str:

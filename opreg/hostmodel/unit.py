@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from opreg.hostmodel import DriverError
+from opreg.hostmodel import INCLUDE, DriverError
 from opreg.hostmodel.rewrite import CUBE, MIXED, VECTOR, Rewritten, Shape, rewrite
 
 _INCLUDE = r'(?m)^([ \t]*#[ \t]*include[ \t]*)(["<])([^">\n]+)[">]'
+# Blank lines and comments, then an include.
+_OPENING = r'(?:\s|//[^\n\\]*\n|/\*(?:[^*]|\*(?!/))*\*/)*#[ \t]*include[ \t]*(["<])([^">\n]+)[">]'
 
 
 class _File(NamedTuple):
@@ -26,6 +28,7 @@ class Staged(NamedTuple):
     originals: dict[str, str]  # by the path of the copy
     shapes: frozenset[Shape]
     default: Shape  # of a kernel that does not state its own
+    opening: tuple[str, ...]  # the model's headers that the source includes before it does anything else
 
 
 def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: Path, cores: str) -> Staged:
@@ -50,7 +53,20 @@ def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: P
     elif len(stated) == 1:
         (default,) = stated
     originals = {str(copy): files[path].name for path, copy in copies.items()}
-    return Staged(next(iter(originals)), originals, frozenset(stated), default)
+    return Staged(
+        next(iter(originals)), originals, frozenset(stated), default, _opening(next(iter(files.values())))
+    )
+
+
+def _opening(source: _File) -> tuple[str, ...]:
+    headers = []
+    at = 0
+    while match := re.compile(_OPENING).match(source.rewritten.text, at):
+        if (match[1], match[2]) in source.includes or not (INCLUDE / match[2]).is_file():
+            break
+        headers.append(match[2])
+        at = match.end()
+    return tuple(headers)
 
 
 def _default_shape(found: Sequence[Rewritten], cores: str) -> Shape:

@@ -29,7 +29,7 @@ _COMPILERS = ("g++", "c++", *_CLANGS)
 _FIXPIPE_BYTES = {2201: 7 << 10, 3510: 16 << 10}
 # The last three let loops with sqrt or a choice vectorise, and change no result.
 _LIBRARY_FLAGS = ("-O2", "-fvisibility=hidden", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd")
-_DRIVER = ("__main__.py", "arguments.py", "driver.py", "rewrite.py", "unit.py")
+_DRIVER = ("__main__.py", "arguments.py", "driver.py", "precompiled.py", "rewrite.py", "unit.py")
 
 
 def soc_fields(soc: Soc) -> str:
@@ -184,7 +184,7 @@ class HostToolchain:
         compiler = self.clang if flags.clang else self.compiler
         argv = [
             *(sys.executable, "-IS", str(FOLDER / "__main__.py"), shlex.join(compiler), soc_fields(soc)),
-            *(["-xasc", *_core_type(soc, flags)] if device else []),
+            *(["--precompile", "-xasc", *_core_type(soc, flags)] if device else []),
             *(("-O0", "-g") if self._settings.debug else ()),
             *(f"-D{define}" for define in flags.defines),
             *(f"-I{folder}" for folder in dict.fromkeys(flags.includes)),

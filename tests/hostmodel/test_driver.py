@@ -121,8 +121,10 @@ def test_a_unit_costs_one_call_even_of_a_trivial_compiler(folder):
     fake = folder / "fake"
     fake.write_text('#!/bin/sh\necho >> calls\nwhile [ "$1" != -o ]; do shift; done\n: > "$2"\n')
     fake.chmod(0o755)
-    subprocess.run(compile_step(folder, cxx=str(fake)).argv, check=True)
-    assert (Path("calls").read_text(), Path("kernel.o").read_bytes()) == ("\n", b"")
+    for _ in range(3):
+        subprocess.run(compile_step(folder, cxx=str(fake)).argv, check=True)
+    # One more shows, once, that it cannot precompile headers.
+    assert (Path("calls").read_text(), Path("kernel.o").read_bytes()) == ("\n" * 4, b"")
 
 
 def test_a_unit_that_needs_clang_refuses_another_compiler(folder):

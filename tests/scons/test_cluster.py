@@ -9,6 +9,8 @@ import sys
 import pytest
 from toys import compiler, products, ran, toy_files
 
+from opreg.settings import Settings
+
 distributed = pytest.importorskip("distributed")
 
 
@@ -86,6 +88,9 @@ def test_a_worker_with_another_compiler_is_refused(cluster, make_project):
 def test_an_ascend_c_unit_gives_the_local_bytes(cluster, make_project):
     files = {"registry/square.yaml": "backend: ascendc\nformula: y = x * x\ndtypes: float32"}
     local, remote = make_project(files), make_project(files)
-    local.scons("build", "target=host")
+    # The workers precompile the model's headers, which this build has nowhere to keep.
+    cache = local.write("cache/opreg/headers", "").parent
+    (cache / "steps").symlink_to(Settings(local.root, os.environ).user_cache / "steps")
+    local.scons("build", "target=host", env={"XDG_CACHE_HOME": str(cache.parent)})
     assert "compile square_float32" in ran(remote.scons("build", "target=host", cluster[0]))
     assert products(remote) == products(local)
