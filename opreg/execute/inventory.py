@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import os
+import posixpath
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from opreg.execute.record import record_path
@@ -40,6 +43,24 @@ class Inventory:
         write_atomically(
             self._root / _FOLDER / owner, json.dumps(sorted((known - unwanted) | wanted)).encode()
         )
+
+    def retire(self, current: Collection[str]) -> None:
+        """Remove the common libraries that the `current` ones have replaced in their folders, such as older models.
+
+        One stays while an operator's library names it, as that library is still good until it is built again.
+        """
+        folders = {posixpath.dirname(path) for path in current}
+        known = self.files(COMMON)
+        old = {p for p in known.difference(current) if p.endswith(".so") and posixpath.dirname(p) in folders}
+        owners = [owner for owner in self.owners() if owner != COMMON] if old else []
+        libraries = (path for owner in owners for path in self.files(owner) if path.endswith(".so"))
+        while old and (library := next(libraries, None)):
+            with contextlib.suppress(FileNotFoundError):
+                content = (self._root / library).read_bytes()
+                old = {p for p in old if os.fsencode(posixpath.basename(p)) not in content}
+        if old:
+            self._remove(old)
+            write_atomically(self._root / _FOLDER / COMMON, json.dumps(sorted(known - old)).encode())
 
     def remove(self, owner: str) -> None:
         self._remove(self.files(owner))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import os
 import shutil
 import sys
@@ -48,6 +49,7 @@ class Session:
         self._graph = Graph(env)
         self._display = Display(silent=bool(SCons.Script.GetOption("silent")))
         self._planned: list[tuple[Planned, Mapping[str, Any]]] = []
+        self._support: list[str] = []
 
     def declare(self, names: Sequence[str], fresh: Mapping[str, Mapping[str, Any]]) -> None:
         """Declare the nodes of the operators in `names`. Those in `fresh` need none."""
@@ -106,7 +108,8 @@ class Session:
         shared = next((plan.support for plan in everything if plan.support), ())
         for plan in everything:
             self._write(plan)
-        self._own(COMMON, [*(p for s in shared for p in s.outputs), *results.FILES * bool(self._checks)])
+        self._support = [path for step in shared for path in step.outputs]
+        self._own(COMMON, [*self._support, *results.FILES * bool(self._checks)])
         support = jobs.add_steps(shared)
         built = list(support)
         checks: dict[str, list[Any]] = {kind: [] for kind in CHECKS}
@@ -164,6 +167,8 @@ class Session:
         self._project.renderer.save()
         for warning in self._engine.close():
             print(Problem(warning, warning=True), file=sys.stderr)
+        with contextlib.suppress(OSError):
+            self._inventory.retire(self._support)
         watcher = Watcher(self._project, self._engine)
         for planned, notes in self._planned:
             steps = [*planned.plan.support, *planned.plan.steps] if planned.plan else []

@@ -122,3 +122,18 @@ def test_clean_removes_only_what_opreg_made(built):
     assert (folder / "libone.so").exists()
     built.scons("-c")
     assert {file for file in (built.root / "build").rglob("*") if file.is_file()} == mine
+
+
+def test_an_older_model_goes_once_no_library_needs_it(built):
+    def models():
+        return {file.name for file in built.root.glob("build/host/model/*.so")}
+
+    (old,) = models()
+    built.write("build/host/model/libmine.so", "mine")
+    renamed = "from opreg.toolchain import host\nhost.library_name = lambda: 'libopreg_host-new.so'\n"
+    built.write("SConstruct", f"{renamed}import opreg\nopreg.build()")
+    built.scons("op=one")
+    assert models() == {old, "libopreg_host-new.so", "libmine.so"}
+    built.scons()
+    assert models() == {"libopreg_host-new.so", "libmine.so"}
+    assert not list(built.root.glob(f"build/.opreg/**/{old}*"))
