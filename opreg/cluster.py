@@ -144,7 +144,7 @@ def _serve(request: _Request) -> _Reply:
     roots = Roots(project.roots)
     step = _mapped(request.step, roots.local)
     own = {name: value for name, value in _probe(project).environment.items() if name in SEARCH_PATHS}
-    step = replace(step, environment={**step.environment, **own})
+    step = replace(step, environment={**step.environment, **own}, resident=0)
     with tempfile.TemporaryDirectory() as scratch:
         # Deep enough that a path above the project's root stays inside the scratch folder.
         depth = max((posixpath.normpath(path).count("../") for path in request.files), default=0)

@@ -76,6 +76,9 @@ class Step:
     identity: str = ""  # of the tools behind argv; the same on every machine that has the same tools
     shared: bool = False  # the same in every project, so kept in the user's cache even without cache=
     cost: float = 1.0  # a rough time, as long steps start first
+    resident: int = (
+        0  # how many words of argv start a script that can serve many steps; see execute/resident.py
+    )
 
 
 @dataclass(frozen=True)

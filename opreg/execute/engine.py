@@ -185,6 +185,7 @@ class Engine:
     def close(self) -> list[str]:
         """Returns warnings."""
         self._compiler.close()
+        self._local.close()
         shutil.rmtree(self._partial, ignore_errors=True)
         caches = [cache for cache in (self._cache, self._user_cache) if cache]
         for cache in caches:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import signal
 import subprocess
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from opreg.execute.resident import Resident
 from opreg.plan import Step
 
 # A step sees only these of the caller's variables, so that the others cannot change its output.
@@ -69,9 +71,13 @@ def run_command(argv: Sequence[str], root: Path, environment: Mapping[str, str])
         )
     except (OSError, ValueError) as error:
         return Finished(127, f"cannot run {argv[0]}: {error}\n")
+    return _finished(done.returncode, done.stdout)
+
+
+def _finished(status: int, printed: bytes) -> Finished:
     # What a tool prints as Ctrl-C ends it, such as a traceback, says nothing about the build.
-    interrupted = done.returncode in (-signal.SIGINT, 128 + signal.SIGINT)
-    return Finished(done.returncode, "" if interrupted else done.stdout.decode(errors="replace"))
+    interrupted = status in (-signal.SIGINT, 128 + signal.SIGINT)
+    return Finished(status, "" if interrupted else printed.decode(errors="replace"))
 
 
 def explain_status(finished: Finished) -> str:
@@ -98,9 +104,34 @@ class LocalExecutor:
         self._launcher = tuple(launcher)
         # A launcher needs its own variables, whose names only it knows.
         self._environment = dict(environ) if launcher else step_environment(environ)
+        self._idle: dict[str, list[Resident]] = {}
+        self._lock = threading.Lock()
 
     def run(self, step: Step, root: Path) -> Finished:
-        return run_command((*self._launcher, *step.argv), root, {**self._environment, **step.environment})
+        environment = {**self._environment, **step.environment}
+        if self._launcher or not step.resident:
+            return run_command((*self._launcher, *step.argv), root, environment)
+        try:
+            return self._run_resident(step, root, environment)
+        except OSError as error:
+            return Finished(127, f"cannot run {step.argv[0]}: {error}\n")
+
+    def _run_resident(self, step: Step, root: Path, environment: Mapping[str, str]) -> Finished:
+        script, words = step.argv[: step.resident], step.argv[step.resident :]
+        # The step is signed with the script as it is now, so a process that loaded an older one will not do.
+        code = [(root / path).stat().st_ctime_ns for path in step.inputs if path.endswith(".py")]
+        with self._lock:
+            idle = self._idle.setdefault(repr((script, root, environment, code)), [])
+            resident = idle.pop() if idle else None
+        if resident and not resident.alive:
+            resident.close()
+            resident = None
+        resident = resident or Resident(script, root, environment)
+        finished = _finished(*resident.run(words))
+        idle.append(resident)
+        return finished
 
     def close(self) -> None:
-        """It holds nothing."""
+        for idle in self._idle.values():
+            while idle:
+                idle.pop().close()

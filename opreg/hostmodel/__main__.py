@@ -1,25 +1,38 @@
 """The compile step of the host target: `python -IS __main__.py COMPILER SOC [--precompile] ARGS...`.
 
-It runs once for every unit, so it is started by path, without `site`, and is told the SoC's sizes.
+It may run once for every unit, so it is started by path, without `site`, and is told the SoC's sizes.
+With `--serve` alone, it takes one such command after another from a build.
 """
 
 import shlex
 import sys
 from pathlib import Path
 
-if __name__ == "__main__":
-    sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
+def main(words: list[str]) -> int:
     from opreg.hostmodel import DriverError
     from opreg.hostmodel.arguments import parse_arguments
     from opreg.hostmodel.driver import CommandError, Driver
 
+    compiler, soc, *rest = words
+    precompile = rest[0] == "--precompile"
     try:
-        precompile = sys.argv[3] == "--precompile"
-        command = parse_arguments(sys.argv[3 + precompile :])
-        driver = Driver(shlex.split(sys.argv[1]), sys.argv[2], command, precompile=precompile)
+        command = parse_arguments(rest[precompile:])
+        driver = Driver(shlex.split(compiler), soc, command, precompile=precompile)
         driver.compile(command.sources[0], command.output, isolate=True)
     except DriverError as error:
-        sys.exit(str(error))
+        print(error, file=sys.stderr)
+        return 1
     except CommandError as error:
-        sys.exit(error.status)
+        return error.status
+    return 0
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+    if sys.argv[1:] == ["--serve"]:
+        from opreg.execute.resident import serve
+
+        serve(main)
+    else:
+        sys.exit(main(sys.argv[1:]))

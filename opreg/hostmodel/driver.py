@@ -60,10 +60,10 @@ class Driver:
     def compile(self, source: Source, output: str, *, isolate: bool = False) -> None:
         """With `isolate`, a device object keeps all its symbols to itself; it is reached by its constructors."""
         command = self._command
-        depfile = (command.depfile or str(Path(output).with_suffix(".d"))) if command.writes_depfile else ""
         if not source.device:
-            _run(self._argv([], [*self._depend(output, depfile), source.path], output))
+            _run(self.host_argv(source, output))
             return
+        depfile = self._depfile(output)
         with tempfile.TemporaryDirectory(prefix="opreg-") as name:
             folder = Path(name)
             staged = stage(source.path, command.quote_includes, command.includes, folder, command.cores)
@@ -99,6 +99,14 @@ class Driver:
             kind = ["-shared"] if command.product == "shared" else [str(start), "-Wl,--wrap=main"]
             model = [str(library), "-Xlinker", f"-rpath={library.parent}"] if library else []
             _run([*self._compiler, *kind, *words, *model, "-pthread", "-o", output])
+
+    def host_argv(self, source: Source, output: str) -> list[str]:
+        """The one command that compiles a source of plain C++."""
+        return self._argv([], [*self._depend(output, self._depfile(output)), source.path], output)
+
+    def _depfile(self, output: str) -> str:
+        command = self._command
+        return (command.depfile or str(Path(output).with_suffix(".d"))) if command.writes_depfile else ""
 
     def _depend(self, output: str, depfile: str) -> list[str]:
         return ["-MMD", "-MF", depfile, *(self._command.targets or ["-MQ", output])] if depfile else []

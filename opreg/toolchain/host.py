@@ -182,8 +182,9 @@ class HostToolchain:
     def compile(self, source: str, output: str, soc: Soc, flags: Flags, *, device: bool) -> Step:
         depfile = f"{output}.d"
         compiler = self.clang if flags.clang else self.compiler
+        script = (sys.executable, "-IS", str(FOLDER / "__main__.py"))
         argv = [
-            *(sys.executable, "-IS", str(FOLDER / "__main__.py"), shlex.join(compiler), soc_fields(soc)),
+            *(*script, shlex.join(compiler), soc_fields(soc)),
             *(["--precompile", "-xasc", *_core_type(soc, flags)] if device else []),
             *(("-O0", "-g") if self._settings.debug else ()),
             *(f"-D{define}" for define in flags.defines),
@@ -201,6 +202,7 @@ class HostToolchain:
             depfile=depfile,
             identity=self._clang_identity if flags.clang else self.identity,
             cost=1.0 if device else 0.5,
+            resident=len(script),
         )
 
     def link(self, objects: Sequence[str], output: str, soc: Soc, flags: Flags) -> Step:
