@@ -56,6 +56,15 @@ def _mapped(step: Step, convert: Any) -> Step:
     return replace(step, argv=tuple(map(convert, step.argv)), environment=environment)
 
 
+async def _greet(address: str) -> None:
+    """Raises what a Client would. One whose TLS settings are wrong also hangs at exit, then prints a traceback."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    comm = await connect(address, timeout=PATIENCE / 3, **Security().get_connection_args("client"))
+    await comm.close()
+
+
 class DaskExecutor:
     """Dask itself runs a lost worker's steps again."""
 
@@ -66,12 +75,15 @@ class DaskExecutor:
         except ImportError:
             raise UserError("executor= needs Dask", remedy="install opreg with its `dask` extra") from None
         try:
+            asyncio.run(_greet(settings.executor))
             self._client = distributed.Client(settings.executor, timeout=PATIENCE / 3, set_as_default=False)
             self._client.wait_for_workers(1, timeout=PATIENCE)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             remedy = (
                 "start a scheduler and a worker with `dask scheduler` and `dask worker`, or remove executor="
             )
+            if settings.executor.startswith("tls://") or "encryption" in str(error):
+                remedy += "\nfor a tls:// address, check the DASK_DISTRIBUTED__COMM__TLS__ variables and their files"
             raise UserError(f"no Dask worker at {settings.executor}: {error}", remedy=remedy) from None
         soc = project.soc_choice[0]
         chosen = {"target": project.toolchain.target, "soc": soc.name if soc else ""}

@@ -94,3 +94,17 @@ def test_an_ascend_c_unit_gives_the_local_bytes(cluster, make_project):
     local.scons("build", "target=host", env={"XDG_CACHE_HOME": str(cache.parent)})
     assert "compile square_float32" in ran(remote.scons("build", "target=host", cluster[0]))
     assert products(remote) == products(local)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "variables", "cause"),
+    [
+        ("tls", {}, "TLS expects"),
+        ("tcp", {"DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION": "True"}, "encryption required"),
+    ],
+)
+def test_wrong_tls_settings_are_an_error_without_a_traceback(cluster, make_project, scheme, variables, cause):
+    executor = cluster[0].replace("tcp://", f"{scheme}://")
+    run = make_project(toy_files("one")).scons("build", executor, env=variables, fails=True)
+    assert cause in run.stderr
+    assert "check the DASK_DISTRIBUTED__COMM__TLS__" in run.stderr
