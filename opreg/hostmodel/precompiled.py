@@ -97,7 +97,7 @@ def _shadowed(read: Sequence[str], folders: Iterable[str]) -> bool:
     for folder in folders:
         names = set(os.listdir(folder)) if Path(folder).is_dir() else set()  # noqa: PTH208
         ends = (parts[at:] for parts in paths for at, part in enumerate(parts) if part in names)
-        if any(Path(folder, *end).is_file() for end in ends):
+        if any(os.path.isfile("/".join([folder, *end])) for end in ends):  # noqa: PTH113
             return True
     return False
 

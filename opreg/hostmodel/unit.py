@@ -90,9 +90,12 @@ def _scan(source: str, quoted: Sequence[str], searched: Sequence[str]) -> dict[s
             continue
         text = _read(name)
         includes = {}
+        beside = str(Path(name).parent)
         for _, bracket, header in re.findall(_INCLUDE, text):
-            folders = [str(Path(name).parent), *quoted, *searched] if bracket == '"' else searched
-            if place := next((each for folder in folders if (each := Path(folder, header)).is_file()), None):
+            folders = [beside, *quoted, *searched] if bracket == '"' else searched
+            # Most are misses, and pathlib is slow.
+            if folder := next((f for f in folders if os.path.isfile(os.path.join(f, header))), None):  # noqa: PTH113, PTH118
+                place = Path(folder, header)
                 includes[bracket, header] = os.path.realpath(place)
                 pending.append(str(place))
         rewritten = rewrite(text, name)
