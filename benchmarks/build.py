@@ -6,6 +6,7 @@ Each figure is a ratio to a peer in the same run. It needs cmake, make and ninja
 from __future__ import annotations
 
 import argparse
+import itertools
 import os
 import shutil
 import subprocess
@@ -103,23 +104,36 @@ def noop(scratch: Path) -> Iterator[Row]:
 
 
 def cold(scratch: Path) -> Iterator[Row]:
-    def build(name: str, *words: str) -> Cost:
-        os.environ["XDG_CACHE_HOME"] = str(scratch / f"{name}-home")  # so that the host model is built too
-        return measure(shipped_operators(scratch / name), *SCONS, "build", "target=host", *words)
+    serials = itertools.count()
 
-    two = build("two-jobs", "-j2", f"cache={scratch / 'cache'}")
-    warm = build("warm", "-j2", f"cache={scratch / 'cache'}")
-    yield (
-        "second checkout, warm cache",
-        f"{two.cpu / warm.cpu:.0f} x faster ({warm.cpu:.1f} s, {two.cpu:.0f} s)",
-    )
-    peer = shipped_operators(scratch / "ninja")
-    write_cmake_project(peer, [("target", "host")])
-    costs = [measure(peer, "cmake", "-G", "Ninja", "."), measure(peer, "ninja", "-j2")]
-    cpu, wall = sum(each.cpu for each in costs), sum(each.wall for each in costs)
-    ratios = f"{two.cpu / cpu:.2f} x the CPU time and {two.wall / wall:.2f} x the wall time"
-    yield "cold build", f"{ratios} of CMake with Ninja ({cpu:.0f} s, {wall:.0f} s)"
-    one = build("one-job", "-j1")
+    def checkout() -> Path:
+        root = scratch / str(next(serials))
+        os.environ["XDG_CACHE_HOME"] = f"{root}-home"  # so that the host model and its headers are built too
+        return shipped_operators(root)
+
+    def ours(*words: str) -> Cost:
+        return measure(checkout(), *SCONS, "build", "target=host", *words)
+
+    def ninja(*, precompile: bool) -> Cost:
+        root = checkout()
+        write_cmake_project(root, [("target", "host")], precompile=precompile)
+        costs = [measure(root, "cmake", "-G", "Ninja", "."), measure(root, "ninja", "-j2")]
+        return Cost(sum(each.cpu for each in costs), sum(each.wall for each in costs), 0)
+
+    rounds = [(ours("-j2"), ninja(precompile=True), ninja(precompile=False)) for _ in range(5)]
+    two = min(each[0] for each in rounds)
+    for column, peer in ((1, "with"), (2, "without")):
+        best = min(each[column] for each in rounds)
+        ratios = sorted(each[0].cpu / each[column].cpu for each in rounds)
+        yield (
+            f"cold build, the peer {peer} precompiled headers",
+            f"{two.cpu / best.cpu:.2f} x CMake with Ninja ({two.cpu:.1f} s, {best.cpu:.1f} s); "
+            f"by round, {ratios[0]:.2f} to {ratios[-1]:.2f}; {two.wall / best.wall:.2f} x in wall time",
+        )
+    cache = f"cache={scratch / 'cache'}"
+    first, second = ours("-j2", cache).cpu, ours("-j2", cache).cpu
+    yield "second checkout, warm cache", f"{first / second:.0f} x faster ({second:.1f} s, {first:.0f} s)"
+    one = ours("-j1")
     yield (
         "two jobs against one",
         f"{one.wall / two.wall:.2f} x in wall time ({two.wall:.0f} s, {one.wall:.0f} s)",

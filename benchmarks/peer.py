@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import os
+import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from opreg.files import write_atomically
+from opreg.hostmodel.arguments import parse_arguments
+from opreg.hostmodel.driver import Driver
 from opreg.plan import Step
 from opreg.project import Project
 from opreg.settings import read_settings
@@ -13,6 +17,19 @@ from opreg.settings import read_settings
 
 def _quoted(word: str) -> str:
     return f"[==[{word}]==]"
+
+
+def _for_peer(step: Step, root: Path, *, precompile: bool) -> Step:
+    """Only Ascend C needs opreg's compile driver, so the peer gives plain C++ straight to the compiler."""
+    if not step.resident or "-xasc" in step.argv:
+        return replace(step, argv=tuple(word for word in step.argv if precompile or word != "--precompile"))
+    compiler, soc, *words = step.argv[step.resident :]
+    before = Path.cwd()
+    os.chdir(root)
+    command = parse_arguments(words)
+    argv = Driver(shlex.split(compiler), soc, command).host_argv(command.sources[0], command.output)
+    os.chdir(before)
+    return replace(step, argv=tuple(argv))
 
 
 def _rule(step: Step, root: Path, made: set[str], launcher: tuple[str, ...]) -> str:
@@ -29,7 +46,7 @@ def _rule(step: Step, root: Path, made: set[str], launcher: tuple[str, ...]) -> 
     )
 
 
-def write_cmake_project(root: Path, settings: list[tuple[str, str]]) -> None:
+def write_cmake_project(root: Path, settings: list[tuple[str, str]], *, precompile: bool = True) -> None:
     """Generate the units of the project in `root`, and a CMakeLists.txt with a target per operator.
 
     CMake builds in `root` itself, so that the relative paths in depfiles mean the same to it.
@@ -38,9 +55,9 @@ def write_cmake_project(root: Path, settings: list[tuple[str, str]]) -> None:
     support = project.toolchain.support()
     groups = {"support": support}
     for plan in project.plans():
-        groups[f"op_{plan.operator.name}"] = plan.steps
         for path, text in plan.files.items():
             write_atomically(root / path, text.encode())
+        groups[f"op_{plan.operator.name}"] = [_for_peer(s, root, precompile=precompile) for s in plan.steps]
     shared = {path for step in support for path in step.outputs}
     lines = ["cmake_minimum_required(VERSION 3.21)", "project(peer NONE)"]
     for name, steps in groups.items():
