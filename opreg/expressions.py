@@ -173,6 +173,9 @@ def _syntax_tree(text: str) -> ast.expr:
             )
             raise _GrammarError("unbalanced parentheses", remedy) from None
         raise _GrammarError("invalid syntax", _GRAMMAR) from None
+    if isinstance(tree, ast.Tuple):
+        items = ", ".join(map(ast.unparse, tree.elts))
+        raise _GrammarError("a list without brackets", f"where the key takes a list, write [{items}]")
     if sum(isinstance(node, ast.expr) for node in ast.walk(tree)) > MAX_NODES:
         raise _GrammarError(f"more than {MAX_NODES} terms", "split the condition")
     return tree

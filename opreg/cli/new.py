@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from opreg.errors import UserError, suggest
-from opreg.hardware import DTYPES, find_dtype
+from opreg.errors import UserError
+from opreg.hardware import find_dtype, suggest_dtype
 from opreg.plugin import Plugins
 from opreg.registry.index import all_names
 from opreg.results import align
@@ -70,4 +70,4 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
 def _dtype(spelling: str) -> str:
     if dtype := find_dtype(spelling):
         return dtype.name
-    raise UserError(f'unknown dtype "{spelling}"', remedy=suggest(spelling, DTYPES))
+    raise UserError(f'unknown dtype "{spelling}"', remedy=suggest_dtype(spelling))

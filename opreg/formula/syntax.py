@@ -24,7 +24,7 @@ from opreg.expressions import Expression
 from opreg.formula.extents import Extent
 from opreg.formula.graph import REDUCTIONS, Graph, Node
 from opreg.formula.signature import Signature
-from opreg.hardware import DTYPES, find_dtype
+from opreg.hardware import find_dtype, suggest_dtype
 from opreg.registry.text import lookalike
 
 MAX_LENGTH = 20_000
@@ -47,6 +47,18 @@ _SPELLINGS = {
     "clip": "clamp",
     "cat": "concat",
     "concatenate": "concat",
+}
+# Functions that people look for, whose nearest name means something else.
+RECIPES = {
+    "softmax": "exp(x - amax(x)) / sum(exp(x - amax(x)))",
+    "silu": "x * sigmoid(x)",
+    "sign": "(x > 0) - (x < 0)",
+    "square": "x * x",
+    "log2": "ln(x) / ln(2)",
+    "log10": "ln(x) / ln(10)",
+    "exp2": "2 ** x",
+    "tan": "sin(x) / cos(x)",
+    "isnan": "x != x",
 }
 _OPERATORS: dict[type, str] = {
     ast.Add: "add",
@@ -275,7 +287,10 @@ class _Reader:
     def call(self, tree: ast.Call, name: str) -> Node:
         arguments = tree.args
         if name not in _PARAMETERS:
-            self.refuse(tree, f'unknown function "{name}"', suggest(name, [*_PARAMETERS, *_SPELLINGS]))
+            nearest = suggest(name, _PARAMETERS, always_list=True)
+            self.refuse(
+                tree, f'unknown function "{name}"', f"write {RECIPES[name]}" if name in RECIPES else nearest
+            )
             return self.make(tree, "concat", *map(self.value, arguments))
         if name == "concat" and len(arguments) == 1 and isinstance(arguments[0], ast.List | ast.Tuple):
             arguments = arguments[0].elts
@@ -291,7 +306,7 @@ class _Reader:
         if name == "cast":
             spelling = _excerpt(arguments[1]).strip("'")
             if not (dtype := find_dtype(spelling)):
-                return self.refuse(arguments[1], f'unknown dtype "{spelling}"', suggest(spelling, DTYPES))
+                return self.refuse(arguments[1], f'unknown dtype "{spelling}"', suggest_dtype(spelling))
             return self.make(tree, "cast", self.value(arguments[0]), value=dtype)
         args = [self.value(each) for each in arguments]
         if name == "clamp":

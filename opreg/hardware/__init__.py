@@ -1,6 +1,6 @@
 """SoCs, dtypes and capacities, as data."""
 
-from opreg.hardware.dtypes import DTYPES, DType, find_dtype
+from opreg.hardware.dtypes import DTYPES, DType, find_dtype, suggest_dtype
 from opreg.hardware.launches import MAX_BLOCKS, system_workspace
 from opreg.hardware.socs import DEFAULT_SOCS, SOCS, Soc, find_soc
 
@@ -13,5 +13,6 @@ __all__ = [
     "Soc",
     "find_dtype",
     "find_soc",
+    "suggest_dtype",
     "system_workspace",
 ]

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
+
+from opreg.errors import suggest
 
 
 class DType(NamedTuple):
@@ -43,3 +46,10 @@ _BY_SPELLING = {s: d for d in DTYPES.values() for s in (d.name, d.cpp, d.numpy, 
 def find_dtype(spelling: str) -> DType | None:
     """The type that a usual spelling names, in any letter case."""
     return _BY_SPELLING.get(spelling.strip().lower())
+
+
+def suggest_dtype(spelling: str, others: Iterable[str] = ()) -> str:
+    """The remedy for a spelling that names no type, nor one of the `others` that may stand in its place."""
+    if spelling.strip().lower() in ("float64", "fp64", "f64", "double"):
+        return "the widest float is float32"
+    return suggest(spelling, [*DTYPES, *others])

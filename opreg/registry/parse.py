@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from opreg.document import Document, KeyPath
-from opreg.errors import Problem, UserError, raise_errors, suggest
+from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
-from opreg.hardware import DTYPES, find_dtype
+from opreg.hardware import find_dtype, suggest_dtype
 from opreg.model import Attr, Defaults, Operator, Profile, Shape, Tensor, attr_type
 from opreg.registry.variants import expand_variants
 from opreg.runtime.attrs import attr_value
@@ -119,9 +119,7 @@ class _Parser:
         others = [*self.document.data.get("inputs", {}), *self.document.data.get("outputs", {})]
         if dtype is not None and dtype not in others:
             if not (fixed := find_dtype(dtype)):
-                self._note(
-                    (side, name, "dtype"), f'unknown dtype "{dtype}"', suggest(dtype, [*DTYPES, *others])
-                )
+                self._note((side, name, "dtype"), f'unknown dtype "{dtype}"', suggest_dtype(dtype, others))
             dtype = fixed.name if fixed else None
         for key in ("domain", "broadcast", "optional", "default") if side == "outputs" else ():
             if self.document.has(side, name, key):

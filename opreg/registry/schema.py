@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import jsonschema
+import yaml
 
 from opreg.document import Document, KeyPath
 from opreg.errors import Problem, suggest
-from opreg.hardware import DTYPES
+from opreg.hardware import DTYPES, suggest_dtype
 from opreg.registry.loader import load_document
 from opreg.registry.normalise import declared_types, json_type, normalise
 
@@ -145,16 +146,23 @@ def _reason(error: Any, label: str) -> tuple[str, str]:
     )
     meaning = rule.get("description", "")
     if error.validator == "format":
-        remedy = "write a list in brackets: [float16, float32]" if "," in value else suggest(value, DTYPES)
+        remedy = "write a list in brackets: [float16, float32]" if "," in value else suggest_dtype(value)
         return f'unknown dtype "{value}"', remedy
     if error.validator == "enum":
         return f"{label} cannot be {shown}", suggest(str(value), map(str, error.validator_value))
     if error.validator == "type":
         wanted = " or ".join(_NOUNS[name] for name in declared_types(rule))
-        return f"{label} must be {wanted}, but is {shown}", meaning or f"write {wanted}"
+        return f"{label} must be {wanted}, but is {shown}", _example(rule) or meaning or f"write {wanted}"
     if error.validator == "not" and not error.validator_value:
         return f"{label} is reserved for a later release", "remove it"
     if error.validator in _BOUNDS:
         bound = _BOUNDS[error.validator].format(error.validator_value)
         return f"{label} must {bound}", meaning or f"it is {shown}"
     return f"{label} is not valid: {error.message[:200]}", meaning
+
+
+def _example(rule: Mapping[str, Any]) -> str:
+    if "examples" not in rule:
+        return ""
+    text = yaml.safe_dump(rule["examples"][0], default_flow_style=True, sort_keys=False, width=math.inf)
+    return f"write it like {text.strip()}"

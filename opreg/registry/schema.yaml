@@ -11,6 +11,7 @@ $defs:
   tolerance: &tolerance
     description: How far an output may be from the reference, for all dtypes or under a dtype's name.
     type: object
+    examples: [{rtol: 0.001, atol: 0.001}]
     additionalProperties: false
     properties:
       rtol: {description: The error allowed relative to the reference value., type: number, minimum: 0}
@@ -25,9 +26,11 @@ $defs:
   tensors: &tensors
     type: object
     format: names
+    examples: [{x: {shape: [m, n]}, bias: {shape: [n]}}]
     propertyNames: *name
     additionalProperties:
       type: object
+      examples: [{shape: [m, n], dtype: float16}]
       additionalProperties: false
       properties:
         shape:
@@ -55,7 +58,9 @@ properties:
   backend: {description: The plugin that generates the operator., type: string}
   description: {description: "What the operator does, for its design document.", type: string}
   kind: {description: "A family that the backend generates, such as matmul.", type: string}
-  formula: {description: "Assignments in Python's syntax, such as `y = ln(x + 1)`.", type: string}
+  formula:
+    description: "Assignments in Python's syntax, such as `y = ln(x + 1)`. Several lines follow `formula: |`."
+    type: string
   inputs:
     <<: *tensors
     description: The input tensors, in the order of the C, torch and reference arguments.
@@ -65,9 +70,11 @@ properties:
   attrs:
     description: Scalar arguments. A bare number is a float's default, and true or false a bool's.
     type: object
+    examples: [{eps: 0.001, axis: {type: int, default: -1}}]
     propertyNames: *name
     additionalProperties:
       type: [object, number, boolean]
+      examples: [{type: str, default: fast}]
       additionalProperties: false
       properties:
         type: {description: The attr's type., enum: [int, float, bool, str, ints, floats]}
@@ -86,6 +93,7 @@ properties:
   profiles:
     description: Named tilings. At run time the first whose `when` holds is chosen.
     type: object
+    examples: [{small: {when: numel(x) < 4096}, large: {}}]
     minProperties: 1
     propertyNames: {pattern: "^[A-Za-z0-9][A-Za-z0-9_]*$", maxLength: 64}
     additionalProperties:
@@ -112,6 +120,7 @@ properties:
     type: array
     items:
       type: [string, object]
+      examples: [{rows: 4, cols: 8}]
       properties:
         name: {description: "Its name, for `case=`.", type: string}
         dtype: {description: The only type that it runs in., type: string}

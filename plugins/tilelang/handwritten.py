@@ -10,7 +10,7 @@ from typing import Any
 from opreg.document import Document, KeyPath
 from opreg.errors import Location, Problem, UserError, raise_errors, suggest
 from opreg.expressions import Expression
-from opreg.hardware import DTYPES, find_dtype
+from opreg.hardware import find_dtype, suggest_dtype
 from opreg.model import Operator, Variant
 from opreg.registry.rules import check_expression
 
@@ -93,7 +93,7 @@ def _entries(document: Document, path: KeyPath, given: Mapping[str, str]) -> dic
     for spelling, function in given.items():
         dtype, place = find_dtype(spelling), document.locate(*path, spelling, key=True)
         if dtype is None:
-            raise UserError(f'unknown dtype "{spelling}"', place, suggest(spelling, DTYPES))
+            raise UserError(f'unknown dtype "{spelling}"', place, suggest_dtype(spelling))
         if dtype.name in entries:
             raise UserError(f"{dtype.name} has two entries", place, "remove one")
         entries[dtype.name] = function

@@ -25,6 +25,7 @@ _OF_A_PROFILE: dict[str, Any] = {
     "kernel": {
         "description": "A hand-written kernel.",
         "type": "object",
+        "examples": [{"source": "kernel.py"}],
         "additionalProperties": False,
         "properties": {
             "source": {

@@ -3,6 +3,7 @@ import pytest
 from formula.formulas import UNIT, block, dtypes_of, read
 
 from opreg.formula.reference import convert, evaluate, magnitudes
+from opreg.formula.syntax import RECIPES
 from opreg.hardware import DTYPES
 
 RANDOM = np.random.default_rng(7)
@@ -86,3 +87,12 @@ def test_the_bound_admits_either_side_of_a_jump_that_rounding_decides(tmp_path, 
 def test_exact_operations_have_no_allowance(tmp_path):
     scale = call(magnitudes, tmp_path, "formula: y = where(x > 1, floor(x), -abs(x))", np.array([1.0, 2.0]))
     assert not scale.any()
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_suggested_recipe_computes_the_missing_function(tmp_path, name):
+    x = np.array([[-2.5, 0.0, 0.3, 4.0], [1.0, np.nan, 2.0, 3.0]])[: 1 + (name == "isnan")]
+    x = x[:, 2:] if name.startswith("log") else x
+    others = {"softmax": lambda x: np.exp(x) / np.exp(x).sum(), "silu": lambda x: x / (1 + np.exp(-x))}
+    expected = (others.get(name) or getattr(np, name))(x)
+    np.testing.assert_allclose(call(evaluate, tmp_path, f"formula: y = {RECIPES[name]}", x), expected, 1e-12)

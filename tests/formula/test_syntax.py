@@ -37,6 +37,11 @@ def test_a_declared_input_may_be_updated_in_place(tmp_path):
     ("formula", "expected"),
     [
         ("y = sqr(x)", '1:14: unknown function "sqr"\n  did you mean "sqrt"?'),
+        ("y = softmax(x)", 'unknown function "softmax"\n  write exp(x - amax(x)) / sum(exp(x - amax(x)))'),
+        ("y = sign(x)", 'unknown function "sign"\n  write (x > 0) - (x < 0)'),
+        ("y = sinh(x)", 'did you mean "sin"? choose from: abs, amax,'),
+        ("y = sinh(x)", "tanh, where"),
+        ("y = cast(x, float64)", "the widest float is float32"),
         ("y = x // 2", '1:14: "x // 2" is not plain arithmetic\n  write floor(a / b)'),
         ("y = x ^ 2", '1:14: "x ^ 2" is not plain arithmetic\n  a power is written "**"'),
         (

@@ -3,11 +3,13 @@ import textwrap
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
 
 from opreg.errors import UserError
 from opreg.plugin import Plugins
 from opreg.registry.index import select_names
 from opreg.registry.reader import Registry
+from opreg.registry.schema import compose
 
 BASE = "backend: ascendc\nformula: y = x + z\n"
 
@@ -98,6 +100,8 @@ MANY = "[float16, bfloat16, float32, int8, int16, int32, int64, uint8, uint16, u
         (BASE + "dtpyes: float16", '3:1: unknown key "dtpyes"\n  did you mean "dtypes"?'),
         (BASE + "dtypes: [float16, flaot32]", '3:19: unknown dtype "flaot32"\n  did you mean "float32"?'),
         (BASE + "dtypes: float16, float32", "write a list in brackets"),
+        (BASE + "dtypes: float64", 'unknown dtype "float64"\n  the widest float is float32'),
+        (BASE + "inputs: {x: {dtype: double}, z: {}}", "the widest float is float32"),
         (BASE + "dtypes: []", '3:9: "dtypes" must have at least 1'),
         (BASE + "dtypes: {w: float16}", '3:10: dtypes names the unknown tensor "w"'),
         (
@@ -126,6 +130,22 @@ MANY = "[float16, bfloat16, float32, int8, int16, int32, int64, uint8, uint16, u
         ),
         (BASE + "outputs: {y: {optional: true}}", '3:25: an output cannot have "optional"'),
         (BASE + "inputs: {x: {shape: [n, ceil_div(n, 32)]}, z: {}}", "quote"),
+        (BASE + "inputs:\n  x:\n    shape: (m, n)\n  z:", "takes a list, write [m, n]"),
+        (BASE + "inputs:\n  x:\n    shape: ..., n\n  z:", "takes a list, write [..., n]"),
+        (BASE + "inputs:\n  x:\n    domain: 0, 1\n  z:", "takes a list, write [0, 1]"),
+        (
+            BASE + "inputs: {x: [m, n], z: {}}",
+            "but is a list\n  write it like {shape: [m, n], dtype: float16}",
+        ),
+        (BASE + "inputs: [{name: x}, {name: z}]", "write it like {x: {shape: [m, n]}, bias: {shape: [n]}}"),
+        (BASE + "attrs: {mode: fast}", "write it like {type: str, default: fast}"),
+        (BASE + "tolerance: 1e-3", "write it like {rtol: 0.001, atol: 0.001}"),
+        (BASE + "tolerance: {float16: 1e-3}", "write it like {rtol: 0.001, atol: 0.001}"),
+        (BASE + "cases: [4, 8]", "write it like {rows: 4, cols: 8}"),
+        (BASE + "profiles: [small]", "write it like {small: {when: numel(x) < 4096}, large: {}}"),
+        ("backend: ascendc\nkernel: kernel.asc", "write it like {source: kernel.asc, entry: twice,"),
+        ("backend: tilelang\nkernel: kernel.py", "write it like {source: kernel.py}"),
+        ("backend: ascendc\nformula: [t = x, y = t]", "`formula: |`"),
         (BASE + "attrs: {a-b: 1}", '3:9: "a-b" cannot be a name'),
         (BASE + "attrs: {cores: 1}", '3:9: "cores" is a reserved word'),
         (BASE + "attrs: {a: {type: int, default: 1.5}}", "3:33: 1.5 is not of type int"),
@@ -143,6 +163,20 @@ def test_refusals(read, text, message):
         read(text)
     assert message in str(raised.value)
     assert all(problem.location and problem.remedy for problem in raised.value.problems)
+
+
+def examples(rule):
+    if isinstance(rule, dict):
+        yield from ((rule, example) for example in rule.get("examples", ()))
+        for child in rule.values():
+            yield from examples(child)
+
+
+def test_each_example_meets_its_rule(tmp_path):
+    schemas = [compose(backend.schema()) for backend in Plugins(tmp_path).working.values()]
+    found = [pair for schema in schemas for pair in examples(schema)]
+    assert found
+    assert [each for rule, each in found if not Draft202012Validator(rule).is_valid(each)] == []
 
 
 def test_all_mistakes_are_reported_together(read):

@@ -29,6 +29,7 @@ _STRUCT = {
 KERNEL_SCHEMA = {
     "description": "A hand-written Ascend C kernel",
     "type": "object",
+    "examples": [{"source": "kernel.asc", "entry": "twice", "args": ["x", "y", "numel(x)"]}],
     "additionalProperties": False,
     "properties": {
         "source": {**_TEXT, "description": "The kernel's file, from operators/NAME/"},

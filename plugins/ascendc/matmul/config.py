@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from opreg.document import KeyPath
-from opreg.errors import UserError, suggest
-from opreg.hardware import DTYPES, DType, Soc, find_dtype
+from opreg.errors import UserError
+from opreg.hardware import DTYPES, DType, Soc, find_dtype, suggest_dtype
 from opreg.model import Operator, Variant
 
 FRACTAL = 16  # rows of the cube's smallest block
@@ -200,7 +200,7 @@ def _types(operator: Operator, variant: Variant, path: KeyPath, entry: Mapping[s
             raise UserError(
                 f'"{name}" is neither a tensor nor a dtype',
                 location,
-                suggest(name, [*variant.dtypes, *DTYPES]),
+                suggest_dtype(name, variant.dtypes),
             )
         types[role] = dtype
     a = types.get("a", variant.dtype)
