@@ -17,9 +17,6 @@ from opreg.registry.rules import RESERVED_NAMES
 _RESERVED = frozenset(
     (
         *RESERVED_NAMES,
-        "name",
-        "dtype",
-        "shapes",
         "shape",
         "workspace",
         "nullptr",

@@ -14,7 +14,9 @@ from opreg.model import BUILT_IN_VALUES, Operator
 from opreg.registry.schema import NAME_RULE
 from opreg.shapes import solving_order
 
-RESERVED_NAMES = (*BUILT_IN_VALUES, "true", "false", "inf", "soc")
+# A case holds attrs and dimensions beside its own keys.
+_CASE_KEYS = ("name", "dtype", "shapes")
+RESERVED_NAMES = (*BUILT_IN_VALUES, *_CASE_KEYS, "true", "false", "inf", "soc")
 
 # As in the schema, which never sees the names that a formula or a shape brings in.
 _NAME = r"[A-Za-z][A-Za-z0-9_]{0,63}"

@@ -148,6 +148,8 @@ MANY = "[float16, bfloat16, float32, int8, int16, int32, int64, uint8, uint16, u
         ("backend: ascendc\nformula: [t = x, y = t]", "`formula: |`"),
         (BASE + "attrs: {a-b: 1}", '3:9: "a-b" cannot be a name'),
         (BASE + "attrs: {cores: 1}", '3:9: "cores" is a reserved word'),
+        (BASE + "attrs: {dtype: {type: int, values: [1, 2]}}", '3:9: "dtype" is a reserved word'),
+        (BASE + "inputs: {x: {shape: [name]}, z: {}}", '"name" is a reserved word'),
         (BASE + "attrs: {a: {type: int, default: 1.5}}", "3:33: 1.5 is not of type int"),
         (BASE + "attrs: {a: {}}", '3:12: the attr "a" needs a type'),
         (BASE + "require: rows > 1", '3:10: unknown name "rows"'),
