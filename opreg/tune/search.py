@@ -81,7 +81,12 @@ class Search:
         return measured
 
     def _measured(self) -> list[tuple[Tiling, list[Row]]]:
-        return [(each, rows) for each in self._tilings if (rows := self._trials.rows(each)) is not None]
+        found = [(each, rows) for each in self._tilings if (rows := self._trials.rows(each)) is not None]
+        return [(each, list(filter(self._counts, rows))) for each, rows in found]
+
+    def _counts(self, row: Row) -> bool:
+        """The standard cases check every tiling, but perf's large one ranks them only for want of others."""
+        return row["status"] == "failed" or not self._shapes or row["case"] in self._shapes
 
     def _unmeasured(self, budget: Budget) -> Iterator[Tiling]:
         spent = 0
@@ -116,7 +121,11 @@ class Search:
             profiles[next(names)] = str(Tiling({**({"when": when} if when else {}), **tiling.options}))
         root, file = self._project.root, self.operator.document.file
         before = (root / file).read_bytes()
-        add_profiles(root, file, profiles)
+        # Writing `profiles` ends the implied one, which the other shapes still need.
+        implied = (
+            self.operator.profiles if self._shapes and not self.operator.document.has("profiles") else ()
+        )
+        add_profiles(root, file, profiles | {each.name: str(Tiling(each.options)) for each in implied})
         try:
             Project(self._project.settings).plans()
         except UserError as error:

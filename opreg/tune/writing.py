@@ -21,10 +21,7 @@ def add_profiles(root: Path, file: str, profiles: Mapping[str, str]) -> None:
     margin = " " * (document.locate(next(iter(document.data)), key=True).column - 1)
     if "profiles" not in document.data:
         end = max(index for index, line in enumerate(lines) if line.strip() not in ("", "...", "---")) + 1
-        lines[end:end] = [
-            f"{margin}profiles:",
-            *(f"{margin}  {entry}" for entry in (*entries, "default: {}")),
-        ]
+        lines[end:end] = [f"{margin}profiles:", *(f"{margin}  {entry}" for entry in entries)]
     else:
         key, value = document.locate("profiles", key=True), document.locate("profiles")
         line = lines[value.line - 1]

@@ -46,6 +46,22 @@ def test_it_improves_on_a_poor_profile(project, backend, when):
     assert profiles["tuned_1"]["when"] == when
 
 
+def test_only_the_shape_asked_for_is_tuned_and_other_calls_keep_the_implied_profile(project):
+    project.write("registry/op.yaml", "backend: ascendc\nkind: matmul\n")
+    said = project.opreg("tune", "op", "case=m:256,n:512,k:1024", "--budget", "1", "--write").stdout
+    assert re.findall(r"^case (.*)", said, re.MULTILINE) == ["m:256,n:512,k:1024"]
+    profiles = load_document(project.root, "registry/op.yaml").data["profiles"]
+    assert profiles["tuned_1"]["when"] == "m == 256 and k == 1024 and n == 512"
+    assert profiles["default"] == {"matmuls": {"mm": {"single_core": [128, 256, 65535]}}}
+
+
+def test_a_winner_for_every_call_takes_the_place_of_the_implied_profile(project):
+    project.write("registry/op.yaml", "backend: ascendc\nkind: matmul\n")
+    project.opreg("tune", "op", "--budget", "1", "--write")
+    profiles = load_document(project.root, "registry/op.yaml").data["profiles"]
+    assert {name: list(keys) for name, keys in profiles.items()} == {"tuned_1": ["matmuls"]}
+
+
 def row(status, microseconds=1):
     return {"status": status, "case": "a", "metrics": {"microseconds": microseconds}}
 
@@ -64,7 +80,7 @@ def test_a_fast_tiling_that_fails_a_check_or_misses_a_dtype_is_not_ranked():
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ("a: 1  # 注释", "a: 1  # 注释\nprofiles:\n  new: {b: 2}\n  default: {}"),
+        ("a: 1  # 注释", "a: 1  # 注释\nprofiles:\n  new: {b: 2}"),
         ("profiles: {old: {}}\n", "profiles: {new: {b: 2}, old: {}}\n"),
         ("profiles:  # x\n    # y\n    old:\n", "profiles:  # x\n    new: {b: 2}\n    # y\n    old:\n"),
     ],
