@@ -14,7 +14,7 @@ import SCons.Script
 
 from opreg.errors import UserError, raise_errors, suggest
 from opreg.files import RESULTS, STATE
-from opreg.registry.index import select_names
+from opreg.registry.index import all_names, select_names
 from opreg.scons.lock import lock_project
 from opreg.scons.stamps import Stamps
 from opreg.selection import unmatched
@@ -94,7 +94,9 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
 def _refuse_misspelt_aliases(root: Path, targets: Sequence[str]) -> None:
     """The SConstruct may declare a target of its own later, so this holds only where it never spells the word."""
     for target in targets:
-        if target in ALIASES or not (remedy := suggest(target, ALIASES)).startswith("did you mean"):
+        is_operator = target not in ALIASES and target in all_names(root)
+        remedy = f"an operator is chosen by op={target}" if is_operator else suggest(target, ALIASES)
+        if target in ALIASES or remedy.startswith("choose from"):
             continue
         scripts = [file.read_text(errors="replace") for file in root.glob("[Ss][Cc]onstruct*")]
         if target.isidentifier() and not any(target in text or "SConscript" in text for text in scripts):

@@ -154,7 +154,7 @@ class Session:
 
     def _write_product(self, product: products.Product) -> bool:
         write_atomically(self._settings.root / product.path, product.text().encode())
-        print(f"opreg: wrote {product.path}")
+        sys.stdout.write(f"opreg: wrote {product.path}\n")  # in one piece, as jobs share the stream
         return True
 
     def _refuse(self, errors: Sequence[Problem]) -> bool:

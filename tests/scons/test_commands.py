@@ -40,6 +40,7 @@ def test_perf_always_runs_again(built):
         (["backend=catlas"], "backend=catlas matches nothing"),
         (["profile=wide"], "profile=wide matches nothing"),
         (["sco=Ascend910B3"], 'unknown setting "sco"\n  did you mean "soc"?'),
+        (["one"], 'unknown alias "one"\n  an operator is chosen by op=one'),
         (["precison"], 'unknown alias "precison"\n  did you mean "precision"?'),
     ],
 )

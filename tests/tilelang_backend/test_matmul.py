@@ -67,7 +67,9 @@ def test_a_fused_kernel_has_all_four_passes_and_its_indices(tmp_path):
             "formula: c = product + d\ninputs: {d: {shape: [m, n], broadcast: true}}",
             "an epilogue cannot take d in this form",
         ),
-        ("formula: y = product", "c"),
+        ("formula: y = product", 'never assigns the output "c"'),
+        ("formula: c = relu(c)", "the epilogue does not read `product`"),
+        ("formula: c = relu(a @ b)", "the epilogue does not read `product`"),
     ],
 )
 def test_refusals(tmp_path, keys, message):

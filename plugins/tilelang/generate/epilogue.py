@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -34,6 +35,9 @@ def epilogue(document: Document) -> Document | None:
 
 def epilogue_tensors(own: Document, operands: Mapping[str, Any]) -> dict[str, Any]:
     """The `inputs` and `outputs` of a product of `operands` that has the epilogue `own`. Raises UserError."""
+    if not re.search(rf"\b{PRODUCT}\b", own.data["formula"]):
+        remedy = f"that is its name for a @ b, as in `c = relu({PRODUCT})`"
+        raise_errors([own.problem(("formula",), f"the epilogue does not read `{PRODUCT}`", remedy)])
     formula = parse_formula(own)
     whole = (Extent.term("m"), Extent.term("n"))
     problems = [
