@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -73,3 +74,9 @@ def suggest(name: str, known: Iterable[str], *, always_list: bool = False) -> st
     if near := difflib.get_close_matches(name[:100].casefold(), by_folded, n=1):
         return f'did you mean "{by_folded[near[0]]}"?' + f" {listing}" * always_list
     return listing
+
+
+def escape_unprintable() -> None:
+    """Let stdout escape what its encoding lacks, such as a case's Chinese name, as stderr does."""
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="backslashreplace")

@@ -17,11 +17,12 @@ import sys
 from collections.abc import Sequence
 from types import ModuleType
 
-from opreg.errors import UserError, suggest
+from opreg.errors import UserError, escape_unprintable, suggest
 from opreg.settings import project_root, read_settings
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    escape_unprintable()
     try:
         return _dispatch(list(sys.argv[1:] if words is None else words))
     except UserError as error:

@@ -12,7 +12,7 @@ from typing import Any
 import SCons.SConsign
 import SCons.Script
 
-from opreg.errors import UserError, raise_errors, suggest
+from opreg.errors import UserError, escape_unprintable, raise_errors, suggest
 from opreg.files import RESULTS, STATE
 from opreg.registry.index import all_names, select_names
 from opreg.scons.lock import lock_project
@@ -25,6 +25,7 @@ DEPTH = {"smoke": 1, "precision": 2, "test": 2, "perf": 3}  # how many of the ch
 
 
 def declare(own_settings: Collection[str]) -> None:
+    escape_unprintable()
     env = SCons.Script.Environment(tools=[])
     SCons.Script.SetOption("no_progress", True)
     if SCons.Script.GetOption("help"):

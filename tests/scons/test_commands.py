@@ -27,6 +27,16 @@ def test_a_run_of_checks_writes_its_results(built):
     assert ElementTree.parse(built.root / "build/junit.xml").getroot().get("tests") == "2"
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped(project):
+    project.write(
+        "registry/op.yaml", "backend: ascendc\nformula: y = x\ndtypes: int32\ncases: [{name: 短, n: 3}]"
+    )
+    latin = {"PYTHONIOENCODING": "latin-1"}
+    assert "op_int32, \\u77ed: " in project.scons("perf", env=latin).stdout
+    assert {row["case"] for row in project.results()} == {"短"}
+    assert "case \\u77ed" in project.opreg("tune", "op", "--budget", "0", env=latin).stdout
+
+
 def test_perf_always_runs_again(built):
     built.scons("perf", "op=one", "dtype=int32")
     assert ran(built.scons("perf", "op=one", "dtype=int32")) == ["perf one_int32"]
