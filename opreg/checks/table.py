@@ -96,7 +96,7 @@ def _decode(root: Path, file: str) -> str:
 
 def _records(text: str, delimiter: str, file: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds something and is no comment, with the line that it starts on."""
-    stream = io.StringIO(text.replace("\u200b", ""), newline=None)
+    stream = io.StringIO(text.replace("\u200b", "").replace("\u2212", "-"), newline=None)
     reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
     line, count = 1, 0
     try:

@@ -84,7 +84,9 @@ def test_a_bad_table_is_reported_with_its_line(tmp_path, content, expected):
     assert expected in str(problem)
 
 
-@pytest.mark.parametrize(("text", "value"), [("0,125", 0.125), ("1,5E-06", 1.5e-6), ("1,250", None)])
+@pytest.mark.parametrize(
+    ("text", "value"), [("0,125", 0.125), ("1,5E-06", 1.5e-6), ("\u22122,5", -2.5), ("1,250", None)]
+)
 def test_a_decimal_comma_is_read_unless_it_is_ambiguous(tmp_path, text, value):
     parsed = operator("formula: y = x * scale\nattrs: {scale: 1}\ncases: [cases.csv]")
     write(tmp_path, "cases.csv", f"n;scale\n8;{text}\n")
