@@ -95,14 +95,24 @@ def _argument(
         argument = Argument("buffer", item, (), parameter)
     else:
         argument = Argument("number", str(item), (parse_expression(kernel, item, path),), parameter)
-    is_number = argument.kind == "number"
-    if parameter and (parameter.is_pointer if is_number else parameter.number_type):
+    if parameter and (misfit := _misfit(kernel, argument, parameter)):
         raise kernel.error(
             path,
-            f'"{argument.name}" is a {argument.kind}, but {kernel.entry.name} takes `{parameter.text}` there',
+            f'"{argument.name}" is {misfit}, but {kernel.entry.name} takes `{parameter.text}` there',
             "list `args` in the order of the kernel's parameters",
         )
     return argument
+
+
+def _misfit(kernel: Kernel, argument: Argument, parameter: Parameter) -> str | None:
+    """What the argument is, if the parameter cannot take that."""
+    if parameter.is_pointer if argument.kind == "number" else parameter.number_type:
+        return f"a {argument.kind}"
+    default = next((attr.default for attr in kernel.operator.attrs if attr.name == argument.name), None)
+    is_integer = parameter.number_type not in (None, "float", "double")
+    if is_integer and isinstance(default, float) and not default.is_integer():
+        return f"{default} by default"
+    return None
 
 
 def parse_count(kernel: Kernel, key: str, soc: Soc, default: str) -> tuple[Expression, int | None]:

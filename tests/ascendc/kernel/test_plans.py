@@ -82,6 +82,13 @@ def test_a_mistake_is_located(project, keys, message):
     assert message in refusal(write(project, keys))
 
 
+def test_a_fraction_cannot_meet_an_integer_parameter(project):
+    write(project, f"{SOURCE}; args: [x, y, whole]\nattrs: {{whole: 3, part: 0.5}}")
+    assert len(plan(project).variants) == 2
+    write(project, f"{SOURCE}; args: [x, y, part]\nattrs: {{whole: 3, part: 0.5}}")
+    assert '7:16: "part" is 0.5 by default, but twice takes `uint32_t n` there' in refusal(project)
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
