@@ -99,11 +99,7 @@ class Search:
 
     def current(self, case: str, entries: list[Entry]) -> Entry | None:
         """The entry of the profile that the file picks for the case."""
-        values = (
-            resolve(self.operator, self.soc, self._shapes[case]).binding.values
-            if case in self._shapes
-            else None
-        )
+        values = self._values(case)
         for profile in self.operator.profiles:
             entry = next((each for each in entries if each.tiling.options == profile.options), None)
             if entry and not (values and profile.when and not profile.when.evaluate(values)):
@@ -114,9 +110,13 @@ class Search:
         """Add a profile for each tiling that won a case, and return their names. Raises UserError."""
         taken = {profile.name for profile in self.operator.profiles}
         names = (name for index in itertools.count(1) if (name := f"tuned_{index}") not in taken)
+        # A winner on perf's own shape stands for all shapes, unless the file tells shapes apart.
+        narrow = bool(self._shapes) or any(profile.when for profile in self.operator.profiles)
         profiles = {}
         for text, tiling in {str(each): each for each in winners.values()}.items():
-            cases = [case for case, each in winners.items() if str(each) == text and case in self._shapes]
+            cases = [
+                case for case, each in winners.items() if str(each) == text and narrow and self._values(case)
+            ]
             when = " or ".join(dict.fromkeys(map(self._condition, cases)))
             profiles[next(names)] = str(Tiling({**({"when": when} if when else {}), **tiling.options}))
         root, file = self._project.root, self.operator.document.file
@@ -136,8 +136,16 @@ class Search:
             ) from None
         return list(profiles)
 
+    def _values(self, case: str) -> Mapping[str, Any]:
+        """Those of perf's own case are read from its name. Empty if that spells no sizes, as "fixed"."""
+        try:
+            spec = self._shapes[case] if case in self._shapes else spec_from_text(self.operator, case, ())
+        except UserError:
+            return {}
+        return resolve(self.operator, self.soc, spec).binding.values
+
     def _condition(self, case: str) -> str:
-        values = resolve(self.operator, self.soc, self._shapes[case]).binding.values
+        values = self._values(case)
         first = self.operator.inputs[0]
         names = [
             *self.operator.dimensions,

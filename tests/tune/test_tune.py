@@ -62,6 +62,24 @@ def test_a_winner_for_every_call_takes_the_place_of_the_implied_profile(project)
     assert {name: list(keys) for name, keys in profiles.items()} == {"tuned_1": ["matmuls"]}
 
 
+def test_a_win_on_the_large_shape_leaves_other_calls_to_their_profiles(project):
+    profiles = "{few: {when: numel(x) < 100, tile_length: 128}, many: {tile_length: 256}}"
+    project.write(
+        "registry/op.yaml", f"backend: ascendc\nformula: y = x + 1\ndtypes: half\nprofiles: {profiles}"
+    )
+    said = project.opreg("tune", "op", "--budget", "1", "--write").stdout
+    assert re.findall(r"({.*}) \(in use\)", said) == ["{tile_length: 256}"]
+    written = load_document(project.root, "registry/op.yaml").data["profiles"]
+    assert written["tuned_1"]["when"] == "numel(x) == 2097152"
+
+
+def test_an_operator_of_one_fixed_shape_is_ranked(project):
+    project.write(
+        "registry/op.yaml", "backend: ascendc\ninputs: {x: {shape: [4, 64]}}\nformula: y = x\ndtypes: half"
+    )
+    assert re.search(r"case fixed\n.*\n.*\(in use\)", project.opreg("tune", "op", "--budget", "0").stdout)
+
+
 def row(status, microseconds=1):
     return {"status": status, "case": "a", "metrics": {"microseconds": microseconds}}
 
