@@ -162,7 +162,8 @@ def _reason(error: Any, label: str) -> tuple[str, str]:
 
 
 def _example(rule: Mapping[str, Any]) -> str:
-    if "examples" not in rule:
-        return ""
-    text = yaml.safe_dump(rule["examples"][0], default_flow_style=True, sort_keys=False, width=math.inf)
-    return f"write it like {text.strip()}"
+    texts = [
+        yaml.safe_dump(each, default_flow_style=True, sort_keys=False, width=math.inf).strip()
+        for each in rule.get("examples", ())
+    ]
+    return f"write it like {' or '.join(texts)}" if texts else ""

@@ -74,7 +74,7 @@ properties:
     propertyNames: *name
     additionalProperties:
       type: [object, number, boolean]
-      examples: [{type: str, default: fast}]
+      examples: [{type: str, default: fast}, {type: ints, default: [2, 2]}]
       additionalProperties: false
       properties:
         type: {description: The attr's type., enum: [int, float, bool, str, ints, floats]}

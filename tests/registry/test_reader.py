@@ -139,6 +139,7 @@ MANY = "[float16, bfloat16, float32, int8, int16, int32, int64, uint8, uint16, u
         ),
         (BASE + "inputs: [{name: x}, {name: z}]", "write it like {x: {shape: [m, n]}, bias: {shape: [n]}}"),
         (BASE + "attrs: {mode: fast}", "write it like {type: str, default: fast}"),
+        (BASE + "attrs: {stride: [2, 2]}", "or {type: ints, default: [2, 2]}"),
         (BASE + "tolerance: 1e-3", "write it like {rtol: 0.001, atol: 0.001}"),
         (BASE + "tolerance: {float16: 1e-3}", "write it like {rtol: 0.001, atol: 0.001}"),
         (BASE + "cases: [4, 8]", "write it like {rows: 4, cols: 8}"),
