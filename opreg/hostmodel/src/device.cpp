@@ -6,6 +6,7 @@
 
 #include "acl/acl.h"
 #include "launched.h"
+#include "model/remote.h"
 #include "runtime/rt_ffts.h"
 
 namespace opreg::host {
@@ -123,6 +124,18 @@ bool NoteLoadedSoc(const Soc& soc)
 void NoteError(const char* text) { recentError = text; }
 
 void MarkStandIn() { __atomic_store_n(&TheDevice().usedStandIn, true, __ATOMIC_RELAXED); }
+
+void AddAllocation(void* address, uint64_t bytes)
+{
+    Lock lock(TheDevice().lock);
+    TheDevice().sizes[reinterpret_cast<uintptr_t>(address)] = bytes;
+}
+
+void RemoveAllocation(void* address)
+{
+    Lock lock(TheDevice().lock);
+    TheDevice().sizes.erase(reinterpret_cast<uintptr_t>(address));
+}
 
 std::vector<Allocation> LiveAllocations()
 {
@@ -329,8 +342,7 @@ aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy)
     }
     // A short program finds zeros on a device, and many count on them.
     memset(*devPtr, TheDevice().inProgram ? 0 : kFreshByte, size);
-    Lock lock(TheDevice().lock);
-    TheDevice().sizes[reinterpret_cast<uintptr_t>(*devPtr)] = size;
+    AddAllocation(*devPtr, size);
     return ACL_SUCCESS;
 }
 

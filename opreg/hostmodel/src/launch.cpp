@@ -63,6 +63,7 @@ void Prepare(CoreState& state, Launched& launch, CoreRecord& record)
     state.taintOrigins.clear();
     state.extensions.clear();
     state.pipe = nullptr;
+    state.atEnd = nullptr;
     record.traffic = launch.allocations;
 }
 
@@ -79,6 +80,9 @@ void RunCore(CoreState& state, Launched& launch, CoreRecord& record)
         case 0:
             (record.type == AscendC::AIC && request.cubeBody != nullptr ? request.cubeBody : request.body)(request.closure);
             RequireNoHeldUpSet(core);
+            if (state.atEnd != nullptr) {
+                state.atEnd(state.atEndArgument);
+            }
             break;
         case kCrashed: ReportCrash(core);
     }

@@ -148,6 +148,8 @@ struct CoreState {
     int32_t actingAs;
     bool autoSync;
     jmp_buf exit;
+    void (*atEnd)(void*);
+    void* atEndArgument;
     int crashSignal;
     uint64_t crashAddress;
     std::vector<char> handlerStack;

@@ -68,7 +68,7 @@ public:
     }
 
     // As float32. Element (row, term) goes to `row * byRow + term * byTerm` of its group of 16 rows.
-    const float* Unpack(int64_t byRow, int64_t byTerm)
+    const float* Unpack(int64_t byRow, int64_t byTerm, const Ref* scales, int64_t scaledRows)
     {
         const float* wide = Widen(core_, layout_.tensor, span_.bytes);
         float* packed = reinterpret_cast<float*>(core_.Scratch(rows_ * GroupSize() * sizeof(float)));
@@ -86,6 +86,9 @@ public:
                     }
                 }
             }
+        }
+        if (scales != nullptr) {
+            Scale(packed, byRow, byTerm, *scales, scaledRows);
         }
         return packed;
     }
@@ -124,6 +127,25 @@ public:
     }
 
 private:
+    // A unit of fp8 is the 32 terms that share a scale.
+    void Scale(float* packed, int64_t byRow, int64_t byTerm, const Ref& scales, int64_t rows)
+    {
+        core_.RequireType(layout_.tensor.type, {DType::E4M3, DType::E5M2});
+        core_.RequireLocal(scales, Memory::L1, "the scales", 1);
+        const Span span{0, units_, rows, kBlockBytes};
+        const uint8_t* exponents = core_.Read(PIPE_M, scales, span);
+        core_.RequireWritten(scales, span, "the scales");
+        for (int64_t row = 0; row < rows; ++row) {
+            float* terms = packed + row / kSide * GroupSize() + row % kSide * byRow;
+            for (int64_t unit = 0; unit < units_; ++unit) {
+                const float scale = BitCast<fp8_e8m0_t>(exponents[row * kBlockBytes + unit]);
+                for (int64_t term = unit * c0_; term < (unit + 1) * c0_; ++term) {
+                    terms[term * byTerm] *= scale;
+                }
+            }
+        }
+    }
+
     Core& core_;
     Fractals layout_;
     int64_t rows_, k_, c0_, units_;
@@ -207,8 +229,8 @@ void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const 
     Operand left(core, OperandLayout(core, a, down, p.alignK && a.type == DType::F32 ? RoundUp(units, 2) : units), down, p.k);
     Operand right(core, OperandLayout(core, b, across, units), across, p.k);
     const int64_t stride = gemv ? 0 : left.Width();
-    const float* rows = gemv ? Operand::Widen(core, a, p.k * SizeOf(a.type)) : left.Unpack(stride, 1);
-    const float* panels = right.Unpack(1, kSide);
+    const float* rows = gemv ? Operand::Widen(core, a, p.k * SizeOf(a.type)) : left.Unpack(stride, 1, p.scales[0], p.m);
+    const float* panels = right.Unpack(1, kSide, p.scales[1], p.n);
 
     const Span all{0, down * across * kSumsFractalBytes};
     core.Read(PIPE_M, c, all);  // faults if a small Mmad before it has no barrier

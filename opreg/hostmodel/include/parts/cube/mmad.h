@@ -122,6 +122,8 @@ struct Product {
     uint8_t unitFlag;
     bool alignK;  // float32 A was transposed, so its rows hold whole pairs of fractals
     bool gemv;    // with m = 1, A is a plain row
+    // MX scales of A and of B, or null. Each is in L1, with a block per row and a byte per 32 terms.
+    const Ref* scales[2] = {};
 };
 
 // Source strides count rows of 16 sums. Destination strides count elements.
