@@ -58,8 +58,10 @@ def read_rows(root: Path, check: Check) -> list[Row]:
         return []
 
 
-def run_check(engine: Engine, plan: Plan, check: Check, root: Path, environ: Mapping[str, str]) -> list[Row]:
-    """Its rows of results. Verdicts never go to the cache."""
+def run_check(
+    engine: Engine, plan: Plan, check: Check, root: Path, environ: Mapping[str, str]
+) -> tuple[list[Row], str]:
+    """Its rows of results, and what the cases that did not fail have printed. Verdicts never go to the cache."""
     step = check_step(check)
     engine.discard(step)
     outcome, record = engine.run(step, _CheckExecutor(environ))
@@ -67,7 +69,7 @@ def run_check(engine: Engine, plan: Plan, check: Check, root: Path, environ: Map
     statuses = {row["status"] for row in rows}
     if not rows or (outcome.state == "failed" and "failed" not in statuses):
         message = f"the check ended without a verdict ({outcome.reason or 'no case'})\n{outcome.log}".strip()
-        return [*rows, unrun_row(plan, check.variant, check.kind, "failed", message)]
+        return [*rows, unrun_row(plan, check.variant, check.kind, "failed", message)], ""
     if record and statuses == {"passed"}:
         engine.remember(step, record)
-    return rows
+    return rows, outcome.log

@@ -125,17 +125,18 @@ class Jobs:
         self._display.start(title)
         standing = stands(self._engine, check)
         try:
-            rows = (
-                read_rows(root, check)
+            rows, printed = (
+                (read_rows(root, check), "")
                 if standing
                 else run_check(self._engine, plan, check, root, self._settings.environ)
             )
         except OSError as error:
-            rows = [
-                unrun_row(plan, check.variant, check.kind, "failed", f"{error.strerror}: {error.filename}")
-            ]
+            cause = f"{error.strerror}: {error.filename}"
+            rows, printed = [unrun_row(plan, check.variant, check.kind, "failed", cause)], ""
         self._rows[check.result] = rows
         self._display.finish(title, None if standing else f": {tally(rows)}")
+        if printed.strip():
+            self._display.complain(f"opreg: {title} printed\n{textwrap.indent(printed, '  ')}")
         failed = [row for row in rows if row["status"] == "failed"]
         for row in failed[:MAX_FAILURES_SHOWN]:
             self._display.complain(
