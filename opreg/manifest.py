@@ -51,7 +51,11 @@ class Manifest:
 
     @classmethod
     def load(cls, path: str | Path, root: Path) -> Manifest:
-        record = json.loads((root / path).read_text(encoding="utf-8"))
+        return cls.loads((root / path).read_text(encoding="utf-8"), root)
+
+    @classmethod
+    def loads(cls, text: str, root: Path) -> Manifest:
+        record = json.loads(text)
         source = record.pop("operator")
         document = Document(source["file"], source["data"])
         operator = parse_operator(source["name"], document, Defaults(**source["traits"]))

@@ -96,8 +96,13 @@ class Defaults:
     """What a kind or a formula implies.
 
     `keys` are registry keys as a user would write them. The file's own are laid over them, tensor by tensor and
-    attr by attr, and its `require` adds to theirs. One more, `dtype_defaults`, gives the types of
-    tensors left out of `dtypes` by the first tensor's type, as in `{"int8": {"c": "int32"}}`.
+    attr by attr, and its `require` adds to theirs. Three more are for backends alone:
+
+    - `dtype_defaults` gives the types of tensors left out of `dtypes` by the first tensor's type, as in
+      `{"int8": {"c": "int32"}}`;
+    - `require_reasons` says, by a condition's text, why a call must meet it;
+    - `case_columns` adds columns to a CSV file of cases. For each of a column's values it holds the cells that this
+      stands for, or the reason why such a row is skipped, as in `{"mode": {"1": {"dtype": "int8"}, "2": "no int4"}}`.
 
     `shape_rule` serves shapes that expressions cannot state. It names a `module:function` that takes (operator,
     input shapes by name, attrs by name) and returns the outputs' shapes by name, or raises UserError. Tensors
@@ -159,6 +164,10 @@ class Operator:
         given = {*BUILT_IN_VALUES, *(attr.name for attr in self.attrs)}
         shapes = [tensor.shape for tensor in self.inputs if tensor.shape]
         return tuple(dict.fromkeys(n for s in shapes for dim in s.dims for n in dim.names if n not in given))
+
+    def reason_for(self, condition: Expression) -> str:
+        """Why a call must meet one of `require`, if the backend says."""
+        return str(self.document.data.get("require_reasons", {}).get(condition.text, ""))
 
     def cores(self, soc: Soc) -> int:
         """The value of `cores` in its expressions."""

@@ -25,7 +25,7 @@ class Flags:
     includes: tuple[str, ...] = ()
     options: tuple[str, ...] = ()  # in bisheng's spelling; the host target drops those for the device alone
     libraries: tuple[str, ...] = ()  # a name for -l, or a file's path
-    library_dirs: tuple[str, ...] = ()
+    library_dirs: tuple[str, ...] = ()  # the link waits for what the backend's steps make in them
     link_last: tuple[str, ...] = ()  # ends the link line, after the user's own flags
     cores: tuple[
         str, ...

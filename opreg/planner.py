@@ -97,12 +97,14 @@ class Planner:
             else []
         )
         steps = list(self._compiles.values())
+        more = self.backend.steps(operator, built, library, context) if built else []
         if library:
             objects = [step.outputs[0] for step in steps]
             link = context.toolchain.link(objects, library, context.soc, self._link_flags)
-            inputs = tuple(dict.fromkeys([*link.inputs, *self._users_libraries()]))
+            folders = self._link_flags.library_dirs
+            made = [path for step in more for path in step.outputs if path.rpartition("/")[0] in folders]
+            inputs = tuple(dict.fromkeys([*link.inputs, *made, *self._users_libraries()]))
             steps.append(replace(link, title=f"link {operator.name}", inputs=inputs))
-        more = self.backend.steps(operator, built, library, context) if built else []
         manifest = self._manifest(library, baseline)
         self._files[f"{folder}/manifest.json"] = manifest.dumps()
         support = tuple(context.toolchain.support()) if library else ()

@@ -12,9 +12,10 @@ from opreg.errors import Location, Problem, UserError, raise_errors, suggest
 
 TARGETS = ("auto", "npu", "cann-sim", "cann-cpu", "host")
 FILTERS = ("op", "backend", "dtype", "profile", "ranks")
-LIBRARIES = ("catlass", "tilelang")
+LIBRARIES = ("catlass", "apace", "tilelang")
 
 _COMMANDS = ("cxxflags", "linkflags", "launcher")
+_RANK_STARTERS = ("torchrun", "mpirun", "mpiexec")
 _SWITCHES = {
     "1": True,
     "true": True,
@@ -44,6 +45,7 @@ class Settings(NamedTuple):
     soc: str = ""
     cann: str = ""
     catlass: str = ""
+    apace: str = ""
     tilelang: str = ""
     cxx: str = ""
     cxxflags: tuple[str, ...] = ()
@@ -62,6 +64,13 @@ class Settings(NamedTuple):
         """The folder for what all of a user's projects share."""
         base = self.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
         return Path(base) / "opreg"
+
+    @property
+    def compile_launcher(self) -> tuple[str, ...]:
+        """`launcher`, unless it starts several copies of its command, and so serves only to start ranks."""
+        program = Path(self.launcher[0]).name if self.launcher else ""
+        for_ranks = program in _RANK_STARTERS or any("{ranks}" in word for word in self.launcher)
+        return () if for_ranks else self.launcher
 
     def arguments(self) -> list[str]:
         """The `key=value` words that give these settings again."""

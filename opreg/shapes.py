@@ -108,7 +108,8 @@ def bind(
     values |= {f"numel({name})": _numel(shape) for name, shape in result.items()}
     for condition in operator.require:
         if not condition.evaluate(values):
-            raise UserError(f"{operator.name} requires {condition}", remedy=_describe([condition], values))
+            remedy = f"{_describe([condition], values)}\n{operator.reason_for(condition)}".strip()
+            raise UserError(f"{operator.name} requires {condition}", remedy=remedy)
     for name, shape in result.items():
         if shape and min(shape) < 0:
             raise UserError(f"{name} would have shape {list(shape)}", remedy="no extent may be negative")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+import re
 import warnings
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from opreg.checks.case import (
@@ -28,8 +29,16 @@ _MAX_PROBLEMS = 50
 
 
 class Declared(NamedTuple):
+    """`skip` says why the backend cannot run a row that is right in itself."""
+
     spec: Spec
     location: Location
+    skip: str = ""
+
+    @property
+    def place(self) -> str:
+        """Its file's name and its line, by which `case=` can name it."""
+        return f"{PurePosixPath(self.location.file).name}:{self.location.line}"
 
 
 def wants_standard(operator: Operator) -> bool:
@@ -63,13 +72,36 @@ def declared_cases(operator: Operator, root: Path) -> tuple[list[Declared], list
             from opreg.checks.table import read_table
 
             keys = [key for key in case_keys(operator) if key != "shapes"] + [t.name for t in operator.inputs]
+            keys += document.data.get("case_columns", ())
             try:
                 rows, faults, _ = read_table(root, f"{operator.folder}/{entry}", keys)
             except UserError as error:
                 rows, faults = [], list(error.problems)
-            found += [Declared(spec_from_cells(operator, row.cells), row.location) for row in rows]
             problems += faults
+            for row in rows:
+                try:
+                    cells, skip = own_cells(operator, row.cells, row.location)
+                    found.append(Declared(spec_from_cells(operator, cells), row.location, skip))
+                except UserError as error:
+                    problems += error.problems
     return found, problems
+
+
+def own_cells(operator: Operator, cells: Mapping[str, str], location: Location) -> tuple[dict[str, str], str]:
+    """A row with the backend's `case_columns` spelt out, and why it is skipped, if it is. Raises UserError."""
+    columns = operator.document.data.get("case_columns", {})
+    own, skip = {key: text for key, text in cells.items() if key not in columns}, ""
+    for key in (each for each in cells if each in columns):
+        meaning = columns[key].get(re.sub(r"\.0+$", "", cells[key].lower()))
+        if meaning is None:
+            raise UserError(
+                f'{key} cannot be "{cells[key][:60]}"', location, f"choose from: {', '.join(columns[key])}"
+            )
+        if isinstance(meaning, str):
+            skip = meaning
+        else:
+            own |= meaning
+    return own, skip
 
 
 def validate_cases(operator: Operator, root: Path, soc: Soc) -> list[Problem]:
@@ -77,9 +109,10 @@ def validate_cases(operator: Operator, root: Path, soc: Soc) -> list[Problem]:
     cases, problems = declared_cases(operator, root)
     names: dict[str, Declared] = {}
     for case in cases:
-        if len(problems) >= _MAX_PROBLEMS:
+        if sum(not problem.warning for problem in problems) >= _MAX_PROBLEMS:
             break
-        problems += _case_problems(operator, soc, case)
+        warned = len(problems) >= _MAX_PROBLEMS
+        problems += [each for each in _case_problems(operator, soc, case) if not (each.warning and warned)]
         if case.spec.get("name") is not None:
             first = names.setdefault(f"{spec_name(case.spec)} {case.spec.get('dtype')}", case)
             if first.spec != case.spec:
@@ -93,7 +126,10 @@ def validate_cases(operator: Operator, root: Path, soc: Soc) -> list[Problem]:
 
 
 def _case_problems(operator: Operator, soc: Soc, declared: Declared) -> Iterator[Problem]:
-    spec, location = declared
+    spec, location, skip = declared
+    if skip:
+        yield Problem("this case is skipped", location, skip, warning=True)
+        return
     if EXTRAS in spec:
         yield Problem(f'a case has no key "{EXTRAS}"', location, suggest(EXTRAS, case_keys(operator)))
         return

@@ -96,11 +96,11 @@ def _figures(trial: Trial, launcher: Launcher) -> dict[str, Any]:
     """Those of the run that the launcher has just made."""
     if (counts := launcher.counts()) is not None:
         return _counted(counts, trial)
+    call = make_call(trial.case, trial.subject.variant, checked=False)
     if launcher.evidence() != "npu" or not isinstance(launcher, AclLauncher):
-        raise UnavailableError(f"a run with evidence {launcher.evidence()} gives neither counts nor times")
+        return dict(launcher.measure(call, trial.inputs, trial.fresh_outputs()))
     from opreg.checks.perf_device import measure
 
-    call = make_call(trial.case, trial.subject.variant, checked=False)
     return dict(measure(launcher, call, trial.inputs, trial.fresh_outputs()))
 
 

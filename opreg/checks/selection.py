@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import pkgutil
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -22,7 +23,7 @@ from opreg.checks.declared import declared_cases, wants_standard
 from opreg.checks.fitting import Fitter
 from opreg.checks.standard import common_cases
 from opreg.checks.subject import Subject
-from opreg.errors import UserError, raise_errors
+from opreg.errors import UserError, raise_errors, suggest
 from opreg.model import Variant
 
 # Fitting must not turn a small proposal into a case that takes minutes.
@@ -70,7 +71,9 @@ class Selection:
         self.refused: list[Refused] = []
         declared, problems = declared_cases(self.operator, subject.manifest.root)
         raise_errors(problems)
-        self.declared = [each.spec for each in declared]
+        self.declared = [each.spec for each in declared if not each.skip]
+        self.places = {each.place: each for each in declared}
+        self.skipped = [Refused(each.place, each.skip) for each in declared if each.skip]
 
     def cases(self, check: str, wanted: str = "") -> list[Case | Refused]:
         """Never empty: if no case reaches the variant, the one entry says why."""
@@ -80,7 +83,9 @@ class Selection:
             picks = {"smoke": self._smoke, "precision": self._precision, "perf": self._perf}[check]()
         found: list[Case | Refused] = [pick.case for pick in _distinct(picks)]
         if check == "precision":
-            found += dict.fromkeys(self.refused)
+            found += dict.fromkeys(
+                [*self.refused, *(each for each in self.skipped if wanted in ("", each.name))]
+            )
         reason = f"no case reaches this variant: {self.objection or 'none has its dtype and ranks'}"
         return found or [Refused(wanted or "none", reason)]
 
@@ -88,6 +93,8 @@ class Selection:
         if wants_standard(self.operator) and (first := next(self._proposed("smoke"), None)):
             return [first]
         picks = list(self._listed(self.declared)) or self._precision()
+        if not picks and self.subject.manifest.harness.cases:
+            picks = list(itertools.islice(self._proposed("smoke"), 1))
         plain = [pick for pick in picks if "fill" not in pick.case.extras]
         return sorted(plain or picks, key=lambda p: (p.case.elements < 256, abs(p.case.elements - 256)))[:1]
 
@@ -102,6 +109,9 @@ class Selection:
         return picks or sorted(self._precision(), key=lambda pick: pick.case.elements)[-1:]
 
     def _wanted(self, text: str) -> list[_Pick]:
+        if row := self.places.get(text):
+            self.objection = row.skip
+            return [] if row.skip else list(self._listed([row.spec]))
         if listed := [spec for spec in self.declared if spec_name(spec) == text]:
             return list(self._listed(listed))
         known = _distinct([*self._precision(), *self._proposed("smoke"), *self._proposed("perf")])
@@ -109,6 +119,8 @@ class Selection:
         if named := [pick for pick in known if pick.case.name == text]:
             return named
         names = [*map(spec_name, self.declared), *(pick.case.name for pick in known)]
+        if re.fullmatch(r".*\.(csv|ya?ml):\d+", text, re.IGNORECASE):
+            raise UserError(f"{self.operator.name} has no case at {text}", remedy=suggest(text, self.places))
         return list(self._listed([spec_from_text(self.operator, text, names)]))
 
     def _listed(self, specs: Iterable[Spec]) -> Iterator[_Pick]:

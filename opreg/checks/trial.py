@@ -51,14 +51,14 @@ def require_memory(case: Case, variant: Variant) -> None:
 
 
 class Trial:
-    """A case with its data and its reference."""
+    """A case with its reference, and with its own data unless `inputs` are given."""
 
-    def __init__(self, subject: Subject, case: Case) -> None:
+    def __init__(self, subject: Subject, case: Case, inputs: Inputs | None = None) -> None:
         require_memory(case, subject.variant)
         self.subject, self.case = subject, case
         small = case.elements < _CHANCE_ELEMENTS
         for attempt in range(_REDRAWS if small else 1):
-            self.inputs: Inputs = make_inputs(subject, case, attempt)
+            self.inputs: Inputs = inputs or make_inputs(subject, case, attempt)
             self.reference = Reference(subject, case, self.inputs)
             filled = [values for values in self.reference.values.values() if values.size]
             self.vacuous = bool(filled) and all(np.isnan(values).all() for values in filled)
@@ -80,6 +80,10 @@ class Trial:
         outputs = self.fresh_outputs()
         before = {name: array.copy() for name, array in outputs.items() if name not in self.inputs}
         launcher.run(make_call(self.case, variant or self.subject.variant), self.inputs, outputs)
+        return self.judge(outputs, before)
+
+    def judge(self, outputs: dict[str, Array], before: dict[str, Array]) -> dict[str, Any]:
+        """`before` holds the markers that the outputs started from."""
         if not self.reference.exists:
             return self._unjudged(outputs, before)
         outcomes = [self._outcome(name, array, before.get(name)) for name, array in outputs.items()]
@@ -121,6 +125,6 @@ class Trial:
             operator.document.data.get("tolerance"),
         ]
         dtype, exact = variant.dtypes[name], self.reference.values[name]
-        rule = choose_rule(tolerances, dtype, variant.dtype)
+        rule = {} if tolerances[0] == "default" else choose_rule(tolerances, dtype, variant.dtype)
         verdict = judge(actual, exact, dtype, rule, lambda: self.reference.slack()[name], before)
         return Outcome(name, dtype, actual, exact, verdict, self.inputs, operator.cube)

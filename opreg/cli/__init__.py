@@ -14,7 +14,7 @@ import os
 import pkgutil
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import ModuleType
 
 from opreg.errors import UserError, escape_unprintable, suggest
@@ -23,8 +23,13 @@ from opreg.settings import project_root, read_settings
 
 def main(words: Sequence[str] | None = None) -> int:
     escape_unprintable()
+    return guarded(lambda: _dispatch(list(sys.argv[1:] if words is None else words)))
+
+
+def guarded(work: Callable[[], int]) -> int:
+    """Its exit status. A mistake of the user's, or of the machine's, is printed without a traceback."""
     try:
-        return _dispatch(list(sys.argv[1:] if words is None else words))
+        return work()
     except UserError as error:
         print(error, file=sys.stderr)
         return 2
@@ -66,9 +71,14 @@ def _dispatch(words: list[str]) -> int:
     command = _load(name)
     if hasattr(command, "main"):
         return int(command.main(rest))
-    parser = argparse.ArgumentParser(f"opreg {name}", description=command.SUMMARY, allow_abbrev=False)
+    return run_command(command, f"opreg {name}", rest)
+
+
+def run_command(command: ModuleType, program: str, words: list[str]) -> int:
+    """Parse a command's own arguments and the settings among them, and run it."""
+    parser = argparse.ArgumentParser(program, description=command.SUMMARY, allow_abbrev=False)
     command.configure(parser)
-    own, arguments = _split_settings(parser, rest)
+    own, arguments = _split_settings(parser, words)
     options = parser.parse_intermixed_args(own)
     return int(command.run(options, read_settings(project_root(), arguments, os.environ)))
 

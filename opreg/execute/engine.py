@@ -45,7 +45,7 @@ class Engine:
         self.signatures = Signatures(self._root, Roots({**roots, "project": str(self._root)}), variables)
         self._partial = self._root / STATE / "partial" / os.urandom(6).hex()
         self._local = LocalExecutor(settings.environ)
-        self._compiler = compiler or LocalExecutor(settings.environ, settings.launcher)
+        self._compiler = compiler or LocalExecutor(settings.environ, settings.compile_launcher)
         limit = settings.cache_size << 20
         self._cache = Cache(self._root / settings.cache, limit) if settings.cache else None
         self._user_cache = Cache(settings.user_cache / "steps", limit)

@@ -44,7 +44,8 @@ def read_definitions(
     elif problem_sizes.has_sizes(rows):
         name = name or problem_sizes.name_from(path)
         operator = existing(name)
-        rows, unused = _table(file, (*problem_sizes.COLUMNS, *(case_keys(operator) if operator else ())))
+        own = (*case_keys(operator), *operator.document.data.get("case_columns", ())) if operator else ()
+        rows, unused = _table(file, (*problem_sizes.COLUMNS, *own))
         definitions = [problem_sizes.read_sizes(name, rows)]
     else:
         raise _unknown_kind(file)

@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from opreg.checks.case import has_dtype, resolve, spec_from_cells
+from opreg.checks.declared import own_cells
 from opreg.errors import Location, UserError
 from opreg.hardware import Soc
 from opreg.importing.definition import Case, Definition
@@ -102,7 +103,10 @@ def keep_legal_cases(definition: Definition, operator: Operator | None, soc: Soc
 
 
 def _refusal(case: Case, operator: Operator, soc: Soc) -> str | None:
-    spec = spec_from_cells(operator, {key: text for key, text in case.cells.items() if text})
+    cells, skip = own_cells(operator, {key: text for key, text in case.cells.items() if text}, case.location)
+    if skip:
+        return skip
+    spec = spec_from_cells(operator, cells)
     if not (variants := [variant for variant in operator.variants if has_dtype(spec, variant)]):
         return f"no variant has the dtype {spec['dtype']}"
     try:

@@ -109,6 +109,9 @@ class Acl:
         """The current device's SoC, or "" if the runtime cannot say."""
         return self._text("aclrtGetSocName") if hasattr(self.library, "aclrtGetSocName") else ""
 
+    def recent_error(self) -> str:
+        return self._text("aclGetRecentErrMsg") if hasattr(self.library, "aclGetRecentErrMsg") else ""
+
     def create_stream(self) -> c_void_p:
         stream = c_void_p()
         self.call("aclrtCreateStream", byref(stream))
@@ -150,7 +153,7 @@ class Acl:
         return (function() or b"").decode(errors="replace").strip()
 
     def _explain(self, name: str, code: int) -> str:
-        detail = self._text("aclGetRecentErrMsg") if hasattr(self.library, "aclGetRecentErrMsg") else ""
+        detail = self.recent_error()
         if self.modelled and detail:
             return detail
         meaning = _MEANINGS.get(code, "CANN's logs in ~/ascend/log say more")

@@ -43,11 +43,13 @@ class Call:
 class Launcher:
     """Runs a built operator. A subclass is made once per process, with the manifest as its argument.
 
-    Any method may raise UnavailableError, for a stated skip, or LaunchError, for a failure.
+    Any method may raise UnavailableError, for a stated skip, or LaunchError, for a failure. While it waits for
+    something other than a kernel, it calls `waiting` now and then, so that the time does not count as a hang.
     """
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
+        self.waiting: Callable[[], None] = lambda: None
 
     def evidence(self) -> str:
         """What really ran the last call."""
@@ -69,6 +71,12 @@ class Launcher:
         """The work of the last call, in the form of the host model's counts, if it was counted."""
         return None
 
+    def measure(
+        self, call: Call, inputs: Mapping[str, Array | None], outputs: Mapping[str, Array]
+    ) -> Mapping[str, Any]:
+        """Time the call that it has just run on a device. The metrics hold "microseconds" and a "summary"."""
+        raise UnavailableError(f"a run with evidence {self.evidence()} gives neither counts nor times")
+
     def close(self) -> None:
         """Give back what it holds."""
 
@@ -76,14 +84,18 @@ class Launcher:
 class AclLauncher(Launcher):
     """Calls the operator's library through ACL, on a device and on the host model alike.
 
-    With `waiting`, it takes a device for itself, and calls that function while all are busy.
+    With `waiting`, it takes a device for itself, and calls that function while all are busy. Otherwise it uses
+    `device`. It is one rank of several once it has been given their `communicator`.
     """
 
-    def __init__(self, manifest: Manifest, waiting: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self, manifest: Manifest, waiting: Callable[[], None] | None = None, device: int = 0
+    ) -> None:
         super().__init__(manifest)
         self.acl = Acl(manifest)
         self.acl.start()
-        self.device = 0
+        self.device = device
+        self.communicator: int | None = None
         self._names: dict[int, str] = {}  # of the last call's tensors, by address
         with contextlib.ExitStack() as stack:
             count = self.acl.device_count() if manifest.target == "npu" else 1
@@ -146,7 +158,7 @@ class AclLauncher(Launcher):
 
         Leaving the block waits for the stream, fetches the outputs and frees the memory.
         """
-        if call.ranks > 1:
+        if call.ranks > 1 and not self.communicator:
             raise UnavailableError(
                 f"the {self.manifest.operator.backend} backend runs one rank, not {call.ranks}"
             )
@@ -170,7 +182,15 @@ class AclLauncher(Launcher):
                 workspaces[key] = workspaces.get(key) or allocate(size)
                 return workspaces[key]
 
-            self.library.launch(tensors, call.attrs, call.variant.name, self.stream.value, workspace)
+            self.library.launch(
+                tensors,
+                call.attrs,
+                call.variant.name,
+                self.stream.value,
+                workspace,
+                call.ranks,
+                self.communicator,
+            )
 
         # ACL keeps the current device per thread.
         acl.call("aclrtSetDevice", self.device)
@@ -223,6 +243,8 @@ def open_launcher(manifest: Manifest, waiting: Callable[[], None] | None = None)
         raise UnavailableError(manifest.harness.skip)
     if manifest.harness.launcher:
         launcher: Launcher = pkgutil.resolve_name(manifest.harness.launcher)(manifest)
+        if waiting:
+            launcher.waiting = waiting
         return launcher
     return AclLauncher(manifest, waiting)
 

@@ -51,6 +51,13 @@ _INCLUDES = (
     "compiler/tikcpp/tikcfw",
     "{A}/tikcpp/tikcfw",
 )
+# Where the operator packages put the headers that communication kernels build on. The paths are reported for
+# 9.2 and 9.1, and no upstream source confirms them.
+COMMON_HEADERS = (
+    "opp/built-in/op_impl/ai_core/tbe/impl/ops_transformer/ascendc/common",
+    "opp/vendors/custom_transformer/op_impl/ai_core/tbe/custom_transformer_impl/ascendc/common",
+    "vendors/custom_transformer/op_impl/ai_core/tbe/custom_transformer_impl/ascendc/common",
+)
 # Only the cce form needs these; -xasc finds them by itself.
 _CCE_INCLUDES = ("compiler/tikcpp/tikcfw/impl", "compiler/tikcpp/tikcfw/interface")
 # Headers whose root has moved. A root below is added when it alone has one of them.

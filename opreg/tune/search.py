@@ -48,7 +48,9 @@ class Search:
     def _choose_shapes(self) -> dict[str, Mapping[str, Any]]:
         """The one of `case=`, else the file's cases. With none, perf brings a large one."""
         declared = {
-            spec_name(each.spec): each.spec for each in declared_cases(self.operator, self._project.root)[0]
+            spec_name(each.spec): each.spec
+            for each in declared_cases(self.operator, self._project.root)[0]
+            if not each.skip
         }
         wanted = self._project.settings.case
         if not wanted or wanted in declared:

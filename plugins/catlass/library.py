@@ -6,17 +6,12 @@ from pathlib import Path
 
 from opreg.errors import UserError
 from opreg.hookspecs import Context
-from opreg.toolchain.fixture import under_fixture
 
 VARIABLE = "CATLASS_HOME"
 
 _USUAL = ("3rdparty/catlass", "third_party/catlass", "catlass", "../catlass")
 _MARK = "catlass/catlass.hpp"
 _VERSIONS = "v1.5.0 goes with CANN 8.2 and 8.3, and later releases need CANN 8.5"
-
-
-def on_host_model(context: Context) -> bool:
-    return context.toolchain.target == "host" or under_fixture(context.toolchain)
 
 
 def find_catlass(context: Context) -> str | None:

@@ -9,11 +9,11 @@ from opreg.errors import UnsupportedError
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 from opreg.plan import Flags, Unit
-from opreg.toolchain.fixture import under_fixture
+from opreg.toolchain.fixture import on_host_model, under_fixture
 
 from .assembly import Assembly, assemble, parse
 from .budget import uses
-from .library import find_catlass, missing, on_host_model
+from .library import find_catlass, missing
 from .records import ARCH_TAGS
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -50,9 +50,9 @@ _OPTIONS_2201 = (
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     assembly = assemble(operator, variant, context.soc)
     library = None if under_fixture(context.toolchain) else find_catlass(context)
-    if not library and not on_host_model(context):
+    if not library and not on_host_model(context.toolchain):
         raise UnsupportedError(missing(context))
-    if library and on_host_model(context) and context.soc.arch != 2201:
+    if library and on_host_model(context.toolchain) and context.soc.arch != 2201:
         raise UnsupportedError("CATLASS's headers for the 950 need interfaces that the host model lacks")
     headers = [*_HEADERS, assembly.kernel.header]
     headers += [*_EPILOGUE_HEADERS * bool(assembly.epilogue), *["tla/layout.hpp"] * assembly.kernel.tla]

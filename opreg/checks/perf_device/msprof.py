@@ -17,14 +17,32 @@ from opreg.checks.perf_device.profiles import Task, mean_pipes, read_profile
 from opreg.errors import UserError
 from opreg.runtime.devices import physical_devices
 from opreg.runtime.launcher import AclLauncher
+from opreg.toolchain.toolkit import find_profiler
 
 if TYPE_CHECKING:
+    from opreg.manifest import Manifest
     from opreg.runtime.arrays import Array
     from opreg.runtime.launcher import Call
 
 
 class ProfilerError(Exception):
     """msprof gave no usable profile."""
+
+
+def profiler(manifest: Manifest) -> Path | None:
+    """The msprof of the toolkit that the operator was built with."""
+    home = manifest.environment.get("ASCEND_HOME_PATH") or os.environ.get("ASCEND_HOME_PATH")
+    return find_profiler(Path(home)) if home else None
+
+
+def profiled_command(msprof: Path, argv: Sequence[str], output: Path) -> list[str]:
+    """msprof splits the application's command at spaces, so that goes into a script beside `output`."""
+    script = output.with_suffix(".sh")
+    script.write_text(
+        f"#!/bin/sh\ncd {shlex.quote(str(Path.cwd()))} && exec {shlex.join(argv)}\n", encoding="utf-8"
+    )
+    script.chmod(0o700)
+    return [str(msprof), f"--output={output}", f"--application={script}"]
 
 
 def time_with_msprof(
@@ -37,19 +55,15 @@ def time_with_msprof(
     """Each call's task duration in microseconds, and the pipes' figures. Raises ProfilerError."""
     # The caller holds the lock of this device, so the child must see no other.
     device = physical_devices(launcher.acl.device_count(), os.environ)[launcher.device]
-    # msprof wants a folder that only its user can write to, and splits the application's command at spaces.
+    # msprof wants a folder that only its user can write to.
     with tempfile.TemporaryDirectory(prefix="opreg-msprof-") as name:
         folder = Path(name)
-        request, script, output = folder / "call.pickle", folder / "replay.sh", folder / "profile"
+        request, output = folder / "call.pickle", folder / "profile"
         request.write_bytes(pickle.dumps((launcher.manifest, call, dict(inputs), dict(outputs))))
-        replay = shlex.join([sys.executable, "-c", f"import {__name__} as m; m.replay()", str(request)])
-        script.write_text(
-            f"#!/bin/sh\ncd {shlex.quote(str(Path.cwd()))} && exec {replay}\n", encoding="utf-8"
-        )
-        script.chmod(0o700)
+        replay = [sys.executable, "-c", f"import {__name__} as m; m.replay()", str(request)]
         try:
             run = subprocess.run(
-                [str(msprof), f"--output={output}", f"--application={script}"],
+                profiled_command(msprof, replay, output),
                 env={**os.environ, "ASCEND_RT_VISIBLE_DEVICES": str(device)},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import statistics
 import subprocess
 from collections.abc import Mapping
@@ -12,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from opreg.checks.perf_device import saved
 from opreg.checks.perf_device.launches import WARM_UP, flush_bytes, time_with_events
-from opreg.checks.perf_device.msprof import ProfilerError, time_with_msprof
+from opreg.checks.perf_device.msprof import ProfilerError, profiler, time_with_msprof
 from opreg.runtime.errors import LaunchError, UnavailableError
-from opreg.toolchain.toolkit import find_profiler
 
 if TYPE_CHECKING:
     from opreg.runtime.arrays import Array
@@ -33,8 +31,7 @@ def measure(
     manifest = launcher.manifest
     samples: list[float] = []
     method: dict[str, Any] = {"method": "events"}
-    home = manifest.environment.get("ASCEND_HOME_PATH") or os.environ.get("ASCEND_HOME_PATH")
-    if home and (msprof := find_profiler(Path(home))):
+    if msprof := profiler(manifest):
         try:
             samples, pipes = time_with_msprof(msprof, launcher, call, inputs, outputs)
             method = {"method": "msprof", **{name: round(value, 4) for name, value in pipes.items()}}

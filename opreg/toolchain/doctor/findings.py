@@ -16,15 +16,8 @@ from opreg.toolchain.cann import CannToolchain
 from opreg.toolchain.discover import candidates, prefixes
 from opreg.toolchain.environment import DEVICES, device_nodes, toolkit_around
 from opreg.toolchain.select import select_toolchain
-from opreg.toolchain.toolkit import Toolkit, find_profiler
+from opreg.toolchain.toolkit import COMMON_HEADERS, Toolkit, find_profiler
 
-# Where the operator packages put the headers that communication kernels build on. The paths are reported for
-# 9.2 and 9.1, and no upstream source confirms them.
-_COMMON_HEADERS = (
-    "opp/built-in/op_impl/ai_core/tbe/impl/ops_transformer/ascendc/common",
-    "opp/vendors/custom_transformer/op_impl/ai_core/tbe/custom_transformer_impl/ascendc/common",
-    "vendors/custom_transformer/op_impl/ai_core/tbe/custom_transformer_impl/ascendc/common",
-)
 _REINSTALL = "install the whole Ascend-cann-toolkit package again"
 
 
@@ -152,13 +145,13 @@ def _communication(toolkit: Toolkit) -> Iterator[Finding]:
     else:
         text = "neither libhccl_fwk.so nor libhcomm.so, so HcclChannelAcquire would be undefined"
         yield Finding("note", "hccl_fwk", text, "multi-rank operators need a toolkit with the hcomm package")
-    roots = toolkit.folders(_COMMON_HEADERS)
+    roots = toolkit.folders(COMMON_HEADERS)
     for name in ("blaze", "tensor_api/tensor.h"):
         paths = [root / inner / name for root in roots for inner in ("", "tensor_api/include", "tensor_api")]
         if found := next(filter(Path.exists, paths), None):
             yield Finding("ok", name, str(found))
         else:
-            looked = "\n".join(f"looked in {toolkit.root / place}" for place in _COMMON_HEADERS)
+            looked = "\n".join(f"looked in {toolkit.root / place}" for place in COMMON_HEADERS)
             remedy = f"{looked}\ninstall the ops-transformer package of CANN 9.1 or later"
             yield Finding("note", name, "missing; only multi-rank operators need it", remedy)
 

@@ -128,7 +128,7 @@ def _uncovered_cases(
 ) -> Iterator[Problem]:
     """Cases that a `when` admits and every bound refuses. The core reports those that no `when` admits."""
     found = 0
-    for spec, location in declared_cases(operator, context.root)[0]:
+    for spec, location, _ in declared_cases(operator, context.root)[0]:
         try:
             case = resolve(operator, context.soc, spec)
         except UserError:
