@@ -1,0 +1,156 @@
+"""The backend's registry keys, and what its kinds imply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from opreg.document import Document
+from opreg.errors import Problem, UserError, raise_errors, suggest
+from opreg.model import Defaults
+from opreg.registry.fixed import changed_tensors, foreign_names
+
+from .kinds import KINDS, MAX_RANKS, WINDOW_MIB, WINDOW_PREFIX, Kind
+
+# Each is a key of the file, a key of a profile, and an attr.
+TILING = {
+    "head_m_size": "The rows of every tile but the last. It wins over `tile_count`.",
+    "tile_count": "The most tiles that the rows for one rank are cut into.",
+    "buffer_count": "The most tiles that the window holds at once.",
+    "local_matmul": "When a rank multiplies its own rows: 0 with the others', 1 all first, 2 first in each tile.",
+}
+
+_VALUES = [1, 7.9]  # upstream's data lies in [1, 8)
+_BIASES = [1024, 2047]  # large enough that a lost one shows beside such sums
+_OTHER_TYPES = "this backend multiplies fp8"
+# The columns of upstream's lists that stand for other keys. Upstream has since swapped the modes 1 and 2.
+_COLUMNS = {
+    "quant_type": {
+        "0": f"it is for MXFP4, and {_OTHER_TYPES}",
+        **{
+            str(n): {"dtype": pair}
+            for n, pair in enumerate(("e4m3_e4m3", "e5m2_e5m2", "e4m3_e5m2", "e5m2_e4m3"), 1)
+        },
+    },
+    "type": {"quant": {}, "nonquant": f"it is for 16-bit operands, and {_OTHER_TYPES}"},
+    "localmatmul": {given: {"local_matmul": own} for given, own in ("00", "12", "21")},
+}
+
+
+def schema() -> dict[str, dict[str, Any]]:
+    tiling = {
+        name: {"description": meaning, "type": "integer", "minimum": 0, "maximum": 2**31 - 1}
+        for name, meaning in TILING.items()
+    }
+    tiling["local_matmul"]["maximum"] = 2
+    return {
+        "operator": {
+            "bias": {"description": "Adds the input bias[n], in float32.", "type": "boolean"},
+            "scales": {
+                "description": "With false, a and b are plain fp8, without scales.",
+                "type": "boolean",
+            },
+            "window_mib": {
+                "description": f"The size of each rank's window, which is HCCL's buffer. By default {WINDOW_MIB}.",
+                "type": "integer",
+                "minimum": 1,
+                "maximum": 16384,
+            },
+            "impl": {
+                "description": "Your own Impl header, in operators/NAME/, in place of the stock one.",
+                "type": "string",
+                "pattern": r'^[^"\\\n]+$',
+            },
+            **tiling,
+        },
+        "profile": tiling,
+    }
+
+
+def window_mib(data: Mapping[str, Any]) -> int:
+    return int(data.get("window_mib", WINDOW_MIB))
+
+
+def tiling_options(data: Mapping[str, Any], profile: Mapping[str, Any]) -> dict[str, int]:
+    """The profile's keys over the file's. A profile that cuts the rows in either way drops both of the file's."""
+    cuts = {"head_m_size", "tile_count"}
+    inherited = [key for key in TILING if key in data and not (key in cuts and cuts & profile.keys())]
+    return {**{key: data[key] for key in inherited}, **profile}
+
+
+def defaults(document: Document) -> Defaults:
+    data = document.data
+    name = data.get("kind")
+    if name not in KINDS:
+        message = f'unknown kind "{name}"' if name else 'this backend needs the key "kind"'
+        raise UserError(message, document.locate("kind"), suggest(name or "", KINDS, always_list=True))
+    kind = KINDS[name]
+    rules = _rules(kind, data)
+    attrs: dict[str, dict[str, Any]] = {key: {"type": "int", "default": 0} for key in TILING}
+    attrs["local_matmul"]["values"] = [0, 1, 2]
+    columns = dict(_COLUMNS)
+    if kind.compute_first:
+        del attrs["local_matmul"], columns["localmatmul"]
+    keys = {
+        "inputs": _inputs(kind, data),
+        "outputs": {"c": {"shape": [kind.c_rows, "n"], "dtype": "bfloat16"}},
+        "attrs": attrs,
+        "dtypes": ["e4m3"],
+        "ranks": [2],
+        "require": list(rules),
+        "require_reasons": rules,
+        "case_columns": columns,
+    }
+    if "data" not in data and not any("domain" in (each or {}) for each in data.get("inputs", {}).values()):
+        keys["tolerance"] = dict(kind.tolerance)
+    raise_errors(list(_foreign_keys(document, kind, keys)))
+    return Defaults(keys, archs=(3510,), cube=True)
+
+
+def _inputs(kind: Kind, data: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    inputs: dict[str, dict[str, Any]] = {
+        "a": {"shape": [kind.a_rows, kind.k], "domain": _VALUES},
+        "b": {"shape": ["n", "k"], "domain": _VALUES},
+    }
+    if data.get("scales", True):
+        inputs["scale_a"] = {"shape": [kind.a_rows, kind.scales], "dtype": "e8m0", "domain": _VALUES}
+        inputs["scale_b"] = {"shape": ["n", kind.b_scales], "dtype": "e8m0", "domain": _VALUES}
+    if data.get("bias"):
+        inputs["bias"] = {"shape": ["n"], "dtype": "float32", "domain": _BIASES}
+    return inputs
+
+
+def _rules(kind: Kind, data: Mapping[str, Any]) -> dict[str, str]:
+    """The shape rules with their reasons. The core enforces them before it makes data, and in the library."""
+    room = window_mib(data) * 2**20 - WINDOW_PREFIX
+    scales = kind.scale_bytes(data.get("scales", True))
+    # Dividing keeps every term within 64 bits.
+    fitting = f"{room} // ranks // ({kind.row_bytes}{f' + {scales}' * (scales != '0')})"
+    window = f"the window of {window_mib(data)} MiB must hold a tile from each rank"
+    smaller = f"{window}: ask for smaller tiles, or raise window_mib"
+    return {
+        f"ranks <= {MAX_RANKS}": f"apace serves at most {MAX_RANKS} ranks",
+        "ranks <= cores": "each rank takes a core of its own to communicate",
+        "min(m, n, k) >= 1": "no size may be 0",
+        f"max(m, n, k) < {2**31}": "apace's tiling holds each size in 32 bits",
+        **kind.rules,
+        "min(head_m_size, tile_count, buffer_count) >= 0": "0 leaves the choice to opreg",
+        f"1 <= {fitting}": f"{window}, and not even one row fits: raise window_mib",
+        f"min(head_m_size, {kind.rows}) <= {fitting}": smaller,
+        f"head_m_size > 0 or tile_count == 0 or ceil_div({kind.rows}, tile_count) <= {fitting}": smaller,
+        **({} if kind.compute_first else {"local_matmul >= 0 and local_matmul <= 2": "it is 0, 1 or 2"}),
+    }
+
+
+def _foreign_keys(document: Document, kind: Kind, keys: Mapping[str, Any]) -> Iterator[Problem]:
+    scales = "remove `scales: false`"
+    yield from foreign_names(
+        document, keys, {"bias": "add `bias: true`", "scale_a": scales, "scale_b": scales}
+    )
+    yield from changed_tensors(document, keys)
+    if "formula" in document.data:
+        yield document.problem(("formula",), "this backend takes no formula", "remove it")
+    for path in [(), *(("profiles", name) for name in document.data.get("profiles", ()))]:
+        if kind.compute_first and document.has(*path, "local_matmul"):
+            message = f"{document.data['kind']} computes first, so all its products are local"
+            yield Problem(message, document.locate(*path, "local_matmul", key=True), "remove local_matmul")

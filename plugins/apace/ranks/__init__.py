@@ -1,0 +1,1 @@
+"""Ranks as processes: starting them, calling them and ending them."""

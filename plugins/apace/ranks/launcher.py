@@ -1,0 +1,148 @@
+"""Runs a call with a process per rank. It keeps the processes for the next call with that rank count."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import tempfile
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from opreg.checks.perf_device.msprof import profiler
+from opreg.manifest import Manifest
+from opreg.runtime.acl import Acl
+from opreg.runtime.arrays import Array, bits
+from opreg.runtime.devices import claim_devices, physical_devices
+from opreg.runtime.errors import LaunchError, UnavailableError
+from opreg.runtime.launcher import Call, Launcher, library_refusal
+from opreg.runtime.library import Library
+
+from . import timing
+from .commands import commands
+from .group import START_SECONDS, Commands, Group
+
+# The host model multiplies some billions of pairs a second.
+MAX_HOST_PRODUCTS = 2**36
+
+Inputs = Mapping[str, Array | None]
+
+
+class RankLauncher(Launcher):
+    def __init__(self, manifest: Manifest) -> None:
+        super().__init__(manifest)
+        self._acl = Acl(manifest)
+        self._library = Library(manifest)
+        self._group: Group | None = None
+        self._held = contextlib.ExitStack()
+        self._evidence = "none"
+        self._counts: list[Any] = []
+        # A stall must show before the case's own time is up, as only this side can name the rank.
+        self._seconds = 0.75 * manifest.harness.options["timeout"]
+        weakref.finalize(self, _close_quietly, self._held)
+
+    def evidence(self) -> str:
+        return self._evidence
+
+    def refusal(self, call: Call) -> str | None:
+        values = call.binding.values
+        products = call.ranks * math.prod(call.binding.shapes["a"] or ()) * values["n"]
+        products *= call.ranks if self.manifest.operator.kind == "all_gather_matmul" else 1
+        if (refusal := library_refusal(self._library, call)) or not (call.checked and self._acl.modelled):
+            return refusal
+        size = f"m = {values['m']}, k = {values['k']} and n = {values['n']} on {call.ranks} ranks"
+        limit = f"{products:,} multiplications, and the limit is {MAX_HOST_PRODUCTS:,}"
+        return f"too large for the host: {size} take {limit}" if products > MAX_HOST_PRODUCTS else None
+
+    def run(self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> None:
+        group = self._group
+        if not (group and group.alive and group.ranks == call.ranks):
+            group = self._open(call.ranks, lambda job: commands(self._starter, call.ranks, job))
+        answers = group.ask("run", _by_rank(call, inputs, outputs), self._seconds)
+        for rank, (own, _) in enumerate(answers):
+            for name, array in outputs.items():
+                bits(array)[rank] = own[name]
+        self._counts = [counts for _, counts in answers if counts]
+
+    def counts(self) -> Mapping[str, Any] | None:
+        """The sum over all ranks."""
+        return _sum(self._counts) if self._counts else None
+
+    def measure(self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> Mapping[str, Any]:
+        if not self._group or self._evidence != "npu":
+            return super().measure(call, inputs, outputs)
+        samples = self._group.ask("time", _by_rank(call, inputs, outputs), self._seconds)
+        metrics = timing.from_events(samples)
+        if msprof := profiler(self.manifest):
+            with tempfile.TemporaryDirectory(prefix="opreg-msprof-") as name:
+                folder = Path(name)
+                try:
+                    group = self._open(
+                        call.ranks, lambda job: timing.profiled(msprof, call.ranks, job, folder)
+                    )
+                    group.ask("time", _by_rank(call, inputs, outputs), self._seconds)
+                    # msprof turns its records into tables after the rank has ended.
+                    group.close(START_SECONDS)
+                    metrics = timing.from_profiles(folder, self.manifest.facts[call.variant.name]["entry"])
+                except LaunchError as error:
+                    metrics["note"] = f"msprof failed ({str(error).splitlines()[0]})"
+        return timing.described(metrics, self.manifest)
+
+    def close(self) -> None:
+        self._group = None
+        self._held.close()
+
+    @property
+    def _starter(self) -> Sequence[str]:
+        return list(self.manifest.harness.options["launcher"])
+
+    def _open(self, ranks: int, starting: Commands) -> Group:
+        self.close()
+        devices = self._claim(ranks)
+        environment = dict(self.manifest.environment)
+        if self._acl.modelled:
+            # The stand-in's barrier gives up first, since it knows which rank it waits for.
+            environment["HCCL_EXEC_TIMEOUT"] = f"{self._seconds * 2 / 3:g}"
+        group = Group(self.manifest, ranks, starting, environment, self.waiting)
+        self._held.callback(group.close)
+        root, *_ = group.ask("start", [(device,) for device in devices], START_SECONDS)
+        self.waiting()
+        # No rank launches before all have answered, and so before all channels are open.
+        self._evidence, *_ = group.ask("join", [(root, ranks)] * ranks, START_SECONDS)
+        self.waiting()
+        self._group = group
+        return group
+
+    def _claim(self, ranks: int) -> Sequence[int]:
+        if self._acl.modelled:
+            return range(ranks)
+        self._acl.start()
+        if (count := self._acl.device_count()) < ranks:
+            raise UnavailableError(f"{ranks} ranks need an NPU each, and this machine shows {count}")
+        return self._held.enter_context(
+            claim_devices(physical_devices(count, os.environ), ranks, self.waiting)
+        )
+
+
+def _close_quietly(held: contextlib.ExitStack) -> None:
+    with contextlib.suppress(LaunchError):
+        held.close()
+
+
+def _by_rank(call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> Iterator[tuple[Any, ...]]:
+    """A rank is given its own arrays, and no other's. As plain bits, they spare it the slow import of ml_dtypes."""
+    for rank in range(call.ranks):
+        own = {name: None if array is None else bits(array)[rank] for name, array in inputs.items()}
+        yield call, own, {name: bits(array)[rank] for name, array in outputs.items()}
+
+
+def _sum(parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], Mapping):
+        keys = dict.fromkeys(key for part in parts for key in part)
+        return {key: _sum([part[key] for part in parts if key in part]) for key in keys}
+    if isinstance(parts[0], list):
+        return [sum(each) for each in zip_longest(*parts, fillvalue=0)]
+    return sum(parts)

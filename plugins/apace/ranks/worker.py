@@ -1,0 +1,129 @@
+"""One rank: `python -m opreg_plugins.apace.ranks.worker JOB [RANK]`. It ends with its launcher."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import pickle
+import queue
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from opreg.errors import UserError
+from opreg.manifest import Manifest
+from opreg.runtime.arrays import Array
+from opreg.runtime.errors import LaunchError, UnavailableError
+from opreg.runtime.launcher import AclLauncher, Call
+from opreg.runtime.loading import load_library
+
+from .commands import RANK_VARIABLES
+from .wire import HELLO, HOST, Job, receive, send
+
+_ROOT_INFO_BYTES = 4108
+_CONNECT_SECONDS = 30
+
+Inputs = Mapping[str, Array | None]
+
+
+class Rank:
+    """Each public method is a request. `start` comes first, and makes the process's first call to ACL."""
+
+    def __init__(self, manifest: Manifest, number: int) -> None:
+        self._manifest, self._number = manifest, number
+
+    def start(self, device: int) -> bytes:
+        """Rank 0 answers with the root info."""
+        self._launcher = AclLauncher(self._manifest, device=device)
+        self._library = load_library(
+            str((self._manifest.root / str(self._manifest.library)).absolute()), self._manifest
+        )
+        root = ctypes.create_string_buffer(_ROOT_INFO_BYTES)
+        if self._number == 0:
+            self._hccl("HcclGetRootInfo", root)
+        return root.raw
+
+    def join(self, root: bytes, ranks: int) -> str:
+        """Answers with the evidence."""
+        communicator = ctypes.c_void_p()
+        self._hccl("opregJoinRanks", root, ranks, self._number, ctypes.byref(communicator))
+        self._launcher.communicator = communicator.value
+        return self._launcher.evidence()
+
+    def run(
+        self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]
+    ) -> tuple[Mapping[str, Array], Any]:
+        self._launcher.run(call, inputs, outputs)
+        return outputs, self._launcher.counts()
+
+    def time(self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> list[float]:
+        from opreg.checks.perf_device.launches import time_with_events
+
+        return time_with_events(self._launcher, call, inputs, outputs)
+
+    def leave(self) -> None:
+        launcher = self._launcher
+        self._hccl("HcclCommDestroy", ctypes.c_void_p(launcher.communicator))
+        launcher.close()
+        # A profiler writes its last records when the device is reset and ACL ends.
+        launcher.acl.call("aclrtResetDevice", launcher.device)
+        launcher.acl.call("aclFinalize")
+
+    def _hccl(self, name: str, *arguments: Any) -> None:
+        try:
+            function = getattr(self._library, name)
+        except AttributeError:
+            raise LaunchError(
+                f"{self._manifest.library} is not linked with a library that has {name}"
+            ) from None
+        if code := function(*arguments):
+            raise LaunchError(f"{name} returned {code}\n{self._launcher.acl.recent_error()}".strip())
+
+
+def main(job_file: str, given: str = "") -> None:
+    number = given or next(filter(None, map(os.environ.get, RANK_VARIABLES)), "")
+    if not number.isdecimal():
+        sys.exit(f"this rank cannot tell its number: the launcher sets none of {', '.join(RANK_VARIABLES)}")
+    with Path(job_file).with_name(f"rank{number}.log").open("ab") as log:
+        for descriptor in (1, 2):
+            os.dup2(log.fileno(), descriptor)
+    # Ctrl-C is the launcher's to answer.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    job: Job = pickle.loads(Path(job_file).read_bytes())
+    launcher = socket.create_connection((HOST, job.port), _CONNECT_SECONDS)
+    launcher.settimeout(None)
+    launcher.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    launcher.sendall(HELLO.pack(job.secret, int(number)))
+    requests: queue.SimpleQueue[tuple[str, tuple[Any, ...]]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(launcher, requests), daemon=True).start()
+    rank, name = Rank(job.manifest, int(number)), ""
+    while name != "leave":
+        name, arguments = requests.get()
+        send(launcher, ("begun", None))
+        try:
+            answer = "done", getattr(rank, name)(*arguments)
+        except UnavailableError as error:
+            answer = "unavailable", str(error)
+        except (LaunchError, UserError) as error:
+            answer = "failed", str(error).removeprefix("opreg: ")
+        ctypes.CDLL(None).fflush(None)
+        send(launcher, answer)
+
+
+def _listen(launcher: socket.socket, requests: queue.SimpleQueue[tuple[str, tuple[Any, ...]]]) -> None:
+    """However the launcher ends, its socket closes, and this ends the rank even in the middle of a kernel."""
+    try:
+        while True:
+            requests.put(request := receive(launcher))
+            if request[0] == "leave":
+                return
+    except (EOFError, OSError):
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

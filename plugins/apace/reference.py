@@ -1,0 +1,73 @@
+"""Each kind's definition, in float64. Every array has a leading rank axis."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from opreg.checks.references import ROUNDING, Expected
+from opreg.model import Operator
+from opreg.runtime.arrays import Array
+
+from .keys import tiling_options
+
+_GROUP = 32
+# What rounding a partial sum to bfloat16 may add, in the units of `Expected.magnitudes`.
+_BFLOAT16 = 2.0**-8 / ROUNDING
+
+
+def golden(operator: Operator, inputs: Mapping[str, Any], attrs: Mapping[str, Any]) -> Expected:
+    a, b = (_dequantised(inputs[name], inputs.get(f"scale_{name}")) for name in "ab")
+    bias = inputs["bias"][:, None] if "bias" in inputs else np.zeros(())
+    kind = str(operator.kind)
+    with np.errstate(invalid="ignore", over="ignore"):
+        c = _PRODUCTS[kind](a, b) + bias
+
+    def magnitudes() -> dict[str, Array]:
+        terms = _PRODUCTS[kind](np.abs(a), np.abs(b)) + np.abs(bias)
+        if kind == "matmul_reduce_scatter":
+            return {"c": terms + _BFLOAT16 * (_scatter(np.abs(a @ _turned(b))) + np.abs(bias))}
+        if kind == "all_to_all_matmul" and _stores_own_product(operator, attrs):
+            ranks = range(len(a))
+            own = (
+                np.stack([np.split(a[r], len(a))[r] @ np.split(b[r], len(a), axis=1)[r].T for r in ranks])
+                + bias
+            )
+            return {"c": terms + _BFLOAT16 * (np.abs(own) + np.abs(c - own))}
+        return {"c": terms}
+
+    return Expected({"c": c}, magnitudes)
+
+
+def _stores_own_product(operator: Operator, attrs: Mapping[str, Any]) -> bool:
+    modes = {
+        tiling_options(operator.document.data, each.options).get("local_matmul") for each in operator.profiles
+    }
+    return 1 in ({attrs["local_matmul"]} if attrs["local_matmul"] else modes)
+
+
+def _dequantised(values: Array, scales: Array | None) -> Array:
+    return values if scales is None else values * np.repeat(scales, _GROUP, axis=-1)[..., : values.shape[-1]]
+
+
+def _turned(b: Array) -> Array:
+    return b.swapaxes(-1, -2)
+
+
+def _all_to_all(a: Array, b: Array) -> Array:
+    blocks = [np.split(each, len(a)) for each in a]
+    joined = [np.concatenate([own[rank] for own in blocks], axis=1) for rank in range(len(a))]
+    return np.asarray(np.stack(joined) @ _turned(b))
+
+
+def _scatter(products: Array) -> Array:
+    return np.stack(np.split(products.sum(axis=0), len(products)))
+
+
+_PRODUCTS: Mapping[str, Callable[[Array, Array], Array]] = {
+    "all_to_all_matmul": _all_to_all,
+    "all_gather_matmul": lambda a, b: np.concatenate(a) @ _turned(b),
+    "matmul_reduce_scatter": lambda a, b: _scatter(a @ _turned(b)),
+}

@@ -1,0 +1,130 @@
+"""What a schema cannot state: types, rank counts, and what the operator's own folder may hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from opreg.errors import Location, Problem, suggest
+from opreg.files import HEADERS, walk, walk_files
+from opreg.hookspecs import Context
+from opreg.hostmodel.rewrite import blank_comments_and_strings
+from opreg.model import Operator
+
+from .kinds import KINDS, MAX_RANKS
+
+MAX_SOURCE_BYTES = 16 * 2**20
+
+_FP8 = ("e4m3", "e5m2")
+_TYPES = {
+    "a": _FP8,
+    "b": _FP8,
+    "scale_a": ("e8m0",),
+    "scale_b": ("e8m0",),
+    "bias": ("float32",),
+    "c": ("bfloat16",),
+}
+_SOURCES = (".asc", ".cc", ".cce", ".cpp", ".cxx", *HEADERS)
+
+# A folder called utils or tiling may well be the operator's own, so a copy is known by what only apace has.
+_SHARED_FOLDERS = ("apace", "aiv_comm", "aiv_compute", "blaze_ext", "fragment_tensor")
+_SHARED_FILES = re.compile(
+    r"(apace_(common_utils|constant)|barrier_ubmem|buffer_channel|collective_comm_\w+|comm_tiling_(base|data)"
+    r"|comm_(channel|resource)_builder|fragment_tensor(_api)?|quant_matmul_tiling(_base|_common|_data|_swat)?)\.h"
+)
+
+_MIX = "the entry's KERNEL_TYPE_MIX_AIC_1_1 already sets the cores: remove it"
+_FORBIDDEN = {r"__schedmode__\s*\(\s*1\s*\)": _MIX, r"\bcore_ratio\s*\(\s*1\s*,\s*1\s*\)": _MIX}
+_FORBIDDEN_COMPUTE_FIRST = {
+    r"\bWait\s*<\s*(\w+\s*::\s*)*BARRIER_DEVICE\s*>": "call Wait<BARRIER_NONE>, and then the barrier's CrossDevice",
+    r"\bwinOffset_?\s*(=\s*0[uUlL]*\s*[;,)]|\{\s*0[uUlL]*\s*\})": "data would overwrite the channels' state: "
+    "start at WINDOW_PREFIX",
+    r"\bT(Pipe|Que)\b": "a TPipe hands out the UB that the collectives use: place the buffers by hand",
+}
+
+
+def validate(operator: Operator, context: Context) -> Iterator[Problem]:
+    yield from _types(operator)
+    yield from _ranks(operator, context)
+    yield from _impl(operator, context)
+    if copies := list(_copies(operator, context)):
+        yield from copies
+    else:
+        yield from _forbidden(operator, context)
+
+
+def _types(operator: Operator) -> Iterator[Problem]:
+    document = operator.document
+    wrong = {
+        (name, t.name)
+        for v in operator.variants
+        for name, t in v.dtypes.items()
+        if t.name not in _TYPES[name]
+    }
+    for name, dtype in sorted(wrong):
+        paths = [(side, name, "dtype") for side in ("inputs", "outputs")] + [
+            ("dtypes", 0, name),
+            ("dtypes", name),
+        ]
+        path = next((each for each in paths if document.has(*each)), ("dtypes",))
+        remedy = f"use {' or '.join(_TYPES[name])}"
+        yield document.problem(path, f"{name} of {operator.kind} cannot be {dtype}", remedy)
+
+
+def _ranks(operator: Operator, context: Context) -> Iterator[Problem]:
+    soc = context.soc
+    for index, count in enumerate(operator.document.data["ranks"]):
+        if count > MAX_RANKS:
+            remedy = f"apace serves at most {MAX_RANKS}"
+        elif count > soc.cube_cores:
+            remedy = (
+                f"each takes a core of its own to communicate, and {soc.name} has {soc.cube_cores} cube cores"
+            )
+        else:
+            continue
+        yield operator.document.problem(("ranks", index), f"{count} ranks are too many", remedy)
+
+
+def _impl(operator: Operator, context: Context) -> Iterator[Problem]:
+    name = operator.document.data.get("impl")
+    folder = context.root / operator.folder
+    if name and not (folder / name).is_file():
+        near = [each.name for each in folder.glob("*.h")]
+        remedy = suggest(name, near) if near else f"start from {context.folder}/stock/{operator.name}_impl.h"
+        yield operator.document.problem(("impl",), f"there is no file {operator.folder}/{name}", remedy)
+
+
+def _copies(operator: Operator, context: Context) -> Iterator[Problem]:
+    found: list[str] = []
+    for folder, names in walk(context.root, operator.folder):
+        if any(folder.startswith(f"{each}/") for each in found):
+            continue
+        if folder != operator.folder and PurePosixPath(folder).name in _SHARED_FOLDERS:
+            found.append(folder)
+        else:
+            found += [f"{folder}/{name}" for name in names if _SHARED_FILES.fullmatch(name)]
+    for path in found:
+        remedy = 'a copy drifts away from the toolkit: remove it, and include apace\'s own as "apace/..."'
+        yield Problem("this is a copy of apace's shared layer", Location(path), remedy)
+
+
+def _forbidden(operator: Operator, context: Context) -> Iterator[Problem]:
+    patterns = _FORBIDDEN | (_FORBIDDEN_COMPUTE_FIRST if KINDS[str(operator.kind)].compute_first else {})
+    for path in walk_files(context.root, operator.folder):
+        file = context.root / path
+        if not path.endswith(_SOURCES) or not file.is_file():
+            continue
+        if file.stat().st_size > MAX_SOURCE_BYTES:
+            yield Problem(f"it is larger than {MAX_SOURCE_BYTES >> 20} MiB", Location(path), "split it")
+            continue
+        text = file.read_text(encoding="utf-8-sig", errors="replace")
+        code = blank_comments_and_strings(text)
+        uses = sorted(
+            (m.start(), m[0], why) for each, why in patterns.items() for m in re.finditer(each, code)
+        )
+        for at, construct, remedy in uses[:50]:
+            location = Location(path, text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at))
+            yield Problem(
+                f"{operator.kind} may not use {' '.join(construct.split()).rstrip(';,')}", location, remedy
+            )

@@ -1,0 +1,123 @@
+// The stand-in for Blaze's MX BlockMmad. It computes through the model's copies, loads, Mmad and Fixpipe.
+#pragma once
+
+#include "apace_standin/tensors.h"
+
+namespace Blaze::Gemm {
+
+template <uint64_t fullLoad, bool atomicAdd>
+struct MatmulWithScaleMx {};
+
+namespace Block {
+
+template <class Policy, class A, class LayoutA, class B, class LayoutB, class C, class LayoutC, class Bias, class LayoutBias>
+class BlockMmad {
+public:
+    using Shape = AscendC::Te::Shape<int64_t, int64_t, int64_t, int64_t>;
+    template <class Element>
+    using Tensor = AscendC::Te::Tensor<Element>;
+
+    struct L1Params {
+        uint64_t kL1, scaleKL1, l1BufNum;
+    };
+
+    void Init(const Shape& problem, const Shape& base, const L1Params& l1, bool hasBias, bool, uint64_t terms = 1)
+    {
+        k_ = problem.extents[2], baseK_ = base.extents[2], hasBias_ = hasBias, terms_ = terms;
+        kL1_ = AscendC::Std::min<int64_t, int64_t>(l1.kL1, BLOCK * BLOCK);
+    }
+
+    // The sums stay in L0C from term 0 to the last, which stores them.
+    void operator()(const Tensor<A>& a, const Tensor<B>& b, const Tensor<fp8_e8m0_t>& scaleA, const Tensor<fp8_e8m0_t>& scaleB,
+                    const Tensor<Bias>& bias, const Tensor<C>& c, const Shape& block, uint64_t term = 0, OPREG_SITE)
+    {
+        using AscendC::TPosition;
+        using opreg::host::Product;
+        const opreg::host::Scope scope("BlockMmad", site);
+        const int64_t m = block.extents[0], n = block.extents[1], tall = Padded(m, 16), wide = Padded(n, 16);
+        const int64_t operands = (tall + wide) * kL1_;
+        const AscendC::LocalTensor<A> l1A(TPosition::A1, 0, tall * kL1_), l0A(TPosition::A2, 0, tall * baseK_);
+        const AscendC::LocalTensor<B> l1B(TPosition::B1, tall * kL1_, wide * kL1_), l0B(TPosition::B2, 0, wide * baseK_);
+        const AscendC::LocalTensor<fp8_e8m0_t> l1ScaleA(TPosition::A1, operands, tall * BLOCK);
+        const AscendC::LocalTensor<fp8_e8m0_t> l1ScaleB(TPosition::B1, operands + tall * BLOCK, wide * BLOCK);
+        const AscendC::LocalTensor<float> l0C(TPosition::CO1, 0, tall * wide);
+        Product::Start start = term != 0 ? Product::Start::Sums : hasBias_ ? Product::Start::Bias : Product::Start::Zero;
+        if (start == Product::Start::Bias) {
+            LoadBias(bias, n, operands + (tall + wide) * BLOCK);
+        }
+        for (int64_t k1 = 0; k1 < k_; k1 += kL1_) {
+            const int64_t length = AscendC::Std::min(kL1_, k_ - k1), groups = Padded(length, BLOCK) / BLOCK;
+            Order(PIPE_M, PIPE_MTE2);
+            ToL1(l1A, a.data, k1, m, length, a.frame.rowStride, a.frame.columnStride);
+            ToL1(l1B, b.data, k1, n, length, b.frame.columnStride, b.frame.rowStride);
+            ToL1(l1ScaleA, scaleA.data, k1 / BLOCK, m, groups, scaleA.frame.rowStride, scaleA.frame.columnStride);
+            ToL1(l1ScaleB, scaleB.data, k1 / BLOCK, n, groups, scaleB.frame.columnStride, scaleB.frame.rowStride);
+            Order(PIPE_MTE2, PIPE_MTE1);
+            for (int64_t k0 = 0; k0 < length; k0 += baseK_, start = Product::Start::Sums) {
+                const int64_t k = AscendC::Std::min(baseK_, length - k0);
+                Order(PIPE_M, PIPE_MTE1);
+                ToL0(l0A, l1A[k0 * tall], tall, k);
+                ToL0(l0B, l1B[k0 * wide], wide, k);
+                Order(PIPE_MTE1, PIPE_M);
+                const opreg::host::Ref left = RefOf(l1ScaleA[k0 / BLOCK]), right = RefOf(l1ScaleB[k0 / BLOCK]);
+                opreg::host::Multiply({"Mmad", site}, RefOf(l0C), RefOf(l0A), RefOf(l0B), nullptr,
+                                      {m, n, k, start, 0, false, false, {&left, &right}});
+            }
+        }
+        Order(PIPE_M, PIPE_MTE2);
+        if (term + 1 == terms_) {
+            Order(PIPE_M, PIPE_FIX);
+            AscendC::FixpipeParamsArch3510<> store(n, m, tall, c.frame.rowStride);
+            store.quantPre = std::is_same_v<C, half> ? F322F16 : std::is_same_v<C, bfloat16_t> ? F322BF16 : NoQuant;
+            AscendC::Fixpipe(c.data, l0C, store);
+            Order(PIPE_FIX, PIPE_M);
+        }
+    }
+
+private:
+    // The bytes of a fractal's row, and the terms that share a scale.
+    static constexpr int64_t BLOCK = 32;
+
+    static int64_t Padded(int64_t count, int64_t unit) { return (count + unit - 1) / unit * unit; }
+
+    // Events, not barriers: a kernel that signals from the wrong pipe must still show as a race.
+    static void Order(pipe_t earlier, pipe_t later)
+    {
+        set_flag(earlier, later, EVENT_ID0);
+        wait_flag(earlier, later, EVENT_ID0);
+    }
+
+    template <class Element>
+    static void ToL1(const AscendC::LocalTensor<Element>& l1, const AscendC::GlobalTensor<Element>& gm, int64_t first,
+                     int64_t lines, int64_t length, int64_t lineStride, int64_t kStride, OPREG_SITE)
+    {
+        opreg::host::CopyToNz({"DataCopy", site}, RefOf(l1), RefOf(gm[first * kStride]),
+                              {1, lines, length, 0, lineStride, kStride, Padded(lines, 16), 1, 0});
+    }
+
+    template <class Element>
+    static void ToL0(const AscendC::LocalTensor<Element>& l0, const AscendC::LocalTensor<Element>& l1, int64_t lines, int64_t k)
+    {
+        for (int64_t first = 0; first < k; first += BLOCK) {
+            AscendC::LoadData(l0[first * lines], l1[first * lines], AscendC::LoadData2DParams(0, lines / 16, 1, 0, 0, false, 0));
+        }
+    }
+
+    static void LoadBias(const Tensor<Bias>& bias, int64_t n, int64_t address, OPREG_SITE)
+    {
+        const int64_t padded = Padded(n, 16);
+        const AscendC::LocalTensor<Bias> l1(AscendC::TPosition::C1, address, padded);
+        Order(PIPE_M, PIPE_MTE2);
+        opreg::host::CopyToNz({"DataCopy", site}, RefOf(l1), RefOf(bias.data), {1, 1, n, 0, n, 1, 1, 1, 0});
+        Order(PIPE_MTE2, PIPE_MTE1);
+        AscendC::DataCopy(AscendC::LocalTensor<Bias>(AscendC::TPosition::C2, 0, padded), l1,
+                          AscendC::DataCopyParams(1, padded * sizeof(Bias) / BLOCK, 0, 0));
+    }
+
+    int64_t k_ = 0, baseK_ = 0, kL1_ = 0;
+    uint64_t terms_ = 1;
+    bool hasBias_ = false;
+};
+
+}  // namespace Block
+}  // namespace Blaze::Gemm
