@@ -16,6 +16,7 @@ from opreg.errors import UserError
 from opreg.execute.inventory import COMMON, Inventory
 from opreg.files import write_atomically
 from opreg.manifest import Manifest
+from opreg.plan import Plan
 from opreg.project import Project, run_scons
 from opreg.settings import Settings
 from opreg.wheel.archive import make_wheel
@@ -37,20 +38,15 @@ def build_wheel(settings: Settings, goals: Sequence[str], jobs: int | None, keep
     rows: list[results.Row] = []
     for soc in socs:
         own = settings._replace(soc=soc, case="")
-        project = Project(own)
-        plans = project.plans()
+        plans = _packable(own)
+        if not plans:
+            continue
         checked = _check(own, options)
         rows += checked
         for plan in plans:
             manifest = Manifest.load(plan.manifest, settings.root)
-            if obstacle := _obstacle(manifest):
-                if plan.operator.name in settings.op:
-                    raise UserError(f"{plan.operator.name} cannot go into a wheel", remedy=obstacle)
-                print(f"opreg: the wheel leaves out {plan.operator.name}: {obstacle}", file=sys.stderr)
-            else:
-                link = next(step for step in plan.steps if manifest.library in step.outputs)
-                compiler = Path(link.argv[0]).name
-                builds.append(Build(manifest, checked, dict(plan.skipped), compiler))
+            link = next(step for step in plan.steps if manifest.library in step.outputs)
+            builds.append(Build(manifest, checked, dict(plan.skipped), Path(link.argv[0]).name))
     results.write_results(settings.root, rows)
     if not builds:
         raise UserError("there is no operator to put into a wheel", remedy="choose others with op=")
@@ -75,6 +71,20 @@ def _identity(settings: Settings) -> tuple[str, str]:
     except InvalidVersion:
         message = f'wheel_version cannot be "{settings.wheel_version}"'
         raise UserError(message, remedy="write a Python package's version, such as 1.2.0") from None
+
+
+def _packable(settings: Settings) -> list[Plan]:
+    """Says why each other operator is left out. Raises UserError if `op=` has named one of those."""
+    plans = []
+    for plan in Project(settings).plans():
+        name = plan.operator.name
+        if not (obstacle := _obstacle(Manifest.loads(plan.files[plan.manifest], settings.root))):
+            plans.append(plan)
+        elif name in settings.op:
+            raise UserError(f"{name} cannot go into a wheel", remedy=obstacle)
+        else:
+            print(f"opreg: the wheel leaves out {name}: {obstacle}", file=sys.stderr)
+    return plans
 
 
 def _check(settings: Settings, options: Sequence[str]) -> list[results.Row]:

@@ -167,3 +167,11 @@ def test_each_bad_row_is_reported_with_its_line(project, plan):
     message = refusal(plan, SCATTER, "cases: cases.csv")
     assert 'cases.csv:3:1: quant_type cannot be "7"\n  choose from: 0, 1, 2, 3, 4' in message
     assert "cases.csv:4:1: op requires m % ranks == 0" in message and "csv:2" not in message
+
+
+def test_a_wheel_refuses_it_before_anything_is_built(project):
+    project.write("registry/op.yaml", f"backend: apace\nkind: {GATHER}\n")
+    assert "op cannot go into a wheel" in project.scons("wheel", "op=op", fails=True).output
+    output = project.scons("wheel", fails=True).output
+    assert "the wheel leaves out op" in output and "there is no operator to put" in output
+    assert not list(project.root.glob("build/**/*.o"))
