@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -44,14 +45,22 @@ def read_definitions(
     elif problem_sizes.has_sizes(rows):
         name = name or problem_sizes.name_from(path)
         operator = existing(name)
-        own = (*case_keys(operator), *operator.document.data.get("case_columns", ())) if operator else ()
-        rows, unused = _table(file, (*problem_sizes.COLUMNS, *own))
+        rows, unused = _table(file, (*problem_sizes.COLUMNS, *_case_columns(operator, file)))
         definitions = [problem_sizes.read_sizes(name, rows)]
     else:
         raise _unknown_kind(file)
     for definition in definitions if unused else ():
         definition.note(f"the column{'s' * (len(unused) > 1)} {listed(unused, 40)}")
     return definitions
+
+
+def _case_columns(operator: Operator | None, file: str) -> list[str]:
+    """An operator that is yet to be made may take any column of plain words and numbers."""
+    if operator:
+        return [*case_keys(operator), *operator.document.data.get("case_columns", ())]
+    titles = [title.lower() for title in _table(file, problem_sizes.COLUMNS)[1] if title.isidentifier()]
+    rows, _ = _table(file, (*problem_sizes.COLUMNS, *titles))
+    return [key for key in titles if all(re.fullmatch(r"[\w.]*", row.cells.get(key, "")) for row in rows)]
 
 
 def _table(file: str, columns: tuple[str, ...]) -> tuple[list[Row], list[str]]:

@@ -56,7 +56,7 @@ ROWS = [
     ["off", "Scale", *PAIR, "{}", "", "FALSE", ""],
     ["code", "Scale", *PAIR, "__import__('os').mkdir('ran')", "", "", ""],
 ]
-SIZES = "m,k,n,rank_num,head_m_size\n64,128,32,2,512\n64,128,32,2,256\n63,128,32,4,512"
+SIZES = "m,k,n,rank_num,Head_M_Size,sum\n64,128,32,2,512,=A2\n64,128,32,2,512,\n63,128,32,4,256,"
 
 
 def table(rows, delimiter=","):
@@ -197,9 +197,9 @@ def test_cases_join_an_existing_operator_once(opreg, project):
 def test_matrix_sizes(opreg, project):
     project.write("st/all_gather_matmul/urma/cases.csv", SIZES)
     output = opreg("import", "st/all_gather_matmul/urma/cases.csv")
-    assert "the column head_m_size" in output and "line 3: it gives the same case" in output
+    assert "the column sum" in output and "line 3: it gives the same case" in output
     written = (project.root / "operators/all_gather_matmul/cases.csv").read_text()
-    assert written == "m,k,n,ranks\n64,128,32,2\n63,128,32,4\n"
+    assert written == "m,k,n,ranks,head_m_size\n64,128,32,2,512\n63,128,32,4,256\n"
     flow = "{backend: ascendc, kind: matmul, dtypes: [float16], require: [m % 2 == 0]}"
     path = project.write("registry/mm.yaml", flow)
     project.write("mine.csv", 'M,N,K\n"1,024",8.0,16\n3,8,16\n')
