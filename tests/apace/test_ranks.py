@@ -66,7 +66,7 @@ def start(project, *words):
 
 
 def logs(project):
-    return set(project.root.glob("build/**/logs/*"))
+    return set(project.root.glob("build/**/logs-*"))
 
 
 def processes(folder):

@@ -60,7 +60,7 @@ def test_run_agrees_with_numpy(project, name, kind, dtype, ranks):
         np.testing.assert_allclose(found, wanted, rtol=2**-7)
     else:
         np.testing.assert_array_equal(found, wanted.astype(ml_dtypes.bfloat16).astype(np.float32))
-    assert not list(project.root.glob("build/**/logs/*"))
+    assert not list(project.root.glob("build/**/logs-*"))
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -48,9 +48,8 @@ class Group:
         waiting: Callable[[], None],
     ) -> None:
         self.ranks = ranks
-        logs = manifest.root.absolute() / manifest.folder / "logs"
-        logs.mkdir(parents=True, exist_ok=True)
-        self._logs = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=logs))
+        prefix = time.strftime("logs-%Y%m%d-%H%M%S-")
+        self._logs = Path(tempfile.mkdtemp(prefix=prefix, dir=manifest.root.absolute() / manifest.folder))
         self._processes: list[subprocess.Popen[bytes]] = []
         self._peers: dict[int, socket.socket] = {}
         self._shown = [0] * ranks
