@@ -29,7 +29,7 @@ _ALIASES = {
 
 
 class Row(NamedTuple):
-    """The cells that hold something, by their column's key."""
+    """The cells that hold something, by their column's key. The columns' order makes no difference."""
 
     cells: dict[str, str]
     location: Location
@@ -74,8 +74,8 @@ def read_table(root: Path, file: str, keys: Sequence[str]) -> Table:
             message = f"the row has {len(cells)} cells, and the header {len(titles)}"
             problems.append(Problem(message, Location(file, line), remedy))
         elif cells != titles:
-            filled = {key: cell for key, cell in zip(columns, cells, strict=False) if key and cell}
-            rows.append(Row(filled, Location(file, line)))
+            given = dict(zip(columns, cells, strict=False))
+            rows.append(Row({key: given[key] for key in keys if given.get(key)}, Location(file, line)))
     return Table(
         rows, problems, [title[:60] for title, key in zip(titles, columns, strict=True) if title and not key]
     )

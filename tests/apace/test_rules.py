@@ -157,7 +157,7 @@ def test_upstreams_columns_become_types_and_modes(project, plan):
 def test_a_spreadsheets_file_gives_the_same_cases(project, plan):
     clean = read(project, plan, SCATTER, "m,k,n,rank_num,quant_type\n64,128,16,2,2\n8,256,7,4,1")
     saved = "\ufeffCases;;;;\r\n\r\nQuant_Type; N ;Rank Num;K;M\r\n2;16;2; 128;64\r\n;;;;\r\n1;7;4;256;8\r\n"
-    assert read(project, plan, SCATTER, saved.encode()) == clean
+    assert repr(read(project, plan, SCATTER, saved.encode())) == repr(clean)
 
 
 def test_each_bad_row_is_reported_with_its_line(project, plan):
