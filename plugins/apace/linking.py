@@ -33,8 +33,10 @@ def link_flags(context: Context) -> Flags:
     )
     if not on_host_model(context.toolchain):
         return Flags(link_last=last)
-    # A filtered build puts its library one folder further down.
-    return Flags(library_dirs=(_folder(context),), link_last=("-Wl,-rpath,$ORIGIN/lib:$ORIGIN/../lib", *last))
+    # A filtered build puts its library one folder further down. The old kind of search path comes before
+    # LD_LIBRARY_PATH, where a toolkit may have libraries of the stand-in's names.
+    search = ("-Wl,--disable-new-dtags", "-Wl,-rpath,$ORIGIN/lib:$ORIGIN/../lib")
+    return Flags(library_dirs=(_folder(context),), link_last=(*search, *last))
 
 
 def steps(library: str, context: Context) -> list[Step]:

@@ -53,7 +53,10 @@ def test_run_agrees_with_numpy(project, name, kind, dtype, ranks):
     for tensor, array in arrays.items():
         np.save(project.root / f"{tensor}.npy", array.astype(np.float32))
         words += ["--in", f"{tensor}={tensor}.npy"]
-    run = project.opreg("run", name, *words, "--out", "c=c.npy", "--attr", "head_m_size=2", f"dtype={dtype}")
+    # A sourced set_env.sh offers another library of the stand-in's name.
+    environment = {"LD_LIBRARY_PATH": str(project.write("lib64/libhccl_fwk.so", "").parent)}
+    words += ["--out", "c=c.npy", "--attr", "head_m_size=2", f"dtype={dtype}"]
+    run = project.opreg("run", name, *words, env=environment)
     assert "with evidence host-standin" in run.output
     found, wanted = np.load(project.root / "c.npy"), exact(kind, *arrays.values())
     if kind == KINDS[2]:
