@@ -36,6 +36,7 @@ class _Call(ctypes.Structure):
         ("ranks", c_int32),
         ("choose_only", c_int32),
         ("variant", c_char_p),
+        ("chosen", c_char_p),
         ("message", c_char * 1024),
     )
 
@@ -111,7 +112,7 @@ class Library:
         call.variant = variant.encode() if variant else None
         status = self._entry(ctypes.byref(call))
         if status == _OK:
-            return str(call.variant.decode())
+            return str(call.chosen.decode())
         message = call.message.decode(errors="replace")
         raise UserError(message) if status == _REFUSED else LaunchError(message)
 

@@ -50,6 +50,7 @@ class Call(ctypes.Structure):
         ("ranks", ctypes.c_int32),
         ("choose_only", ctypes.c_int32),
         ("variant", ctypes.c_char_p),
+        ("chosen", ctypes.c_char_p),
         ("message", ctypes.c_char * 1024),
     )
 
@@ -73,7 +74,8 @@ def choose(manifest, shapes, dtype=b"float32", variant=None):
     attrs = (ctypes.c_int64 * 4)(2)
     call = Call(ctypes.addressof(tensors), ctypes.addressof(attrs), choose_only=1, variant=variant)
     status = ctypes.CDLL(str(manifest.root / manifest.library)).opreg_one(ctypes.byref(call))
-    return call.variant.decode() if status == 0 else f"refused: {call.message.decode()}"
+    assert call.variant == variant, "a call that is used again would force this one's choice"
+    return call.chosen.decode() if status == 0 else f"refused: {call.message.decode()}"
 
 
 def test_random_calls(manifest):

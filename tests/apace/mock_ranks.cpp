@@ -40,6 +40,7 @@ int opregJoinRanks(const char* root, int ranks, int rank, void** comm)
 
 int32_t opreg_op(OpregCall* call)
 {
+    call->chosen = call->variant;
     if (call->choose_only) {
         return OPREG_OK;
     }

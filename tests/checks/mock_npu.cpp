@@ -32,6 +32,7 @@ int aclrtEventElapsedTime(float* ms, double* start, double* end) { return *ms = 
 
 int32_t opreg_negate(OpregCall* call)
 {
+    call->chosen = call->variant;
     if (call->choose_only) {
         return OPREG_OK;
     }

@@ -37,8 +37,8 @@ typedef struct OpregCall {
     void* communicator; /* for a multi-rank operator */
     int32_t ranks;      /* 0 stands for 1 */
     int32_t choose_only; /* check the call and choose a variant, but read no data and launch nothing */
-    /* In: the variant to force, whatever its profile's `when`, or NULL to choose. Out: the variant chosen. */
-    const char* variant;
+    const char* variant; /* the variant to force, whatever its profile's `when`, or NULL to choose */
+    const char* chosen;  /* out: the variant that took the call */
     char message[1024]; /* out: why the status is not OPREG_OK */
 } OpregCall;
 

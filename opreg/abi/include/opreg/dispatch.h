@@ -99,7 +99,7 @@ int32_t Dispatch(const Variant<Args>* variants, const Args& args)
         if (forced == nullptr && variant->when != nullptr && !variant->when(args)) {
             args.context.Refuse("no profile takes this shape: the `when` of %s does not hold", variant->name);
         } else if (variant->check == nullptr || variant->check(args) == OPREG_OK) {
-            call.variant = variant->name;
+            call.chosen = variant->name;
             call.message[0] = 0;
             return call.choose_only ? OPREG_OK : variant->launch(args);
         }
