@@ -55,6 +55,9 @@ VECTOR = {
     'T.tile.compare(m, u, 2.0, "GT"); T.tile.select(v, m, u, -1.0, "VSEL_TENSOR_SCALAR_MODE")': np.where(
         X > 2, X, -1
     ),
+    'T.tile.compare(m, u, 2.0, "GT"); T.tile.fill(v, -1.0); T.tile.select(v, m, u, v, "VSEL_CMPMASK_SPR")': np.where(
+        X[0] > 2, X, -1
+    ),
     'T.tile.gather_mask(v, u, "P1010")': head(X.ravel()[1::2]),
     "T.tile.arith_progression(k, 2044, -4, 512); T.tile.gather(v, u, k, 0)": X[::-1, ::-1],
     "T.tile.topk(v, u, 4, 64)": head([(X[0, i], i) for i in np.argsort(-X[0])[:4]]),

@@ -223,7 +223,10 @@ def _select(core: Core, dst: Any, selMask: Any, src0: Any, src1: Any, selMode: s
     if selMode not in modes:
         raise KernelError(f'"{selMode}" does not suit this last operand', f"use {modes[0]}")
     target = flat(dst)
-    first, mask = flat(src0, target.count), _bytes(selMask, target.count)
+    # In this mode every repeat takes the bits of the first.
+    lanes = _REPEAT // target.buffer.type.itemsize if selMode == "VSEL_CMPMASK_SPR" else target.count
+    lanes = min(lanes, target.count)
+    first, mask = flat(src0, target.count), _bytes(selMask, lanes)
     _check_types(core, "select", FLOATS, target, first)
     b, of_b = (
         (_scalar(core, src1, target.buffer.type), None)
@@ -231,13 +234,19 @@ def _select(core: Core, dst: Any, selMask: Any, src0: Any, src1: Any, selMode: s
         else core.read(flat(src1, target.count), "v")
     )
     (a, of_a), (packed, of_mask) = core.read(first, "v"), core.read(mask, "v")
-    bits = np.unpackbits(packed.view(np.uint8), count=target.count, bitorder="little").view(bool)
+    bits = np.unpackbits(packed.view(np.uint8), count=lanes, bitorder="little").view(bool)
+    bits = _repeated(bits, target.count)
     taint = merge(
         of_a and of_a._replace(mask=of_a.mask & bits), of_b and of_b._replace(mask=of_b.mask & ~bits)
     )
     if of_mask:
-        taint = merge(taint, Taint(of_mask.mask.repeat(8 * packed.itemsize)[: target.count], of_mask.origin))
+        unwritten = _repeated(of_mask.mask.repeat(8 * packed.itemsize)[:lanes], target.count)
+        taint = merge(taint, Taint(unwritten, of_mask.origin))
     core.write(target, "v", np.where(bits, a, b), taint)
+
+
+def _repeated(values: Array, count: int) -> Array:
+    return values if len(values) == count else np.resize(values, count)
 
 
 def _rearrange(core: Core, target: Span, source: Span, function: Callable[[Array], Array]) -> None:
