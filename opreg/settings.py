@@ -178,6 +178,8 @@ def _convert(key: str, raw: Any) -> Any:
         if not text.isdecimal() or int(text) < least:
             raise ValueError(f"write a whole number, {least} or more")
         return int(text)
-    if key == "target" and text not in TARGETS:
-        raise ValueError(suggest(text, TARGETS))
+    if key == "target":
+        if text.lower() not in TARGETS:
+            raise ValueError(suggest(text, TARGETS))
+        return text.lower()
     return os.path.expanduser(text)  # noqa: PTH111

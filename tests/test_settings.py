@@ -16,6 +16,10 @@ def test_an_empty_value_restores_the_default(project):
     assert read_settings(project.root, [("op", "")], {}).op == ()
 
 
+def test_a_target_is_read_in_any_letter_case(tmp_path):
+    assert read_settings(tmp_path, [("target", "NPU")], {}).target == "npu"
+
+
 def test_a_repeated_filter_adds_up(tmp_path):
     assert read_settings(tmp_path, [("op", "a,b"), ("op", "c")], {}).op == ("a", "b", "c")
 
