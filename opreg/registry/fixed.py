@@ -26,7 +26,10 @@ def foreign_names(
 
 
 def changed_tensors(
-    document: Document, implied: Mapping[str, Any], optional: Collection[str] = ()
+    document: Document,
+    implied: Mapping[str, Any],
+    optional: Collection[str] = (),
+    transposable: Collection[str] = (),
 ) -> Iterator[Problem]:
     """The kind's tensors with another shape than it gives them, broadcast, or `optional` without its leave."""
     kind = document.data["kind"]
@@ -35,7 +38,7 @@ def changed_tensors(
             keys = document.data.get(side, {}).get(name) or {}
             if "shape" in fixed and list(keys.get("shape", fixed["shape"])) != fixed["shape"]:
                 remedy = f"remove it: it is [{', '.join(fixed['shape'])}]"
-                remedy += f", and `transpose_{name}` turns it" * (name in ("a", "b"))
+                remedy += f", and `transpose_{name}` turns it" * (name in transposable)
                 yield document.problem((side, name, "shape"), f"{kind} sets the shape of {name}", remedy)
             for key in ("broadcast",) if name in optional else ("optional", "broadcast"):
                 if keys.get(key):

@@ -159,7 +159,7 @@ def _quantised(keys: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _foreign_keys(document: Document, keys: Mapping[str, Any]) -> list[Problem]:
-    problems = [*foreign_names(document, keys), *changed_tensors(document, keys)]
+    problems = [*foreign_names(document, keys), *changed_tensors(document, keys, transposable=("a", "b"))]
     if "formula" in document.data:
         problems.append(document.problem(("formula",), "this backend takes no formula", "remove it"))
     return problems

@@ -64,7 +64,7 @@ def structure_problems(operator: Operator) -> Iterator[Problem]:
         yield Problem("matmul takes no formula in this backend", document.locate("formula", key=True), remedy)
     implied = defaults(document).keys
     yield from foreign_names(document, implied, {"bias": "add `bias: true` to its Matmul"})
-    yield from changed_tensors(document, implied, optional=["bias"])
+    yield from changed_tensors(document, implied, optional=["bias"], transposable=("a", "b"))
 
 
 def block_shape(matmul: Matmul) -> Triple:

@@ -44,10 +44,12 @@ def defaults(document: Document) -> Defaults:
     base = matmul.signature(document, **flags)
     if not (own := epilogue(document)):
         remedies = {"bias": "add `bias: true`"}
-        raise_errors([*foreign_names(document, base.keys, remedies), *changed_tensors(document, base.keys)])
+        changed = changed_tensors(document, base.keys, transposable=("a", "b"))
+        raise_errors([*foreign_names(document, base.keys, remedies), *changed])
         return base
     operands = base.keys["inputs"]
-    raise_errors(changed_tensors(document, {"inputs": {name: operands[name] for name in "ab"}}))
+    factors = {name: operands[name] for name in "ab"}
+    raise_errors(changed_tensors(document, {"inputs": factors}, transposable=factors))
     return replace(base, keys={**base.keys, **epilogue_tensors(own, operands)})
 
 
