@@ -61,11 +61,16 @@ class InterpreterLauncher(Launcher):
     def counts(self) -> Mapping[str, Any]:
         cores = self._machine.counts
         total: Counter[str] = sum(cores.values(), Counter())
-        work = [sum(each.values()) for number, each in cores.items() if bool(number % 3) != bool(total["m"])]
+        # Blocks beyond the chip's cores take turns on them.
+        work: Counter[int] = Counter()
+        for number, each in cores.items():
+            if bool(number % 3) != bool(total["m"]):
+                work[number % (3 * self.manifest.soc.cube_cores)] += _work(each)
         return {
             "bytes": {key.replace(">", "->"): size for key, size in sorted(total.items()) if ">" in key},
             "work": {"V": total["v"], "M": total["m"]},
-            "cores": work,
+            "cores": list(work.values()),
+            "instructions": total["writes"],
         }
 
     def _path(self, call: Call) -> str:
@@ -141,3 +146,9 @@ class InterpreterLauncher(Launcher):
             {name: arrays[tensor] for name, tensor in matched.items()}
             | {n: known[n.lower()] for n in scalars}
         )
+
+
+def _work(counts: Counter[str]) -> int:
+    """In the host model's units: 32 bytes moved, 8 vector elements, or the product of two 16 x 16 fractals."""
+    moved = sum(size for key, size in counts.items() if ">" in key)
+    return -(-moved // 32) + counts["v"] // 8 + counts["m"] // 16**3

@@ -95,6 +95,7 @@ class Core:
                 taint = None
         place.put(buffer.data, place.take(buffer.data) + values if atomic else values)
         buffer.mark(place, taint)
+        self.counts["writes"] += 1
         if pipe == "v":
             self.counts["v"] += place.count
 
