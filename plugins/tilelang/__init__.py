@@ -58,3 +58,10 @@ def opreg_checks(operator: Operator, context: Context) -> Harness:
     from .planning import checks
 
     return checks(operator, context)
+
+
+@hookimpl
+def opreg_tilings(operator: Operator, context: Context) -> Iterable[Mapping[str, Any]]:
+    from .planning import tilings
+
+    return tilings(operator, context)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from opreg import matmul
 from opreg.document import Document
@@ -90,6 +92,18 @@ def steps(operator: Operator, variants: Sequence[Variant], context: Context) -> 
     if context.toolchain.target == "host" and platform(context.soc) != "A5":
         return ()
     return [step for variant in variants for step in _build(operator, variant, context)[1]]
+
+
+def tilings(operator: Operator, context: Context) -> list[dict[str, Any]]:
+    """Each generated profile with every block that fits its first dtype. The largest come first."""
+    firsts = {each.profile.name: each for each in reversed(operator.variants) if each.allows(context.soc)}
+    found: list[dict[str, Any]] = [
+        {**variant.profile.options, "block": list(block)}
+        for variant in firsts.values()
+        if not _is_handwritten(operator, variant)
+        for block in make_script(operator, variant, context.soc).legal_blocks()
+    ]
+    return sorted(found, key=lambda keys: (math.prod(keys["block"][:2]), keys["block"][-1]), reverse=True)
 
 
 def checks(operator: Operator, context: Context) -> Harness:

@@ -23,12 +23,22 @@ POOR = {
           poor: {l1_tile: [16, 16, 16]}
         cases: [{m: 1024, n: 512, k: 64}]
     """,
+    "tilelang": """
+        backend: tilelang  # keep this comment
+        kind: matmul
+        profiles:
+          poor: {block: [16, 64, 32]}
+        cases: [{m: 1024, n: 512, k: 64}]
+    """,
 }
 
 
 @pytest.mark.parametrize(
     ("backend", "when"),
-    [("ascendc", "numel(x) == 200000"), ("catlass", "m == 1024 and k == 64 and n == 512")],
+    [
+        ("ascendc", "numel(x) == 200000"),
+        *((each, "m == 1024 and k == 64 and n == 512") for each in ("catlass", "tilelang")),
+    ],
 )
 def test_it_improves_on_a_poor_profile(project, backend, when):
     file = project.write("registry/op.yaml", POOR[backend])

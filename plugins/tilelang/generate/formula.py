@@ -83,7 +83,7 @@ class FormulaScript:
         """What one vector core holds of a block."""
         return (1, block[0] // 2) if self.code.flat else (block[0] // 2, block[1])
 
-    def _legal(self) -> list[tuple[int, ...]]:
+    def legal_blocks(self) -> list[tuple[int, ...]]:
         """Every block of powers of two that fits, smallest first."""
         sides = [2**power for power in range(15)]
         blocks = [(n,) for n in sides] if self.code.flat else [(m, n) for n in sides for m in sides[1:]]
@@ -96,7 +96,7 @@ class FormulaScript:
         ]
 
     def _chosen(self) -> list[tuple[int, ...]]:
-        legal = self._legal()
+        legal = self.legal_blocks()
         if not legal:
             remedy = f"{overflow(self.code.buffers, 4, COLUMN_UNIT, self.soc)}\nsplit the operator"
             raise UserError(
@@ -130,7 +130,7 @@ class FormulaScript:
             )
             raise UserError(f"a block cannot be {given}", place, remedy)
         if total := overflow(self.code.buffers, rows, cols, self.soc):
-            fitting = [each for each in self._legal() if each[1:] == block[1:]] or self._legal()
+            fitting = [each for each in self.legal_blocks() if each[1:] == block[1:]] or self.legal_blocks()
             remedy = total + (f"\n{list(fitting[-1])} fits" if fitting else "")
             raise UserError(f"block {given} does not fit UB on {self.soc.name}", place, remedy)
         return block
@@ -172,7 +172,7 @@ class FormulaScript:
             "width": self.width,
             "blocks": self.blocks,
             "block_names": self.block_names,
-            "tunable": self._legal() if option(self.operator, self.variant, "autotune") else [],
+            "tunable": self.legal_blocks() if option(self.operator, self.variant, "autotune") else [],
             "tuned_against": [self.width] if self.code.flat else ["rows", self.width],
             "passes": [] if self.expert else [AUTO_SYNC, AUTO_COMBINE, MEMORY_PLANNING],
             "cores": self.soc.vector_cores // 2,

@@ -165,13 +165,13 @@ class MatmulScript:
                 total_ub or "use a larger block",
             )
 
-    def _legal(self) -> list[tuple[int, ...]]:
+    def legal_blocks(self) -> list[tuple[int, ...]]:
         blocks = itertools.product((32, 64, 128, 256), (64, 128, 256), (32, 64, 128))
         return [block for block in blocks if not next(self._faults(block), None)]
 
     def _chosen(self) -> tuple[int, ...]:
         """The most sums for each byte loaded, and then the fewest steps along K."""
-        legal = [block for block in self._legal() if block[0] <= 128]
+        legal = [block for block in self.legal_blocks() if block[0] <= 128]
         return max(legal, key=lambda b: (b[0] * b[1], b[2])) if legal else self._checked([16, 64, 32])
 
     def _checked(self, given: list[int]) -> tuple[int, ...]:
@@ -182,7 +182,9 @@ class MatmulScript:
             )
         faults = list(self._faults(tuple(given)))
         nearest = (
-            [b for b in self._legal() if all(x <= y for x, y in zip(b, given, strict=True))] if faults else []
+            [b for b in self.legal_blocks() if all(x <= y for x, y in zip(b, given, strict=True))]
+            if faults
+            else []
         )
         fits = f"\n{list(max(nearest, key=lambda b: (b[0] * b[1], b[2])))} fits" if nearest else ""
         raise_errors(Problem(message, place, remedy + fits) for message, remedy in faults)
@@ -219,7 +221,7 @@ class MatmulScript:
         ]
         a, b = (f"{name}.double(){'.T' * flip}" for name, flip in zip("ab", self.transposed, strict=True))
         first = [f"{PRODUCT} = {a} @ {b}"]
-        tunable = self._legal() if option(self.operator, self.variant, "autotune") else []
+        tunable = self.legal_blocks() if option(self.operator, self.variant, "autotune") else []
         automatic = list(PASS_KEYS) if self.code else [AUTO_SYNC, AUTO_COMBINE, MEMORY_PLANNING]
         return {
             **frame(self.variant, self.interface, self.soc, "BLOCKS[0]", cases),
