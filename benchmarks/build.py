@@ -120,7 +120,7 @@ def cold(scratch: Path) -> Iterator[Row]:
         costs = [measure(root, "cmake", "-G", "Ninja", "."), measure(root, "ninja", "-j2")]
         return Cost(sum(each.cpu for each in costs), sum(each.wall for each in costs), 0)
 
-    rounds = [(ours("-j2"), ninja(precompile=True), ninja(precompile=False)) for _ in range(5)]
+    rounds = [(ours("-j2"), ninja(precompile=True), ninja(precompile=False)) for _ in range(3)]
     two = min(each[0] for each in rounds)
     for column, peer in ((1, "with"), (2, "without")):
         best = min(each[column] for each in rounds)
