@@ -33,7 +33,7 @@ def test_products(tmp_path, keys):
 
 def test_the_counts_are_of_the_chips_cores_however_many_blocks_there_are(tmp_path):
     built = Interpreted(tmp_path, "kind: matmul\ndtypes: [float16]\nblock: [16, 64, 32]")
-    built.run(a=np.ones((160, 32), np.float16), b=np.ones((32, 256), np.float16))
+    built(a=np.ones((160, 32), np.float16), b=np.ones((32, 256), np.float16))
     work = built.launcher.counts()["cores"]
     assert len(work) == 20 and len(set(work)) == 1
 
