@@ -130,7 +130,7 @@ def test_perf_sweeps_the_tile_counts_and_the_head_size_takes_effect(built):
 
 def test_one_row_and_one_shape(built):
     built.scons("precision", "profile=many", "case=cases.csv:3")
-    assert verdicts(built, "precision") == {"m:16,k:256,n:16,ranks:2,head_m_size:16,buffer_count:0": "passed"}
+    assert verdicts(built, "precision") == {"m:16,k:256,n:16,head_m_size:16,buffer_count:0,ranks:2": "passed"}
     built.scons("precision", "profile=few", "case=m:3,k:384,n:5,ranks:3")
     assert verdicts(built, "precision") == {"m:3,k:384,n:5,ranks:3": "passed"}
     assert "op has no case at cases.csv:9" in built.scons("case=cases.csv:9", fails=True).output
