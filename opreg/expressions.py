@@ -61,6 +61,13 @@ class _Node:
     operands: tuple[_Node, ...] = ()
     value: Any = None
 
+    def evaluate(self, values: Mapping[str, Any]) -> Any:
+        if self.operands:
+            return _OPERATIONS[self.kind][0](*[each.evaluate(values) for each in self.operands])
+        if self.kind == "constant":
+            return self.value
+        return values[self.value if self.kind == "name" else f"numel({self.value})"]
+
     def leaves(self, kind: str) -> list[Any]:
         return [self.value] if self.kind == kind else [v for o in self.operands for v in o.leaves(kind)]
 
@@ -120,17 +127,7 @@ class Expression:
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         """Its value. The element count of a tensor x is `values["numel(x)"]`."""
-        if self._root.kind == "name":  # most dimensions are, and searches over shapes ask for thousands
-            return values[self._root.value]
-
-        def visit(node: _Node) -> Any:
-            if node.operands:
-                return _OPERATIONS[node.kind][0](*map(visit, node.operands))
-            if node.kind == "constant":
-                return node.value
-            return values[node.value if node.kind == "name" else f"numel({node.value})"]
-
-        return visit(self._root)
+        return self._root.evaluate(values)
 
     def to_cpp(self, spell: Callable[[str], str]) -> str:
         """The same value in C++. `spell` gives the C++ for a dimension, an attr or an `opreg::Tensor`."""

@@ -19,7 +19,7 @@ MAX_TABLE_ROWS = 60
 
 Row = dict[str, Any]
 
-_NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def unrun_row(plan: Plan, variant: str, check: str, status: str, message: str) -> Row:

@@ -52,14 +52,17 @@ def rivals(operator: Operator, soc: Soc) -> list[list[Variant]]:
     return list(groups.values())
 
 
-def complete(operator: Operator, soc: Soc, given: Values) -> dict[str, Any]:
-    """Every value that an expression can read. Dimensions that are not given, and leading axes, are 1."""
+def complete(operator: Operator, soc: Soc, given: Values, *, counts: bool = True) -> dict[str, Any]:
+    """Every value that an expression can read, and `numel` only with `counts`.
+
+    Dimensions that are not given, and leading axes, are 1.
+    """
     values = operator.built_in_values(soc)
     values |= dict.fromkeys(operator.dimensions, 1)
     for attr in operator.attrs:
         values[attr.name] = next(each for each in (attr.default, *attr.values, 1) if each is not None)
     values |= given
-    for tensor in operator.tensors:
+    for tensor in operator.tensors if counts else ():
         dims = tensor.shape.dims if tensor.shape else ()
         values.setdefault(f"numel({tensor.name})", math.prod(dim.evaluate(values) for dim in dims))
     return values
@@ -82,7 +85,9 @@ class Probes:
             points = ([draw.choice(axis) for axis in axes.values()] for _ in range(MAX_PROBES))
         self.exact = few and all(_is_plain(_tree(condition)) for condition in conditions)
         self._names = tuple(axes)
-        calls = (complete(operator, soc, dict(zip(axes, point, strict=True))) for point in points)
+        whens = [profile.when for profile in operator.profiles if profile.when]
+        counts = any(condition.tensors for condition in (*conditions, *whens))
+        calls = (complete(operator, soc, dict(zip(axes, at, strict=True)), counts=counts) for at in points)
         self._calls = [values for values in calls if holds(operator.require, values)]
 
     def __iter__(self) -> Iterator[Values]:

@@ -10,8 +10,6 @@ from opreg.model import Operator, Variant
 from opreg.plan import Unit
 
 from ..matmul import validate_matmuls, with_matmuls
-from .direct import direct_unit
-from .op_host import op_host_units
 from .spec import KERNEL_SCHEMA, Kernel
 
 SCHEMA = {"operator": {"kernel": KERNEL_SCHEMA}, "profile": {"kernel": KERNEL_SCHEMA}}
@@ -30,6 +28,10 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
+    # Every operator of the backend imports this module for its schema, and few need these.
+    from .direct import direct_unit
+    from .op_host import op_host_units
+
     kernel = Kernel(operator, variant, context)
     own = op_host_units(kernel, context) if "tiling" in kernel.keys else [direct_unit(kernel, context)]
     return with_matmuls(own, operator, variant, context)
