@@ -1,4 +1,4 @@
-"""Measures the build engine: `python benchmarks/build.py [noop] [cold] [scale]`.
+"""Measures the build engine: `python benchmarks/build.py [noop] [cold] [warm] [scale]`.
 
 Each figure is a ratio to a peer in the same run. It needs cmake, make and ninja.
 """
@@ -6,7 +6,6 @@ Each figure is a ratio to a peer in the same run. It needs cmake, make and ninja
 from __future__ import annotations
 
 import argparse
-import itertools
 import os
 import shutil
 import subprocess
@@ -65,11 +64,18 @@ def many_operators(root: Path, count: int, dtypes: str) -> Path:
     return root
 
 
-def shipped_operators(root: Path) -> Path:
+def shipped_operators(scratch: Path) -> Path:
+    """A new checkout, of a new user: the host model, its headers and the templates are not in that user's cache."""
+    root = Path(tempfile.mkdtemp(dir=scratch))
+    os.environ["XDG_CACHE_HOME"] = f"{root}-home"
     for folder in ("registry", "operators"):
         shutil.copytree(REPOSITORY / folder, root / folder)
     shutil.copy(REPOSITORY / "SConstruct", root)
     return root
+
+
+def build_shipped(scratch: Path, *words: str) -> Cost:
+    return measure(shipped_operators(scratch), *SCONS, "build", "target=host", *words)
 
 
 def noop(scratch: Path) -> Iterator[Row]:
@@ -104,23 +110,15 @@ def noop(scratch: Path) -> Iterator[Row]:
 
 
 def cold(scratch: Path) -> Iterator[Row]:
-    serials = itertools.count()
-
-    def checkout() -> Path:
-        root = scratch / str(next(serials))
-        os.environ["XDG_CACHE_HOME"] = f"{root}-home"  # so that the host model and its headers are built too
-        return shipped_operators(root)
-
-    def ours(*words: str) -> Cost:
-        return measure(checkout(), *SCONS, "build", "target=host", *words)
-
     def ninja(*, precompile: bool) -> Cost:
-        root = checkout()
+        root = shipped_operators(scratch)
         write_cmake_project(root, [("target", "host")], precompile=precompile)
         costs = [measure(root, "cmake", "-G", "Ninja", "."), measure(root, "ninja", "-j2")]
         return Cost(sum(each.cpu for each in costs), sum(each.wall for each in costs), 0)
 
-    rounds = [(ours("-j2"), ninja(precompile=True), ninja(precompile=False)) for _ in range(3)]
+    rounds = [
+        (build_shipped(scratch, "-j2"), ninja(precompile=True), ninja(precompile=False)) for _ in range(3)
+    ]
     two = min(each[0] for each in rounds)
     for column, peer in ((1, "with"), (2, "without")):
         best = min(each[column] for each in rounds)
@@ -130,13 +128,21 @@ def cold(scratch: Path) -> Iterator[Row]:
             f"{two.cpu / best.cpu:.2f} x CMake with Ninja ({two.cpu:.1f} s, {best.cpu:.1f} s); "
             f"by round, {ratios[0]:.2f} to {ratios[-1]:.2f}; {two.wall / best.wall:.2f} x in wall time",
         )
-    cache = f"cache={scratch / 'cache'}"
-    first, second = ours("-j2", cache).cpu, ours("-j2", cache).cpu
-    yield "second checkout, warm cache", f"{first / second:.0f} x faster ({second:.1f} s, {first:.0f} s)"
-    one = ours("-j1")
+    one = build_shipped(scratch, "-j1")
     yield (
         "two jobs against one",
         f"{one.wall / two.wall:.2f} x in wall time ({two.wall:.0f} s, {one.wall:.0f} s)",
+    )
+
+
+def warm(scratch: Path) -> Iterator[Row]:
+    caches = [f"cache={scratch / f'cache{index}'}" for index in range(3)]
+    rounds = [[build_shipped(scratch, "-j2", cache).cpu for _ in range(2)] for cache in caches]
+    first, second = map(min, zip(*rounds, strict=True))
+    ratios = sorted(cold / again for cold, again in rounds)
+    yield (
+        "second checkout, warm cache",
+        f"{first / second:.0f} x faster ({second:.1f} s, {first:.0f} s); by round, {ratios[0]:.0f} to {ratios[-1]:.0f}",
     )
 
 
@@ -149,7 +155,7 @@ def scale(scratch: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    groups = {"noop": noop, "cold": cold, "scale": scale}
+    groups = {"noop": noop, "cold": cold, "warm": warm, "scale": scale}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(groups)}; by default, all"
