@@ -30,7 +30,8 @@ class _CompiledTemplates(jinja2.BytecodeCache):
     def load_bytecode(self, bucket: Bucket) -> None:
         # Jinja checks the source's checksum and Python's version. A damaged file can raise anything.
         with contextlib.suppress(Exception):
-            bucket.bytecode_from_string(self._file(bucket).read_bytes())
+            file = self._file(bucket)
+            bucket.bytecode_from_string(self._unsaved.get(file) or file.read_bytes())
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         self._unsaved[self._file(bucket)] = bucket.bytecode_to_string()
@@ -67,6 +68,7 @@ class Renderer:
             lstrip_blocks=True,
             keep_trailing_newline=True,
             auto_reload=False,
+            optimized=False,  # folding constants costs more than it saves
             bytecode_cache=self._compiled,
         )
         environment.filters |= {"cpp": cpp_expression, "cpp_name": cpp_name, "cpp_string": cpp_string}
