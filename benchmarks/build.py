@@ -64,10 +64,11 @@ def many_operators(root: Path, count: int, dtypes: str) -> Path:
     return root
 
 
-def shipped_operators(scratch: Path) -> Path:
-    """A new checkout, of a new user: the host model, its headers and the templates are not in that user's cache."""
+def shipped_operators(scratch: Path, *, new_user: bool = True) -> Path:
+    """A new checkout. A new user's own cache lacks the host model, its headers and the compiled templates."""
     root = Path(tempfile.mkdtemp(dir=scratch))
-    os.environ["XDG_CACHE_HOME"] = f"{root}-home"
+    if new_user:
+        os.environ["XDG_CACHE_HOME"] = f"{root}-home"
     for folder in ("registry", "operators"):
         shutil.copytree(REPOSITORY / folder, root / folder)
     shutil.copy(REPOSITORY / "SConstruct", root)
@@ -136,14 +137,19 @@ def cold(scratch: Path) -> Iterator[Row]:
 
 
 def warm(scratch: Path) -> Iterator[Row]:
-    caches = [f"cache={scratch / f'cache{index}'}" for index in range(3)]
-    rounds = [[build_shipped(scratch, "-j2", cache).cpu for _ in range(2)] for cache in caches]
-    first, second = map(min, zip(*rounds, strict=True))
-    ratios = sorted(cold / again for cold, again in rounds)
-    yield (
-        "second checkout, warm cache",
-        f"{first / second:.0f} x faster ({second:.1f} s, {first:.0f} s); by round, {ratios[0]:.0f} to {ratios[-1]:.0f}",
-    )
+    rounds = []
+    for index in range(3):
+        words = (*SCONS, "build", "target=host", "-j2", f"cache={scratch / f'cache{index}'}")
+        checkouts = (shipped_operators(scratch, new_user=new) for new in (True, False, True))
+        rounds.append([measure(root, *words).cpu for root in checkouts])
+    for column, whose in ((1, "the same user's"), (2, "another user's")):
+        first, second = (min(each[at] for each in rounds) for at in (0, column))
+        ratios = sorted(each[0] / each[column] for each in rounds)
+        yield (
+            f"{whose} second checkout, warm cache",
+            f"{first / second:.0f} x faster ({second:.1f} s, {first:.0f} s); "
+            f"by round, {ratios[0]:.0f} to {ratios[-1]:.0f}",
+        )
 
 
 def scale(scratch: Path) -> Iterator[Row]:
