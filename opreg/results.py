@@ -14,7 +14,6 @@ from opreg.files import RESULTS, write_atomically
 from opreg.plan import CHECKS, Plan
 
 FORMAT = 1
-FILES = RESULTS
 MAX_TABLE_ROWS = 60
 
 Row = dict[str, Any]
@@ -36,8 +35,8 @@ def broken_row(operator: str, message: str) -> Row:
 
 def write_results(root: Path, rows: Sequence[Row]) -> None:
     text = json.dumps({"format": FORMAT, "results": rows}, indent=1) + "\n"
-    write_atomically(root / FILES[0], text.encode())
-    write_atomically(root / FILES[1], _junit(rows))
+    write_atomically(root / RESULTS[0], text.encode())
+    write_atomically(root / RESULTS[1], _junit(rows))
 
 
 def _junit(rows: Sequence[Row]) -> bytes:
@@ -113,7 +112,7 @@ def summary(rows: Sequence[Row]) -> list[str]:
     lines += [f"{count} skipped: {reason}" for reason, count in skips.items()]
     return [
         *lines,
-        f"opreg: {tally(rows)} in {len(variants)} variant(s); evidence: {_evidence(rows)}; see {FILES[0]}",
+        f"opreg: {tally(rows)} in {len(variants)} variant(s); evidence: {_evidence(rows)}; see {RESULTS[0]}",
     ]
 
 

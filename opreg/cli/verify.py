@@ -11,11 +11,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from opreg.errors import UserError, raise_errors
+from opreg.files import RESULTS
 from opreg.hardware import DEFAULT_SOCS
 from opreg.model import Operator
 from opreg.project import PACKAGE, Project
 from opreg.registry.index import select_names
-from opreg.results import FILES, write_results
+from opreg.results import write_results
 from opreg.selection import matches
 from opreg.settings import Settings
 from opreg.toolchain.discover import installed, prefixes
@@ -47,18 +48,18 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     rows: list[dict[str, Any]] = []
     status = 0
     for soc, names in _choose(settings, _socs(settings, toolkit)).items():
-        for file in FILES:
+        for file in RESULTS:
             (settings.root / file).unlink(missing_ok=True)
         status = _scons(settings._replace(soc=soc, op=tuple(names)), options.aliases or ["test"]) or status
-        if (settings.root / FILES[0]).exists():
-            rows += json.loads((settings.root / FILES[0]).read_bytes())["results"]
+        if (settings.root / RESULTS[0]).exists():
+            rows += json.loads((settings.root / RESULTS[0]).read_bytes())["results"]
     if not rows:
         return status
     marks = {"toolkit": toolkit.version.name, **({"fixture": True} if toolkit.fixture else {})}
     write_results(settings.root, [row | marks for row in rows])
     kept = settings.root / f"build/verify/{options.release}"
     kept.mkdir(parents=True, exist_ok=True)
-    for file in FILES:
+    for file in RESULTS:
         shutil.copy(settings.root / file, kept)
     if toolkit.fixture and not status and not any(row["status"] == "passed" for row in rows):
         raise UserError("every check was skipped, although the fixture needs no device")

@@ -11,6 +11,7 @@ import jinja2
 
 from opreg import results
 from opreg.errors import Location, UserError
+from opreg.files import RESULTS
 from opreg.plan import CHECKS
 from opreg.report.figures import budgets, error_plot, failure_map
 from opreg.results import Row, evidence_of, grouped, status_counts
@@ -30,7 +31,7 @@ _EVIDENCE = {
 
 def read_results(root: Path) -> list[Row]:
     """Raises UserError if there are none, or if the file is not one that this release wrote."""
-    file, remedy = results.FILES[0], "run `scons test` or `scons perf` first"
+    file, remedy = RESULTS[0], "run `scons test` or `scons perf` first"
     try:
         record = json.loads((root / file).read_bytes())
     except FileNotFoundError:

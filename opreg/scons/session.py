@@ -19,7 +19,7 @@ from opreg.execute.engine import Engine
 from opreg.execute.executor import SIGNED_VARIABLES, Executor
 from opreg.execute.inventory import COMMON, Inventory
 from opreg.execute.jobs import default_jobs
-from opreg.files import STATE, write_atomically
+from opreg.files import RESULTS, STATE, write_atomically
 from opreg.hardware import DEFAULT_SOCS
 from opreg.plan import CHECKS, Plan
 from opreg.project import Planned, Project
@@ -109,7 +109,7 @@ class Session:
         for plan in everything:
             self._write(plan)
         self._support = [path for step in shared for path in step.outputs]
-        self._own(COMMON, [*self._support, *results.FILES * bool(self._checks)])
+        self._own(COMMON, [*self._support, *RESULTS * bool(self._checks)])
         support = jobs.add_steps(shared)
         built = list(support)
         checks: dict[str, list[Any]] = {kind: [] for kind in CHECKS}
@@ -192,8 +192,6 @@ class Session:
         try:
             results.write_results(self._settings.root, rows)
         except OSError as error:
-            print(
-                f"opreg: cannot write {error.filename or results.FILES[0]}: {error.strerror}", file=sys.stderr
-            )
+            print(f"opreg: cannot write {error.filename or RESULTS[0]}: {error.strerror}", file=sys.stderr)
             os._exit(2)  # at exit, nothing else can change the status
         self._project.plugins.hook.opreg_report(results=rows, settings=self._settings)

@@ -13,11 +13,11 @@ import yaml
 
 from opreg.checks.declared import wants_standard
 from opreg.errors import UserError
-from opreg.files import STATE, walk_files, write_atomically
+from opreg.files import RESULTS, STATE, walk_files, write_atomically
 from opreg.model import Operator
 from opreg.project import Project, run_scons
 from opreg.registry.loader import load_document
-from opreg.results import FILES, Row
+from opreg.results import Row
 from opreg.settings import LIBRARIES
 
 _OWN = ("build", "registry", "operators", "opreg.yaml", "opreg.yml")
@@ -102,7 +102,7 @@ class Trials:
 
     def measure(self, tilings: Sequence[Tiling]) -> None:
         """Build them in parallel, and run precision and perf."""
-        results = self._root / FILES[0]
+        results = self._root / RESULTS[0]
         results.unlink(missing_ok=True)
         _, log = run_scons(self._settings._replace(op=tuple(map(self._name, tilings))), "-k", "perf")
         if not results.exists():

@@ -14,7 +14,7 @@ from packaging.version import InvalidVersion, Version
 from opreg import results
 from opreg.errors import UserError
 from opreg.execute.inventory import COMMON, Inventory
-from opreg.files import write_atomically
+from opreg.files import RESULTS, write_atomically
 from opreg.manifest import Manifest
 from opreg.plan import Plan
 from opreg.project import Project, run_scons
@@ -89,7 +89,7 @@ def _packable(settings: Settings) -> list[Plan]:
 
 def _check(settings: Settings, options: Sequence[str]) -> list[results.Row]:
     """Build and check in a run of its own, as one run of scons serves one SoC."""
-    file = settings.root / results.FILES[0]
+    file = settings.root / RESULTS[0]
     file.unlink(missing_ok=True)
     sys.stdout.flush()
     status, _ = run_scons(settings, "precision", *options, capture=False)
