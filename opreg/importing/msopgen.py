@@ -10,6 +10,7 @@ from typing import Any
 
 from opreg.errors import Location, UserError
 from opreg.importing.definition import Definition, listed, snake_case
+from opreg.registry.text import locate_offset
 from opreg.runtime.attrs import split_items, whole_number
 
 _ATTR_TYPES = {
@@ -54,7 +55,7 @@ def _find(text: str, file: str, word: str, after: str = "") -> Location:
     """Where a string first stands, after another."""
     start = max(0, text.find(json.dumps(after, ensure_ascii=False))) if after else 0
     index = max(start, text.find(json.dumps(word, ensure_ascii=False), start))
-    return Location(file, text.count("\n", 0, index) + 1, index - text.rfind("\n", 0, index))
+    return locate_offset(file, text, index)
 
 
 class _Reader:

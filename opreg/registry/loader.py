@@ -15,7 +15,7 @@ import yaml
 
 from opreg.document import Document, KeyPath, Place
 from opreg.errors import Location, Problem, UserError, raise_errors
-from opreg.registry.text import lookalike, read_text
+from opreg.registry.text import locate_offset, lookalike, read_text
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
@@ -202,7 +202,7 @@ def _explain(error: yaml.YAMLError, file: str, text: str) -> list[Problem]:
     if mark is None:
         control = re.search(r"[^\t\n -~\x85\xa0-\ufffd\U00010000-\U0010ffff]", text)
         before = text[: control.start() if control else 0]
-        location = Location(file, before.count("\n") + 1, len(before) - before.rfind("\n"))
+        location = locate_offset(file, before, len(before))
         return [Problem("a control character", location, "delete it, and save the file as UTF-8 text")]
     if "nesting depth" in str(error):  # libyaml scans ahead, and can meet its own limit first
         return [_too_deep(Location(file, mark.line + 1, mark.column + 1))]

@@ -46,6 +46,10 @@ def read_text(root: Path, file: str, limit: int) -> str:
     return raw.decode(encoding_of(raw, file)).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def locate_offset(file: str, text: str, offset: int) -> Location:
+    return Location(file, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
+
+
 def decode_table(raw: bytes) -> str:
     """Never fails: a spreadsheet may save in its Western code page, and a stray byte spoils only its own cell."""
     if marked := _marked_encoding(raw):

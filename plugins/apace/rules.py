@@ -11,6 +11,7 @@ from opreg.files import HEADERS, walk, walk_files
 from opreg.hookspecs import Context
 from opreg.hostmodel.rewrite import blank_comments_and_strings
 from opreg.model import Operator
+from opreg.registry.text import locate_offset
 
 from .kinds import KINDS, MAX_RANKS
 
@@ -124,7 +125,7 @@ def _forbidden(operator: Operator, context: Context) -> Iterator[Problem]:
             (m.start(), m[0], why) for each, why in patterns.items() for m in re.finditer(each, code)
         )
         for at, construct, remedy in uses[:50]:
-            location = Location(path, text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at))
+            location = locate_offset(path, text, at)
             yield Problem(
                 f"{operator.kind} may not use {' '.join(construct.split()).rstrip(';,')}", location, remedy
             )
