@@ -4,31 +4,18 @@
 #include <cstring>
 #include <fstream>
 
+#include "mock_acl.h"
 #include "opreg/call.h"
 
 namespace {
-double now = 0;
 bool cold = false;
 }  // namespace
 
 extern "C" {
 const char* aclrtGetSocName() { return "Ascend910B3"; }
-int aclInit(const char*) { return 0; }
-int aclFinalize() { return 0; }
 int aclrtGetDeviceCount(unsigned* count) { return *count = 1, 0; }
 int aclrtSetDevice(int) { return 0; }
-int aclrtResetDevice(int) { return 0; }
-int aclrtCreateStream(void** stream) { return *stream = &now, 0; }
-int aclrtDestroyStream(void*) { return 0; }
-int aclrtSynchronizeStream(void*) { return 0; }
-int aclrtMalloc(void** memory, size_t size, int) { return *memory = malloc(size), 0; }
-int aclrtFree(void* memory) { return free(memory), 0; }
-int aclrtMemcpy(void* to, size_t, const void* from, size_t size, int) { return memcpy(to, from, size), 0; }
 int aclrtMemsetAsync(void*, size_t, int, size_t size, void*) { return cold = size > (192u << 20), 0; }
-int aclrtCreateEvent(double** event) { return *event = new double, 0; }
-int aclrtDestroyEvent(double* event) { return delete event, 0; }
-int aclrtRecordEvent(double* event, void*) { return *event = now, 0; }
-int aclrtEventElapsedTime(float* ms, double* start, double* end) { return *ms = (*end - *start) / 1000, 0; }
 
 int32_t opreg_negate(OpregCall* call)
 {
