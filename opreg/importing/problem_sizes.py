@@ -43,8 +43,7 @@ def read_sizes(name: str, rows: Sequence[Row]) -> Definition:
                 remedy = "write a whole number, 1 or more, with no point in it"
                 problems.append(Problem(f'{column} cannot be "{text[:40]}"', row.location, remedy))
             cells[column] = str(size)
-        ordered = {key: cells[key] for key in (*COLUMNS, *cells) if key in cells}
-        definition.cases.append(Case(ordered, row.location))
+        definition.cases.append(Case(cells, row.location))
     if problems:
         raise UserError.of(problems[:50])
     return definition

@@ -62,9 +62,8 @@ def epilogue_tensors(own: Document, operands: Mapping[str, Any]) -> dict[str, An
     raise_errors(problems)
     implied = formula_defaults(own).keys
     inputs = {name: keys for name, keys in implied["inputs"].items() if name != PRODUCT}
-    tensors = {"inputs": {**inputs, **operands}, "outputs": implied["outputs"]}
-    tensors["inputs"] = {name: tensors["inputs"][name] for name in dict.fromkeys(["a", "b", *inputs])}
-    return tensors
+    keys = {**inputs, **operands}
+    return {"inputs": {name: keys[name] for name in ("a", "b", *inputs)}, "outputs": implied["outputs"]}
 
 
 def accumulator(dtypes: Mapping[str, DType]) -> DType:
