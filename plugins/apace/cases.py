@@ -82,8 +82,9 @@ def _full_window(subject: Subject, ranks: int) -> Iterator[Size]:
     """Two tiles, each with the most rows that the window holds."""
     room = subject.facts["window_bytes"] - WINDOW_PREFIX
     if room < _MOST_FILLED_BYTES:
-        n, k = (512, 128) if KINDS[str(subject.operator.kind)].compute_first else (8, 1024)
-        scales = k // 32 * (n == 8 and "scale_a" in subject.variant.dtypes)
+        compute_first = KINDS[str(subject.operator.kind)].compute_first
+        n, k = (512, 128) if compute_first else (8, 1024)
+        scales = k // 32 if not compute_first and "scale_a" in subject.variant.dtypes else 0
         head = room // ranks // (1024 + scales)
         yield Size("full_window", 2 * head, n, k, head_m_size=head)
 

@@ -24,11 +24,10 @@ from opreg.runtime.library import Library
 from . import timing
 from .commands import commands
 from .group import START_SECONDS, Commands, Group
+from .wire import Inputs
 
 # The host model multiplies some billions of pairs a second.
 MAX_HOST_PRODUCTS = 2**36
-
-Inputs = Mapping[str, Array | None]
 
 
 class RankLauncher(Launcher):
@@ -60,7 +59,8 @@ class RankLauncher(Launcher):
     def run(self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> None:
         group = self._group
         if not (group and group.alive and group.ranks == call.ranks):
-            group = self._open(call.ranks, lambda job: commands(self._starter, call.ranks, job))
+            starter = self.manifest.harness.options["launcher"]
+            group = self._open(call.ranks, lambda job: commands(starter, call.ranks, job))
         answers = group.ask("run", _by_rank(call, inputs, outputs), self._seconds)
         for rank, (own, _) in enumerate(answers):
             for name, array in outputs.items():
@@ -94,10 +94,6 @@ class RankLauncher(Launcher):
     def close(self) -> None:
         self._group = None
         self._held.close()
-
-    @property
-    def _starter(self) -> Sequence[str]:
-        return list(self.manifest.harness.options["launcher"])
 
     def _open(self, ranks: int, starting: Commands) -> Group:
         self.close()

@@ -5,15 +5,20 @@ from __future__ import annotations
 import pickle
 import socket
 import struct
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from opreg.manifest import Manifest
+from opreg.runtime.arrays import Array
 
 HOST = "127.0.0.1"
 # A rank's first words: the job's secret and its number. Nothing is unpickled before the secret has matched.
 HELLO = struct.Struct("32si")
 
 _LENGTH = struct.Struct("Q")
+
+
+Inputs = Mapping[str, Array | None]
 
 
 class Job(NamedTuple):

@@ -22,12 +22,10 @@ from opreg.runtime.launcher import AclLauncher, Call
 from opreg.runtime.loading import load_library
 
 from .commands import RANK_VARIABLES
-from .wire import HELLO, HOST, Job, receive, send
+from .wire import HELLO, HOST, Inputs, Job, receive, send
 
 _ROOT_INFO_BYTES = 4108
 _CONNECT_SECONDS = 30
-
-Inputs = Mapping[str, Array | None]
 
 
 class Rank:
