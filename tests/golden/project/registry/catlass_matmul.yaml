@@ -1,0 +1,3 @@
+backend: catlass
+kind: matmul
+dtypes: [float16]

@@ -1,0 +1,3 @@
+backend: ascendc
+kind: gather
+dtypes: [float16]

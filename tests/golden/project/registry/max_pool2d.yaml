@@ -1,0 +1,3 @@
+backend: ascendc
+kind: max_pool2d
+dtypes: [float16]

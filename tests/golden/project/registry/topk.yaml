@@ -1,0 +1,3 @@
+backend: ascendc
+kind: topk
+dtypes: [float16]
