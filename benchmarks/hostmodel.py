@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 import opreg
-from opreg.runtime.arrays import Array
 from opreg.runtime.calling import run_arrays
 from opreg.runtime.launcher import AclLauncher, Call
+from opreg.values.arrays import Array
 
 RUNS = 7
 TEXTBOOK = "backend: ascendc\nformula: y = ln(x + sqrt(x * x - 1))\ndtypes: [float32]\n"

@@ -11,7 +11,7 @@ from opreg.files import write_atomically
 from opreg.hostmodel.arguments import parse_arguments
 from opreg.hostmodel.driver import Driver
 from opreg.plan import Step
-from opreg.project import Project
+from opreg.planning.project import Project
 from opreg.settings import read_settings
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from opreg.hardware import DTYPES
-from opreg.plugin import Plugins
+from opreg.planning.plugins import Plugins
 from opreg.registry.normalise import declared_types
 from opreg.registry.schema import compose
 

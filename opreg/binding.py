@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from opreg.manifest import Manifest
-from opreg.project import build_operator
 from opreg.runtime.function import Function
+from opreg.runtime.manifest import Manifest
+from opreg.scons.child import build_operator
 from opreg.settings import project_root, read_settings
 
 

@@ -26,10 +26,17 @@ class Problem(NamedTuple):
     remedy: str = ""
     warning: bool = False
 
-    def __str__(self) -> str:
+    @property
+    def text(self) -> str:
+        """Its lines, for a reader who knows that they come from opreg."""
+        place = f"{self.location}: " if self.location else ""
         label = "warning: " if self.warning else ""
-        head = f"{self.location or 'opreg'}: {label}{self.message}"
-        return "\n".join([head, *(f"  {line}" for line in self.remedy.splitlines())])
+        return "\n".join(
+            [f"{place}{label}{self.message}", *(f"  {line}" for line in self.remedy.splitlines())]
+        )
+
+    def __str__(self) -> str:
+        return self.text if self.location else f"opreg: {self.text}"
 
 
 class UserError(Exception):
@@ -54,6 +61,13 @@ class UnsupportedError(Exception):
     """This SoC or toolkit cannot build a variant: a stated skip, or an error if it was asked for by name."""
 
 
+def error_text(error: BaseException) -> str:
+    """What an error says, without opreg's name before it, to be quoted in another message."""
+    if isinstance(error, UserError):
+        return "\n".join(problem.text for problem in error.problems)
+    return str(error)
+
+
 def raise_errors(problems: Iterable[Problem]) -> tuple[Problem, ...]:
     """Raise all the problems together if one is an error. Otherwise return the warnings."""
     found = tuple(dict.fromkeys(problems))
@@ -62,18 +76,26 @@ def raise_errors(problems: Iterable[Problem]) -> tuple[Problem, ...]:
     return found
 
 
-def suggest(name: str, known: Iterable[str], *, always_list: bool = False) -> str:
-    """The remedy for an unknown name: the nearest known one, else some of the choices."""
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that this one may be a misspelling of."""
     import difflib
 
     by_folded = {choice.casefold(): choice for choice in known}
-    if not by_folded:
+    near = difflib.get_close_matches(name[:100].casefold(), by_folded, n=1)
+    return by_folded[near[0]] if near else None
+
+
+def suggest(name: str, known: Iterable[str], *, always_list: bool = False) -> str:
+    """The remedy for an unknown name: the nearest known one, else some of the choices."""
+    choices = sorted({choice.casefold(): choice for choice in known}.values())
+    if not choices:
         return "there is none to choose from"
-    choices = sorted(by_folded.values())
     listing = f"choose from: {', '.join(choices[:30])}{', ...' if len(choices) > 30 else ''}"
-    if near := difflib.get_close_matches(name[:100].casefold(), by_folded, n=1):
-        return f'did you mean "{by_folded[near[0]]}"?' + f" {listing}" * always_list
-    return listing
+    near = nearest(name, choices)
+    if near is None:
+        return listing
+    question = f'did you mean "{near}"?'
+    return f"{question} {listing}" if always_list else question
 
 
 def escape_unprintable() -> None:

@@ -74,19 +74,20 @@ class _Node:
 
 @dataclass(frozen=True)
 class Expression:
-    """A parsed expression. Its text is never evaluated as Python."""
+    """A parsed expression. Its text is never evaluated as Python. `source` is the text or number that was parsed."""
 
     text: str
     _root: _Node = field(repr=False)
+    source: str | float = field(repr=False, compare=False)
 
     @classmethod
     def parse(cls, source: str | float, location: Location | None = None) -> Expression:
         """Raises UserError, at `location`, for anything outside the grammar."""
         if not isinstance(source, str):
-            return cls(str(source), _Node("constant", value=source))
+            return cls(str(source), _Node("constant", value=source), source)
         text = " ".join(source.split())
         try:
-            return cls(text, _convert(_syntax_tree(text)))
+            return cls(text, _convert(_syntax_tree(text)), text)
         except _GrammarError as error:
             raise UserError(f'{error.args[0]} in "{text[:80]}"', location, error.args[1]) from None
 

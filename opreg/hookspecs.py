@@ -16,12 +16,11 @@ import pluggy
 if TYPE_CHECKING:
     from opreg.document import Document
     from opreg.errors import Problem
-    from opreg.execute.executor import Executor
     from opreg.hardware import Soc
     from opreg.model import Defaults, Operator, Variant
     from opreg.plan import Harness, Step, Unit
     from opreg.settings import Settings
-    from opreg.toolchain.base import Toolchain
+    from opreg.tools import Executor, Toolchain
 
 hookspec = pluggy.HookspecMarker("opreg")
 hookimpl = pluggy.HookimplMarker("opreg")

@@ -110,6 +110,9 @@ class Defaults:
 
     `archs` lists the architectures that can run the operator, if not all can. With `cube`, the `cores` of
     expressions counts cube cores instead of vector cores. `places` says where the file implies a key, for messages.
+
+    `parsed` is the backend's own reading of the file, of any type. It becomes `Operator.parsed`, so that no later hook
+    need read the document again. It lives only while planning: the process that checks finds None there.
     """
 
     keys: Mapping[str, Any] = field(default_factory=dict)
@@ -117,11 +120,16 @@ class Defaults:
     archs: tuple[int, ...] = ()
     cube: bool = False
     places: Mapping[KeyPath, Location] = field(default_factory=dict)
+    parsed: object = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Operator:
-    """A valid registry file. `document.data` holds every key, defaults included, for those without a field."""
+    """A valid registry file. Each of the core's keys has a field.
+
+    `document` locates them for messages, and its `data` holds every key as plain data, defaults included.
+    `parsed` is what the backend made of its own keys: see `Defaults`.
+    """
 
     name: str
     document: Document
@@ -134,6 +142,21 @@ class Operator:
     shape_rule: str | None = None
     archs: tuple[int, ...] = ()
     cube: bool = False
+    description: str = ""
+    formula: str | None = None
+    ranks: tuple[int, ...] = ()  # the counts to test; none for an operator of one device
+    reference: str | None = None
+    data: str | None = None  # the function that makes its test inputs
+    cases: tuple[str | Mapping[str, Any], ...] = ()  # `standard`, a file's path, or one case
+    case_columns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    generate: int = 0
+    tolerance: Mapping[str, Any] | None = None
+    baseline: str | None = None
+    defines: tuple[str, ...] = ()  # NAME or NAME=value
+    includes: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+    require_reasons: Mapping[str, str] = field(default_factory=dict)
+    parsed: object = field(default=None, repr=False, compare=False)
 
     @property
     def backend(self) -> str:
@@ -167,7 +190,7 @@ class Operator:
 
     def reason_for(self, condition: Expression) -> str:
         """Why a call must meet one of `require`, if the backend says."""
-        return str(self.document.data.get("require_reasons", {}).get(condition.text, ""))
+        return self.require_reasons.get(condition.text, "")
 
     def cores(self, soc: Soc) -> int:
         """The value of `cores` in its expressions."""

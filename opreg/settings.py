@@ -132,7 +132,7 @@ def _from_file(root: Path) -> list[tuple[str, Any, Location | None]]:
         return []
     if len(names) > 1:
         raise UserError("both opreg.yaml and opreg.yml exist", Location(names[1]), "keep one of them")
-    from opreg.registry.loader import load_document
+    from opreg.files.strict_yaml import load_document
 
     document = load_document(root, names[0], allow_empty=True)
     return [(key, value, document.locate(key, key=True)) for key, value in document.data.items()]

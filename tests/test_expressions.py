@@ -3,12 +3,11 @@ import random
 import subprocess
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from opreg import abi
 from opreg.errors import UserError
 from opreg.expressions import Expression, cpp_string
+from opreg.planning import abi
 
 VALUES = {"a": 7, "b": -3, "big": 2**31 + 8}
 
@@ -32,7 +31,7 @@ def test_python_and_cpp_agree(tmp_path):
     text = 'a "quote", a \\, 100%s ??/ 中文\n'
     lines.append(f"fputs({cpp_string(text)}, stdout);")
     (tmp_path / "a.cpp").write_text('#include "opreg/operator.h"\nint main() {\n' + "\n".join(lines) + "}")
-    subprocess.run(["c++", "-std=c++17", "-w", f"-I{abi.INCLUDE}", "a.cpp"], cwd=tmp_path, check=True)
+    subprocess.run(["c++", "-std=c++17", "-w", f"-I{abi.ABI_INCLUDE}", "a.cpp"], cwd=tmp_path, check=True)
     printed = subprocess.check_output([tmp_path / "a.out"], encoding="utf-8")
     assert printed == "".join(f"{int(each.evaluate(VALUES))}\n" for each in expressions) + text
 

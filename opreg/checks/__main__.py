@@ -11,9 +11,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from opreg.execute.depfile import format_depfile
-from opreg.manifest import Manifest
+from opreg.files.depfile import format_depfile
 from opreg.plan import CHECKS
+from opreg.runtime.manifest import Manifest
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -10,8 +10,8 @@ from typing import Any
 from opreg.errors import UserError, suggest
 from opreg.hardware import Soc, find_dtype
 from opreg.model import Operator, Tensor, Variant
-from opreg.runtime.attrs import complete_attrs, split_items, whole_number
-from opreg.shapes import Binding, Extents, bind, given_values, leading_groups
+from opreg.values.attrs import complete_attrs, split_items, whole_number
+from opreg.values.shapes import Binding, Extents, bind, given_values, leading_groups
 
 Spec = Mapping[str, Any]
 
@@ -45,11 +45,6 @@ class Case:
         return when is None or bool(when.evaluate(self.binding.values))
 
 
-def rank_counts(operator: Operator) -> tuple[int, ...]:
-    """The rank counts to test. Empty for an ordinary operator, whose arrays have no rank axis."""
-    return tuple(operator.document.data.get("ranks", ()))
-
-
 def open_axes(operator: Operator) -> tuple[str, ...]:
     """The names by which a case sizes the axes that the registry leaves unnamed.
 
@@ -66,7 +61,7 @@ def open_axes(operator: Operator) -> tuple[str, ...]:
 def case_keys(operator: Operator) -> tuple[str, ...]:
     """What a user's case may hold."""
     attrs = [attr.name for attr in operator.attrs]
-    ranks = ["ranks"] if rank_counts(operator) else []
+    ranks = ["ranks"] if operator.ranks else []
     return (*operator.dimensions, *open_axes(operator), *attrs, *ranks, "shapes", "name", "dtype")
 
 
@@ -90,7 +85,7 @@ def resolve(operator: Operator, soc: Soc, spec: Spec) -> Case:
         if key not in known and key != EXTRAS:
             raise UserError(f'a case of {operator.name} has no key "{key}"', remedy=suggest(str(key), known))
     attrs = complete_attrs(operator, {a.name: spec[a.name] for a in operator.attrs if a.name in spec})
-    ranks = _extent("ranks", spec.get("ranks", min(rank_counts(operator), default=1)), least=1)
+    ranks = _extent("ranks", spec.get("ranks", min(operator.ranks, default=1)), least=1)
     values = given_values(operator, attrs, soc, ranks)
     given = _given_shapes(operator, spec)
     values |= {name: _extent(name, spec[name]) for name in operator.dimensions if name in spec}

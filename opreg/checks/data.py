@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opreg.checks.case import Case, rank_counts
+from opreg.checks.case import Case
 from opreg.checks.functions import blamed, call_by_name, load_function
 from opreg.checks.subject import Subject
 from opreg.errors import UserError, suggest
 from opreg.hardware import DType
 from opreg.model import Tensor
-from opreg.runtime.arrays import Array, bits, float_info, has_infinity, numpy_dtype, store, widen
+from opreg.values.arrays import Array, bits, float_info, has_infinity, numpy_dtype, store, widen
 
 Inputs = dict[str, Array | None]
 
@@ -41,7 +41,7 @@ def make_inputs(subject: Subject, case: Case, attempt: int = 0) -> Inputs:
     operator = subject.operator
     rng = np.random.default_rng([subject.seed, attempt, zlib.crc32(case.name.encode(errors="replace"))])
     fill = case.extras.get("fill", "uniform")
-    rank_axis = (case.ranks,) if rank_counts(operator) else ()
+    rank_axis = (case.ranks,) if operator.ranks else ()
     inputs: Inputs = dict.fromkeys(tensor.name for tensor in operator.inputs)
     domains = {}
     for tensor in operator.inputs:
@@ -56,7 +56,7 @@ def make_inputs(subject: Subject, case: Case, attempt: int = 0) -> Inputs:
         _plant_specials(rng, {n: (a, domains[n]) for n, a in inputs.items() if a is not None and a.size})
     if name := subject.options.get("data"):
         _replace(subject, case, name, pkgutil.resolve_name(name), inputs, rng)
-    if name := operator.document.data.get("data"):
+    if name := operator.data:
         _replace(
             subject, case, name, load_function(subject.manifest.root / operator.folder, name), inputs, rng
         )

@@ -16,12 +16,11 @@ from opreg.checks.case import (
     Spec,
     case_keys,
     has_dtype,
-    rank_counts,
     resolve,
     spec_from_cells,
     spec_name,
 )
-from opreg.errors import Location, Problem, UserError, suggest
+from opreg.errors import Location, Problem, UserError, nearest, suggest
 from opreg.hardware import Soc
 from opreg.model import Operator
 
@@ -42,16 +41,14 @@ class Declared(NamedTuple):
 
 
 def wants_standard(operator: Operator) -> bool:
-    cases = operator.document.data.get("cases")
-    return not cases or "standard" in cases
+    return not operator.cases or "standard" in operator.cases
 
 
 def check_inputs(operator: Operator) -> list[str]:
     """The hand-written files that the checks read, from the project's root."""
-    data = operator.document.data
-    names = [each for each in data.get("cases", ()) if isinstance(each, str) and each != "standard"]
+    names = [each for each in operator.cases if isinstance(each, str) and each != "standard"]
     names += [
-        text.rpartition(":")[0] for key in ("reference", "data") if ".py:" in (text := data.get(key, ""))
+        text.rpartition(":")[0] for text in (operator.reference, operator.data) if text and ".py:" in text
     ]
     return [f"{operator.folder}/{name}" for name in dict.fromkeys(names)]
 
@@ -61,7 +58,7 @@ def declared_cases(operator: Operator, root: Path) -> tuple[list[Declared], list
     document = operator.document
     found: list[Declared] = []
     problems: list[Problem] = []
-    for index, entry in enumerate(document.data.get("cases", ())):
+    for index, entry in enumerate(operator.cases):
         if isinstance(entry, Mapping):
             found.append(Declared(entry, document.locate("cases", index)))
         elif entry == "standard":
@@ -72,7 +69,7 @@ def declared_cases(operator: Operator, root: Path) -> tuple[list[Declared], list
             from opreg.checks.table import read_table
 
             keys = [key for key in case_keys(operator) if key != "shapes"] + [t.name for t in operator.inputs]
-            keys += document.data.get("case_columns", ())
+            keys += operator.case_columns
             try:
                 rows, faults, _ = read_table(root, f"{operator.folder}/{entry}", keys)
             except UserError as error:
@@ -89,7 +86,7 @@ def declared_cases(operator: Operator, root: Path) -> tuple[list[Declared], list
 
 def own_cells(operator: Operator, cells: Mapping[str, str], location: Location) -> tuple[dict[str, str], str]:
     """A row with the backend's `case_columns` spelt out, and why it is skipped, if it is. Raises UserError."""
-    columns = operator.document.data.get("case_columns", {})
+    columns = operator.case_columns
     own, skip = {key: text for key, text in cells.items() if key not in columns}, ""
     for key in (each for each in cells if each in columns):
         meaning = columns[key].get(re.sub(r"\.0+$", "", cells[key].lower()))
@@ -120,8 +117,8 @@ def validate_cases(operator: Operator, root: Path, soc: Soc) -> list[Problem]:
                 problems.append(
                     Problem(message, case.location, f"rename this one, or that at {first.location}")
                 )
-    for key in ("reference", "data"):
-        problems += _function_problems(operator, root, key)
+    problems += _function_problems(operator, root, "reference", operator.reference)
+    problems += _function_problems(operator, root, "data", operator.data)
     return problems
 
 
@@ -140,7 +137,7 @@ def _case_problems(operator: Operator, soc: Soc, declared: Declared) -> Iterator
             f'no variant has the dtype "{spec["dtype"]}"', location, suggest(str(spec["dtype"]), known)
         )
         return
-    counts = () if "ranks" in spec else rank_counts(operator)
+    counts = () if "ranks" in spec else operator.ranks
     cases: list[Case] = []
     errors: list[Problem] = []
     for each in [{**spec, "ranks": count} for count in counts] or [dict(spec)]:
@@ -163,13 +160,15 @@ def _missing(operator: Operator, root: Path, name: str, path: tuple[Any, ...], l
     if (folder / name).is_file():
         return None
     near = [each.name for each in folder.glob(like)] + ["standard"] * (path[0] == "cases")
-    hint = suggest(name, near) if near else ""
-    remedy = hint if hint.startswith("did") else "create it; the path starts from the operator's folder"
+    remedy = (
+        suggest(name, near)
+        if nearest(name, near)
+        else "create it; the path starts from the operator's folder"
+    )
     return operator.document.problem(path, f"there is no file {operator.folder}/{name}", remedy)
 
 
-def _function_problems(operator: Operator, root: Path, key: str) -> Iterator[Problem]:
-    text = operator.document.data.get(key)
+def _function_problems(operator: Operator, root: Path, key: str, text: str | None) -> Iterator[Problem]:
     if text is None or (key == "reference" and text.startswith(("numpy.", "torch.")) and ":" not in text):
         return
     name, _, function = text.rpartition(":")

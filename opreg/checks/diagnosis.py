@@ -12,7 +12,7 @@ import numpy as np
 from opreg.checks.data import Inputs
 from opreg.checks.tolerance import Verdict, spacing
 from opreg.hardware import DType
-from opreg.runtime.arrays import Array, store
+from opreg.values.arrays import Array, store
 
 _NO_MATMUL = "the Matmul never ran or wrote back: see its Init or registration, and that a cube core runs it"
 _MAP_BINS = 64

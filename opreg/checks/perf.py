@@ -12,9 +12,9 @@ from opreg.checks.case import resolve
 from opreg.checks.subject import Subject
 from opreg.checks.trial import Trial, close_quietly, make_call
 from opreg.errors import UserError
-from opreg.manifest import Manifest
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import AclLauncher, Launcher, open_launcher
+from opreg.runtime.manifest import Manifest
 
 _SHARED = 8  # an input this many times smaller than the largest tensor counts as a shared weight
 
@@ -27,7 +27,7 @@ class Perf:
         """The `metrics` and `summary` of the row, and its `status` if the baseline's results are wrong."""
         metrics = _figures(self.trial, self.launcher)
         summary = metrics.pop("summary")
-        name = self.trial.subject.operator.document.data.get("baseline")
+        name = self.trial.subject.operator.baseline
         own = self.trial.subject
         if name and (own.manifest.baseline or name != own.variant.profile.name):
             try:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opreg.checks.case import Case, rank_counts
+from opreg.checks.case import Case
 from opreg.checks.data import Inputs
 from opreg.checks.functions import blamed, call_by_name, load_function
 from opreg.checks.subject import Subject
 from opreg.errors import UserError, suggest
-from opreg.runtime.arrays import Array, float_info, widen
 from opreg.runtime.errors import UnavailableError
+from opreg.values.arrays import Array, float_info, widen
 
 Arrays = Mapping[str, Array]
 
@@ -44,8 +44,8 @@ class Reference:
     def __init__(self, subject: Subject, case: Case, inputs: Inputs) -> None:
         self.subject, self.case, self.inputs = subject, case, inputs
         self.operator = subject.operator
-        self.name: str | None = self.operator.document.data.get("reference")
-        self.formula = "formula" in self.operator.document.data and not subject.manifest.harness.reference
+        self.name: str | None = self.operator.reference
+        self.formula = self.operator.formula is not None and not subject.manifest.harness.reference
         self._magnitudes: Callable[[], Any] | None = None
         self.exists = bool(self.name or self.formula or subject.manifest.harness.reference)
         if self.exists:
@@ -57,7 +57,7 @@ class Reference:
         self.slack = cache(self._slack)
 
     def _shape(self, name: str) -> tuple[int, ...]:
-        return (self.case.ranks,) * bool(rank_counts(self.operator)) + (self.case.binding.shapes[name] or ())
+        return (self.case.ranks,) * bool(self.operator.ranks) + (self.case.binding.shapes[name] or ())
 
     def _wide(self) -> Inputs:
         return {name: None if array is None else widen(array) for name, array in self.inputs.items()}

@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from opreg.checks.case import Case
+from opreg.checks.case_selection import Refused, Selection
 from opreg.checks.functions import project_modules
 from opreg.checks.perf import Perf
-from opreg.checks.selection import Refused, Selection
 from opreg.checks.subject import Subject
 from opreg.checks.supervisor import Channel, Row, supervise
 from opreg.checks.trial import Trial, close_quietly, make_call
-from opreg.errors import UserError
+from opreg.errors import UserError, error_text
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import Launcher, open_launcher
 
@@ -114,7 +114,7 @@ def _describe(error: Exception) -> Row:
     if isinstance(error, UnavailableError):
         return {"status": "skipped", "message": str(error), "evidence": NO_EVIDENCE}
     if isinstance(error, UserError | LaunchError):
-        return {"status": "failed", "message": str(error).removeprefix("opreg: ")}
+        return {"status": "failed", "message": error_text(error)}
     if isinstance(error, MemoryError):
         return {"status": "failed", "message": f"the check ran out of memory: {error}"}
     return {"status": "failed", "message": "".join(traceback.format_exception(error)).rstrip()}

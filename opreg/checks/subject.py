@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from opreg.hardware import Soc
-from opreg.manifest import Manifest
 from opreg.model import Operator, Variant
+from opreg.runtime.manifest import Manifest
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opreg.errors import Location, Problem, UserError, suggest
-from opreg.registry.text import decode_table
+from opreg.files.text import decode_table
 
 MAX_BYTES = 4 * 2**20
 MAX_ROWS = 20_000

@@ -11,7 +11,7 @@ import numpy as np
 
 from opreg.errors import UserError
 from opreg.hardware import DType
-from opreg.runtime.arrays import Array, bits, float_info, has_infinity, numpy_dtype, store
+from opreg.values.arrays import Array, bits, float_info, has_infinity, numpy_dtype, store
 
 Rule = Mapping[str, Any]
 

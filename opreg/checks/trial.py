@@ -13,11 +13,11 @@ from opreg.checks.diagnosis import Outcome
 from opreg.checks.references import Reference
 from opreg.checks.subject import Subject
 from opreg.checks.tolerance import choose_rule, judge, marker
-from opreg.execute.jobs import memory_limit
+from opreg.execute.capacity import memory_limit
 from opreg.model import Variant
-from opreg.runtime.arrays import Array, bits
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import Call, Launcher
+from opreg.values.arrays import Array, bits
 
 # The float64 copies that a reference and the comparison hold at once, per element of a case's tensors.
 _WORKING_BYTES = 32
@@ -122,7 +122,7 @@ class Trial:
         tolerances = [
             self.case.extras.get("tolerance"),
             tensor.tolerance,
-            operator.document.data.get("tolerance"),
+            operator.tolerance,
         ]
         dtype, exact = variant.dtypes[name], self.reference.values[name]
         rule = {} if tolerances[0] == "default" else choose_rule(tolerances, dtype, variant.dtype)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from opreg.project import Project
+from opreg.planning.project import Project
 from opreg.runtime.signature import signature_warnings
 from opreg.settings import Settings
 

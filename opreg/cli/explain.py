@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from opreg.plan import Plan
-from opreg.project import Project, one_operator
+from opreg.planning.project import Project, one_operator
 from opreg.results import align
 from opreg.settings import Settings
 

@@ -8,16 +8,16 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
+from opreg.authoring.importing.definition import Definition
+from opreg.authoring.importing.read import read_definitions
+from opreg.authoring.importing.write import cases_text, keep_legal_cases, operator_files
+from opreg.authoring.scaffold.files import adding, appending, schema_file
+from opreg.authoring.scaffold.starters import SKELETON, existing_file, find_starter, require_name, validate
 from opreg.errors import UserError
 from opreg.hardware import DEFAULT_SOCS
-from opreg.importing.definition import Definition
-from opreg.importing.read import read_definitions
-from opreg.importing.write import cases_text, keep_legal_cases, operator_files
 from opreg.model import Operator
-from opreg.project import Project
+from opreg.planning.project import Project
 from opreg.registry.index import all_names
-from opreg.scaffold.files import adding, appending, schema_file
-from opreg.scaffold.starters import SKELETON, existing_file, find_starter, require_name, validate
 from opreg.settings import Settings
 
 SUMMARY = "turn another tool's operator definition or case list into registry files"

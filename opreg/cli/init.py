@@ -7,11 +7,11 @@ import os
 import shlex
 from pathlib import Path
 
-from opreg import scaffold
-from opreg.plugin import Plugins
+from opreg.authoring import scaffold
+from opreg.authoring.scaffold.files import adding, schema_file
+from opreg.authoring.scaffold.starters import FORMULA, find_starter
+from opreg.planning.plugins import Plugins
 from opreg.registry.index import all_names
-from opreg.scaffold.files import adding, schema_file
-from opreg.scaffold.starters import FORMULA, find_starter
 from opreg.settings import Settings
 
 SUMMARY = "start a project, with a sample operator"

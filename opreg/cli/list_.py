@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 
 from opreg.errors import Problem, UserError, raise_errors
-from opreg.project import Project
+from opreg.planning.project import Project
+from opreg.planning.selection import matches, operator_offers, select_variants, unmatched
 from opreg.registry.index import select_names
 from opreg.results import align
-from opreg.selection import matches, operator_offers, select_variants, unmatched
 from opreg.settings import Settings
 
 SUMMARY = "show the operators"
@@ -31,7 +31,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
         offers.append(operator_offers(operator))
         variants = select_variants(operator, settings)
         if variants and matches("backend", settings.backend, [operator.backend]):
-            form = operator.kind or ("formula" if "formula" in operator.document.data else "kernel")
+            form = operator.kind or ("formula" if operator.formula is not None else "kernel")
             dtypes = ", ".join(dict.fromkeys(variant.dtype.name for variant in variants))
             profiles = ", ".join(dict.fromkeys(variant.profile.name for variant in variants))
             table.append([name, operator.backend, form, str(len(variants)), dtypes, profiles])

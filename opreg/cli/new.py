@@ -4,13 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from opreg.errors import UserError
-from opreg.hardware import find_dtype, suggest_dtype
-from opreg.plugin import Plugins
-from opreg.registry.index import all_names
-from opreg.results import align
-from opreg.scaffold.files import adding, schema_file
-from opreg.scaffold.starters import (
+from opreg.authoring.scaffold.files import adding, schema_file
+from opreg.authoring.scaffold.starters import (
     FORMULA,
     SKELETON,
     all_starters,
@@ -19,6 +14,11 @@ from opreg.scaffold.starters import (
     require_name,
     validate,
 )
+from opreg.errors import UserError
+from opreg.hardware import find_dtype, suggest_dtype
+from opreg.planning.plugins import Plugins
+from opreg.registry.index import all_names
+from opreg.results import align
 from opreg.settings import Settings
 
 SUMMARY = "add a working operator to edit"

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace, settings: Settings) -> int:
     from opreg.execute.inventory import COMMON, Inventory
     from opreg.files import write_atomically
-    from opreg.report import REPORT, read_results, render_report
+    from opreg.outputs.report import REPORT, read_results, render_report
 
     page = render_report(settings.root.name, read_results(settings.root))
     Inventory(settings.root).add(COMMON, [REPORT])

@@ -11,11 +11,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from opreg.errors import UserError, suggest
+from opreg.errors import UserError, error_text, suggest
 from opreg.settings import Settings
 
 if TYPE_CHECKING:
-    from opreg.manifest import Manifest
+    from opreg.runtime.manifest import Manifest
 
 SUMMARY = "build an operator if need be, and run it on arrays in .npy files"
 
@@ -32,10 +32,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # this process forks
-    from opreg.project import Project, build_operator
-    from opreg.runtime.attrs import complete_attrs
+    from opreg.planning.project import Project
     from opreg.runtime.calling import check_names
     from opreg.runtime.npy import adapt, read_array
+    from opreg.scons.child import build_operator
+    from opreg.values.attrs import complete_attrs
 
     operator, _ = Project(settings).registry.read(options.name)
     sources = _pairs("--in", options.inputs, [tensor.name for tensor in operator.inputs])
@@ -115,7 +116,7 @@ def _run_apart(
             row = {"status": "passed", "message": "\n".join(lines)}
         except (UserError, LaunchError, UnavailableError, OSError, MemoryError) as error:
             status = "refused" if isinstance(error, UserError) else "failed"
-            row = {"status": status, "message": str(error).removeprefix("opreg: ") or "out of memory"}
+            row = {"status": status, "message": error_text(error) or "out of memory"}
         channel.announce([{}])
         channel.finish(row)
 

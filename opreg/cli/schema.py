@@ -6,7 +6,7 @@ import argparse
 import json
 import sys
 
-from opreg.plugin import Plugins
+from opreg.planning.plugins import Plugins
 from opreg.registry.published import published_schema
 from opreg.settings import Settings
 
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     plugins = Plugins(settings.root)
-    print(json.dumps(published_schema(plugins), indent=1))
+    print(json.dumps(published_schema(plugins.schemas()), indent=1))
     for problem in plugins.broken.values():
         print(problem._replace(warning=True), file=sys.stderr)
     return 0

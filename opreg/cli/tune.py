@@ -11,7 +11,7 @@ from opreg.errors import UserError
 from opreg.settings import Settings
 
 if TYPE_CHECKING:
-    from opreg.tune.search import Budget
+    from opreg.authoring.tune.search import Budget
 
 SUMMARY = "search an operator's legal tilings, and rank them per shape"
 
@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _budget(text: str) -> Budget:
-    from opreg.tune.search import Budget
+    from opreg.authoring.tune.search import Budget
 
     if not (parts := re.fullmatch(r"([0-9]{1,9})([smh]?)", text)):
         raise UserError(
@@ -40,14 +40,15 @@ def _budget(text: str) -> Budget:
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
-    from opreg.project import Project, one_operator
+    from opreg.authoring.tune.ranking import basis, rank
+    from opreg.authoring.tune.search import Search
+    from opreg.planning.project import Project, one_operator
     from opreg.results import align
-    from opreg.tune.ranking import basis, rank
-    from opreg.tune.search import Search
+    from opreg.scons.child import run_scons
 
     budget = _budget(options.budget)
     project = Project(one_operator(settings, options.name))
-    search = Search(project)
+    search = Search(project, run_scons)
     print(
         f"opreg: tuning {options.name}, target {project.toolchain.target}, SoC {search.soc.name}", flush=True
     )

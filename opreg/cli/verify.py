@@ -14,10 +14,11 @@ from opreg.errors import UserError, raise_errors
 from opreg.files import RESULTS
 from opreg.hardware import DEFAULT_SOCS
 from opreg.model import Operator
-from opreg.project import PACKAGE, Project
+from opreg.planning.project import Project
+from opreg.planning.selection import matches
 from opreg.registry.index import select_names
 from opreg.results import write_results
-from opreg.selection import matches
+from opreg.scons.child import SCONSTRUCT
 from opreg.settings import Settings
 from opreg.toolchain.discover import installed, prefixes
 from opreg.toolchain.environment import device_nodes
@@ -133,6 +134,6 @@ def _operators(settings: Settings) -> Iterator[Operator]:
 
 
 def _scons(settings: Settings, aliases: Sequence[str]) -> int:
-    script = [] if (settings.root / "SConstruct").exists() else ["-f", str(PACKAGE / "scons/SConstruct")]
+    script = [] if (settings.root / "SConstruct").exists() else ["-f", str(SCONSTRUCT)]
     argv = [sys.executable, "-m", "SCons", "-Q", "-k", *script, *aliases, *settings.arguments()]
     return subprocess.run(argv, cwd=settings.root, env=settings.environ, check=False).returncode

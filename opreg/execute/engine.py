@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from opreg.execute.cache import Cache
-from opreg.execute.depfile import parse_depfile
 from opreg.execute.executor import SIGNED_VARIABLES, Executor, LocalExecutor, explain_status
 from opreg.execute.record import Record, record_path
 from opreg.execute.signatures import Roots, Signatures
 from opreg.files import HEADERS, STATE, write_atomically
+from opreg.files.depfile import parse_depfile
 from opreg.plan import Step
 from opreg.settings import Settings
 

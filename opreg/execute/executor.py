@@ -7,10 +7,10 @@ import subprocess
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
 
 from opreg.execute.resident import Resident
 from opreg.plan import Step
+from opreg.tools import Executor as Executor, Finished as Finished
 
 # A step sees only these of the caller's variables, so that the others cannot change its output.
 SIGNED_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH")
@@ -26,27 +26,6 @@ _PASSED = (
     "XDG_CACHE_HOME",
 )
 _PASSED_PREFIXES = ("CCACHE_", "SCCACHE_", "DISTCC_")
-
-
-class Finished(NamedTuple):
-    """A command's exit status, negative for a signal, and all that it printed."""
-
-    status: int
-    log: str
-
-
-class Executor(Protocol):
-    """Runs compile steps. It is called from several threads."""
-
-    @property
-    def jobs(self) -> int | None:
-        """How many steps it can run at once, or None to go by this machine."""
-
-    def run(self, step: Step, root: Path) -> Finished:
-        """Run the step so that, on success, its outputs and depfile exist under `root`."""
-
-    def close(self) -> None:
-        """Called once, when the build ends."""
 
 
 def step_environment(environ: Mapping[str, str]) -> dict[str, str]:

@@ -1,30 +1,17 @@
 """Runs many commands of one Python script in one process, as starting it can take longer than its work.
 
-Each command's words arrive as a line of JSON, and its exit status goes back as a line.
+The script is started with `--serve` as its only argument. Each command's words reach it as a line of JSON,
+and its exit status comes back as a line.
 """
 
 from __future__ import annotations
 
 import contextlib
 import json
-import os
 import subprocess
-import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-
-def serve(main: Callable[[list[str]], int]) -> None:
-    """The script's side, when `--serve` is its only argument. `main` must keep nothing from one command to the next."""
-    with open(os.dup(0), "rb") as requests, open(os.dup(1), "wb", buffering=0) as replies:  # noqa: PTH123
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
-        for line in requests:
-            status = main(json.loads(line))
-            sys.stdout.flush()
-            sys.stderr.flush()
-            replies.write(b"%d\n" % status)
 
 
 class Resident:

@@ -16,8 +16,8 @@ from opreg.formula.rounding import error_scale
 from opreg.formula.types import Use, assign_types
 from opreg.hardware import DEFAULT_SOCS, DType
 from opreg.model import Operator
-from opreg.runtime.arrays import numpy_dtype, store
-from opreg.shapes import bind
+from opreg.values.arrays import numpy_dtype, store
+from opreg.values.shapes import bind
 
 Array = NDArray[Any]
 

@@ -21,11 +21,11 @@ from typing import Any
 from opreg.document import Document
 from opreg.errors import Location, Problem, UserError, raise_errors, suggest
 from opreg.expressions import Expression
+from opreg.files.text import lookalike
 from opreg.formula.extents import Extent
 from opreg.formula.graph import REDUCTIONS, Graph, Node
 from opreg.formula.signature import Signature
 from opreg.hardware import find_dtype, suggest_dtype
-from opreg.registry.text import lookalike
 
 MAX_LENGTH = 20_000
 MAX_TERMS = 2_000

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
-INCLUDE = FOLDER / "include"
+MODEL_INCLUDE = FOLDER / "include"
 
 
 class DriverError(Exception):

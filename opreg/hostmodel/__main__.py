@@ -31,7 +31,7 @@ def main(words: list[str]) -> int:
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
     if sys.argv[1:] == ["--serve"]:
-        from opreg.execute.resident import serve
+        from opreg.hostmodel.serving import serve
 
         serve(main)
     else:

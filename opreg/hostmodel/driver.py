@@ -11,8 +11,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from opreg.execute.depfile import parse_depfile
-from opreg.hostmodel import FOLDER, INCLUDE, DriverError
+from opreg.files.depfile import parse_depfile
+from opreg.hostmodel import FOLDER, MODEL_INCLUDE, DriverError
 from opreg.hostmodel.arguments import Command, Source
 from opreg.hostmodel.precompiled import Precompiled, Recipe, find_precompiled
 from opreg.hostmodel.unit import Staged, stage
@@ -151,7 +151,7 @@ class Driver:
             found = find_precompiled(recipe, self._command.options)
             if found and _attempt(self._argv(flags, [*words, *found.options(clang=clang), *source], output)):
                 return found
-        _run(self._argv(flags, [*words, "-include", str(INCLUDE / _PRELUDE), *source], output))
+        _run(self._argv(flags, [*words, "-include", str(MODEL_INCLUDE / _PRELUDE), *source], output))
         if found:  # the fault was not the unit's
             found.discard()
         return None
@@ -168,7 +168,7 @@ class Driver:
             f"-ffile-prefix-map={Path.cwd()}/=",
             *self._common_flags(),
             *self._command.options,
-            f"-I{INCLUDE}",
+            f"-I{MODEL_INCLUDE}",
             *flags,
             *words,
             *("-c", "-o", output),
@@ -234,7 +234,7 @@ def _merge_depfiles(parts: Sequence[Path], depfile: Path, staged: Staged, used: 
     paths = [staged.originals.get(path, path) for rule in rules for path in parse_depfile(rule)]
     if used:
         paths = [path for path in paths if not path.startswith(used.header)]
-        paths += [path for path in used.read if path.startswith(f"{INCLUDE}/")]
+        paths += [path for path in used.read if path.startswith(f"{MODEL_INCLUDE}/")]
     depfile.write_bytes(os.fsencode(f"{target}: " + " \\\n ".join(map(_escape, dict.fromkeys(paths))) + "\n"))
 
 

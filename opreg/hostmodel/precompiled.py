@@ -18,8 +18,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from opreg.execute.depfile import parse_depfile
-from opreg.hostmodel import INCLUDE
+from opreg.files.depfile import parse_depfile
+from opreg.hostmodel import MODEL_INCLUDE
 
 KEPT = 16  # sets of flags; each takes 12 MB with GCC
 _TICK = 20_000_000  # nanoseconds; a file's time can lag the clock by a scheduler tick
@@ -106,7 +106,7 @@ def _obtain(recipe: Recipe, options: Sequence[str]) -> Precompiled | None:
     programs = [shutil.which(word) for word in recipe.command if not word.startswith("-")]
     variables = [os.environ.get(name) for name in (*_FOLDER_VARIABLES, "COMPILER_PATH")]
     key = repr(
-        (recipe, options, str(INCLUDE), variables, programs, list(map(_status, filter(None, programs))))
+        (recipe, options, str(MODEL_INCLUDE), variables, programs, list(map(_status, filter(None, programs))))
     )
     base = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
     # The index holds the whole key, so two that share a folder only take turns.
@@ -149,7 +149,7 @@ def _make(folder: Path, key: str, recipe: Recipe, options: Sequence[str]) -> Pre
     header.write_text("".join(f"#include <{name}>\n" for name in recipe.headers), encoding="utf-8")
     began = time.time_ns()
     words = [*(["-Xclang", "-fno-pch-timestamp"] if recipe.clang else []), "-MD", "-MF", str(depfile)]
-    words += [f"-I{INCLUDE}", "-x", "c++-header", str(header), "-c", "-o", str(output)]
+    words += [f"-I{MODEL_INCLUDE}", "-x", "c++-header", str(header), "-c", "-o", str(output)]
     done = subprocess.run(
         [*recipe.command, *options, *recipe.flags, *words], capture_output=True, check=False
     )
@@ -158,7 +158,9 @@ def _make(folder: Path, key: str, recipe: Recipe, options: Sequence[str]) -> Pre
     listed = parse_depfile(os.fsdecode(depfile.read_bytes())) if depfile.exists() else []
     read = [path for path in listed if path != str(header)]
     # A folder's status tells of a new header, which could shadow another or answer a __has_include.
-    statuses = {path: _status(path) for path in (*read, str(INCLUDE), *(str(Path(p).parent) for p in read))}
+    statuses = {
+        path: _status(path) for path in (*read, str(MODEL_INCLUDE), *(str(Path(p).parent) for p in read))
+    }
     text = b" ".join(Path(path).read_bytes() for path in read)
     for path, status in statuses.items():
         tick = _TICK if status and status[0] % 10**9 else _COARSE_TICK

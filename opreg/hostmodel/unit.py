@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from opreg.hostmodel import INCLUDE, DriverError
+from opreg.hostmodel import MODEL_INCLUDE, DriverError
 from opreg.hostmodel.rewrite import CUBE, MIXED, VECTOR, Rewritten, Shape, rewrite
 
 _INCLUDE = r'(?m)^([ \t]*#[ \t]*include[ \t]*)(["<])([^">\n]+)[">]'
@@ -62,7 +62,7 @@ def _opening(source: _File) -> tuple[str, ...]:
     headers = []
     at = 0
     while match := re.compile(_OPENING).match(source.rewritten.text, at):
-        if (match[1], match[2]) in source.includes or not (INCLUDE / match[2]).is_file():
+        if (match[1], match[2]) in source.includes or not (MODEL_INCLUDE / match[2]).is_file():
             break
         headers.append(match[2])
         at = match.end()

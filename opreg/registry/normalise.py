@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from opreg.document import Document, KeyPath, Place
+from opreg.files.strict_yaml import resolve_scalar
 from opreg.hardware import find_dtype
-from opreg.registry.loader import resolve_scalar
 
 _TRUTH = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 _TYPE_NAMES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}

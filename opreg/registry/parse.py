@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from opreg.expressions import Expression
 from opreg.hardware import find_dtype, suggest_dtype
 from opreg.model import Attr, Defaults, Operator, Profile, Shape, Tensor, attr_type
 from opreg.registry.variants import expand_variants
-from opreg.runtime.attrs import attr_value
+from opreg.values.attrs import attr_value
 
 _QUOTE = 'YAML splits a [...] list at every comma: quote an expression that holds one, as "ceil_div(v, 32)"'
 
@@ -76,8 +76,35 @@ def parse_leniently(name: str, document: Document, defaults: Defaults) -> tuple[
         defaults.shape_rule,
         tuple(defaults.archs),
         defaults.cube,
+        description=data.get("description", ""),
+        formula=data.get("formula"),
+        ranks=tuple(data.get("ranks", ())),
+        reference=data.get("reference"),
+        data=data.get("data"),
+        cases=tuple(data.get("cases", ())),
+        case_columns=data.get("case_columns", {}),
+        generate=data.get("generate", 0),
+        tolerance=data.get("tolerance"),
+        baseline=data.get("baseline"),
+        defines=_defines(data.get("defines", ())),
+        includes=tuple(data.get("includes", ())),
+        libraries=tuple(data.get("libraries", ())),
+        require_reasons=data.get("require_reasons", {}),
+        parsed=defaults.parsed,
     )
     return operator, parser.problems
+
+
+def _defines(written: Sequence[str] | Mapping[str, Any]) -> tuple[str, ...]:
+    if not isinstance(written, Mapping):
+        return tuple(written)
+    words = []
+    for name, value in written.items():
+        if value is None:
+            words.append(name)
+        else:
+            words.append(f"{name}={int(value) if isinstance(value, bool) else value}")
+    return tuple(words)
 
 
 class _Parser:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from opreg.hardware import DTYPES
-from opreg.plugin import Plugins
 from opreg.registry.normalise import declared_types
 from opreg.registry.schema import compose
 
@@ -13,9 +13,8 @@ _MAPS = ("properties", "patternProperties", "$defs")
 _SCHEMAS = ("items", "additionalProperties", "anyOf", "oneOf")
 
 
-def published_schema(plugins: Plugins) -> dict[str, Any]:
-    """A file meets the branch that its `backend` names."""
-    backends = {name: schema for name, each in plugins.working.items() if (schema := each.schema())}
+def published_schema(backends: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """`backends` holds the schema of each. A file meets the branch that its `backend` names."""
     core = compose({})
     common = {key: _lenient(rule) for key, rule in core["properties"].items() if key != "profiles"}
     common["backend"] |= {"enum": sorted(backends)}

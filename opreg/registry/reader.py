@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, Protocol
 
 from opreg.document import Document
-from opreg.errors import Location, Problem, UserError, raise_errors, suggest
+from opreg.errors import Location, Problem, UserError, nearest, raise_errors, suggest
+from opreg.files.strict_yaml import read_document
 from opreg.formula import formula_defaults
 from opreg.model import Defaults, Operator
-from opreg.plugin import Plugins
 from opreg.registry.index import find_file
-from opreg.registry.loader import read_document
 from opreg.registry.parse import parse_leniently, with_defaults
 from opreg.registry.rules import check_rules
 from opreg.registry.schema import Validator
@@ -18,10 +19,27 @@ from opreg.registry.schema import Validator
 FORMAT = 1
 
 
+class Backend(Protocol):
+    """What reading a file asks of its backend."""
+
+    def schema(self) -> Mapping[str, Mapping[str, Any]]: ...
+
+    def defaults(self, document: Document) -> Defaults | None: ...
+
+
+class Backends(Protocol):
+    """The backends that a file can name."""
+
+    @property
+    def names(self) -> list[str]: ...
+
+    def backend(self, name: str) -> Backend: ...
+
+
 class Registry:
     """Reads the operators of one project."""
 
-    def __init__(self, root: Path, plugins: Plugins) -> None:
+    def __init__(self, root: Path, plugins: Backends) -> None:
         self._root = root
         self._plugins = plugins
         self._validators: dict[str, Validator] = {}
@@ -58,7 +76,7 @@ class Registry:
         known = self._plugins.names
         if "backend" not in document.data:
             for key in document.data:
-                if suggest(key, ["backend"]).startswith("did you mean"):
+                if nearest(key, ["backend"]):
                     raise UserError(
                         f'unknown key "{key}"', document.locate(key, key=True), 'did you mean "backend"?'
                     )

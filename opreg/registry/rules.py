@@ -12,7 +12,7 @@ from opreg.expressions import Expression
 from opreg.hardware import SOCS
 from opreg.model import BUILT_IN_VALUES, Operator
 from opreg.registry.schema import NAME_RULE
-from opreg.shapes import solving_order
+from opreg.values.shapes import solving_order
 
 # A case holds attrs and dimensions beside its own keys.
 _CASE_KEYS = ("name", "dtype", "shapes")

@@ -14,8 +14,8 @@ import yaml
 
 from opreg.document import Document, KeyPath
 from opreg.errors import Problem, suggest
+from opreg.files.strict_yaml import load_document
 from opreg.hardware import DTYPES, suggest_dtype
-from opreg.registry.loader import load_document
 from opreg.registry.normalise import declared_types, json_type, normalise
 
 MAX_PROBLEMS = 100

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from opreg.errors import UserError, suggest
-from opreg.manifest import Manifest
+from opreg.errors import UserError, error_text, suggest
 from opreg.model import Operator, Variant
-from opreg.runtime.arrays import Array, numpy_dtype
-from opreg.runtime.attrs import complete_attrs
 from opreg.runtime.launcher import Call, Launcher
-from opreg.shapes import bind
+from opreg.runtime.manifest import Manifest
+from opreg.values.arrays import Array, numpy_dtype
+from opreg.values.attrs import complete_attrs
+from opreg.values.shapes import bind
 
 Shapes = Mapping[str, Sequence[int] | None]
 
@@ -98,7 +99,7 @@ def run_arrays(
 
 def has_ranks(operator: Operator) -> bool:
     """Whether its arrays have a leading rank axis."""
-    return bool(operator.document.data.get("ranks"))
+    return bool(operator.ranks)
 
 
 def _split_ranks(operator: Operator, shapes: Shapes) -> tuple[int, Shapes]:
@@ -113,3 +114,13 @@ def _split_ranks(operator: Operator, shapes: Shapes) -> tuple[int, Shapes]:
             remedy=f"here they are {found}",
         )
     return next(iter(counts.values())), {name: shape[1:] for name, shape in given.items()}
+
+
+@contextlib.contextmanager
+def python_errors() -> Iterator[None]:
+    """A refused call, as the exception that Python's callers expect."""
+    try:
+        yield
+    except UserError as error:
+        kind = TypeError if isinstance(error, DTypeError) else ValueError
+        raise kind(error_text(error)) from None

@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from opreg.errors import UserError
-from opreg.manifest import Manifest
 from opreg.model import Tensor
-from opreg.runtime.arrays import Array
-from opreg.runtime.calling import DTypeError, run_arrays
+from opreg.runtime.calling import python_errors, run_arrays
 from opreg.runtime.launcher import Launcher, open_launcher
+from opreg.runtime.manifest import Manifest
 from opreg.runtime.signature import LAST_AXIS, NORMALIZED_SHAPE, signature
+from opreg.values.arrays import Array
 
 # Launchers keep a stream, and the host model keeps one set of cores.
 _ONE_AT_A_TIME = threading.Lock()
@@ -131,16 +130,6 @@ class Function:
         for name in outputs.keys() & inputs.keys():
             inputs[name][...] = outputs[name]
         return [given[name] if name in self._inputs else outputs[name] for name in self._outputs]
-
-
-@contextlib.contextmanager
-def python_errors() -> Iterator[None]:
-    """A refused call, as the exception that Python's callers expect."""
-    try:
-        yield
-    except UserError as error:
-        kind = TypeError if isinstance(error, DTypeError) else ValueError
-        raise kind(str(error).removeprefix("opreg: ")) from None
 
 
 @contextlib.contextmanager

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from opreg.errors import UserError
-from opreg.manifest import Manifest
 from opreg.model import Variant
 from opreg.runtime.acl import Acl
-from opreg.runtime.arrays import Array, bits
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.library import DeviceTensor, Library
-from opreg.shapes import Binding
+from opreg.runtime.manifest import Manifest
+from opreg.values.arrays import Array, bits
+from opreg.values.shapes import Binding
 
 # A device reports no write past the end of a tensor, so a checked call puts these bytes there.
 _GUARD = np.full(512, 0xC3, np.uint8)

@@ -8,10 +8,10 @@ from ctypes import POINTER, c_char, c_char_p, c_double, c_int32, c_int64, c_uint
 from typing import Any, NamedTuple
 
 from opreg.errors import UserError
-from opreg.manifest import Manifest
 from opreg.model import Attr
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.loading import load_library
+from opreg.runtime.manifest import Manifest
 
 _OK, _REFUSED = 0, 1
 _Allocate = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_uint64)

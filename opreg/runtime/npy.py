@@ -12,10 +12,10 @@ import numpy as np
 
 from opreg.errors import UserError
 from opreg.hardware import DType
-from opreg.manifest import Manifest
 from opreg.model import Variant
-from opreg.runtime.arrays import Array, is_native, numpy_dtype, store
 from opreg.runtime.calling import dtype_error
+from opreg.runtime.manifest import Manifest
+from opreg.values.arrays import Array, is_native, numpy_dtype, store
 
 _SAVE = "save one array with numpy.save"
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from opreg.errors import UserError, suggest
-from opreg.manifest import Manifest
 from opreg.runtime.acl import Acl
-from opreg.runtime.function import Function, python_errors
+from opreg.runtime.calling import python_errors
+from opreg.runtime.function import Function
+from opreg.runtime.manifest import Manifest
 
 CONTENTS = "manifest.json"
 

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 
 from opreg.errors import UserError
-from opreg.manifest import Manifest
 from opreg.runtime.acl import Acl
 from opreg.runtime.calling import has_ranks, matching_variants, plan_call
 from opreg.runtime.errors import UnavailableError
 from opreg.runtime.launcher import device_tensors, library_refusal, require_soc
 from opreg.runtime.library import Library
+from opreg.runtime.manifest import Manifest
 
 # ACL_FORMAT_NCHW, ND and NCDHW: those whose memory is what the strides say.
 _PLAIN_FORMATS = (0, 2, 30)

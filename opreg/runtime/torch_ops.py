@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from opreg.hardware import DType
-from opreg.manifest import Manifest
 from opreg.model import Attr, Operator, Tensor
-from opreg.runtime.arrays import Array, numpy_dtype
-from opreg.runtime.attrs import complete_attrs
-from opreg.runtime.calling import check_names, has_ranks, matching_variants, plan_call
-from opreg.runtime.function import python_errors
+from opreg.runtime.calling import check_names, has_ranks, matching_variants, plan_call, python_errors
+from opreg.runtime.manifest import Manifest
 from opreg.runtime.torch_npu import NpuLauncher
-from opreg.shapes import given_values, leading_groups, solving_order
+from opreg.values.arrays import Array, numpy_dtype
+from opreg.values.attrs import complete_attrs
+from opreg.values.shapes import given_values, leading_groups, solving_order
 
 if TYPE_CHECKING:
     from opreg.runtime.function import Function

@@ -5,23 +5,22 @@ from __future__ import annotations
 import gc
 import os
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 import SCons.SConsign
 import SCons.Script
 
-from opreg.errors import UserError, escape_unprintable, raise_errors, suggest
+from opreg.building.goals import ALIASES, DEPTH
+from opreg.building.lock import lock_project
+from opreg.building.notes import announce
+from opreg.building.stamps import Stamps
+from opreg.errors import UserError, escape_unprintable, nearest, raise_errors, suggest
 from opreg.files import RESULTS, STATE
+from opreg.planning.selection import unmatched
 from opreg.registry.index import all_names, select_names
-from opreg.scons.lock import lock_project
-from opreg.scons.stamps import Stamps
-from opreg.selection import unmatched
 from opreg.settings import Settings, read_settings
-
-ALIASES = ("smoke", "build", "precision", "perf", "test", "compile_commands", "design", "wheel")
-DEPTH = {"smoke": 1, "precision": 2, "test": 2, "perf": 3}  # how many of the checks each alias runs
 
 
 def declare(own_settings: Collection[str]) -> None:
@@ -95,22 +94,17 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
 def _refuse_misspelt_aliases(root: Path, targets: Sequence[str]) -> None:
     """The SConstruct may declare a target of its own later, so this holds only where it never spells the word."""
     for target in targets:
-        is_operator = target not in ALIASES and target in all_names(root)
-        remedy = f"an operator is chosen by op={target}" if is_operator else suggest(target, ALIASES)
-        if target in ALIASES or remedy.startswith("choose from"):
+        if target in ALIASES:
+            continue
+        if target in all_names(root):
+            remedy = f"an operator is chosen by op={target}"
+        elif nearest(target, ALIASES):
+            remedy = suggest(target, ALIASES)
+        else:
             continue
         scripts = [file.read_text(errors="replace") for file in root.glob("[Ss][Cc]onstruct*")]
         if target.isidentifier() and not any(target in text or "SConscript" in text for text in scripts):
             raise UserError(f'unknown alias "{target}"', remedy=remedy)
-
-
-def announce(notes: Sequence[Mapping[str, Any]]) -> None:
-    """Print the build's first line, then the warnings and skips of its operators."""
-    socs = list(dict.fromkeys(each["soc"] for each in notes if each["soc"])) or [notes[0]["default_soc"]]
-    print(notes[0]["banner"].replace("{soc}", " and ".join(socs)), flush=True)
-    for each in notes:
-        for line in each["remarks"]:
-            print(line, file=sys.stderr)
 
 
 def _remove_orphans(settings: Settings, names: Sequence[str]) -> None:

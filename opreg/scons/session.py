@@ -13,23 +13,25 @@ from typing import Any
 
 import SCons.Script
 
-from opreg import products, results
+from opreg import results
+from opreg.building.display import Display
+from opreg.building.goals import DEPTH
+from opreg.building.jobs import Jobs
+from opreg.building.notes import announce
+from opreg.building.stamps import Stamps, WatchedEnviron
+from opreg.building.watched import Watcher
 from opreg.errors import Problem, UserError, raise_errors
+from opreg.execute.capacity import default_jobs
 from opreg.execute.engine import Engine
 from opreg.execute.executor import SIGNED_VARIABLES, Executor
 from opreg.execute.inventory import COMMON, Inventory
-from opreg.execute.jobs import default_jobs
 from opreg.files import RESULTS, STATE, write_atomically
 from opreg.hardware import DEFAULT_SOCS
+from opreg.outputs import products
 from opreg.plan import CHECKS, Plan
-from opreg.project import Planned, Project
-from opreg.scons.display import Display
-from opreg.scons.entry import DEPTH, announce
-from opreg.scons.jobs import Jobs
+from opreg.planning.project import Planned, Project
+from opreg.planning.selection import unmatched
 from opreg.scons.nodes import Graph
-from opreg.scons.stamps import Stamps, WatchedEnviron
-from opreg.scons.watched import Watcher
-from opreg.selection import unmatched
 from opreg.settings import Settings
 
 
@@ -82,9 +84,9 @@ class Session:
         offered: Executor | None = self._project.plugins.hook.opreg_executor(settings=self._settings)
         if offered or not self._settings.executor or self._dry:
             return offered
-        from opreg.cluster import DaskExecutor
+        from opreg.execute.cluster import DaskExecutor
 
-        return DaskExecutor(self._project)
+        return DaskExecutor(self._project, Project)
 
     def _notes(self, planned: Planned) -> dict[str, Any]:
         """What a later build must print and know about this operator without planning it."""

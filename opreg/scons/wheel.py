@@ -10,9 +10,10 @@ import SCons.Script
 
 from opreg.errors import UserError
 from opreg.files import STATE
+from opreg.outputs.wheel import build_wheel
+from opreg.scons.child import run_scons
 from opreg.scons.nodes import Graph
 from opreg.settings import Settings
-from opreg.wheel import build_wheel
 
 
 def declare_wheel(env: Any, settings: Settings, goals: Sequence[str]) -> None:
@@ -21,7 +22,11 @@ def declare_wheel(env: Any, settings: Settings, goals: Sequence[str]) -> None:
         others = [goal for goal in goals if goal != "wheel"]
         try:
             build_wheel(
-                settings, others, jobs if jobs > 1 else None, bool(SCons.Script.GetOption("keep_going"))
+                settings,
+                run_scons,
+                others,
+                jobs if jobs > 1 else None,
+                bool(SCons.Script.GetOption("keep_going")),
             )
         except UserError as error:
             print(error, file=sys.stderr)

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from opreg.errors import UnsupportedError, UserError
 from opreg.hardware import Soc, find_soc
-from opreg.hostmodel import FOLDER, INCLUDE
+from opreg.hostmodel import FOLDER, MODEL_INCLUDE
 from opreg.hostmodel.arguments import CANN_LIBRARIES
 from opreg.hostmodel.driver import COMMON_FLAGS, PREFIX_MAP
 from opreg.plan import Flags, Step
@@ -165,7 +165,7 @@ class HostToolchain:
         """Compile one of the model's own sources. The user's flags stay out, so that all projects share it."""
         name = source.relative_to(FOLDER)
         output = f"build/host/model/{name.with_suffix('.o')}"
-        search = (str(INCLUDE), str(FOLDER / "src"))
+        search = (str(MODEL_INCLUDE), str(FOLDER / "src"))
         argv = [*self.compiler, *COMMON_FLAGS, *_LIBRARY_FLAGS, PREFIX_MAP, *(f"-I{each}" for each in search)]
         return Step(
             f"compile the host model's {name.as_posix().removeprefix('src/')}",
@@ -198,7 +198,7 @@ class HostToolchain:
             tuple(argv),
             inputs=(source, *(str(FOLDER / name) for name in _DRIVER)),
             outputs=(output,),
-            search=(*flags.includes, str(INCLUDE)),
+            search=(*flags.includes, str(MODEL_INCLUDE)),
             depfile=depfile,
             identity=self._clang_identity if flags.clang else self.identity,
             cost=1.0 if device else 0.5,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opreg.errors import UserError
+from opreg.execute.profiler import profiler_folders
 from opreg.toolchain.releases import RELEASES, Release, release_for
 from opreg.toolchain.version import Version, read_version, version_files
 
@@ -36,7 +37,6 @@ _ASCENDC_HEADERS = ("{A}/asc/include", "asc/include", "compiler/tikcpp/tikcfw", 
 _LIBRARIES = ("lib64", "{A}/lib64")
 _LINK_STUBS = ("{A}/devlib", "devlib")
 _PLATFORM_CONFIG = ("{A}/data/platform_config", "compiler/data/platform_config", "data/platform_config")
-_PROFILERS = ("tools/profiler/bin", "bin", "{A}/bin")
 _INCLUDES = (
     *_ACL_HEADERS,
     "include/experiment/runtime",
@@ -120,10 +120,6 @@ class Toolkit(NamedTuple):
         return next(iter(self.folders(_PLATFORM_CONFIG)), None)
 
 
-def find_profiler(root: Path) -> Path | None:
-    return _find(_paths(root, host_machine(), _PROFILERS), "msprof")
-
-
 def host_machine() -> str:
     return os.uname().machine
 
@@ -138,7 +134,7 @@ def probed_places(root: Path, machine: str) -> list[Path]:
     folders = _INCLUDES + _CCE_INCLUDES + _FURTHER_ROOTS + _LIBRARIES + _LINK_STUBS + _PLATFORM_CONFIG
     compilers = [folder / "bisheng" for folder in _paths(root, machine, _COMPILERS)]
     versions = [path for path, _ in version_files(root, machine)]
-    return [root, *_paths(root, machine, folders + _PROFILERS), *compilers, *versions]
+    return [root, *_paths(root, machine, folders), *profiler_folders(root, machine), *compilers, *versions]
 
 
 def open_toolkit(root: Path, machine: str) -> Toolkit:

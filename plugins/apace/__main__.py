@@ -7,17 +7,24 @@ import contextlib
 import sys
 from pathlib import Path
 
-from opreg.checks.case import Case
-from opreg.checks.selection import Refused, Selection
-from opreg.checks.subject import Subject
-from opreg.checks.trial import Trial, make_call
-from opreg.cli import guarded, run_command
+from opreg.backend import (
+    Case,
+    LaunchError,
+    Manifest,
+    Project,
+    Refused,
+    Selection,
+    Subject,
+    Trial,
+    UnavailableError,
+    guarded,
+    make_call,
+    one_operator,
+    open_launcher,
+    run_command,
+    store,
+)
 from opreg.errors import UserError
-from opreg.manifest import Manifest
-from opreg.project import Project, one_operator
-from opreg.runtime.arrays import store
-from opreg.runtime.errors import LaunchError, UnavailableError
-from opreg.runtime.launcher import open_launcher
 from opreg.settings import Settings
 
 from .files import GOLDEN, RESULT, Files

@@ -6,8 +6,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from opreg.checks.case import EXTRAS, rank_counts
-from opreg.checks.subject import Subject
+from opreg.backend import EXTRAS, Subject
 
 from .kinds import KINDS, WINDOW_PREFIX
 
@@ -54,7 +53,7 @@ _LARGE = Size("large", 300, 5000, 128, tile_count=1, signed=True)
 
 
 def cases(subject: Subject, purpose: str) -> Iterator[dict[str, Any]]:
-    counts = rank_counts(subject.operator)
+    counts = subject.operator.ranks
     if purpose == "generated":
         yield from _drawn(subject, counts)
         return

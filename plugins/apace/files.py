@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from opreg.checks.case import Case
+from opreg.backend import Array, Case, numpy_dtype
 from opreg.errors import UserError
 from opreg.model import Variant
-from opreg.runtime.arrays import Array, numpy_dtype
 
 GOLDEN = "output/{rank}/cpu_output.bin"
 RESULT = "output/{rank}/npu_out.bin"

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from opreg.backend import changed_tensors, foreign_names
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors, suggest
 from opreg.model import Defaults
-from opreg.registry.fixed import changed_tensors, foreign_names
 
 from .kinds import KINDS, MAX_RANKS, WINDOW_MIB, WINDOW_PREFIX, Kind
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import posixpath
 from typing import NamedTuple
 
+from opreg.backend import COMMON_HEADERS
 from opreg.errors import UserError
 from opreg.hookspecs import Context
-from opreg.toolchain.toolkit import COMMON_HEADERS
 
 _IN_CHECKOUT = "mc2/common/op_kernel"
 _LAYERS = ("core", "block")

@@ -7,10 +7,10 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from opreg.backend import on_host_model
 from opreg.errors import UnsupportedError
 from opreg.hookspecs import Context
 from opreg.plan import Flags, Step
-from opreg.toolchain.fixture import on_host_model
 
 STANDIN = Path(__file__).with_name("standin")
 

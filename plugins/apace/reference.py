@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from opreg.checks.references import ROUNDING, Expected
+from opreg.backend import ROUNDING, Array, Expected
 from opreg.model import Operator
-from opreg.runtime.arrays import Array
 
 from .keys import tiling_options
 

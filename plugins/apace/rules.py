@@ -6,12 +6,10 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from opreg.backend import HEADERS, blank_comments_and_strings, locate_offset, walk, walk_files
 from opreg.errors import Location, Problem, suggest
-from opreg.files import HEADERS, walk, walk_files
 from opreg.hookspecs import Context
-from opreg.hostmodel.rewrite import blank_comments_and_strings
 from opreg.model import Operator
-from opreg.registry.text import locate_offset
 
 from .kinds import KINDS, MAX_RANKS
 
@@ -75,7 +73,7 @@ def _types(operator: Operator) -> Iterator[Problem]:
 
 def _ranks(operator: Operator, context: Context) -> Iterator[Problem]:
     soc = context.soc
-    for index, count in enumerate(operator.document.data["ranks"]):
+    for index, count in enumerate(operator.ranks):
         if count > MAX_RANKS:
             remedy = f"apace serves at most {MAX_RANKS}"
         elif count > soc.cube_cores:

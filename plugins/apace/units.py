@@ -5,12 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from opreg.backend import on_host_model
 from opreg.errors import UnsupportedError
 from opreg.expressions import Expression
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 from opreg.plan import Flags, Unit
-from opreg.toolchain.fixture import on_host_model
 
 from .keys import tiling_options, window_mib
 from .kinds import KINDS

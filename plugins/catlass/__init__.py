@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from opreg.backend import HARNESS
 from opreg.document import Document
 from opreg.errors import Problem
 from opreg.hookspecs import Context, hookimpl
-from opreg.matmul import HARNESS
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Harness, Unit
 

@@ -7,11 +7,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from opreg import matmul
+from opreg.backend import changed_tensors, foreign_names, signature
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors, suggest
 from opreg.model import Defaults
-from opreg.registry.fixed import changed_tensors, foreign_names
 
 from .records import ARCH_TAGS, Policy, catalogue
 
@@ -125,7 +124,7 @@ def defaults(document: Document) -> Defaults:
     if kind not in KINDS:
         message = f'unknown kind "{kind}"' if kind else 'this backend needs the key "kind"'
         raise UserError(message, document.locate("kind"), suggest(kind or "", KINDS))
-    base = matmul.signature(
+    base = signature(
         document, transpose_a=data.get("transpose_a", False), transpose_b=data.get("transpose_b", False)
     )
     keys = _quantised(base.keys) if kind == "quant_matmul" else base.keys

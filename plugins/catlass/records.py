@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from opreg.registry.loader import load_document
+from opreg.backend import load_document
 
 ARCH_TAGS = {2201: "AtlasA2", 3510: "Ascend950"}
 

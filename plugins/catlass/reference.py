@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from opreg.checks.references import Expected
+from opreg.backend import Expected, operands
 from opreg.hardware import DType
-from opreg.matmul.reference import operands
 from opreg.model import Operator
 
 

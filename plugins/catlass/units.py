@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from opreg.backend import on_host_model, under_fixture
 from opreg.errors import UnsupportedError
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 from opreg.plan import Flags, Unit
-from opreg.toolchain.fixture import on_host_model, under_fixture
 
 from .assembly import Assembly, assemble, parse
 from .budget import uses

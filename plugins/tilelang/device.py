@@ -8,15 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from opreg import abi
-from opreg.abi.names import cpp_expression, cpp_name
+from opreg.backend import ABI_INCLUDE, cpp_expression, cpp_name, under_fixture
 from opreg.errors import UnsupportedError
 from opreg.expressions import Expression
 from opreg.hardware import MAX_BLOCKS
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 from opreg.plan import Flags, Step, Unit
-from opreg.toolchain.fixture import under_fixture
 
 from . import handwritten, installs
 from .dialect import platform
@@ -232,7 +230,7 @@ class DeviceBuild:
             folders.append(
                 Path(self.context.settings.environ.get("TL_TEMPLATE_PATH") or self.install.beside("src"))
             )
-        includes = (str(abi.INCLUDE), *(str(folder) for folder in folders if folder.is_dir()))
+        includes = (str(ABI_INCLUDE), *(str(folder) for folder in folders if folder.is_dir()))
         flags = Flags(defines=_DEFINES, includes=includes, options=_OPTIONS, cores=("cube", "vector"))
         for request in self.requests:
             stem, label = f"{self.folder}/{request['symbol']}", request["symbol"].removeprefix("tl_")

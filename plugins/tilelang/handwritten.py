@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from opreg.backend import check_expression
 from opreg.document import Document, KeyPath
 from opreg.errors import Location, Problem, UserError, raise_errors, suggest
 from opreg.expressions import Expression
 from opreg.hardware import find_dtype, suggest_dtype
 from opreg.model import Operator, Variant
-from opreg.registry.rules import check_expression
 
 
 def dtype_names(variant: Variant) -> dict[str, str]:

@@ -9,12 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from opreg.backend import Array, Call, Launcher, LaunchError, Manifest
 from opreg.errors import UserError
 from opreg.expressions import Expression
-from opreg.manifest import Manifest
-from opreg.runtime.arrays import Array
-from opreg.runtime.errors import LaunchError
-from opreg.runtime.launcher import Call, Launcher
 
 from .generate.text import identifier
 from .handwritten import dtype_names

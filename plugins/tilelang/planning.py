@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from opreg import matmul
+from opreg.backend import HARNESS
 from opreg.document import Document
 from opreg.errors import Problem, UserError, suggest
 from opreg.hookspecs import Context
@@ -16,8 +16,7 @@ from opreg.plan import Harness, Step, Unit
 
 from . import device, handwritten
 from .dialect import platform
-from .generate import mainline, make_script
-from .generate import matmul as generated_matmul
+from .generate import mainline, make_script, matmul as generated_matmul
 from .generate.script import TEMPLATES, option, script_name
 
 
@@ -107,8 +106,8 @@ def tilings(operator: Operator, context: Context) -> list[dict[str, Any]]:
 
 
 def checks(operator: Operator, context: Context) -> Harness:
-    harness = matmul.HARNESS if operator.kind else Harness()
-    if operator.kind and "formula" in operator.document.data:
+    harness = HARNESS if operator.kind else Harness()
+    if operator.kind and operator.formula is not None:
         harness = replace(harness, reference=f"{__package__}.reference:fused")
     if context.toolchain.target != "host":
         return harness

@@ -8,13 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from opreg.checks.references import ROUNDING, Expected
-from opreg.formula import formula_defaults
-from opreg.formula.reference import evaluate, magnitudes
+from opreg.backend import (
+    ROUNDING,
+    Expected,
+    evaluate,
+    formula_defaults,
+    magnitudes,
+    operands,
+    parse_operator,
+    with_defaults,
+)
 from opreg.hardware import DType
-from opreg.matmul.reference import operands
 from opreg.model import Defaults, Operator
-from opreg.registry.parse import parse_operator, with_defaults
 
 from .generate.epilogue import PRODUCT, epilogue, epilogue_dtypes
 

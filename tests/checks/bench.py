@@ -5,18 +5,18 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from opreg.checks.case_selection import Selection
 from opreg.checks.runner import Runner
-from opreg.checks.selection import Selection
 from opreg.checks.subject import Subject
 from opreg.document import Document
 from opreg.formula import formula_defaults
 from opreg.hardware import DEFAULT_SOCS
-from opreg.manifest import Manifest
 from opreg.model import Defaults
 from opreg.plan import Harness
 from opreg.registry.parse import parse_operator, with_defaults
-from opreg.runtime.arrays import store
 from opreg.runtime.launcher import Launcher
+from opreg.runtime.manifest import Manifest
+from opreg.values.arrays import store
 
 SOC = DEFAULT_SOCS[0]
 FACTS = {"tile_length": 256, "cores": 4}

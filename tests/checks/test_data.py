@@ -1,14 +1,13 @@
 import numpy as np
 import pytest
 from checks.bench import SOC, failures, run, statuses, subject, write
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 
 from opreg.checks.case import resolve
 from opreg.checks.data import make_inputs
 from opreg.errors import UserError
 from opreg.hardware import DTYPES
-from opreg.runtime.arrays import widen
+from opreg.values.arrays import widen
 
 GATHER = """
 inputs: {x: {shape: [n]}, index: {shape: [m], dtype: int32%s}}

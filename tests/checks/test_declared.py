@@ -3,8 +3,7 @@ import sys
 
 import pytest
 from checks.bench import SOC, operator, write
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from opreg.checks import table
 from opreg.checks.case import resolve

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from opreg import abi
 from opreg.checks.perf_device.saved import compare
 from opreg.errors import UserError
+from opreg.planning import abi
 from opreg.toolchain.fixture.layout import write_layout
 from opreg.toolchain.toolkit import FIXTURE_MARK, host_machine
 from opreg.toolchain.version import Version
@@ -60,7 +60,7 @@ def perf(make_project):
     for name, text in FILES.items():
         project.write(name, text).chmod(0o755)
     source, library = Path(__file__).with_name("mock_npu.cpp"), root / "lib64/libascendcl.so"
-    subprocess.run(["g++", "-shared", "-fPIC", f"-I{abi.INCLUDE}", source, "-o", library], check=True)
+    subprocess.run(["g++", "-shared", "-fPIC", f"-I{abi.ABI_INCLUDE}", source, "-o", library], check=True)
     project.environ |= {"PYTHONPATH": str(project.root / "site"), "LD_LIBRARY_PATH": "/from/caller"}
     project.environ["PATH"] += f":{project.root}/bin"
 

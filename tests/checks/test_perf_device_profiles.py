@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from opreg.checks.perf_device.launches import REPEATS, WARM_UP
 from opreg.checks.perf_device.msprof import ProfilerError, per_call

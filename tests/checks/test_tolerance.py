@@ -8,7 +8,7 @@ from checks.bench import failures, run, statuses, write
 
 from opreg.checks.tolerance import choose_rule, judge, marker
 from opreg.hardware import DTYPES
-from opreg.runtime.arrays import store
+from opreg.values.arrays import store
 
 F16, F32, INT8 = DTYPES["float16"], DTYPES["float32"], DTYPES["int8"]
 ACOSH = """

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from opreg.cli import main
-from opreg.registry.loader import load_document
+from opreg.files.strict_yaml import load_document
 
 REPOSITORY = Path(__file__).parents[2]
 SQUARE = "backend: ascendc\nformula: y = x * x\ndtypes: [fp16, fp32]\n"

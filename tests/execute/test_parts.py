@@ -1,12 +1,11 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from opreg.execute.depfile import format_depfile, parse_depfile
+from opreg.execute.capacity import default_jobs
 from opreg.execute.executor import Finished, explain_status
-from opreg.execute.jobs import default_jobs
 from opreg.execute.signatures import Roots
 from opreg.execute.sources import gather_sources
+from opreg.files.depfile import format_depfile, parse_depfile
 from opreg.plan import Step
 
 GIB = 1 << 30

@@ -13,7 +13,7 @@ from opreg.plan import Step
 
 SCRIPT = """\
 import os, subprocess, sys
-from opreg.execute.resident import serve
+from opreg.hostmodel.serving import serve
 
 def main(words):
     print("version 1", end=" ", flush=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from opreg.hardware import DTYPES
-from opreg.plugin import Plugins
+from opreg.planning.plugins import Plugins
 from opreg.registry.reader import Registry
 
 UNIT = 2.0**-24

@@ -4,7 +4,7 @@ from formula.formulas import block, read
 from opreg.errors import UserError
 from opreg.formula import formula_defaults
 from opreg.hardware import DEFAULT_SOCS
-from opreg.shapes import bind
+from opreg.values.shapes import bind
 
 
 def operator_of(folder, inputs, formula, more=""):

@@ -1,7 +1,6 @@
 import pytest
 from formula.formulas import block, read
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from opreg.errors import UserError
 

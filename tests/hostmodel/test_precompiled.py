@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from opreg.execute.depfile import parse_depfile
+from opreg.files.depfile import parse_depfile
 from opreg.hardware import DEFAULT_SOCS
 from opreg.hostmodel import FOLDER
 from opreg.hostmodel.precompiled import KEPT

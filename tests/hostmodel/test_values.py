@@ -3,8 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 NONE, RINT, FLOOR, CEIL, ROUND, TRUNC, ODD = range(7)
 RANDOM = np.random.default_rng(0)

@@ -8,11 +8,11 @@ import pytest
 from opreg.checks.subject import Subject
 from opreg.document import Document
 from opreg.hardware import DEFAULT_SOCS
-from opreg.manifest import Manifest
 from opreg.matmul import HARNESS, signature
 from opreg.matmul.cases import cases
 from opreg.matmul.reference import product
 from opreg.registry.parse import parse_operator, with_defaults
+from opreg.runtime.manifest import Manifest
 
 PROFILES = {"exact": {"when": "k == 777"}, "aligned": {"when": "n % 48 == 0 and k <= 2048"}, "rest": {}}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from opreg.errors import UserError
-from opreg.project import Project
+from opreg.planning.project import Project
 from opreg.settings import Settings
 from opreg.testing import ScratchProject
 

@@ -1,12 +1,11 @@
 import textwrap
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from jsonschema import Draft202012Validator
 
 from opreg.errors import UserError
-from opreg.plugin import Plugins
+from opreg.planning.plugins import Plugins
 from opreg.registry.index import select_names
 from opreg.registry.reader import Registry
 from opreg.registry.schema import compose

@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from opreg.project import build_operator
+from opreg.scons.child import build_operator
 from opreg.settings import Settings
 from opreg.testing import ScratchProject
 

@@ -7,13 +7,13 @@ import sys
 
 import pytest
 
-from opreg.wheel.contents import _build_files
+from opreg.outputs.wheel.contents import _build_files
 
 PRELUDE = """
 import ctypes, sys
 from pathlib import Path
 import numpy as np
-from opreg.manifest import Manifest
+from opreg.runtime.manifest import Manifest
 from opreg.runtime.calling import run_arrays
 from opreg.runtime.errors import LaunchError
 from opreg.runtime.launcher import open_launcher

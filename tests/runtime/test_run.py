@@ -31,7 +31,7 @@ def run(built, manifests, tmp_path, monkeypatch, capfd):
         )
 
     monkeypatch.chdir(built.root)
-    monkeypatch.setattr("opreg.project.build_operator", build)
+    monkeypatch.setattr("opreg.scons.child.build_operator", build)
 
     def call(x, *words, out="y=" + str(tmp_path / "y.npy")):
         path = tmp_path / "x.npy"
@@ -77,7 +77,7 @@ def test_dtype_rounds_first_and_bfloat16_comes_back_as_float32(run, tmp_path, ki
 
 def test_the_toolkits_environment_reaches_the_process_that_runs(run, tmp_path, manifests, monkeypatch):
     manifest = replace(manifests("bump"), environment={"LD_DEBUG": "libs"})
-    monkeypatch.setattr("opreg.project.build_operator", lambda settings, name: manifest)
+    monkeypatch.setattr("opreg.scons.child.build_operator", lambda settings, name: manifest)
     status, output = run(X)
     assert status == 0
     assert "calling init" in output

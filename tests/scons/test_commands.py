@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 import pytest
 from toys import TOY, compiler, products, ran
 
-from opreg.project import PACKAGE, build_operator
+from opreg.planning.project import PACKAGE
+from opreg.scons.child import build_operator
 from opreg.settings import Settings
 
 

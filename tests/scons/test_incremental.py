@@ -169,7 +169,8 @@ def test_a_changed_archive_links_again(built, flags):
 
 def test_the_second_build_of_an_ascend_c_operator_plans_nothing(project):
     project.write(
-        "SConstruct", "import sys, opreg\nopreg.build()\nprint('planned:', 'opreg.planner' in sys.modules)"
+        "SConstruct",
+        "import sys, opreg\nopreg.build()\nprint('planned:', 'opreg.planning.planner' in sys.modules)",
     )
     project.write("registry/square.yaml", "backend: ascendc\nformula: y = x * x\ndtypes: float32")
     assert "planned: True" in project.scons("build", "target=host").stdout

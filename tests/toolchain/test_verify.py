@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from opreg.errors import UserError
-from opreg.project import Project
+from opreg.planning.project import Project
 from opreg.settings import Settings
 from opreg.toolchain.discover import candidates
 from opreg.toolchain.toolkit import host_machine

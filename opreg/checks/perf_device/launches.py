@@ -8,8 +8,8 @@ from ctypes import byref, c_float, c_int32, c_size_t, c_void_p
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from opreg.runtime.arrays import Array
     from opreg.runtime.launcher import AclLauncher, Call
+    from opreg.values.arrays import Array
 
 WARM_UP = 5
 REPEATS = 20

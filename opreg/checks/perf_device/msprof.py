@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING
 from opreg.checks.perf_device.launches import REPEATS, WARM_UP, cold_launches
 from opreg.checks.perf_device.profiles import Task, mean_pipes, read_profile
 from opreg.errors import UserError
+from opreg.execute.profiler import find_profiler
 from opreg.runtime.devices import physical_devices
 from opreg.runtime.launcher import AclLauncher
-from opreg.toolchain.toolkit import find_profiler
 
 if TYPE_CHECKING:
-    from opreg.manifest import Manifest
-    from opreg.runtime.arrays import Array
     from opreg.runtime.launcher import Call
+    from opreg.runtime.manifest import Manifest
+    from opreg.values.arrays import Array
 
 
 class ProfilerError(Exception):

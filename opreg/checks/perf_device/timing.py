@@ -15,8 +15,8 @@ from opreg.checks.perf_device.msprof import ProfilerError, profiler, time_with_m
 from opreg.runtime.errors import LaunchError, UnavailableError
 
 if TYPE_CHECKING:
-    from opreg.runtime.arrays import Array
     from opreg.runtime.launcher import AclLauncher, Call
+    from opreg.values.arrays import Array
 
 
 def measure(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from opreg.errors import UnsupportedError, UserError
+from opreg.execute.profiler import find_profiler
 from opreg.hardware import DEFAULT_SOCS
 from opreg.plan import Flags
 from opreg.settings import Settings
@@ -16,7 +17,7 @@ from opreg.toolchain.cann import CannToolchain
 from opreg.toolchain.discover import candidates, prefixes
 from opreg.toolchain.environment import DEVICES, device_nodes, toolkit_around
 from opreg.toolchain.select import select_toolchain
-from opreg.toolchain.toolkit import COMMON_HEADERS, Toolkit, find_profiler
+from opreg.toolchain.toolkit import COMMON_HEADERS, Toolkit
 
 _REINSTALL = "install the whole Ascend-cann-toolkit package again"
 

@@ -20,8 +20,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from opreg.manifest import Manifest
-from opreg.runtime.errors import LaunchError, UnavailableError
+from opreg.backend import LaunchError, Manifest, UnavailableError
 
 from .commands import RANK_VARIABLES
 from .wire import HELLO, HOST, Job, read, receive, send

@@ -12,14 +12,21 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from opreg.checks.perf_device.msprof import profiler
-from opreg.manifest import Manifest
-from opreg.runtime.acl import Acl
-from opreg.runtime.arrays import Array, bits
-from opreg.runtime.devices import claim_devices, physical_devices
-from opreg.runtime.errors import LaunchError, UnavailableError
-from opreg.runtime.launcher import Call, Launcher, library_refusal
-from opreg.runtime.library import Library
+from opreg.backend import (
+    Acl,
+    Array,
+    Call,
+    Launcher,
+    LaunchError,
+    Library,
+    Manifest,
+    UnavailableError,
+    bits,
+    claim_devices,
+    library_refusal,
+    physical_devices,
+    profiler,
+)
 
 from . import timing
 from .commands import commands

@@ -7,11 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from opreg.checks.perf_device.msprof import profiled_command
-from opreg.checks.perf_device.profiles import Task, read_profile
+from opreg.backend import LaunchError, Manifest, Task, profiled_command, read_profile
 from opreg.errors import UserError
-from opreg.manifest import Manifest
-from opreg.runtime.errors import LaunchError
 
 from .commands import commands
 

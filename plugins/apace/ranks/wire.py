@@ -8,8 +8,7 @@ import struct
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from opreg.manifest import Manifest
-from opreg.runtime.arrays import Array
+from opreg.backend import Array, Manifest
 
 HOST = "127.0.0.1"
 # A rank's first words: the job's secret and its number. Nothing is unpickled before the secret has matched.

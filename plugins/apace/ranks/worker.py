@@ -14,12 +14,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from opreg.errors import UserError
-from opreg.manifest import Manifest
-from opreg.runtime.arrays import Array
-from opreg.runtime.errors import LaunchError, UnavailableError
-from opreg.runtime.launcher import AclLauncher, Call
-from opreg.runtime.loading import load_library
+from opreg.backend import AclLauncher, Array, Call, LaunchError, Manifest, UnavailableError, load_library
+from opreg.errors import UserError, error_text
 
 from .commands import RANK_VARIABLES
 from .wire import HELLO, HOST, Inputs, Job, receive, send
@@ -59,7 +55,7 @@ class Rank:
         return outputs, self._launcher.counts()
 
     def time(self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> list[float]:
-        from opreg.checks.perf_device.launches import time_with_events
+        from opreg.backend import time_with_events
 
         return time_with_events(self._launcher, call, inputs, outputs)
 
@@ -107,7 +103,7 @@ def main(job_file: str, given: str = "") -> None:
         except UnavailableError as error:
             answer = "unavailable", str(error)
         except (LaunchError, UserError) as error:
-            answer = "failed", str(error).removeprefix("opreg: ")
+            answer = "failed", error_text(error)
         ctypes.CDLL(None).fflush(None)
         send(launcher, answer)
 

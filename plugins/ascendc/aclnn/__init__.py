@@ -7,15 +7,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from opreg.abi.names import cpp_expression, cpp_name
+from opreg.backend import check_expression, cpp_expression, cpp_name, operator_flags
 from opreg.document import KeyPath
 from opreg.errors import Problem, UnsupportedError, UserError, raise_errors, suggest
 from opreg.expressions import Expression
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 from opreg.plan import Flags, Harness, Unit
-from opreg.planner import operator_flags
-from opreg.registry.rules import check_expression
 
 from ..kernel.sources import read_code, split_list
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from opreg.backend import parse_formula
 from opreg.errors import Problem, UnsupportedError, UserError
-from opreg.formula import parse_formula
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 from opreg.plan import Flags, Unit

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from opreg.formula.graph import Level
+from opreg.backend import Level
 from opreg.hardware import Soc
 
 from .kernels import Kernel, Transfer

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
-from opreg.formula.extents import ONE
-from opreg.formula.schedule import overwritten_early
+from opreg.backend import ONE, overwritten_early
 
 from .casts import storage_type
 from .designs import Design

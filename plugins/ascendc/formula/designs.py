@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
+from opreg.backend import ONE, Formula, Node, Program, lower
 from opreg.errors import UnsupportedError, UserError
-from opreg.formula import Formula
-from opreg.formula.extents import ONE
-from opreg.formula.graph import Node
-from opreg.formula.lower import Program, lower
 from opreg.hardware import Soc
 from opreg.model import Operator, Variant
 

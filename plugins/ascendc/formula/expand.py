@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from opreg.formula.extents import ONE
-from opreg.formula.fold import Builder
-from opreg.formula.graph import REDUCTIONS, Level, Node
-from opreg.formula.lower import Program
+from opreg.backend import ONE, REDUCTIONS, Builder, Level, Node, Program
 
 # Below this, five terms of Lambert's continued fraction for tanh are within 2**-27 of it.
 _TANH_SPLIT = 0.75

@@ -14,10 +14,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from opreg.formula.extents import ONE
-from opreg.formula.graph import REDUCTIONS, Level, Node
-from opreg.formula.lower import COMBINE, Program, Store, Window, identity
-from opreg.formula.schedule import Sweep, sweeps
+from opreg.backend import (
+    COMBINE,
+    ONE,
+    REDUCTIONS,
+    Level,
+    Node,
+    Program,
+    Store,
+    Sweep,
+    Window,
+    identity,
+    sweeps,
+)
 from opreg.hardware import DType
 from opreg.model import Operator
 

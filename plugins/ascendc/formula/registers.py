@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from opreg.formula.graph import Level
+from opreg.backend import Level
 
 # The conditions on scalars, in C++, that must all hold for a step to run.
 Guard = tuple[str, ...]

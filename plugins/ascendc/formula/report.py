@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from opreg.formula.schedule import overwritten_early
+from opreg.backend import overwritten_early
 
 from .casts import route
 from .designs import Design

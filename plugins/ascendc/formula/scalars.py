@@ -7,12 +7,8 @@ import struct
 from itertools import count
 from typing import NamedTuple
 
-from opreg.abi.names import cpp_expression, cpp_name
+from opreg.backend import LAST_AXIS, Extent, Node, Program, cpp_expression, cpp_name, integer_range, ordered
 from opreg.expressions import cpp_string
-from opreg.formula.extents import LAST_AXIS, Extent
-from opreg.formula.graph import Node, ordered
-from opreg.formula.lower import Program
-from opreg.formula.types import integer_range
 
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from opreg.formula.extents import ONE
-from opreg.formula.graph import COMPARISONS, LOGIC, REDUCTIONS, Level, Node, ordered
-from opreg.formula.lower import COMBINE
-from opreg.formula.types import integer_range
+from opreg.backend import COMBINE, COMPARISONS, LOGIC, ONE, REDUCTIONS, Level, Node, integer_range, ordered
 from opreg.hardware import DType
 
 from .casts import SCALAR_ONLY, round_mode, route, storage_type

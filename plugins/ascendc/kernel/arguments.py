@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from opreg.backend import check_expression
 from opreg.document import KeyPath
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
 from opreg.hardware import MAX_BLOCKS, SOCS, Soc
-from opreg.registry.rules import check_expression
 
 from .declarations import Parameter, core_count, waits_for_other_cores
 from .spec import Kernel

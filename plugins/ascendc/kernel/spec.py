@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from opreg.backend import operator_flags
 from opreg.document import KeyPath
 from opreg.errors import Problem, UserError, suggest
 from opreg.hardware import find_dtype
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
-from opreg.planner import operator_flags
 
 from .declarations import Core, Declaration, core_kind, find_kernels
 from .sources import read_code, resolve, unreadable

@@ -6,7 +6,7 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from opreg.checks.subject import Subject
+from opreg.backend import Subject
 
 from .limits import TILE, WINDOW_BYTES
 

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from opreg.checks.references import Expected
+from opreg.backend import Array, Expected
 from opreg.model import Operator
-from opreg.runtime.arrays import Array
 
 from .shapes import Attrs, Side, pooling_sides
 

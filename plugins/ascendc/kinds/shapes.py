@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from opreg.errors import UserError
 from opreg.model import Operator
-from opreg.shapes import Extents
 
 from .limits import MAX_POOLED, MAX_SORTED
 
+Extents = tuple[int, ...]
 Shapes = Mapping[str, Extents]
 Attrs = Mapping[str, Any]
 

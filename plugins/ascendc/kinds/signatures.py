@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from opreg.backend import changed_tensors, foreign_names
 from opreg.errors import Problem
 from opreg.model import Operator
-from opreg.registry.fixed import changed_tensors, foreign_names
 
 FLOATS = ("float32", "float16", "bfloat16")
 _ANY_BITS = (*FLOATS, "int16", "uint16", "int32", "uint32")

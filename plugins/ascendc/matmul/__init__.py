@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from opreg.backend import HARNESS
 from opreg.errors import Problem, UserError
 from opreg.hookspecs import Context
-from opreg.matmul import HARNESS
 from opreg.model import Operator, Variant
 from opreg.plan import Harness
 

@@ -4,14 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from opreg.checks.case import has_dtype, resolve
-from opreg.checks.declared import declared_cases
+from opreg.backend import (
+    HUGE,
+    Gate,
+    Probes,
+    Values,
+    check_expression,
+    choose,
+    declared_cases,
+    has_dtype,
+    holds,
+    resolve,
+    rivals,
+)
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
 from opreg.hookspecs import Context
-from opreg.matmul.profiles import HUGE, Gate, Probes, Values, choose, holds, rivals
 from opreg.model import Operator, Variant
-from opreg.registry.rules import check_expression
 
 from .config import Matmul, matmuls
 
@@ -47,7 +56,7 @@ def dispatch_problems(operator: Operator, context: Context) -> Iterator[Problem]
 def _unreachable(operator: Operator, context: Context, gates: Sequence[Gate]) -> Iterator[Problem]:
     for index, gate in enumerate(gates):
         name = gate.variant.profile.name
-        if name == operator.document.data.get("baseline"):
+        if name == operator.baseline:
             continue
         probes = Probes(operator, context.soc, [c for each in gates[: index + 1] for c in each.conditions])
         taken = [values for values in probes if gate.takes(values)]

@@ -6,14 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from opreg.backend import changed_tensors, foreign_names, signature
 from opreg.document import Document
 from opreg.errors import Problem
 from opreg.hardware import system_workspace
 from opreg.hookspecs import Context
-from opreg.matmul import signature
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Unit
-from opreg.registry.fixed import changed_tensors, foreign_names
 
 from .config import Matmul, Triple, matmuls, round_up
 from .dispatch import limits

@@ -16,7 +16,7 @@ def make_script(operator: Operator, variant: Variant, soc: Soc) -> Script:
     """Raises UserError, with the sum that failed, if the variant does not fit the chip."""
     if operator.kind:
         return MatmulScript(operator, variant, soc)
-    if "formula" not in operator.document.data:
+    if operator.formula is None:
         place = operator.document.locate("profiles", variant.profile.name, key=True)
         raise UserError(
             f'profile "{variant.profile.name}" has no kernel', place, "give it one, or add a formula"

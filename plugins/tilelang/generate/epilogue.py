@@ -7,11 +7,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from opreg.backend import ONE, REDUCTIONS, Extent, formula_defaults, ordered, parse_formula
 from opreg.document import Document
 from opreg.errors import raise_errors
-from opreg.formula import formula_defaults, parse_formula
-from opreg.formula.extents import ONE, Extent
-from opreg.formula.graph import REDUCTIONS, ordered
 from opreg.hardware import DTYPES, DType
 
 PRODUCT = "product"

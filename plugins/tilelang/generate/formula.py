@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from opreg.backend import Program, lower, parse_formula
 from opreg.errors import Problem, UserError, raise_errors
-from opreg.formula import parse_formula
-from opreg.formula.lower import Program, lower
 from opreg.hardware import Soc
 from opreg.model import Operator, Variant
 

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from opreg.formula.extents import LAST_AXIS, ONE, ZERO, Extent
-from opreg.formula.graph import Node
-from opreg.formula.lower import Program, Window
-from opreg.formula.types import integer_range
+from opreg.backend import LAST_AXIS, ONE, ZERO, Extent, Node, Program, Window, integer_range
 from opreg.hardware import DType
 
 from .interface import Interface

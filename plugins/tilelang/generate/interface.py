@@ -11,15 +11,21 @@ import itertools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from opreg.abi.names import cpp_expression, cpp_name
+from opreg.backend import (
+    LAST_AXIS,
+    ONE,
+    Extent,
+    Node,
+    Program,
+    cpp_expression,
+    cpp_name,
+    leading_groups,
+    overwritten_early,
+    solving_order,
+)
 from opreg.expressions import Expression
-from opreg.formula.extents import LAST_AXIS, ONE, Extent
-from opreg.formula.graph import Node
-from opreg.formula.lower import Program
-from opreg.formula.schedule import overwritten_early
 from opreg.hardware import DType, Soc
 from opreg.model import Operator, Tensor
-from opreg.shapes import leading_groups, solving_order
 
 from .text import identifier, python
 

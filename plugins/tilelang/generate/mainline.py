@@ -9,11 +9,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from opreg.formula.extents import ONE, ZERO
-from opreg.formula.graph import Level, Node, ordered
-from opreg.formula.lower import COMBINE, Program, Store, identity
-from opreg.formula.schedule import Sweep, sweeps
-from opreg.formula.types import integer_range
+from opreg.backend import (
+    COMBINE,
+    ONE,
+    ZERO,
+    Level,
+    Node,
+    Program,
+    Store,
+    Sweep,
+    identity,
+    integer_range,
+    ordered,
+    sweeps,
+)
 from opreg.hardware import DType
 
 from .epilogue import PRODUCT

@@ -7,16 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from opreg import matmul
-from opreg.abi.names import cpp_name
+from opreg.backend import Extent, changed_tensors, cpp_name, foreign_names, lower, parse_formula, signature
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors
-from opreg.formula import parse_formula
-from opreg.formula.extents import Extent
-from opreg.formula.lower import lower
 from opreg.hardware import MAX_BLOCKS, Soc
 from opreg.model import Defaults, Operator, Variant
-from opreg.registry.fixed import changed_tensors, foreign_names
 
 from ..dialect import AUTO_COMBINE, AUTO_SYNC, MEMORY_PLANNING, PASS_KEYS, capacities, staging_bytes
 from .buffers import LANES
@@ -41,7 +36,7 @@ _AXES = ("block_M", "block_N", "block_K")
 def defaults(document: Document) -> Defaults:
     """Raises UserError."""
     flags = {key: bool(document.data.get(key)) for key in ("transpose_a", "transpose_b", "bias")}
-    base = matmul.signature(document, **flags)
+    base = signature(document, **flags)
     if not (own := epilogue(document)):
         remedies = {"bias": "add `bias: true`"}
         changed = changed_tensors(document, base.keys, transposable=("a", "b"))

@@ -17,10 +17,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from opreg.formula.extents import ONE
-from opreg.formula.graph import COMPARISONS, REDUCTIONS, Level, Node
-from opreg.formula.lower import Program, Store, Window
-from opreg.formula.types import integer_range
+from opreg.backend import COMPARISONS, ONE, REDUCTIONS, Level, Node, Program, Store, Window, integer_range
 from opreg.hardware import DTYPES
 
 from .interface import Interface

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from opreg.backend import bind, given_values
 from opreg.errors import UserError
 from opreg.hardware import Soc
 from opreg.model import Attr, Operator, Tensor, Variant
-from opreg.shapes import bind, given_values
 
 from .interface import MAX_RUNS, Interface, View
 from .text import identifier, literal, mentions, needed, tidy

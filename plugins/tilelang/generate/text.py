@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from opreg.abi.names import cpp_name
+from opreg.backend import cpp_name
 from opreg.expressions import Expression
 
 WIDTH = 88

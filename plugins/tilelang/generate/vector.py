@@ -6,10 +6,21 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from typing import cast
 
-from opreg.formula.extents import ONE, ZERO, Extent
-from opreg.formula.graph import REDUCTIONS, Level, ordered
-from opreg.formula.lower import COMBINE, Program, Store, Window, identity
-from opreg.formula.schedule import Sweep, sweeps
+from opreg.backend import (
+    COMBINE,
+    ONE,
+    REDUCTIONS,
+    ZERO,
+    Extent,
+    Level,
+    Program,
+    Store,
+    Sweep,
+    Window,
+    identity,
+    ordered,
+    sweeps,
+)
 
 from .buffers import LANES, LINE, ROW, TILE, Buffers, Local
 from .interface import Interface, View

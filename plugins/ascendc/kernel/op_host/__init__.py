@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from opreg import hostmodel
+from opreg.backend import MODEL_INCLUDE, under_fixture
 from opreg.errors import UnsupportedError
 from opreg.hardware import MAX_BLOCKS
 from opreg.hookspecs import Context
 from opreg.plan import Flags, Unit
-from opreg.toolchain.fixture import under_fixture
 
 from ..arguments import ABSENT, parse_arguments
 from ..declarations import waits_for_other_cores
@@ -130,7 +129,7 @@ def _toolkit(context: Context) -> Path | None:
 def _cann_folders(context: Context, folders: Sequence[str]) -> tuple[str, ...]:
     """Those that exist of these folders, below each root of CANN's headers or of the host model's."""
     toolkit = _toolkit(context)
-    roots = [toolkit / each for each in _CANN_ROOTS] if toolkit else [hostmodel.INCLUDE]
+    roots = [toolkit / each for each in _CANN_ROOTS] if toolkit else [MODEL_INCLUDE]
     return tuple(str(root / each) for root in roots for each in folders if (root / each).is_dir())
 
 

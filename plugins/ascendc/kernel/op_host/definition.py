@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from opreg.abi.names import cpp_name
+from opreg.backend import cpp_name
 from opreg.errors import suggest
 from opreg.hardware import DType
 from opreg.model import Attr, Tensor

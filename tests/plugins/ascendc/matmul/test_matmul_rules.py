@@ -6,11 +6,10 @@ import re
 
 import pytest
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from opreg.errors import UserError
-from opreg.project import Project
+from opreg.planning.project import Project
 from opreg.settings import Settings
 from opreg.testing import ScratchProject
 

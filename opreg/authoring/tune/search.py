@@ -1,0 +1,156 @@
+"""Goes through an operator's tilings within a budget, and adds the winners to its file."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from opreg.authoring.tune.ranking import Entry
+from opreg.authoring.tune.trials import Tiling, Trials
+from opreg.authoring.tune.writing import add_profiles
+from opreg.checks.case import resolve, spec_from_text, spec_name
+from opreg.checks.declared import declared_cases
+from opreg.errors import UserError
+from opreg.execute.capacity import default_jobs
+from opreg.files import write_atomically
+from opreg.planning.project import Project, RunBuild
+from opreg.results import Row
+
+
+class Budget(NamedTuple):
+    """How many new tilings a run may measure, and after how many seconds it starts no more."""
+
+    tilings: float = math.inf
+    seconds: float = math.inf
+
+
+class Search:
+    def __init__(self, project: Project, run_build: RunBuild) -> None:
+        self._project = project
+        (plan,) = project.plans()
+        self.operator, self.soc = plan.operator, plan.soc
+        self._shapes = self._choose_shapes()
+        backend = project.plugins.backend(self.operator.backend)
+        offered = backend.tilings(self.operator, project.context(self.operator, self.soc))
+        if not offered:
+            remedy = "to compare tilings of your own, write each as a profile and run `scons perf`"
+            raise UserError(f"the backend offers no tilings for {self.operator.name}", remedy=remedy)
+        own = [Tiling(variant.profile.options, variant.profile.name) for variant in plan.variants]
+        distinct: dict[str, Tiling] = {}
+        for tiling in (*own, *map(Tiling, offered)):
+            distinct.setdefault(str(tiling), tiling)
+        self._tilings = list(distinct.values())
+        self._trials = Trials(project, self.operator, list(self._shapes.values()), run_build)
+
+    def _choose_shapes(self) -> dict[str, Mapping[str, Any]]:
+        """The one of `case=`, else the file's cases. With none, perf brings a large one."""
+        declared = {
+            spec_name(each.spec): each.spec
+            for each in declared_cases(self.operator, self._project.root)[0]
+            if not each.skip
+        }
+        wanted = self._project.settings.case
+        if not wanted or wanted in declared:
+            return {name: spec for name, spec in declared.items() if wanted in ("", name)}
+        spec = spec_from_text(self.operator, wanted, declared)
+        resolve(self.operator, self.soc, spec)
+        return {spec_name(spec): spec}
+
+    def run(self, budget: Budget, report: Callable[[str], None]) -> list[tuple[Tiling, list[Row]]]:
+        """Every measurement so far, those of earlier runs included. The file's own profiles cost no budget."""
+        started = time.monotonic()
+        if known := len(self._measured()):
+            report(f"resuming: {known} tiling(s) are already measured")
+        waiting = self._unmeasured(budget)
+        while time.monotonic() - started < budget.seconds and (
+            batch := list(itertools.islice(waiting, 2 * default_jobs()))
+        ):
+            self._trials.measure(batch)
+            for tiling in batch:
+                failures = [row for row in self._trials.rows(tiling) or () if row["status"] == "failed"]
+                verdict = (
+                    f"failed: {failures[0].get('message', '').partition(chr(10))[0]}"
+                    if failures
+                    else "passed"
+                )
+                report(f"[{self._tilings.index(tiling) + 1}/{len(self._tilings)}] {tiling}: {verdict}")
+        measured = self._measured()
+        if any(self._unmeasured(Budget())):
+            report("the budget is spent; the same command goes on from here")
+        return measured
+
+    def _measured(self) -> list[tuple[Tiling, list[Row]]]:
+        found = [(each, rows) for each in self._tilings if (rows := self._trials.rows(each)) is not None]
+        return [(each, list(filter(self._counts, rows))) for each, rows in found]
+
+    def _counts(self, row: Row) -> bool:
+        """The standard cases check every tiling, but perf's large one ranks them only for want of others."""
+        return row["status"] == "failed" or not self._shapes or row["case"] in self._shapes
+
+    def _unmeasured(self, budget: Budget) -> Iterator[Tiling]:
+        spent = 0
+        for tiling in self._tilings:
+            if spent >= budget.tilings and not tiling.profile:
+                return
+            if self._trials.rows(tiling) is None and self._trials.is_legal(tiling):
+                spent += not tiling.profile
+                yield tiling
+
+    def current(self, case: str, entries: list[Entry]) -> Entry | None:
+        """The entry of the profile that the file picks for the case."""
+        values = self._values(case)
+        for profile in self.operator.profiles:
+            entry = next((each for each in entries if each.tiling.options == profile.options), None)
+            if entry and not (values and profile.when and not profile.when.evaluate(values)):
+                return entry
+        return None
+
+    def write(self, winners: Mapping[str, Tiling]) -> list[str]:
+        """Add a profile for each tiling that won a case, and return their names. Raises UserError."""
+        taken = {profile.name for profile in self.operator.profiles}
+        names = (name for index in itertools.count(1) if (name := f"tuned_{index}") not in taken)
+        # A winner on perf's own shape stands for all shapes, unless the file tells shapes apart.
+        narrow = bool(self._shapes) or any(profile.when for profile in self.operator.profiles)
+        profiles = {}
+        for text, tiling in {str(each): each for each in winners.values()}.items():
+            cases = [
+                case for case, each in winners.items() if str(each) == text and narrow and self._values(case)
+            ]
+            when = " or ".join(dict.fromkeys(map(self._condition, cases)))
+            profiles[next(names)] = str(Tiling({**({"when": when} if when else {}), **tiling.options}))
+        root, file = self._project.root, self.operator.document.file
+        before = (root / file).read_bytes()
+        # Writing `profiles` ends the implied one, which the other shapes still need.
+        implied = (
+            self.operator.profiles if self._shapes and not self.operator.document.has("profiles") else ()
+        )
+        add_profiles(root, file, profiles | {each.name: str(Tiling(each.options)) for each in implied})
+        try:
+            Project(self._project.settings).plans()
+        except UserError as error:
+            write_atomically((root / file).resolve(), before)
+            lines = "\n".join(f"{name}: {keys}" for name, keys in profiles.items())
+            raise UserError(
+                f"{file} is unchanged, as these profiles would break it", remedy=f"{lines}\n{error}"
+            ) from None
+        return list(profiles)
+
+    def _values(self, case: str) -> Mapping[str, Any]:
+        """Those of perf's own case are read from its name. Empty if that spells no sizes, as "fixed"."""
+        try:
+            spec = self._shapes[case] if case in self._shapes else spec_from_text(self.operator, case, ())
+        except UserError:
+            return {}
+        return resolve(self.operator, self.soc, spec).binding.values
+
+    def _condition(self, case: str) -> str:
+        values = self._values(case)
+        first = self.operator.inputs[0]
+        names = [
+            *self.operator.dimensions,
+            *[f"numel({first.name})"] * (not first.shape or first.shape.batch),
+        ]
+        return " and ".join(f"{name} == {values[name]}" for name in names)

@@ -1,0 +1,36 @@
+"""Adds profiles to a registry file by inserting lines, so that its comments and layout stay."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from opreg.files import write_atomically
+from opreg.files.strict_yaml import MAX_BYTES, load_document
+from opreg.files.text import encoding_of, read_text
+
+
+def add_profiles(root: Path, file: str, profiles: Mapping[str, str]) -> None:
+    """Each value is a map in YAML's flow style. They go first, so that they are chosen first."""
+    path = (root / file).resolve()
+    raw = path.read_bytes()
+    encoding = encoding_of(raw, file)
+    document = load_document(root, file)
+    lines = read_text(root, file, MAX_BYTES).split("\n")
+    entries = [f"{name}: {keys}" for name, keys in profiles.items()]
+    margin = " " * (document.locate(next(iter(document.data)), key=True).column - 1)
+    if "profiles" not in document.data:
+        end = max(index for index, line in enumerate(lines) if line.strip() not in ("", "...", "---")) + 1
+        lines[end:end] = [f"{margin}profiles:", *(f"{margin}  {entry}" for entry in entries)]
+    else:
+        key, value = document.locate("profiles", key=True), document.locate("profiles")
+        line = lines[value.line - 1]
+        if line[value.column - 1] == "{":
+            lines[value.line - 1] = f"{line[: value.column]}{', '.join(entries)}, {line[value.column :]}"
+        else:
+            first = document.locate("profiles", next(iter(document.data["profiles"])), key=True)
+            lines[key.line : key.line] = [" " * (first.column - 1) + entry for entry in entries]
+    newline = "\r\n" if "\r\n" in raw.decode(encoding) else "\n"
+    mode = path.stat().st_mode
+    write_atomically(path, newline.join(lines).encode(encoding))
+    path.chmod(mode)

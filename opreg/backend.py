@@ -1,0 +1,161 @@
+"""All that a plugin may import from opreg, beside the public data modules. docs/plugins.md describes each name.
+
+A name is imported when it is first used. So a build pays only for what its plugins use, and the names that need
+NumPy stay out of SCons.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from opreg.checks.case import EXTRAS as EXTRAS, Case as Case, has_dtype as has_dtype, resolve as resolve
+    from opreg.checks.case_selection import Refused as Refused, Selection as Selection
+    from opreg.checks.declared import declared_cases as declared_cases
+    from opreg.checks.perf_device.launches import time_with_events as time_with_events
+    from opreg.checks.perf_device.msprof import profiled_command as profiled_command, profiler as profiler
+    from opreg.checks.perf_device.profiles import Task as Task, read_profile as read_profile
+    from opreg.checks.references import ROUNDING as ROUNDING, Expected as Expected
+    from opreg.checks.subject import Subject as Subject
+    from opreg.checks.trial import Trial as Trial, make_call as make_call
+    from opreg.cli import guarded as guarded, run_command as run_command
+    from opreg.files import HEADERS as HEADERS, walk as walk, walk_files as walk_files
+    from opreg.files.strict_yaml import load_document as load_document
+    from opreg.files.text import locate_offset as locate_offset
+    from opreg.formula import (
+        Formula as Formula,
+        formula_defaults as formula_defaults,
+        parse_formula as parse_formula,
+    )
+    from opreg.formula.extents import LAST_AXIS as LAST_AXIS, ONE as ONE, ZERO as ZERO, Extent as Extent
+    from opreg.formula.fold import Builder as Builder
+    from opreg.formula.graph import (
+        COMPARISONS as COMPARISONS,
+        LOGIC as LOGIC,
+        REDUCTIONS as REDUCTIONS,
+        Level as Level,
+        Node as Node,
+        ordered as ordered,
+    )
+    from opreg.formula.lower import (
+        COMBINE as COMBINE,
+        Program as Program,
+        Store as Store,
+        Window as Window,
+        identity as identity,
+        lower as lower,
+    )
+    from opreg.formula.reference import evaluate as evaluate, magnitudes as magnitudes
+    from opreg.formula.schedule import (
+        Sweep as Sweep,
+        overwritten_early as overwritten_early,
+        sweeps as sweeps,
+    )
+    from opreg.formula.types import integer_range as integer_range
+    from opreg.hostmodel import MODEL_INCLUDE as MODEL_INCLUDE
+    from opreg.hostmodel.rewrite import blank_comments_and_strings as blank_comments_and_strings
+    from opreg.matmul import HARNESS as HARNESS, signature as signature
+    from opreg.matmul.profiles import (
+        HUGE as HUGE,
+        Gate as Gate,
+        Probes as Probes,
+        Values as Values,
+        choose as choose,
+        holds as holds,
+        rivals as rivals,
+    )
+    from opreg.matmul.reference import operands as operands
+    from opreg.planning.abi import ABI_INCLUDE as ABI_INCLUDE
+    from opreg.planning.abi.names import cpp_expression as cpp_expression, cpp_name as cpp_name
+    from opreg.planning.planner import operator_flags as operator_flags
+    from opreg.planning.project import Project as Project, one_operator as one_operator
+    from opreg.registry.fixed import changed_tensors as changed_tensors, foreign_names as foreign_names
+    from opreg.registry.parse import parse_operator as parse_operator, with_defaults as with_defaults
+    from opreg.registry.rules import check_expression as check_expression
+    from opreg.runtime.acl import Acl as Acl
+    from opreg.runtime.devices import claim_devices as claim_devices, physical_devices as physical_devices
+    from opreg.runtime.errors import LaunchError as LaunchError, UnavailableError as UnavailableError
+    from opreg.runtime.launcher import (
+        AclLauncher as AclLauncher,
+        Call as Call,
+        Launcher as Launcher,
+        library_refusal as library_refusal,
+        open_launcher as open_launcher,
+    )
+    from opreg.runtime.library import Library as Library
+    from opreg.runtime.loading import load_library as load_library
+    from opreg.runtime.manifest import Manifest as Manifest
+    from opreg.toolchain.fixture import on_host_model as on_host_model, under_fixture as under_fixture
+    from opreg.toolchain.toolkit import COMMON_HEADERS as COMMON_HEADERS
+    from opreg.tools import Executor as Executor, Finished as Finished, Toolchain as Toolchain
+    from opreg.values.arrays import Array as Array, bits as bits, numpy_dtype as numpy_dtype, store as store
+    from opreg.values.shapes import (
+        bind as bind,
+        given_values as given_values,
+        leading_groups as leading_groups,
+        solving_order as solving_order,
+    )
+
+_NAMES_BY_MODULE = {
+    "checks.case": ("Case", "EXTRAS", "has_dtype", "resolve"),
+    "checks.case_selection": ("Refused", "Selection"),
+    "checks.declared": ("declared_cases",),
+    "checks.perf_device.launches": ("time_with_events",),
+    "checks.perf_device.msprof": ("profiled_command", "profiler"),
+    "checks.perf_device.profiles": ("Task", "read_profile"),
+    "checks.references": ("ROUNDING", "Expected"),
+    "checks.subject": ("Subject",),
+    "checks.trial": ("Trial", "make_call"),
+    "cli": ("guarded", "run_command"),
+    "files": ("HEADERS", "walk", "walk_files"),
+    "files.strict_yaml": ("load_document",),
+    "files.text": ("locate_offset",),
+    "formula": ("Formula", "formula_defaults", "parse_formula"),
+    "formula.extents": ("LAST_AXIS", "ONE", "ZERO", "Extent"),
+    "formula.fold": ("Builder",),
+    "formula.graph": ("COMPARISONS", "LOGIC", "REDUCTIONS", "Level", "Node", "ordered"),
+    "formula.lower": ("COMBINE", "Program", "Store", "Window", "identity", "lower"),
+    "formula.reference": ("evaluate", "magnitudes"),
+    "formula.schedule": ("Sweep", "overwritten_early", "sweeps"),
+    "formula.types": ("integer_range",),
+    "hostmodel": ("MODEL_INCLUDE",),
+    "hostmodel.rewrite": ("blank_comments_and_strings",),
+    "matmul": ("HARNESS", "signature"),
+    "matmul.profiles": ("HUGE", "Gate", "Probes", "Values", "choose", "holds", "rivals"),
+    "matmul.reference": ("operands",),
+    "planning.abi": ("ABI_INCLUDE",),
+    "planning.abi.names": ("cpp_expression", "cpp_name"),
+    "planning.planner": ("operator_flags",),
+    "planning.project": ("Project", "one_operator"),
+    "registry.fixed": ("changed_tensors", "foreign_names"),
+    "registry.parse": ("parse_operator", "with_defaults"),
+    "registry.rules": ("check_expression",),
+    "runtime.acl": ("Acl",),
+    "runtime.devices": ("claim_devices", "physical_devices"),
+    "runtime.errors": ("LaunchError", "UnavailableError"),
+    "runtime.launcher": ("AclLauncher", "Call", "Launcher", "library_refusal", "open_launcher"),
+    "runtime.library": ("Library",),
+    "runtime.loading": ("load_library",),
+    "runtime.manifest": ("Manifest",),
+    "toolchain.fixture": ("on_host_model", "under_fixture"),
+    "toolchain.toolkit": ("COMMON_HEADERS",),
+    "tools": ("Executor", "Finished", "Toolchain"),
+    "values.arrays": ("Array", "bits", "numpy_dtype", "store"),
+    "values.shapes": ("bind", "given_values", "leading_groups", "solving_order"),
+}
+_HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+__all__ = sorted(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:  # a type checker would let any misspelt name through
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"opreg.{_HOMES[name]}"), name)

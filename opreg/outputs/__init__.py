@@ -1,0 +1,1 @@
+"""What users take from a build beside its libraries: design documents, the report and wheels."""

@@ -1,0 +1,54 @@
+"""manifest.json: all that a process needs to call and check a built operator, without its registry file."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from opreg.hardware import Soc
+from opreg.model import Operator, Variant
+from opreg.plan import Harness
+from opreg.runtime.resolved import operator_from_json, operator_to_json
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """A built operator. Its paths are relative to the project's root, which `load` is told."""
+
+    operator: Operator
+    target: str
+    release: str | None
+    soc: Soc
+    folder: str
+    library: str | None
+    acl: str  # the library that exports ACL
+    environment: Mapping[str, str]  # what a process needs in order to load it
+    facts: Mapping[str, Mapping[str, Any]]  # for each variant that was built
+    harness: Harness
+    baseline: str | None = None  # the manifest of the operator that `baseline` names; None for a profile
+    root: Path = Path()
+
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        """The variants that were built."""
+        return tuple(variant for variant in self.operator.variants if variant.name in self.facts)
+
+    def dumps(self) -> str:
+        record = {name: value for name, value in vars(self).items() if name != "root"}
+        record["operator"] = operator_to_json(self.operator)
+        record |= {"soc": self.soc._asdict(), "harness": asdict(self.harness)}
+        return json.dumps(record, indent=1) + "\n"
+
+    @classmethod
+    def load(cls, path: str | Path, root: Path) -> Manifest:
+        return cls.loads((root / path).read_text(encoding="utf-8"), root)
+
+    @classmethod
+    def loads(cls, text: str, root: Path) -> Manifest:
+        record = json.loads(text)
+        operator = operator_from_json(record.pop("operator"))
+        record |= {"soc": Soc(**record["soc"]), "harness": Harness(**record["harness"])}
+        return cls(operator=operator, root=root, **record)

@@ -1,0 +1,1 @@
+"""The values of a call: its attrs, its shapes and its arrays."""

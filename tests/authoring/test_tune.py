@@ -1,0 +1,120 @@
+import re
+
+import pytest
+
+from opreg.authoring.tune.ranking import rank
+from opreg.authoring.tune.trials import Tiling
+from opreg.authoring.tune.writing import add_profiles
+from opreg.files.strict_yaml import load_document
+
+POOR = {
+    "ascendc": """
+        backend: ascendc  # keep this comment
+        formula: y = x + 1
+        dtypes: float32
+        profiles:
+          poor: {tile_length: 32}
+        cases: [{n: 200000}]
+    """,
+    "catlass": """
+        backend: catlass  # keep this comment
+        kind: matmul
+        profiles:
+          poor: {l1_tile: [16, 16, 16]}
+        cases: [{m: 1024, n: 512, k: 64}]
+    """,
+    "tilelang": """
+        backend: tilelang  # keep this comment
+        kind: matmul
+        profiles:
+          poor: {block: [16, 64, 32]}
+        cases: [{m: 1024, n: 512, k: 64}]
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("backend", "when"),
+    [
+        ("ascendc", "numel(x) == 200000"),
+        *((each, "m == 1024 and k == 64 and n == 512") for each in ("catlass", "tilelang")),
+    ],
+)
+def test_it_improves_on_a_poor_profile(project, backend, when):
+    file = project.write("registry/op.yaml", POOR[backend])
+    before = file.read_text()
+    first = project.opreg("tune", "op", "--budget", "1").stdout
+    assert "which are not a time" in first
+    assert "the same command goes on from here" in first
+    assert float(re.search(r"^1 +\S+ +(\S+)", first, re.MULTILINE)[1]) < 0.7
+    assert file.read_text() == before
+    second = project.opreg("tune", "op", "--budget", "0", "--write").stdout
+    assert "resuming: 2 tiling(s) are already measured" in second
+    assert [line for line in file.read_text().splitlines() if "tuned_1" not in line] == before.splitlines()
+    profiles = load_document(project.root, "registry/op.yaml").data["profiles"]
+    assert list(profiles) == ["tuned_1", "poor"]
+    assert profiles["tuned_1"]["when"] == when
+
+
+def test_only_the_shape_asked_for_is_tuned_and_other_calls_keep_the_implied_profile(project):
+    project.write("registry/op.yaml", "backend: ascendc\nkind: matmul\n")
+    said = project.opreg("tune", "op", "case=m:256,n:512,k:1024", "--budget", "1", "--write").stdout
+    assert re.findall(r"^case (.*)", said, re.MULTILINE) == ["m:256,n:512,k:1024"]
+    profiles = load_document(project.root, "registry/op.yaml").data["profiles"]
+    assert profiles["tuned_1"]["when"] == "m == 256 and k == 1024 and n == 512"
+    assert profiles["default"] == {"matmuls": {"mm": {"single_core": [128, 256, 65535]}}}
+
+
+def test_a_winner_for_every_call_takes_the_place_of_the_implied_profile(project):
+    project.write("registry/op.yaml", "backend: ascendc\nkind: matmul\n")
+    project.opreg("tune", "op", "--budget", "1", "--write")
+    profiles = load_document(project.root, "registry/op.yaml").data["profiles"]
+    assert {name: list(keys) for name, keys in profiles.items()} == {"tuned_1": ["matmuls"]}
+
+
+def test_a_win_on_the_large_shape_leaves_other_calls_to_their_profiles(project):
+    profiles = "{few: {when: numel(x) < 100, tile_length: 128}, many: {tile_length: 256}}"
+    project.write(
+        "registry/op.yaml", f"backend: ascendc\nformula: y = x + 1\ndtypes: half\nprofiles: {profiles}"
+    )
+    said = project.opreg("tune", "op", "--budget", "1", "--write").stdout
+    assert re.findall(r"({.*}) \(in use\)", said) == ["{tile_length: 256}"]
+    written = load_document(project.root, "registry/op.yaml").data["profiles"]
+    assert written["tuned_1"]["when"] == "numel(x) == 2097152"
+
+
+def test_an_operator_of_one_fixed_shape_is_ranked(project):
+    project.write(
+        "registry/op.yaml", "backend: ascendc\ninputs: {x: {shape: [4, 64]}}\nformula: y = x\ndtypes: half"
+    )
+    assert re.search(r"case fixed\n.*\n.*\(in use\)", project.opreg("tune", "op", "--budget", "0").stdout)
+
+
+def row(status, microseconds=1):
+    return {"status": status, "case": "a", "metrics": {"microseconds": microseconds}}
+
+
+def test_a_fast_tiling_that_fails_a_check_or_misses_a_dtype_is_not_ranked():
+    slow, quick, wrong, partial = (Tiling({"tile_length": size}) for size in range(4))
+    measured = [
+        (slow, [row("passed", 5), row("passed", 5)]),
+        (quick, [row("passed", 2), row("passed", 6)]),
+        (wrong, [row("passed"), row("passed"), row("failed")]),
+        (partial, [row("passed"), row("skipped")]),
+    ]
+    assert rank(measured) == {"a": [(8, quick), (10, slow)]}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("a: 1  # 注释", "a: 1  # 注释\nprofiles:\n  new: {b: 2}"),
+        ("profiles: {old: {}}\n", "profiles: {new: {b: 2}, old: {}}\n"),
+        ("profiles:  # x\n    # y\n    old:\n", "profiles:  # x\n    new: {b: 2}\n    # y\n    old:\n"),
+    ],
+)
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("gbk", "\r\n")])
+def test_writing_keeps_the_file_as_it_was_saved(project, before, after, encoding, newline):
+    file = project.write("a.yaml", f"# 头\n{before}".replace("\n", newline).encode(encoding))
+    add_profiles(project.root, "a.yaml", {"new": "{b: 2}"})
+    assert file.read_bytes() == f"# 头\n{after}".replace("\n", newline).encode(encoding)

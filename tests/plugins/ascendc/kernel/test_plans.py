@@ -1,0 +1,278 @@
+"""What planning makes of a `kernel` key, and the mistakes that it finds before anything is compiled."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given, strategies as st
+
+from opreg.errors import UserError
+from opreg.planning.project import Project
+from opreg.settings import Settings
+from opreg.toolchain.fixture.layout import write_layout
+from opreg.toolchain.toolkit import FIXTURE_MARK, host_machine
+from opreg.toolchain.version import Version
+from opreg_plugins.ascendc.kernel.declarations import Parameter, find_kernels
+from opreg_plugins.ascendc.kernel.op_host.constants import Constants
+
+ROOT = Path(__file__).parents[4]
+TWICE = 'extern "C" __global__ __vector__ void twice(GM_ADDR x, GM_ADDR y, uint32_t n) {}\n'
+HEAD = "backend: ascendc\ninputs: {x: {shape: [n]}}\noutputs: {y: {shape: [n]}}\ndtypes: [float16, float32]\n"
+
+
+def plan(project, **settings):
+    return Project(Settings(project.root, os.environ, **{"target": "host", **settings})).plans()[0]
+
+
+def refusal(project, **settings):
+    with pytest.raises(UserError) as caught:
+        plan(project, **settings)
+    return str(caught.value)
+
+
+def write(project, keys, source=TWICE):
+    project.write("operators/k/kernel.asc", source)
+    project.write(
+        "registry/k.yaml", f"{HEAD}kernel:\n  " + "\n  ".join(keys.split("; ")) + "\nreference: numpy.abs\n"
+    )
+    return project
+
+
+def unit(project, **settings):
+    return next(
+        text for path, text in plan(project, **settings).files.items() if path.endswith("k_float32.asc")
+    )
+
+
+SOURCE, ARGS = "source: kernel.asc", "args: [x, y, n]"
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        (
+            "source: kernal.asc",
+            '6:11: operators/k/kernal.asc does not exist\n  paths start from operators/k/; did you mean "kernel.asc"?',
+        ),
+        ("source: operators/k/kernel.asc", 'did you mean "kernel.asc"?'),
+        ("entry: twice", "5:1: the kernel has no source"),
+        (
+            f"{SOURCE}; entry: twise",
+            '7:10: operators/k/kernel.asc defines no kernel "twise"\n  did you mean "twice"?',
+        ),
+        (f"{SOURCE}; entry: twice()", "is not the name of a kernel"),
+        (f"{SOURCE}; entry: twice<half>; {ARGS}", "twice is not a template"),
+        (f"{SOURCE}; entry: {{fp16: twice}}; {ARGS}", "7:10: there is no entry for float32"),
+        (f"{SOURCE}; entry: {{flaot16: twice}}", '7:11: unknown dtype "flaot16"\n  did you mean "float16"?'),
+        (SOURCE, "twice takes 3 arguments, but without `args` it is given 2: x, y"),
+        (f"{SOURCE}; args: [x, n, y]", '7:13: "n" is a number, but twice takes `GM_ADDR y` there'),
+        (f"{SOURCE}; args: [x, n, y]", '7:16: "y" is a tensor, but twice takes `uint32_t n` there'),
+        (f"{SOURCE}; args: [x, y, m]", '7:16: unknown name "m"'),
+        (f"{SOURCE}; args: [x, y, min(n, 8)]", "quote an expression that holds a comma"),
+        (f"{SOURCE}; args: [x, workspace, n]", "the workspace has no size"),
+        (f"{SOURCE}; {ARGS}; workspace: 64", "the kernel is not given its workspace"),
+        (f"{SOURCE}; {ARGS}; blocks: 0", "8:11: blocks is 0"),
+        (f"{SOURCE}; {ARGS}; blocks: 2 * cores", "80 blocks do not fit the 40 vector cores of Ascend910B3"),
+        (f"{SOURCE}; {ARGS}; block: 1", 'did you mean "blocks"?'),
+    ],
+)
+def test_a_mistake_is_located(project, keys, message):
+    assert message in refusal(write(project, keys))
+
+
+def test_a_fraction_cannot_meet_an_integer_parameter(project):
+    write(project, f"{SOURCE}; args: [x, y, whole]\nattrs: {{whole: 3, part: 0.5}}")
+    assert len(plan(project).variants) == 2
+    write(project, f"{SOURCE}; args: [x, y, part]\nattrs: {{whole: 3, part: 0.5}}")
+    assert '7:16: "part" is 0.5 by default, but twice takes `uint32_t n` there' in refusal(project)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (f"// {TWICE}", "defines no __global__ function"),
+        (TWICE.encode("utf-16"), "is saved as UTF-16"),
+        (f"template <class T, int TILE> {TWICE[11:]}", 'give its arguments: "twice<DTYPE_X, TILE>"'),
+        (
+            TWICE.replace("{}", "{ GET_TILING_DATA(data, y); }"),
+            "GET_TILING_DATA is for a kernel with a tiling function",
+        ),
+    ],
+)
+def test_a_source_that_cannot_serve_is_explained(project, source, message):
+    assert message in refusal(write(project, f"{SOURCE}; {ARGS}", source))
+
+
+def test_a_source_as_editors_save_it_plans_the_same(project):
+    clean = unit(write(project, f"{SOURCE}; {ARGS}"))
+    saved = (
+        b"\xef\xbb\xbf// "
+        + "算子".encode("gbk")
+        + b"\r\n"
+        + TWICE.replace(", ", ", /* a, b */\r\n\t").encode()
+    )
+    assert unit(write(project, f"{SOURCE}; {ARGS}", saved)) == clean
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        TWICE.replace("__vector__", "__cube__"),
+        TWICE.replace("__vector__", "__mix__(1, 2)"),
+        TWICE.replace("__vector__", "__aicore__").replace(
+            "{}", "{ KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_1); }"
+        ),
+        TWICE.replace("__vector__", "__aicore__").replace("{}", "{ Mmad(); }"),
+    ],
+)
+def test_blocks_are_counted_in_the_cores_that_the_kernel_runs_on(project, source):
+    write(project, f"{SOURCE}; {ARGS}; blocks: 24", source)
+    assert "8:11: 24 blocks do not fit the 20 cube cores of Ascend910B3" in refusal(project)
+    assert plan(project, soc="Ascend910B1").facts["k_float32"]["cores"] == 24
+    assert "Blocks(20L, 20)" in unit(write(project, f"{SOURCE}; {ARGS}", source))
+
+
+def test_only_independent_blocks_may_outnumber_the_cores(project):
+    keys = f"{SOURCE}; {ARGS}; blocks: n"
+    assert "Blocks(args.n, 65535)" in unit(write(project, keys))
+    assert "Blocks(args.n, 40)" in unit(write(project, keys, TWICE.replace("{}", "{ SyncAll(); }")))
+
+
+def test_the_system_workspace_is_added_for_a_kernel_that_skips_it(project):
+    keys = f"{SOURCE}; args: [x, workspace, n]; workspace: 64"
+    assert plan(write(project, keys)).facts["k_float32"]["workspace_bytes"] == 64
+    write(project, keys, TWICE.replace("{}", "{ GetUserWorkspace(y); }"))
+    assert plan(project).facts["k_float32"]["workspace_bytes"] == 2**24 + 64
+
+
+def test_on_a_device_each_variants_entry_has_its_own_name(project, tmp_path):
+    toolkit = write_layout(tmp_path / "cann", Version.parse("9.0.0"), host_machine())
+    steps = plan(
+        write(project, f"{SOURCE}; {ARGS}"), target="npu", cann=str(toolkit), soc="Ascend910B3"
+    ).steps
+    renames = [word for step in steps for word in step.argv if word.startswith("-Dtwice=")]
+    assert renames == ["-Dtwice=k_float16_kernel", "-Dtwice=k_float32_kernel"]
+    assert steps[-1].argv[-1] == "-Wl,--allow-multiple-definition"
+
+
+@pytest.fixture
+def affine(project):
+    """Edits the shipped operator: in its registry file, or with `file` in one of its sources."""
+    shutil.copytree(ROOT / "operators/affine", project.root / "operators/affine")
+    shutil.copy(ROOT / "registry/affine.yaml", project.root / "registry")
+
+    def edit(old="", new="", file=None):
+        path = project.root / (f"operators/affine/{file}" if file else "registry/affine.yaml")
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+        return project
+
+    return edit
+
+
+HOST, KERNEL = "op_host/affine.cpp", "op_kernel/affine.cpp"
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (("[float32]", "[float16]"), "9:9: Affine is not defined for x DT_FLOAT16"),
+        (("{scale: 2.0}", "{scale: {type: str}}"), '"scale" is of type str, but Affine takes Float'),
+        (("{scale: 2.0}", "{scael: 2.0, other: 1.0}"), 'Affine has no attr "scael"\n  did you mean "scale"?'),
+        (("  bias:", "  more: {shape: [cols]}\n  bias:"), 'Affine has no input "more"'),
+        (
+            ("op_host/affine.cpp", "op_host/affine_tiling.h"),
+            "none of these sources registers a tiling function",
+        ),
+        (("op_host/affine.cpp", "affine.cpp"), "13:12: operators/affine/affine.cpp does not exist"),
+        (('Input("x")', 'Input("bias").Comment(""); this->Input("first")', HOST), 'Affine has no input "x"'),
+        (("entry: affine", "blocks: 8"), "the tiling function sets the blocks"),
+        (("entry: affine", "args: [x, bias, y, workspace, cols]"), '"cols" is a number'),
+        (("ParamType(OPTIONAL)", "ParamType(REQUIRED)", HOST), '"bias" is not optional in Affine'),
+        (("ParamType(OPTIONAL)", "ParamType(DYNAMIC)", HOST), '"bias" of Affine is a list of tensors'),
+        (('Output("y")', 'Output("y").InitValue(1)', HOST), '"y" has InitValue(1)'),
+        (('#include "affine_tiling.h"', "", HOST), "nothing says which struct that is"),
+        (
+            ("TILING_DATA_FIELD_DEF(float, scale)", "MORE_FIELDS", "op_host/affine_tiling.h"),
+            'cannot read "MORE_FIELDS',
+        ),
+        (
+            ("if (TILING_KEY_IS(1", "if constexpr (TILING_KEY_IS(Key()", KERNEL),
+            'the value of the tiling key "Key()"',
+        ),
+    ],
+)
+def test_a_registry_file_must_agree_with_the_operators_definition(affine, edit, message):
+    assert message in refusal(affine(*edit))
+
+
+def test_what_the_registry_file_leaves_out_is_absent_or_takes_its_default(affine):
+    affine("  bias: {shape: [cols], optional: true}\n")
+    files = "".join(plan(affine("attrs: {scale: 2.0}\n")).files.values())
+    assert '{"bias", nullptr}' in files
+    assert "builder.AppendAttr(float(1.0f));" in files
+    assert "args.x.Data(),\n            nullptr,\n            args.y.Data()," in files
+
+
+def test_the_kernel_is_compiled_for_each_key_only_where_the_key_decides_at_compile_time(affine):
+    def kernels(project):
+        return [Path(path).name for path in plan(project).files if path.endswith(".asc")]
+
+    assert kernels(affine()) == ["affine_float32.asc"]
+    edited = affine(
+        "GET_TILING_DATA", "KERNEL_TASK_TYPE(2, KERNEL_TYPE_MIX_AIV_1_0); GET_TILING_DATA", KERNEL
+    )
+    assert kernels(edited) == ["affine_float32_key1.asc", "affine_float32_key2.asc"]
+
+
+def test_a_device_build_has_the_same_sources_and_uses_canns_libraries(affine, tmp_path):
+    toolkit = write_layout(tmp_path / "cann", Version.parse("9.0.0"), host_machine())
+    (toolkit / FIXTURE_MARK).unlink()
+    older = plan(affine(), target="npu", cann=str(toolkit), soc="Ascend910B3")
+    assert "needs a CANN that has include/base/context_builder" in older.skipped["affine_float32"]
+    (toolkit / "include/base/context_builder").mkdir(parents=True)
+    (toolkit / "lib64/libexe_graph.so").touch()
+    host, device = plan(affine()), plan(affine(), target="npu", cann=str(toolkit), soc="Ascend910B3")
+    sources = [
+        {Path(k).name: v for k, v in each.files.items() if not k.endswith(".json")} for each in (host, device)
+    ]
+    assert sources[0] == sources[1]
+    assert {"-lregister", "-ltiling_api", "-lplatform", "-lexe_graph"} <= set(device.steps[-1].argv)
+    assert not any("hostmodel" in word for step in device.steps for word in step.argv)
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("const unsigned long long n", "unsigned long long"),
+        ("int", "int"),
+        ("float eps = 1", "float"),
+        ("half h", None),
+        ("int* p", None),
+    ],
+)
+def test_number_types(text, number):
+    assert Parameter(text).number_type == number
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("0x10UL", 16), ("010", 8), ("B * 2", 14), ("ns::A / 2", 3), ("sizeof(int)", None), ("LOOP", None)],
+)
+def test_constants(text, value):
+    code = "constexpr static uint32_t A{6};\n#define B A + 1\n#define LOOP LOOP + 1\n"
+    assert Constants(code).integer(text) == value
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [*"(){}<>,;#\n= ", "##", "__global__", "template", "void", "k", "__mix__", "#define M(k)"]
+        ),
+        max_size=25,
+    )
+)
+def test_any_text_can_be_searched_for_kernels(pieces):
+    for kernel in find_kernels(" ".join(pieces)):
+        assert kernel.name in " ".join(pieces) or "##" in kernel.name
