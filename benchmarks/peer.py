@@ -12,7 +12,7 @@ from opreg.hostmodel.arguments import parse_arguments
 from opreg.hostmodel.driver import Driver
 from opreg.plan import Step
 from opreg.planning.project import Project
-from opreg.settings import read_settings
+from opreg.planning.settings import project_settings
 
 
 def _quoted(word: str) -> str:
@@ -51,7 +51,7 @@ def write_cmake_project(root: Path, settings: list[tuple[str, str]], *, precompi
 
     CMake builds in `root` itself, so that the relative paths in depfiles mean the same to it.
     """
-    project = Project(read_settings(root, settings, os.environ))
+    project = Project(project_settings(root, settings, os.environ))
     support = project.toolchain.support()
     groups = {"support": support}
     for plan in project.plans():

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from opreg.planning.settings import project_settings
 from opreg.runtime.function import Function
 from opreg.runtime.manifest import Manifest
 from opreg.scons.child import build_operator
-from opreg.settings import project_root, read_settings
+from opreg.settings import project_root
 
 
 def load_function(
@@ -22,7 +23,7 @@ def load_function(
         for key, v in arguments.items()
     ]
     root = project_root() if project is None else Path(project).expanduser().resolve()
-    settings = read_settings(root, words, dict(os.environ))
+    settings = project_settings(root, words, dict(os.environ))
     manifest = build_operator(settings, name)
 
     def build_for(target: str, soc: str) -> Manifest:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from opreg.hardware import Soc
     from opreg.model import Defaults, Operator, Variant
     from opreg.plan import Harness, Step, Unit
-    from opreg.settings import Settings
+    from opreg.settings import Setting, Settings
     from opreg.tools import Executor, Toolchain
 
 hookspec = pluggy.HookspecMarker("opreg")
@@ -41,6 +41,14 @@ class Context:
         """Look for a file outside operators/NAME/. The operator is planned again when the answer changes."""
         self.probed.add(path)
         return (self.root / path).exists()
+
+
+# Reading the settings
+
+
+@hookspec(firstresult=True)
+def opreg_settings() -> Iterable[Setting] | None:
+    """The settings that the plugin adds. Like the core's, each is read from `name=`, OPREG_NAME and opreg.yaml."""
 
 
 # Reading a registry file

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opreg.errors import Location, Problem, UserError, raise_errors, suggest
 
 TARGETS = ("auto", "npu", "cann-sim", "cann-cpu", "host")
 FILTERS = ("op", "backend", "dtype", "profile", "ranks")
-LIBRARIES = ("catlass", "apace", "tilelang")
+
+_Given = tuple[str, Any, Location | None]  # a key, its value, and its place in opreg.yaml
 
 _COMMANDS = ("cxxflags", "linkflags", "launcher")
 _RANK_STARTERS = ("torchrun", "mpirun", "mpiexec")
@@ -28,9 +29,19 @@ _SWITCHES = {
 }
 
 
-class Settings(NamedTuple):
-    """What the user asked for. An empty value means that the setting was not given."""
+class Setting(NamedTuple):
+    """A setting that a plugin adds. Its value is text, and is found in `Settings.added`.
 
+    With `path` it names a file or a folder, from the project's root. A cache then serves machines that have it in
+    different places.
+    """
+
+    name: str
+    help: str
+    path: bool = False
+
+
+class _Fields(NamedTuple):
     root: Path
     environ: Mapping[str, str]  # the caller's environment; nothing else in a build reads os.environ
     op: tuple[str, ...] = ()
@@ -44,9 +55,6 @@ class Settings(NamedTuple):
     target: str = "auto"
     soc: str = ""
     cann: str = ""
-    catlass: str = ""
-    apace: str = ""
-    tilelang: str = ""
     cxx: str = ""
     cxxflags: tuple[str, ...] = ()
     linkflags: tuple[str, ...] = ()
@@ -58,6 +66,31 @@ class Settings(NamedTuple):
     launcher: tuple[str, ...] = ()
     wheel_name: str = ""
     wheel_version: str = ""
+    added: Mapping[str, str] = {}  # those of plugins, by name; a hook finds every one of them here
+
+
+KEYS = _Fields._fields[2:-1]
+
+
+class Settings(_Fields):
+    """What the user asked for. An empty value means that the setting was not given."""
+
+    __slots__ = ()
+
+    if (
+        not TYPE_CHECKING
+    ):  # a plugin's setting also acts as a field, but a type checker must see misspelt ones
+
+        def __new__(cls, *fields: Any, **values: Any) -> Settings:
+            return super().__new__(cls, *fields, **_gather_added({}, values))
+
+        def _replace(self, **values: Any) -> Settings:
+            return super()._replace(**_gather_added(self.added, values))
+
+        def __getattr__(self, name: str) -> str:
+            if name not in self.added:
+                raise AttributeError(f'there is no setting "{name}"')
+            return self.added[name]
 
     @property
     def user_cache(self) -> Path:
@@ -77,19 +110,26 @@ class Settings(NamedTuple):
         words = []
         for key in KEYS:
             value = getattr(self, key)
-            if value != self._field_defaults[key]:
-                joined = (
-                    ",".join(value) if key in FILTERS else shlex.join(value) if key in _COMMANDS else value
-                )
-                words.append(f"{key}={joined}")
-        return words
+            if value == self._field_defaults[key]:
+                continue
+            if key in FILTERS:
+                value = ",".join(value)
+            elif key in _COMMANDS:
+                value = shlex.join(value)
+            words.append(f"{key}={value}")
+        return words + [f"{key}={value}" for key, value in sorted(self.added.items()) if value]
 
     def command_line(self) -> str:
         """The same words, quoted for a shell."""
         return shlex.join(self.arguments())
 
 
-KEYS = Settings._fields[2:]
+def _gather_added(added: Mapping[str, str], values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values by field: those that have none of their own join `added`."""
+    fields = {key: value for key, value in values.items() if key in _Fields._fields}
+    if others := {key: value for key, value in values.items() if key not in fields}:
+        fields["added"] = {**fields.get("added", added), **others}
+    return fields
 
 
 def project_root() -> Path:
@@ -99,20 +139,32 @@ def project_root() -> Path:
     return here if (here / "registry").is_dir() else next(above, here)
 
 
-def read_settings(root: Path, arguments: Iterable[tuple[str, str]], environ: Mapping[str, str]) -> Settings:
-    """Lay the command line over `OPREG_<KEY>`, and that over opreg.yaml. Raises UserError."""
-    layers: list[list[tuple[str, Any, Location | None]]] = [
-        _from_file(root),
-        [(key, environ[name], None) for key in KEYS if environ.get(name := f"OPREG_{key.upper()}")],
-        [(key, text, None) for key, text in arguments],
+def read_settings(
+    root: Path,
+    arguments: Iterable[tuple[str, str]],
+    environ: Mapping[str, str],
+    added_keys: Callable[[], Collection[str]] = tuple,
+) -> Settings:
+    """Lay the command line over `OPREG_<KEY>`, and that over opreg.yaml. Raises UserError.
+
+    `added_keys` gives the names of the plugins' settings. It has to import every plugin, so it is called only if
+    something is given that the core does not know.
+    """
+    written = _from_file(root)
+    typed: list[_Given] = [(key, text, None) for key, text in arguments]
+    named = {key for key, _, _ in (*written, *typed)}
+    named |= {name.removeprefix("OPREG_").lower() for name in environ if name.startswith("OPREG_")}
+    keys = KEYS if named.issubset(KEYS) else (*KEYS, *added_keys())
+    exported: list[_Given] = [
+        (key, environ[name], None) for key in keys if environ.get(name := f"OPREG_{key.upper()}")
     ]
-    problems = _misspelt_variables(environ)
+    problems = _misspelt_variables(environ, keys)
     values: dict[str, Any] = {}
-    for layer in layers:
+    for layer in (written, exported, typed):
         given: dict[str, Any] = {}
         for key, raw, location in layer:
-            if key not in KEYS:
-                problems.append(Problem(f'unknown setting "{key}"', location, suggest(key, KEYS)))
+            if key not in keys:
+                problems.append(Problem(f'unknown setting "{key}"', location, suggest(key, keys)))
                 continue
             try:
                 value = _convert(key, raw)
@@ -126,7 +178,7 @@ def read_settings(root: Path, arguments: Iterable[tuple[str, str]], environ: Map
     return Settings(root, environ, **values)
 
 
-def _from_file(root: Path) -> list[tuple[str, Any, Location | None]]:
+def _from_file(root: Path) -> list[_Given]:
     names = [name for name in ("opreg.yaml", "opreg.yml") if (root / name).exists()]
     if not names:
         return []
@@ -138,9 +190,9 @@ def _from_file(root: Path) -> list[tuple[str, Any, Location | None]]:
     return [(key, value, document.locate(key, key=True)) for key, value in document.data.items()]
 
 
-def _misspelt_variables(environ: Mapping[str, str]) -> list[Problem]:
+def _misspelt_variables(environ: Mapping[str, str], keys: Collection[str]) -> list[Problem]:
     """Only a near miss is refused, since a CI system may own other variables that start with OPREG_."""
-    known = [f"OPREG_{key.upper()}" for key in KEYS]
+    known = [f"OPREG_{key.upper()}" for key in keys]
     unknown = [name for name in environ if name.startswith("OPREG_") and name not in known]
     if not unknown:
         return []
@@ -149,13 +201,13 @@ def _misspelt_variables(environ: Mapping[str, str]) -> list[Problem]:
     return [
         Problem(f'unknown setting "{name}" in the environment', remedy=suggest(name, known))
         for name in unknown
-        if difflib.get_close_matches(name.removeprefix("OPREG_").lower(), KEYS, cutoff=0.65)
+        if difflib.get_close_matches(name.removeprefix("OPREG_").lower(), keys, cutoff=0.65)
     ]
 
 
 def _convert(key: str, raw: Any) -> Any:
     """Raises ValueError with the remedy."""
-    default = Settings._field_defaults[key]
+    default = Settings._field_defaults.get(key, "")
     if raw is None or raw == "":
         return default
     if isinstance(raw, dict) or (isinstance(raw, list) and not isinstance(default, tuple)):

@@ -1,6 +1,10 @@
+import os
+
 import pytest
 
 from opreg.errors import UserError
+from opreg.planning.project import Project
+from opreg.planning.settings import project_settings
 from opreg.settings import KEYS, read_settings
 
 
@@ -58,4 +62,55 @@ def test_refusals(project, arguments, environ, file, message):
 
 def test_help_names_every_setting(project):
     text = project.scons("-h").stdout
-    assert [key for key in KEYS if f"{key}=" not in text] == []
+    assert [key for key in (*KEYS, "catlass", "apace", "tilelang") if f"{key}=" not in text] == []
+
+
+PLUGIN = """
+from opreg.hookspecs import hookimpl
+from opreg.settings import Setting
+
+@hookimpl
+def opreg_settings():
+    return [Setting("NAME", "what to say"), Setting("sdk", "where it is", path=True)]
+
+@hookimpl
+def opreg_report(settings):
+    print("said", repr(settings.added["greeting"]), repr(settings.sdk))
+"""
+
+
+def test_a_plugins_setting_is_read_from_all_three_places(project):
+    project.write("backends/own.py", PLUGIN.replace("NAME", "greeting"))
+    project.write("opreg.yaml", "greeting: file\nsdk: ~/sdk")
+    assert project_settings(project.root, [], {}).greeting == "file"
+    assert project_settings(project.root, [], {"OPREG_GREETING": "variable"}).greeting == "variable"
+    settings = project_settings(project.root, [("greeting", "typed")], {"OPREG_GREETING": "variable"})
+    assert settings.arguments()[0] == "greeting=typed"
+    assert Project(settings).roots["sdk"] == os.path.expanduser("~/sdk")  # noqa: PTH111
+    assert "greeting" not in Project(settings).roots
+    with pytest.raises(UserError, match='did you mean "greeting"'):
+        project_settings(project.root, [("greting", "x")], {})
+    with pytest.raises(UserError, match='did you mean "OPREG_GREETING"'):
+        project_settings(project.root, [], {"OPREG_GRETING": "x"})
+
+
+def test_hooks_and_the_help_see_a_plugins_settings(project):
+    project.write("backends/own.py", PLUGIN.replace("NAME", "greeting"))
+    project.write("registry/one.yaml", "backend: own\ninputs: [x]\noutputs: [y]\ndtypes: float32")
+    assert "greeting=" in project.scons("-h").stdout
+    assert "said 'hello' ''" in project.scons("-k", "greeting=hello", fails=True).stdout
+
+
+@pytest.mark.parametrize("name", ["seed", "root", "count", "Two Words"])
+def test_a_plugin_cannot_take_a_name_that_would_not_reach_it(project, name):
+    project.write("backends/own.py", PLUGIN.replace("NAME", name))
+    plugins = Project(read_settings(project.root, [], {})).plugins
+    assert "own" not in plugins.working
+    assert f'its setting "{name}" needs' in plugins.broken["own"].message
+
+
+def test_the_cores_own_settings_need_no_plugin(tmp_path):
+    def refuse():
+        raise AssertionError
+
+    assert read_settings(tmp_path, [("seed", "1")], {"OPREG_SOC": "x"}, refuse).seed == 1

@@ -18,7 +18,8 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 
 from opreg.errors import UserError, escape_unprintable, suggest
-from opreg.settings import project_root, read_settings
+from opreg.planning.settings import project_settings
+from opreg.settings import project_root
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -80,7 +81,7 @@ def run_command(command: ModuleType, program: str, words: list[str]) -> int:
     command.configure(parser)
     own, arguments = _split_settings(parser, words)
     options = parser.parse_intermixed_args(own)
-    return int(command.run(options, read_settings(project_root(), arguments, os.environ)))
+    return int(command.run(options, project_settings(project_root(), arguments, os.environ)))
 
 
 def _split_settings(

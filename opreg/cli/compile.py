@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opreg.hardware import DEFAULT_SOCS
-from opreg.settings import KEYS, read_settings
+from opreg.planning.settings import plugin_settings, project_settings
+from opreg.settings import KEYS
 from opreg.toolchain.standalone import run_driver
 
 SUMMARY = "build an Ascend C program on the host model, from bisheng's arguments"
@@ -22,6 +23,10 @@ Takes bisheng's arguments:
 dav-2201 models {} and dav-3510 {}, unless soc= or --npu-soc= names another part."""
 
 
+def _is_setting(key: str) -> bool:
+    return key in KEYS or (key.isidentifier() and key in plugin_settings(Path.cwd()))
+
+
 def main(words: Sequence[str]) -> int:
     if not words or "-h" in words or "--help" in words:
         print(_USAGE.format(*(soc.name for soc in DEFAULT_SOCS)))
@@ -30,8 +35,8 @@ def main(words: Sequence[str]) -> int:
     given = [
         i
         for i, (key, mark, _) in enumerate(pairs)
-        if mark and key in KEYS and words[i - 1] not in ("-D", "-o")
+        if mark and words[i - 1] not in ("-D", "-o") and _is_setting(key)
     ]
-    settings = read_settings(Path.cwd(), [pairs[i][::2] for i in given], os.environ)
+    settings = project_settings(Path.cwd(), [pairs[i][::2] for i in given], os.environ)
     rest = [word for i, word in enumerate(words) if i not in given]
     return run_driver([*rest, *settings.cxxflags, *settings.linkflags], settings)

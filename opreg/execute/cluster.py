@@ -21,7 +21,7 @@ from opreg.execute.sources import gather_sources
 from opreg.files.depfile import format_depfile, parse_depfile
 from opreg.hardware import DEFAULT_SOCS, Soc
 from opreg.plan import Flags, Step
-from opreg.settings import LIBRARIES, Settings
+from opreg.settings import Settings
 from opreg.tools import Toolchain
 
 PATIENCE = 30  # seconds to wait for the scheduler, or for a worker when none is left
@@ -30,7 +30,9 @@ PATIENCE = 30  # seconds to wait for the scheduler, or for a worker when none is
 class Project(Protocol):
     """What the build and a worker must each know of their own machine."""
 
-    settings: Settings
+    @property
+    def settings(self) -> Settings: ...
+
     root: Path
 
     @property
@@ -111,7 +113,7 @@ class DaskExecutor:
             raise UserError(f"no Dask worker at {settings.executor}: {error}", remedy=remedy) from None
         soc = project.soc_choice[0]
         chosen = {"target": project.toolchain.target, "soc": soc.name if soc else ""}
-        chosen |= {key: getattr(settings, key) for key in LIBRARIES}
+        chosen |= settings.added
         chosen |= {"cann": settings.cann, "cxx": settings.cxx or settings.environ.get("CXX", "")}
         self._blank = _Request(
             open_project,

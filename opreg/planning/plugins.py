@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import importlib.util
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
@@ -19,6 +20,7 @@ from opreg.errors import Problem, UserError
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Harness, Step, Unit
+from opreg.settings import Setting, Settings
 
 LOCAL_FOLDER = "backends"
 
@@ -38,6 +40,12 @@ class Backend:
     def __init__(self, name: str, module: ModuleType) -> None:
         self.module = module
         self._hook = _manager({name: module}).hook
+        self.settings: tuple[Setting, ...] = tuple(self._hook.opreg_settings() or ())
+        for setting in self.settings:
+            if hasattr(Settings, setting.name) or not re.fullmatch("[a-z][a-z0-9_]*", setting.name):
+                raise ValueError(
+                    f'its setting "{setting.name}" needs a lower-case name that the core does not use'
+                )
 
     @property
     def source(self) -> Path:
@@ -118,6 +126,11 @@ class Plugins:
     def schemas(self) -> dict[str, Mapping[str, Mapping[str, Any]]]:
         """The keys of each working plugin that has any."""
         return {name: schema for name, each in self.working.items() if (schema := each.schema())}
+
+    @property
+    def settings(self) -> dict[str, Setting]:
+        """Those that the working plugins add, by name."""
+        return {setting.name: setting for each in self.working.values() for setting in each.settings}
 
     @cached_property
     def hook(self) -> Any:

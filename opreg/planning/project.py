@@ -32,7 +32,7 @@ from opreg.planning.selection import (
 )
 from opreg.registry.index import all_names, candidates, is_glob, select_names
 from opreg.registry.reader import Registry
-from opreg.settings import LIBRARIES, Settings
+from opreg.settings import Settings
 from opreg.toolchain.base import Toolchain
 from opreg.toolchain.select import select_toolchain
 
@@ -59,11 +59,22 @@ class Project:
     """Everything is found on first use, so asking about one operator reads one file."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        self._given = settings
         self.root = settings.root
         self.plugins = Plugins(self.root)
         self.renderer = Renderer(settings.user_cache / "templates")
         self.registry = Registry(self.root, self.plugins)
+
+    @cached_property
+    def settings(self) -> Settings:
+        """As hooks receive them: with every plugin's, given or not."""
+        return self._given._replace(added={**dict.fromkeys(self.plugins.settings, ""), **self._given.added})
+
+    @property
+    def given_paths(self) -> dict[str, str]:
+        """The plugins' settings that name a file or a folder, where one is given."""
+        names = [name for name, setting in self.plugins.settings.items() if setting.path]
+        return {name: path for name in names if (path := self.settings.added[name])}
 
     @cached_property
     def toolchain(self) -> Toolchain:
@@ -84,8 +95,9 @@ class Project:
     def roots(self) -> dict[str, str]:
         """The absolute paths in commands, by names that are the same on every machine."""
         plugins = {f"plugin-{name}": str(backend.source) for name, backend in self.plugins.working.items()}
-        named = {key: getattr(self.settings, key).rstrip("/") for key in LIBRARIES}
-        libraries = {key: path for key, path in named.items() if path.startswith("/")}
+        libraries = {
+            key: path.rstrip("/") for key, path in self.given_paths.items() if Path(path).is_absolute()
+        }
         return {
             "python": sys.executable,
             "opreg": str(PACKAGE),

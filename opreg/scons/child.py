@@ -19,7 +19,7 @@ def run_scons(settings: Settings, *words: str, capture: bool = True) -> Finished
     """Run opreg's aliases, without the project's own SConstruct."""
     argv = [sys.executable, "-m", "SCons", "-Q", "-f", str(SCONSTRUCT), *words]
     # An empty value restores the default, whatever opreg.yaml or the environment says.
-    argv += [*(f"{key}=" for key in KEYS), *settings.arguments()]
+    argv += [*(f"{key}=" for key in (*KEYS, *settings.added)), *settings.arguments()]
     if capture:
         return run_command(argv, settings.root, settings.environ)
     return Finished(subprocess.call(argv, cwd=settings.root, env=settings.environ), "")

@@ -19,23 +19,25 @@ from opreg.building.stamps import Stamps
 from opreg.errors import UserError, escape_unprintable, nearest, raise_errors, suggest
 from opreg.files import RESULTS, STATE
 from opreg.planning.selection import unmatched
+from opreg.planning.settings import plugin_settings, project_settings
 from opreg.registry.index import all_names, select_names
-from opreg.settings import Settings, read_settings
+from opreg.settings import Settings
 
 
 def declare(own_settings: Collection[str]) -> None:
     escape_unprintable()
     env = SCons.Script.Environment(tools=[])
     SCons.Script.SetOption("no_progress", True)
+    root = Path(env.Dir("#").abspath)
     if SCons.Script.GetOption("help"):
-        env.Help(Path(__file__).with_name("help.txt").read_text(encoding="utf-8"), append=False)
+        env.Help(_help(root), append=False)
         return
     arguments = [(key, value) for key, value in SCons.Script.ARGLIST if key not in own_settings]
     for alias in ALIASES:
         env.Alias(alias)
     env.Default(env.Alias("smoke"))
     try:
-        settings = read_settings(Path(env.Dir("#").abspath), arguments, os.environ)
+        settings = project_settings(root, arguments, os.environ)
         _declare(env, settings, [str(each) for each in SCons.Script.COMMAND_LINE_TARGETS] or ["smoke"])
     except UserError as error:
         print(error, file=sys.stderr)
@@ -43,6 +45,11 @@ def declare(own_settings: Collection[str]) -> None:
     except OSError as error:
         print(f"opreg: {error.filename or 'build/'}: {error.strerror}", file=sys.stderr)
         env.Exit(2)
+
+
+def _help(root: Path) -> str:
+    lines = [f"  {name + '=':<37} {setting.help}" for name, setting in plugin_settings(root).items()]
+    return Path(__file__).with_name("help.txt").read_text(encoding="utf-8").format(added="\n".join(lines))
 
 
 def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:

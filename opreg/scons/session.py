@@ -75,13 +75,13 @@ class Session:
         if SCons.Script.GetOption("num_jobs") == 1:  # -j on the command line beats this
             SCons.Script.SetOption("num_jobs", (executor and executor.jobs) or default_jobs())
         self._declare_nodes([each.plan for each in planned if each.plan], errors)
-        project.plugins.hook.opreg_add_targets(env=self._env, settings=self._settings)
+        project.plugins.hook.opreg_add_targets(env=self._env, settings=self._project.settings)
         if not self._dry:
             shutil.rmtree(self._settings.root / STATE / "partial", ignore_errors=True)
             atexit.register(self._finish)
 
     def _executor(self) -> Executor | None:
-        offered: Executor | None = self._project.plugins.hook.opreg_executor(settings=self._settings)
+        offered: Executor | None = self._project.plugins.hook.opreg_executor(settings=self._project.settings)
         if offered or not self._settings.executor or self._dry:
             return offered
         from opreg.execute.cluster import DaskExecutor
@@ -196,4 +196,4 @@ class Session:
         except OSError as error:
             print(f"opreg: cannot write {error.filename or RESULTS[0]}: {error.strerror}", file=sys.stderr)
             os._exit(2)  # at exit, nothing else can change the status
-        self._project.plugins.hook.opreg_report(results=rows, settings=self._settings)
+        self._project.plugins.hook.opreg_report(results=rows, settings=self._project.settings)

@@ -11,8 +11,14 @@ from opreg.errors import Problem
 from opreg.hookspecs import Context, hookimpl
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Harness, Step, Unit
+from opreg.settings import Setting
 
 _HERE = Path(__file__).parent
+
+
+@hookimpl
+def opreg_settings() -> Iterable[Setting]:
+    return [Setting("apace", "the folder of apace, or of ops-transformer", path=True)]
 
 
 @hookimpl

@@ -66,7 +66,7 @@ class Generation(NamedTuple):
 
 def find_apace(context: Context) -> str | None:
     """The folder that holds apace/, or None if there is none. Raises UserError if the user named a wrong one."""
-    if given := context.settings.apace:
+    if given := context.settings.added["apace"]:
         path = posixpath.normpath(given)
         places = [path, f"{path}/{_IN_CHECKOUT}"]
         places += [posixpath.dirname(path) or "."] * (posixpath.basename(path) == "apace")

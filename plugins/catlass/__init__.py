@@ -13,8 +13,14 @@ from opreg.errors import Problem
 from opreg.hookspecs import Context, hookimpl
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Harness, Unit
+from opreg.settings import Setting
 
 _HERE = Path(__file__).parent
+
+
+@hookimpl
+def opreg_settings() -> Iterable[Setting]:
+    return [Setting("catlass", "the folder of a CATLASS checkout", path=True)]
 
 
 @hookimpl

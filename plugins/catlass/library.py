@@ -17,7 +17,10 @@ _VERSIONS = "v1.5.0 goes with CANN 8.2 and 8.3, and later releases need CANN 8.5
 def find_catlass(context: Context) -> str | None:
     """Its include folder, or None if there is none. Raises UserError if the user named a wrong one."""
     settings = context.settings
-    for source, given in (("catlass=", settings.catlass), (VARIABLE, settings.environ.get(VARIABLE))):
+    for source, given in (
+        ("catlass=", settings.added["catlass"]),
+        (VARIABLE, settings.environ.get(VARIABLE)),
+    ):
         if given:
             if found := _include_folder(context, given):
                 return found

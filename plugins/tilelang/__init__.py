@@ -11,6 +11,12 @@ from opreg.errors import Problem
 from opreg.hookspecs import Context, hookimpl
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Harness, Step, Unit
+from opreg.settings import Setting
+
+
+@hookimpl
+def opreg_settings() -> Iterable[Setting]:
+    return [Setting("tilelang", "the folder of a TileLang for Ascend, or its Python", path=True)]
 
 
 @hookimpl

@@ -49,7 +49,7 @@ def _at(context: Context, folder: Path, python: str) -> Iterator[Install]:
 
 def _named(context: Context) -> list[Install]:
     settings = context.settings
-    path = settings.root / settings.tilelang
+    path = settings.root / settings.added["tilelang"]
     prefix = path.parent.parent if path.is_file() else path
     python = str(
         path
@@ -66,7 +66,7 @@ def _named(context: Context) -> list[Install]:
     if found := [install for folder in folders for install in _at(context, folder, python)]:
         return found
     remedy = "name the Python of an environment that has it, or the folder that holds the package"
-    raise UserError(f"tilelang={settings.tilelang} has no TileLang for Ascend", remedy=remedy)
+    raise UserError(f"tilelang={settings.added['tilelang']} has no TileLang for Ascend", remedy=remedy)
 
 
 def find(context: Context, dialect: str) -> Install | None:
@@ -76,5 +76,5 @@ def find(context: Context, dialect: str) -> Install | None:
     others = [
         install for folder in folders if folder for install in _at(context, Path(folder), sys.executable)
     ]
-    named = _named(context) if settings.tilelang else []
+    named = _named(context) if settings.added["tilelang"] else []
     return next((install for install in (*named, *others) if install.dialect == dialect), None)

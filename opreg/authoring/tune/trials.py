@@ -18,7 +18,6 @@ from opreg.files.strict_yaml import load_document
 from opreg.model import Operator
 from opreg.planning.project import Project, RunBuild
 from opreg.results import Row
-from opreg.settings import LIBRARIES
 
 _OWN = ("build", "registry", "operators", "opreg.yaml", "opreg.yml")
 
@@ -45,10 +44,9 @@ class Trials:
         self._operator = operator
         self._root = project.root / STATE / "tune" / operator.name
         settings = project.settings
+        given = {**project.given_paths, "cache": settings.cache}
         paths: dict[str, Any] = {
-            key: str((project.root / path).resolve())
-            for key in (*LIBRARIES, "cache")
-            if (path := getattr(settings, key))
+            key: str((project.root / path).resolve()) for key, path in given.items() if path
         }
         soc = project.soc_for(operator).name
         self._settings = settings._replace(root=self._root, backend=(), profile=(), case="", soc=soc, **paths)
