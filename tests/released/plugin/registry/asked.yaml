@@ -1,0 +1,4 @@
+backend: every
+kind: formula
+formula: y = x + x
+dtypes: [float32]

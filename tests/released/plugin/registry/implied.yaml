@@ -1,0 +1,3 @@
+backend: every
+formula: y = x + x
+dtypes: [float32]

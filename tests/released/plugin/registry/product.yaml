@@ -1,0 +1,4 @@
+backend: every
+kind: matmul
+dtypes: [float32]
+require: [k <= 64]

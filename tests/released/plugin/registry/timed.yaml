@@ -1,0 +1,4 @@
+backend: every
+kind: emulated
+label: timed
+cases: [{n: 100}]
