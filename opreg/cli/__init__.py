@@ -1,22 +1,15 @@
-"""The `opreg` command.
-
-Each command is a module of this package with `SUMMARY`, `configure(parser)` and `run(options, settings)`, which
-returns the exit status. A command that parses its own words has `main(words)` instead of the last two.
-A module whose name starts with an underscore is not a command, and one that ends in it stands for the name
-without it.
-"""
+"""The `opreg` command. parser.py has its grammar, and each other module of this package runs one command."""
 
 from __future__ import annotations
 
 import argparse
 import importlib
 import os
-import pkgutil
-import re
 import sys
 from collections.abc import Callable, Sequence
 from types import ModuleType
 
+from opreg.cli.parser import CommandParser, build_parser
 from opreg.errors import UserError, escape_unprintable, suggest
 from opreg.planning.settings import project_settings
 from opreg.settings import project_root
@@ -24,7 +17,7 @@ from opreg.settings import project_root
 
 def main(words: Sequence[str] | None = None) -> int:
     escape_unprintable()
-    return guarded(lambda: _dispatch(list(sys.argv[1:] if words is None else words)))
+    return guarded(lambda: _run(list(sys.argv[1:] if words is None else words)))
 
 
 def guarded(work: Callable[[], int]) -> int:
@@ -45,55 +38,30 @@ def guarded(work: Callable[[], int]) -> int:
         return 2
 
 
-def _commands() -> dict[str, str]:
-    return {
-        each.name.rstrip("_"): each.name for each in pkgutil.iter_modules(__path__) if each.name[0] != "_"
-    }
-
-
-def _load(command: str) -> ModuleType:
-    return importlib.import_module(f"{__name__}.{_commands()[command]}")
-
-
-def _dispatch(words: list[str]) -> int:
-    if words[:1] == ["--version"]:
-        from importlib.metadata import version
-
-        print(f"opreg {version('opreg')}")
-        return 0
-    if not words or words[0] in ("-h", "--help", "help"):
-        print("usage: opreg COMMAND [key=value...]\n")
-        print("\n".join(f"  {name:9}{_load(name).SUMMARY}" for name in _commands()))
-        print("\n`opreg COMMAND -h` describes a command, and `scons -h` the settings.")
+def _run(words: list[str]) -> int:
+    parser = build_parser()
+    if not words or words[0] == "help":
+        parser.print_help()
         return 0 if words else 2
-    name, *rest = words
-    if name not in _commands():
-        raise UserError(f'unknown command "{name}"', remedy=suggest(name, _commands(), always_list=True))
-    command = _load(name)
-    if hasattr(command, "main"):
-        return int(command.main(rest))
-    return run_command(command, f"opreg {name}", rest)
+    if not words[0].startswith("-") and words[0] not in parser.commands:
+        remedy = suggest(words[0], parser.commands, always_list=True)
+        raise UserError(f'unknown command "{words[0]}"', remedy=remedy)
+    try:
+        options = parser.parse_args(words)
+    except SystemExit as stop:  # argparse has printed the help, or a mistake
+        return int(stop.code or 0)
+    command = importlib.import_module(f"{__name__}.{options.module}")
+    if "words" in options:
+        return int(command.run_words(options.words))
+    return _run_with_settings(command, options)
 
 
 def run_command(command: ModuleType, program: str, words: list[str]) -> int:
-    """Parse a command's own arguments and the settings among them, and run it."""
-    parser = argparse.ArgumentParser(program, description=command.SUMMARY, allow_abbrev=False)
+    """Run a plugin's own command: a module with `SUMMARY`, `configure(parser)` and `run(options, settings)`."""
+    parser = CommandParser(program, description=command.SUMMARY)
     command.configure(parser)
-    own, arguments = _split_settings(parser, words)
-    options = parser.parse_intermixed_args(own)
-    return int(command.run(options, project_settings(project_root(), arguments, os.environ)))
+    return _run_with_settings(command, parser.parse_args(words))
 
 
-def _split_settings(
-    parser: argparse.ArgumentParser, words: list[str]
-) -> tuple[list[str], list[tuple[str, str]]]:
-    """A `key=value` word is a setting, unless it is the value of the option before it."""
-    valued = {flag for action in parser._actions if action.nargs != 0 for flag in action.option_strings}
-    own, settings = [], []
-    for before, word in zip(["", *words], words, strict=False):
-        setting = re.fullmatch(r"([\w-]+)=(.*)", word, re.DOTALL)
-        if setting and before not in valued and not word.startswith("-"):
-            settings.append((setting[1], setting[2]))
-        else:
-            own.append(word)
-    return own, settings
+def _run_with_settings(command: ModuleType, options: argparse.Namespace) -> int:
+    return int(command.run(options, project_settings(project_root(), options.settings, os.environ)))

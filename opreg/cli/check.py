@@ -9,12 +9,6 @@ from opreg.planning.project import Project
 from opreg.runtime.signature import signature_warnings
 from opreg.settings import Settings
 
-SUMMARY = "validate operators, hardware limits included, compiling nothing"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME", help="the same as op=")
-
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     project = Project(settings._replace(op=tuple(options.names) or settings.op))

@@ -21,13 +21,7 @@ from opreg.toolchain.doctor.findings import Finding
 from opreg.toolchain.doctor.probes import Prober
 from opreg.toolchain.select import select_toolchain
 
-SUMMARY = "show what was found, where it was looked for, and how to mend what is missing"
-
 REPORT = "build/doctor.md"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--no-probes", action="store_true", help="only look at files, and run no compiler")
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:

@@ -14,13 +14,6 @@ from opreg.planning.project import Project, one_operator
 from opreg.results import align
 from opreg.settings import Settings
 
-SUMMARY = "show an operator's variants, buffer budgets and commands, running none"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME")
-    parser.add_argument("--json", action="store_true", help="print the same as JSON")
-
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     project = Project(one_operator(settings, options.name))

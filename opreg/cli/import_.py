@@ -20,13 +20,6 @@ from opreg.planning.project import Project
 from opreg.registry.index import all_names
 from opreg.settings import Settings
 
-SUMMARY = "turn another tool's operator definition or case list into registry files"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="msopgen's JSON, or a CSV file of cases")
-    parser.epilog = "op= names the operator, in place of the name in the file."
-
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     all_names(settings.root)  # refuses a folder that is no project

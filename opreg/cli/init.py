@@ -14,8 +14,6 @@ from opreg.planning.plugins import Plugins
 from opreg.registry.index import all_names
 from opreg.settings import Settings
 
-SUMMARY = "start a project, with a sample operator"
-
 _SAMPLE = "sample"
 # Each file, its template, and a word that shows that a file of the user's own already does its job.
 _FILES = (
@@ -23,10 +21,6 @@ _FILES = (
     (".gitignore", "gitignore", "build"),
     ("tox.ini", "tox.ini", "opreg"),
 )
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(), help="the default is the current one")
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:

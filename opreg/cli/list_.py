@@ -11,12 +11,6 @@ from opreg.registry.index import select_names
 from opreg.results import align
 from opreg.settings import Settings
 
-SUMMARY = "show the operators"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME", help="the same as op=")
-
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     registry = Project(settings).registry

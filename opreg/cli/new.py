@@ -21,17 +21,6 @@ from opreg.registry.index import all_names
 from opreg.results import align
 from opreg.settings import Settings
 
-SUMMARY = "add a working operator to edit"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="without it, the starters are listed")
-    parser.add_argument(
-        "starter", nargs="?", metavar="STARTER", help="formula (the default), kernel, or a kind"
-    )
-    parser.add_argument("--formula", metavar="TEXT", help='such as "y = x * sigmoid(x)"')
-    parser.epilog = "backend= chooses the backend, and dtype= the types."
-
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     plugins, name = Plugins(settings.root), options.name

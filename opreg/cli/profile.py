@@ -4,17 +4,10 @@ from __future__ import annotations
 
 import argparse
 import statistics
-from pathlib import Path
 
 from opreg.errors import UserError
 from opreg.results import align
 from opreg.settings import Settings
-
-SUMMARY = "sum up what msprof wrote, for any program"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", type=Path, help="msprof's output folder, or a CSV file in it")
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:

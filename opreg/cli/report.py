@@ -6,12 +6,6 @@ import argparse
 
 from opreg.settings import Settings
 
-SUMMARY = "write build/report.html from the last results"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    """It has no options."""
-
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     from opreg.execute.inventory import COMMON, Inventory

@@ -17,18 +17,6 @@ from opreg.settings import Settings
 if TYPE_CHECKING:
     from opreg.runtime.manifest import Manifest
 
-SUMMARY = "build an operator if need be, and run it on arrays in .npy files"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME")
-    for flag, dest, form, text in (
-        ("--in", "inputs", "x=x.npy", "an input, and the file that holds it"),
-        ("--out", "outputs", "y=y.npy", "an output, and the file to write"),
-        ("--attr", "attrs", "eps=1e-5", "the value of an attr"),
-    ):
-        parser.add_argument(flag, dest=dest, action="append", default=[], metavar=form, help=text)
-
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # this process forks

@@ -10,12 +10,6 @@ from opreg.planning.plugins import Plugins
 from opreg.registry.published import published_schema
 from opreg.settings import Settings
 
-SUMMARY = "print the JSON Schema of a registry file, for editors"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    """It has no options."""
-
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     plugins = Plugins(settings.root)

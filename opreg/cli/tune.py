@@ -13,19 +13,7 @@ from opreg.settings import Settings
 if TYPE_CHECKING:
     from opreg.authoring.tune.search import Budget
 
-SUMMARY = "search an operator's legal tilings, and rank them per shape"
-
 _SHOWN = 5
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME")
-    parser.add_argument(
-        "--budget", default="16", help="new tilings to try (16), or a time such as 90s, 10m or 1h"
-    )
-    parser.add_argument(
-        "--write", action="store_true", help="add the winners to the registry file as profiles"
-    )
 
 
 def _budget(text: str) -> Budget:

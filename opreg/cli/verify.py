@@ -26,17 +26,7 @@ from opreg.toolchain.fixture.layout import VERSIONS
 from opreg.toolchain.toolkit import Toolkit
 from opreg.toolchain.version import Version
 
-SUMMARY = "build and check against one CANN release, or against its layout fixture if it is not installed"
-
 REQUIRE = "REQUIRE_CANN"
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("release", help="such as 8.5 or 8.3.RC2")
-    parser.add_argument("aliases", nargs="*", metavar="ALIAS", help="as for scons; the default is test")
-    parser.epilog = (
-        f"Without op= or backend=, it takes one operator per backend. {REQUIRE}=1 forbids the fixture."
-    )
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
