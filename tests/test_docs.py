@@ -1,14 +1,18 @@
-"""The manual's examples run, its links lead somewhere, and its reference is the schema's."""
+"""The manual's examples run, what it quotes is the product's, and its links lead somewhere."""
 
+import ast
 import re
 import runpy
 import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 REPOSITORY = Path(__file__).parents[1]
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+README = REPOSITORY / "README.md"
+MANUAL = sorted(REPOSITORY.glob("docs/*.md"))
+PAGES = [README, REPOSITORY / "README.zh-CN.md", REPOSITORY / "CONTRIBUTING.md", *MANUAL]
 
 
 def blocks(page, language):
@@ -16,12 +20,17 @@ def blocks(page, language):
 
 
 def operators():
-    """The blocks that are a whole registry file, by page. A first line such as `# registry/x.yaml` names one."""
+    """The distinct blocks that are a whole registry file. A first line such as `# registry/x.yaml` names one."""
+    found = {}
     for page in PAGES:
-        for index, text in enumerate(
-            each for each in blocks(page, "yaml") if re.search(r"^backend:", each, re.MULTILINE)
-        ):
-            yield pytest.param(text, id=f"{page.stem}-{index}")
+        whole = [text for text in blocks(page, "yaml") if re.search(r"^backend:", text, re.MULTILINE)]
+        for index, text in enumerate(whole):
+            found.setdefault(text, pytest.param(text, id=f"{page.stem}-{index}"))
+    return found.values()
+
+
+def one_line(text):
+    return " ".join(text.split())
 
 
 @pytest.mark.parametrize("text", list(operators()))
@@ -43,6 +52,46 @@ def test_a_registry_example_passes_smoke(project, text):
     project.scons("target=host")
     expected = "skipped" if "kind: aclnn" in text else "passed"
     assert {row["status"] for row in project.results()} == {expected}
+
+
+def test_an_example_with_a_shipped_name_is_the_shipped_operator():
+    compared = []
+    for text in (text for page in PAGES for text in blocks(page, "yaml")):
+        named = re.match(r"# (registry/\w+\.yaml)", text)
+        if named and (REPOSITORY / named[1]).exists():
+            assert yaml.safe_load(text) == yaml.safe_load((REPOSITORY / named[1]).read_text())
+            compared.append(named[1])
+    assert "registry/rms_norm.yaml" in compared
+
+
+def test_the_readme_shows_generated_code(project):
+    project.write("registry/rms_norm.yaml", blocks(README, "yaml")[0])
+    project.scons("build", "target=host", "dtype=float16")
+    (unit,) = project.root.glob("build/host/*/rms_norm/rms_norm_float16.asc")
+    (shown,) = blocks(README, "cpp")
+    assert one_line(shown) in one_line(unit.read_text())
+
+
+def test_the_readme_shows_a_real_fault(project):
+    for path in ("registry/twice.yaml", "operators/twice/reference.py"):
+        project.write(path, (REPOSITORY / path).read_bytes())
+    kernel = (REPOSITORY / "operators/twice/kernel.asc").read_text()
+    project.write("operators/twice/kernel.asc", re.sub(r".*in_\.(EnQue|DeQue).*\n", "", kernel))
+    run = project.scons("target=host", "dtype=float16", fails=True)
+    (shown,) = blocks(README, "text")
+    assert one_line(shown) in one_line(run.output)
+
+
+def test_the_chinese_readme_has_the_same_first_command():
+    assert blocks(REPOSITORY / "README.zh-CN.md", "sh")[0] == blocks(README, "sh")[0]
+
+
+def test_the_architecture_page_has_the_linters_layers():
+    contract = re.search(r"^layers = (\[.*?\])", (REPOSITORY / "pyproject.toml").read_text(), re.M | re.S)
+    layers = [set(re.findall(r"\w+", layer)) for layer in ast.literal_eval(contract[1])]
+    section = (REPOSITORY / "docs/architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
+    assert [set(re.findall(r"\w+", row)) for row in rows] == layers
 
 
 def test_the_plugin_pages_test_passes(project):
@@ -69,8 +118,8 @@ def test_links_lead_somewhere():
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    readme = README.read_text()
+    assert [page.name for page in MANUAL if f"(docs/{page.name})" not in readme] == []
 
 
 def test_the_reference_is_current():
