@@ -122,6 +122,7 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in MANUAL if f"(docs/{page.name})" not in readme] == []
 
 
-def test_the_reference_is_current():
-    generate = runpy.run_path(str(REPOSITORY / "docs/reference.py"))["reference"]
-    assert (REPOSITORY / "docs/reference.md").read_text() == generate(), "run: python docs/reference.py"
+@pytest.mark.parametrize("name", ["reference", "commands"])
+def test_a_generated_page_is_current(name):
+    generate = runpy.run_path(str(REPOSITORY / f"docs/{name}.py"))[name]
+    assert (REPOSITORY / f"docs/{name}.md").read_text() == generate(), f"run: python docs/{name}.py"
