@@ -5,10 +5,10 @@ Paths are POSIX strings. Those inside the project are relative to its root, wher
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from opreg.errors import Problem
 from opreg.hardware import Soc
@@ -37,6 +37,29 @@ class Flags:
         return Flags(**lists, clang=self.clang or other.clang)
 
 
+class Buffer(TypedDict, total=False):
+    """One on-chip buffer of a kernel. It takes `count` times `bytes`."""
+
+    name: str
+    bytes: int
+    count: int  # 1 unless it says otherwise; 2 for a double buffer
+    memory: str  # UB unless it says L1, L0A, L0B or L0C
+
+
+class Facts(TypedDict, total=False):
+    """What the core reads of a variant's `Unit.facts`. A backend may add keys, which `opreg explain` prints."""
+
+    # The standard cases take their sizes from these.
+    cores: int
+    tile_length: int  # elements
+    row_lengths: Sequence[int]  # at which a kernel over rows changes its way
+    tile: Sequence[int]  # a matmul's block, as M, N and K
+    limits: Sequence[str]  # the conditions, beside the profile's `when`, that a call must meet
+    # The report and the design document show these.
+    buffers: Sequence[Buffer]
+    workspace_bytes: int | str
+
+
 @dataclass(frozen=True)
 class Unit:
     """A generated file: a Jinja2 template and its context.
@@ -45,7 +68,8 @@ class Unit:
     Any other, such as a header, is only written. Variants may share a unit, if it renders the same for all.
 
     A template can include those in its own folder and in `template_dirs`. Beside `context` it sees `operator`,
-    `variant` and `soc`. `facts` describe the variant to `opreg explain` and to the checks, in JSON's types.
+    `variant` and `soc`. `facts` describe the variant to `opreg explain` and to the checks, in JSON's types:
+    see `Facts`.
     """
 
     name: str
@@ -117,7 +141,7 @@ class Plan:
     soc: Soc
     variants: tuple[Variant, ...]
     skipped: Mapping[str, str]  # variants that cannot be built here, with the reason
-    facts: Mapping[str, Mapping[str, Any]]  # by variant
+    facts: Mapping[str, Facts]  # by variant
     files: Mapping[str, str]  # generated text, by path
     steps: tuple[Step, ...]
     support: tuple[Step, ...]  # the steps that it shares with other operators, which come first

@@ -7,30 +7,82 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict
 from xml.etree import ElementTree
 
 from opreg.files import RESULTS, write_atomically
-from opreg.plan import CHECKS, Plan
+from opreg.plan import CHECKS, Buffer, Plan
 
 FORMAT = 1
 MAX_TABLE_ROWS = 60
 
-Row = dict[str, Any]
+Status = Literal["passed", "failed", "skipped"]
+
+
+class _Always(TypedDict):
+    operator: str
+    variant: str
+    check: str
+    case: str  # "all" where the row stands for every case
+    status: Status
+    evidence: str  # what ran the kernel, or "none"
+
+
+class Row(_Always, total=False):
+    """One row of results.json: a case of one check of one variant."""
+
+    soc: str
+    toolkit: str  # the CANN release
+    fixture: bool  # the toolkit was a fixture
+    seconds: float  # that checking it took; never the kernel's time
+    message: str  # why it failed or was skipped
+    metrics: dict[str, Any]  # the errors by output, or perf's figures
+    summary: str  # perf's figures in words
+    buffers: Sequence[Buffer]  # in a variant's first smoke row
+    capacities: dict[str, int]  # the bytes of each memory, beside `buffers`
+    modules: list[str]  # the user's files that the case imported; not in results.json
+
+
+class Finding(TypedDict, total=False):
+    """What running a case adds to its row."""
+
+    status: Status
+    evidence: str
+    seconds: float
+    message: str
+    metrics: dict[str, Any]
+    summary: str
+    modules: list[str]
+
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def unrun_row(plan: Plan, variant: str, check: str, status: str, message: str) -> Row:
+def unrun_row(plan: Plan, variant: str, check: str, status: Status, message: str) -> Row:
     """The row of a check in which no kernel ran, so that there is no evidence."""
-    names = {"operator": plan.operator.name, "variant": variant, "check": check, "case": "all"}
-    return {**names, "status": status, "evidence": "none", "soc": plan.soc.name, "message": message}
+    return Row(
+        operator=plan.operator.name,
+        variant=variant,
+        check=check,
+        case="all",
+        status=status,
+        evidence="none",
+        soc=plan.soc.name,
+        message=message,
+    )
 
 
 def broken_row(operator: str, message: str) -> Row:
     """The row of an operator whose registry file was refused."""
-    names = {"operator": operator, "variant": operator, "check": CHECKS[0], "case": "all"}
-    return {**names, "status": "failed", "evidence": "none", "message": message}
+    return Row(
+        operator=operator,
+        variant=operator,
+        check=CHECKS[0],
+        case="all",
+        status="failed",
+        evidence="none",
+        message=message,
+    )
 
 
 def write_results(root: Path, rows: Sequence[Row]) -> None:
@@ -64,7 +116,9 @@ def _junit(rows: Sequence[Row]) -> bytes:
     return bytes(ElementTree.tostring(top, encoding="utf-8", xml_declaration=True)) + b"\n"
 
 
-def grouped(rows: Iterable[Row], key: str) -> dict[str, list[Row]]:
+def grouped(
+    rows: Iterable[Row], key: Literal["operator", "variant", "check", "case", "message"]
+) -> dict[str, list[Row]]:
     groups: dict[str, list[Row]] = {}
     for row in rows:
         groups.setdefault(row.get(key, ""), []).append(row)
@@ -74,7 +128,8 @@ def grouped(rows: Iterable[Row], key: str) -> dict[str, list[Row]]:
 def status_counts(rows: Sequence[Row]) -> dict[str, int]:
     """The statuses that occur, failures first."""
     counts = Counter(row["status"] for row in rows)
-    return {each: counts[each] for each in ("failed", "passed", "skipped") if counts[each]}
+    order: list[Status] = ["failed", "passed", "skipped"]
+    return {each: counts[each] for each in order if counts[each]}
 
 
 def tally(rows: Sequence[Row]) -> str:

@@ -12,7 +12,7 @@ from opreg.building.display import Display
 from opreg.execute.checking import read_rows, run_check, stands
 from opreg.execute.engine import Engine
 from opreg.plan import Check, Plan, Step
-from opreg.results import Row, tally, unrun_row
+from opreg.results import Row, Status, tally, unrun_row
 from opreg.settings import Settings
 
 MAX_FAILURES_SHOWN = 3  # of one check; results.json has them all
@@ -92,16 +92,13 @@ class Jobs:
     def rows(self, plan: Plan, steps: Sequence[Step]) -> list[Row]:
         """A row for every check of the plan, reached or not. `steps` are all that it needs."""
         failure = next((self._failures[s.outputs[0]] for s in steps if s.outputs[0] in self._failures), None)
-        unreached = (
-            ("failed", failure)
-            if failure
-            else ("skipped", "not run, as the build stopped or an earlier check failed")
-        )
+        status: Status = "failed" if failure else "skipped"
+        message = failure or "not run, as the build stopped or an earlier check failed"
         return [
             row
             for check in plan.checks
             for row in self._rows.get(check.result)
-            or [unrun_row(plan, check.variant, check.kind, *unreached)]
+            or [unrun_row(plan, check.variant, check.kind, status, message)]
         ]
 
     def _producers(self, paths: Iterable[str]) -> list[Any]:

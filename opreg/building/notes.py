@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TypedDict
 
 
-def announce(notes: Sequence[Mapping[str, Any]]) -> None:
+class Notes(TypedDict):
+    """They are saved with the operator's stamp."""
+
+    banner: str  # the build's first line, with {soc} for the chips
+    soc: str  # empty if the filters leave the operator out
+    default_soc: str
+    offers: dict[str, list[str]]  # what each filter could name
+    remarks: list[str]  # its warnings and skips
+    skips: bool
+    plugin_targets: bool  # a plugin adds targets to every build
+
+
+def announce(notes: Sequence[Notes]) -> None:
     """Print the build's first line, then the warnings and skips of its operators."""
     socs = list(dict.fromkeys(each["soc"] for each in notes if each["soc"])) or [notes[0]["default_soc"]]
     print(notes[0]["banner"].replace("{soc}", " and ".join(socs)), flush=True)

@@ -13,8 +13,9 @@ import sys
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
+from opreg.building.notes import Notes
 from opreg.files import STATE, write_atomically
 from opreg.settings import Settings
 
@@ -59,14 +60,14 @@ class Stamps:
         self._verdicts: dict[str, Any] = {}
         self._saved: dict[frozenset[str], tuple[str, int] | None] = {}
 
-    def fresh(self, name: str) -> Mapping[str, Any] | None:
+    def fresh(self, name: str) -> Notes | None:
         """The notes that were saved with the operator's stamp, if it holds."""
         try:
             (shared, serial), paths, statuses, notes = self._load(stamp_path(name))
             if shared not in self._verdicts:
                 self._verdicts[shared] = self._serial_if_unchanged(shared)
             if self._verdicts[shared] == serial and self._statuses(paths) == statuses:
-                return dict(notes)
+                return cast(Notes, notes)
         except (OSError, EOFError, ValueError, TypeError):
             pass
         return None
@@ -112,7 +113,7 @@ class Stamps:
         own: Iterable[str],
         shared: frozenset[str],
         variables: Iterable[str],
-        notes: Mapping[str, Any],
+        notes: Notes,
     ) -> None:
         """Call once the operator is built. Operators with the same `shared` files check them only once."""
         if shared not in self._saved:

@@ -11,7 +11,8 @@ from typing import Any
 from opreg.checks.case import resolve
 from opreg.checks.subject import Subject
 from opreg.checks.trial import Trial, close_quietly, make_call
-from opreg.errors import UserError
+from opreg.errors import UserError, error_text
+from opreg.results import Finding
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import AclLauncher, Launcher, open_launcher
 from opreg.runtime.manifest import Manifest
@@ -23,7 +24,7 @@ class Perf:
     def __init__(self, trial: Trial, launcher: Launcher) -> None:
         self.trial, self.launcher = trial, launcher
 
-    def measure(self) -> dict[str, Any]:
+    def measure(self) -> Finding:
         """The `metrics` and `summary` of the row, and its `status` if the baseline's results are wrong."""
         metrics = _figures(self.trial, self.launcher)
         summary = metrics.pop("summary")
@@ -39,7 +40,7 @@ class Perf:
                         return {"status": "failed", "message": message}
                     other = _figures(trial, launcher)
             except (UnavailableError, UserError) as error:
-                summary += f"; no baseline: {str(error).removeprefix('opreg: ').splitlines()[0]}"
+                summary += f"; no baseline: {error_text(error).splitlines()[0]}"
             except LaunchError as error:
                 raise LaunchError(f"the baseline {name} is wrong:\n{error}") from None
             else:

@@ -8,16 +8,16 @@ import sys
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from opreg.checks.case import Case
 from opreg.checks.case_selection import Refused, Selection
 from opreg.checks.functions import project_modules
 from opreg.checks.perf import Perf
 from opreg.checks.subject import Subject
-from opreg.checks.supervisor import Channel, Row, supervise
+from opreg.checks.supervisor import Channel, supervise
 from opreg.checks.trial import Trial, close_quietly, make_call
 from opreg.errors import UserError, error_text
+from opreg.results import Finding, Row
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import Launcher, open_launcher
 
@@ -51,9 +51,16 @@ class Runner:
 
     def _row(self, case: str, evidence: str) -> Row:
         subject = self.subject
-        names = {"operator": subject.operator.name, "variant": subject.variant.name, "check": self.check}
-        state = {"case": case, "status": "skipped", "evidence": evidence}
-        row: Row = {**names, **state, "soc": subject.soc.name, "seconds": 0.0}
+        row = Row(
+            operator=subject.operator.name,
+            variant=subject.variant.name,
+            check=self.check,
+            case=case,
+            status="skipped",
+            evidence=evidence,
+            soc=subject.soc.name,
+            seconds=0.0,
+        )
         if subject.manifest.release:
             row["toolkit"] = subject.manifest.release
         if "OPREG_CANN_FIXTURE" in subject.manifest.environment:
@@ -90,7 +97,7 @@ class Runner:
                 if fault:  # it can leave the runtime unusable, so the next case gets a new process
                     return
 
-    def _run_case(self, launcher: Launcher, case: Case | Refused) -> dict[str, Any]:
+    def _run_case(self, launcher: Launcher, case: Case | Refused) -> Finding:
         if isinstance(case, Refused):
             raise UnavailableError(case.reason)
         trial = Trial(self.subject, case)
@@ -105,12 +112,15 @@ class Runner:
         others = [[dtype.name for dtype in each.dtypes.values()] for each in operator.variants]
         count = next(n for n in range(1, len(own) + 1) if all(o == own or o[:n] != own[:n] for o in others))
         words = ["scons", self.check, f"op={operator.name}", f"dtype={'_'.join(own[:count])}"]
-        words += [f"profile={variant.profile.name}"] * (len(operator.profiles) > 1)
-        words += [f"case={case}"] * (case != "all") + [f"seed={self.subject.seed}"]
+        if len(operator.profiles) > 1:
+            words.append(f"profile={variant.profile.name}")
+        if case != "all":
+            words.append(f"case={case}")
+        words.append(f"seed={self.subject.seed}")
         return f"{shlex.join(words)} {self.repeat}".strip()
 
 
-def _describe(error: Exception) -> Row:
+def _describe(error: Exception) -> Finding:
     if isinstance(error, UnavailableError):
         return {"status": "skipped", "message": str(error), "evidence": NO_EVIDENCE}
     if isinstance(error, UserError | LaunchError):

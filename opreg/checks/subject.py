@@ -5,10 +5,11 @@ from __future__ import annotations
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from opreg.hardware import Soc
 from opreg.model import Operator, Variant
+from opreg.plan import Facts
 from opreg.runtime.manifest import Manifest
 
 
@@ -29,8 +30,9 @@ class Subject:
         return self.manifest.soc
 
     @property
-    def facts(self) -> Mapping[str, Any]:
-        return self.manifest.facts[self.variant.name]
+    def facts(self) -> Facts:
+        """Those that the core knows. The manifest has the backend's own too."""
+        return cast(Facts, self.manifest.facts[self.variant.name])
 
     @property
     def options(self) -> Mapping[str, Any]:

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, Pipe
 from typing import IO, Any, NoReturn
 
-Row = dict[str, Any]
+from opreg.results import Finding, Row
 
 _PR_SET_PDEATHSIG = 1
 # Starting a runtime is no part of a case, and takes seconds on a device.
@@ -48,12 +48,12 @@ class Channel:
         """Say how each case's row starts. The clock of the first that is not done starts now."""
         self._connection.send(("cases", rows))
 
-    def finish(self, row: Row) -> None:
+    def finish(self, finding: Finding) -> None:
         """Complete the current case's row, and start the next one's clock."""
         sys.stdout.flush()
         ctypes.CDLL(None).fflush(None)
         # The next case may print before the parent reads, so say where this one's output ends.
-        self._connection.send(("row", (row, os.fstat(1).st_size)))
+        self._connection.send(("row", (finding, os.fstat(1).st_size)))
 
 
 def supervise(work: Callable[[Channel], None], fallback: Row, timeout: float) -> list[Row]:
@@ -75,14 +75,15 @@ def supervise(work: Callable[[Channel], None], fallback: Row, timeout: float) ->
                 if kind == "cases":
                     cases, running = body, True
                 elif kind == "row":
-                    row, printed = body
-                    rows.append(cases[len(rows)] | _timed(row, started, child.new_output(printed)))
+                    finding, printed = body
+                    rows.append(_timed(cases[len(rows)] | finding, started, child.new_output(printed)))
                     running = len(rows) < len(cases)
                 started = time.monotonic()
             cause = child.end()
             if len(rows) < len(cases or [fallback]) and (cause or len(rows) == before):
-                failure = {"status": "failed", "message": cause or "the process exited without a result"}
-                rows.append((cases or [fallback])[len(rows)] | _timed(failure, started, child.new_output()))
+                failure = cause or "the process exited without a result"
+                row = (cases or [fallback])[len(rows)] | {"status": "failed", "message": failure}
+                rows.append(_timed(row, started, child.new_output()))
                 hangs += child.hung
     return rows
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from opreg.checks.subject import Subject
 from opreg.checks.tolerance import choose_rule, judge, marker
 from opreg.execute.capacity import memory_limit
 from opreg.model import Variant
+from opreg.results import Finding
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import Call, Launcher
 from opreg.values.arrays import Array, bits
@@ -75,32 +75,32 @@ class Trial:
             for name, exact in self.reference.values.items()
         }
 
-    def run(self, launcher: Launcher, variant: Variant | None = None) -> dict[str, Any]:
+    def run(self, launcher: Launcher, variant: Variant | None = None) -> Finding:
         """The `status`, `metrics` and `message` of the case's row."""
         outputs = self.fresh_outputs()
         before = {name: array.copy() for name, array in outputs.items() if name not in self.inputs}
         launcher.run(make_call(self.case, variant or self.subject.variant), self.inputs, outputs)
         return self.judge(outputs, before)
 
-    def judge(self, outputs: dict[str, Array], before: dict[str, Array]) -> dict[str, Any]:
+    def judge(self, outputs: dict[str, Array], before: dict[str, Array]) -> Finding:
         """`before` holds the markers that the outputs started from."""
         if not self.reference.exists:
             return self._unjudged(outputs, before)
         outcomes = [self._outcome(name, array, before.get(name)) for name, array in outputs.items()]
         failures = [outcome.explain() for outcome in outcomes if not outcome.verdict.passed]
         plot = self.case.extras.get("fill") == "range"
-        row = {"metrics": {each.name: each.metrics(plot or not each.verdict.passed) for each in outcomes}}
+        metrics = {each.name: each.metrics(plot or not each.verdict.passed) for each in outcomes}
         if failures:
-            return {"status": "failed", "message": "\n".join(failures), **row}
+            return {"status": "failed", "message": "\n".join(failures), "metrics": metrics}
         if self.vacuous:
             message = "the reference is all NaN, so this case proves nothing"
             if self.excusable:
                 return {"status": "skipped", "message": message}
             remedy = "give the inputs a `domain` on which the operator is defined"
             return {"status": "failed", "message": f"{message}\n  {remedy}"}
-        return {"status": "passed", **row}
+        return {"status": "passed", "metrics": metrics}
 
-    def _unjudged(self, outputs: dict[str, Array], before: dict[str, Array]) -> dict[str, Any]:
+    def _unjudged(self, outputs: dict[str, Array], before: dict[str, Array]) -> Finding:
         """Without a reference a case cannot pass, but a fault or a marker that is left still fails it."""
         for name, held in before.items():
             left = np.flatnonzero(bits(outputs[name]) == bits(held))

@@ -84,15 +84,21 @@ def _run_apart(
 ) -> int:
     """In a child process, so that a kernel that crashes or hangs still ends in a message."""
     from opreg.checks.supervisor import Channel, supervise
+    from opreg.results import Finding, Row, Status
     from opreg.runtime.calling import run_arrays
     from opreg.runtime.errors import LaunchError, UnavailableError
     from opreg.runtime.launcher import open_launcher
     from opreg.runtime.npy import write_array
 
+    # A call that is refused counts as skipped.
+    blank = Row(
+        operator=manifest.operator.name, variant="", check="", case="", status="skipped", evidence="none"
+    )
+
     def work(channel: Channel) -> None:
         try:
             launcher = open_launcher(manifest, channel.alive)
-            channel.announce([{}])
+            channel.announce([blank])
             call, outputs = run_arrays(launcher, arrays, attrs)
             lines = [f"{call.variant.name} ran for {manifest.soc.name}, with evidence {launcher.evidence()}"]
             launcher.close()
@@ -101,18 +107,18 @@ def _run_apart(
                 lines.append(
                     f"{name}: {call.variant.dtypes[name].name} {list(outputs[name].shape)} in {path}"
                 )
-            row = {"status": "passed", "message": "\n".join(lines)}
+            finding = Finding(status="passed", message="\n".join(lines))
         except (UserError, LaunchError, UnavailableError, OSError, MemoryError) as error:
-            status = "refused" if isinstance(error, UserError) else "failed"
-            row = {"status": status, "message": error_text(error) or "out of memory"}
-        channel.announce([{}])
-        channel.finish(row)
+            status: Status = "skipped" if isinstance(error, UserError) else "failed"
+            finding = Finding(status=status, message=error_text(error) or "out of memory")
+        channel.announce([blank])
+        channel.finish(finding)
 
-    [row] = supervise(work, {}, timeout)
+    [row] = supervise(work, blank, timeout)
     if row["status"] == "passed":
         print(row["message"])
         return 0
-    refused = row["status"] == "refused"
+    refused = row["status"] == "skipped"
     print(
         f"opreg: {'' if refused else manifest.operator.name + ' failed: '}{row['message']}", file=sys.stderr
     )

@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from opreg.errors import UserError, raise_errors
 from opreg.files import RESULTS
@@ -17,7 +16,7 @@ from opreg.model import Operator
 from opreg.planning.project import Project
 from opreg.planning.selection import matches
 from opreg.registry.index import select_names
-from opreg.results import write_results
+from opreg.results import Row, write_results
 from opreg.scons.child import SCONSTRUCT
 from opreg.settings import Settings
 from opreg.toolchain.discover import installed, prefixes
@@ -36,7 +35,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     toolkit = _toolkit(options.release, settings)
     target = "npu" if settings.target in ("auto", "host") else settings.target
     settings = settings._replace(target=target, cann=str(toolkit.root))
-    rows: list[dict[str, Any]] = []
+    rows: list[Row] = []
     status = 0
     for soc, names in _choose(settings, _socs(settings, toolkit)).items():
         for file in RESULTS:
@@ -46,8 +45,11 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
             rows += json.loads((settings.root / RESULTS[0]).read_bytes())["results"]
     if not rows:
         return status
-    marks = {"toolkit": toolkit.version.name, **({"fixture": True} if toolkit.fixture else {})}
-    write_results(settings.root, [row | marks for row in rows])
+    for row in rows:
+        row["toolkit"] = toolkit.version.name
+        if toolkit.fixture:
+            row["fixture"] = True
+    write_results(settings.root, rows)
     kept = settings.root / f"build/verify/{options.release}"
     kept.mkdir(parents=True, exist_ok=True)
     for file in RESULTS:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import graphlib
 import hashlib
 import json
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import cast
 
 from opreg.checks.declared import check_inputs
 from opreg.errors import Problem, UnsupportedError, UserError
 from opreg.files import HEADERS, walk_files
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
-from opreg.plan import CHECKS, Check, Flags, Plan, Step, Unit, result_path
+from opreg.plan import CHECKS, Check, Facts, Flags, Plan, Step, Unit, result_path
 from opreg.planning import abi
 from opreg.planning.plugins import Backend
 from opreg.planning.render import Renderer
@@ -60,7 +61,7 @@ class Planner:
     _files: dict[str, str] = field(default_factory=dict)
     _compiles: dict[str, Step] = field(default_factory=dict)
     _link_flags: Flags = field(default_factory=Flags)
-    _facts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _facts: dict[str, Facts] = field(default_factory=dict)
     _products: dict[str, list[str]] = field(default_factory=dict)
 
     def plan(
@@ -97,31 +98,31 @@ class Planner:
             made = [path for step in more for path in step.outputs if path.rpartition("/")[0] in folders]
             inputs = tuple(dict.fromkeys([*link.inputs, *made, *self._users_libraries()]))
             steps.append(replace(link, title=f"link {operator.name}", inputs=inputs))
+            common += [path for path in inputs if path not in objects]
         manifest = self._manifest(library, baseline)
         self._files[f"{folder}/manifest.json"] = manifest.dumps()
         support = tuple(context.toolchain.support()) if library else ()
         common += [path for step in (*more, *support) for path in step.outputs]
-        common += [path for path in steps[-1].inputs if path not in objects] if library else []
         common += [p for p in walk_files(context.root, operator.folder) if not p.endswith(_COMPILED)]
         common += check_inputs(operator)
         checked = [variant for variant in selected if variant.name in self._facts]
+        path = f"{folder}/manifest.json"
+        unchecked = {variant.name for variant in extra}
         return Plan(
-            operator,
-            context.soc,
-            tuple(checked),
-            {name: reason for name, reason in skipped.items() if name not in {each.name for each in extra}},
-            self._facts,
-            self._files,
-            _producers_first([*steps, *more]),
-            support,
-            tuple(
-                c
-                for v in checked
-                for c in self._checks(v, checks, manifest, f"{folder}/manifest.json", common)
+            operator=operator,
+            soc=context.soc,
+            variants=tuple(checked),
+            skipped={name: reason for name, reason in skipped.items() if name not in unchecked},
+            facts=self._facts,
+            files=self._files,
+            steps=_producers_first([*steps, *more]),
+            support=support,
+            checks=tuple(
+                check for each in checked for check in self._checks(each, checks, manifest, path, common)
             ),
-            context.folder,
-            f"{folder}/manifest.json",
-            frozenset(context.probed),
+            folder=context.folder,
+            manifest=path,
+            probed=frozenset(context.probed),
             baseline=baseline,
         )
 
@@ -155,7 +156,8 @@ class Planner:
         # Compiled units come first, as the toolchain may yet refuse the variant.
         ordered = sorted(units, key=lambda unit: unit.language is None)
         self._products[variant.name] = [path for unit in ordered for path in self._add(unit, variant)]
-        self._facts[variant.name] = {key: value for unit in units for key, value in unit.facts.items()}
+        facts = {key: value for unit in units for key, value in unit.facts.items()}
+        self._facts[variant.name] = cast(Facts, facts)
 
     def _add(self, unit: Unit, variant: Variant | None) -> list[str]:
         """Render a unit and plan its compile. Returns the file through which it bears on a check."""
@@ -240,22 +242,21 @@ class Planner:
 
 
 def _producers_first(steps: Sequence[Step]) -> tuple[Step, ...]:
-    """The steps in their own order, but each after those whose outputs it reads."""
-    producers = {path: step for step in steps for path in step.outputs}
-    seen: set[str] = set()
-    ordered: list[Step] = []
-
-    def visit(step: Step) -> None:
-        if step.outputs[0] not in seen:
-            seen.add(step.outputs[0])
-            for path in step.inputs:
-                if path in producers:
-                    visit(producers[path])
-            ordered.append(step)
-
-    for step in steps:
-        visit(step)
-    return tuple(ordered)
+    """The steps, each after those whose outputs it reads. Raises UserError if they wait for each other."""
+    by_output = {step.outputs[0]: step for step in steps}
+    producers = {path: step.outputs[0] for step in steps for path in step.outputs}
+    sorter: graphlib.TopologicalSorter[str] = graphlib.TopologicalSorter(dict.fromkeys(by_output, ()))
+    for output, step in by_output.items():
+        sorter.add(
+            output, *(producers[path] for path in step.inputs if producers.get(path, output) != output)
+        )
+    try:
+        return tuple(by_output[output] for output in sorter.static_order())
+    except graphlib.CycleError as error:
+        circle = " -> ".join(by_output[output].title for output in error.args[1])
+        raise UserError(
+            f"its backend's steps wait for each other: {circle}", remedy="mend the plugin"
+        ) from None
 
 
 def _digest(data: object) -> str:

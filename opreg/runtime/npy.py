@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import tempfile
 import warnings
@@ -42,13 +43,22 @@ def read_array(path: Path) -> Array:
     except UserError:
         raise
     except Exception as error:  # NumPy's header parser raises many kinds.
-        cause = "holds Python objects" if "object" in str(error) else f"is cut short or damaged ({error})"
+        cause = "holds Python objects" if _holds_objects(path) else f"is cut short or damaged ({error})"
         raise UserError(f"{path} {cause}", remedy=f"{_SAVE}, of a numeric dtype") from None
     if array.dtype.kind not in "fiubV" or array.dtype.names:
         raise UserError(
             f"{path} holds {array.dtype}, not real numbers", remedy=f"{_SAVE}, of a numeric dtype"
         )
     return array
+
+
+def _holds_objects(path: Path) -> bool:
+    """By the header of a file that NumPy has refused."""
+    with contextlib.suppress(Exception), path.open("rb") as stream:
+        first = np.lib.format.read_magic(stream) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
+        return bool(read_header(stream)[2].hasobject)
+    return False
 
 
 def write_array(path: Path, array: Array, dtype: DType) -> None:

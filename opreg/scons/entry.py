@@ -91,11 +91,10 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
         return
     # Importing and planning make many objects and little garbage, so frequent collections only cost time.
     gc.set_threshold(50_000)
-    from opreg.scons.session import Session
+    from opreg.scons.session import declare_session
 
-    Session(env, settings, goals, stamps, dry=dry).declare(
-        [name for name in names if name not in fresh], fresh
-    )
+    stale = [name for name in names if name not in fresh]
+    declare_session(env, settings, goals, stamps, stale, fresh, dry=dry)
 
 
 def _refuse_misspelt_aliases(root: Path, targets: Sequence[str]) -> None:

@@ -79,7 +79,7 @@ def _drawn(subject: Subject, counts: tuple[int, ...]) -> Iterator[dict[str, Any]
 
 def _full_window(subject: Subject, ranks: int) -> Iterator[Size]:
     """Two tiles, each with the most rows that the window holds."""
-    room = subject.facts["window_bytes"] - WINDOW_PREFIX
+    room = subject.manifest.facts[subject.variant.name]["window_bytes"] - WINDOW_PREFIX
     if room < _MOST_FILLED_BYTES:
         compute_first = KINDS[str(subject.operator.kind)].compute_first
         n, k = (512, 128) if compute_first else (8, 1024)

@@ -1,0 +1,209 @@
+"""A build that has work to do: plans the stale operators, declares their nodes, and reports at the end."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from opreg import results
+from opreg.building.display import Display
+from opreg.building.goals import DEPTH
+from opreg.building.jobs import Graph, Jobs
+from opreg.building.notes import Notes, announce
+from opreg.building.stamps import Stamps, WatchedEnviron
+from opreg.building.watched import Watcher
+from opreg.errors import Problem, UserError, raise_errors
+from opreg.execute.capacity import default_jobs
+from opreg.execute.engine import Engine
+from opreg.execute.executor import SIGNED_VARIABLES, Executor
+from opreg.execute.inventory import COMMON, Inventory
+from opreg.files import RESULTS, STATE, write_atomically
+from opreg.hardware import DEFAULT_SOCS
+from opreg.outputs import products
+from opreg.plan import CHECKS, Plan
+from opreg.planning.project import Planned, Project
+from opreg.planning.selection import unmatched
+from opreg.settings import Settings
+
+
+class Switches(NamedTuple):
+    """The scheduler's own options that bear on a build."""
+
+    dry: bool
+    silent: bool
+    keep_going: bool
+
+
+class Session:
+    """One build, from its plans to its report. The scheduler calls `declare`, runs the nodes, and calls `finish`."""
+
+    def __init__(
+        self, graph: Graph, settings: Settings, goals: Sequence[str], stamps: Stamps, switches: Switches
+    ) -> None:
+        self._settings = settings
+        self._goals = goals
+        self._stamps = stamps
+        self._dry = switches.dry
+        self._keep_going = switches.keep_going
+        self._checks = CHECKS[: max((DEPTH.get(goal, 0) for goal in goals), default=0)]
+        self._environ = WatchedEnviron(settings.environ)
+        self._project = Project(settings._replace(environ=self._environ))
+        self._inventory = Inventory(settings.root)
+        self._graph = graph
+        self._display = Display(silent=switches.silent)
+        self._planned: list[tuple[Planned, Notes]] = []
+        self._support: list[str] = []
+
+    def declare(self, names: Sequence[str], fresh: Mapping[str, Notes]) -> int:
+        """Declare the nodes of the operators in `names`. Those in `fresh` need none.
+
+        Returns how many jobs should run at once, unless the user says.
+        """
+        project = self._project
+        planned = list(project.plan_each(names, self._checks))
+        self._planned = [(each, self._notes(each)) for each in planned]
+        notes = [*(each for _, each in self._planned), *fresh.values()]
+        announce(notes)
+        for problem in project.plugins.broken.values():
+            print(problem._replace(warning=True), file=sys.stderr)
+        errors = [problem for each in planned for problem in each.errors]
+        if not errors:
+            raise_errors(
+                unmatched(self._settings, [n["offers"] for n in notes], sum(bool(n["soc"]) for n in notes))
+            )
+        elif self._goals and not self._keep_going:
+            raise UserError.of(errors)
+        executor = self._executor()
+        self._engine = Engine(self._settings, project.roots, executor)
+        self._jobs = Jobs(self._graph, self._engine, self._display, self._settings, dry=self._dry)
+        self._declare_nodes([each.plan for each in planned if each.plan], errors)
+        if not self._dry:
+            shutil.rmtree(self._settings.root / STATE / "partial", ignore_errors=True)
+        return (executor and executor.jobs) or default_jobs()
+
+    def add_plugin_targets(self, env: Any) -> None:
+        self._project.plugins.hook.opreg_add_targets(env=env, settings=self._project.settings)
+
+    def _executor(self) -> Executor | None:
+        offered: Executor | None = self._project.plugins.hook.opreg_executor(settings=self._project.settings)
+        if offered or not self._settings.executor or self._dry:
+            return offered
+        from opreg.execute.cluster import DaskExecutor
+
+        return DaskExecutor(self._project, Project)
+
+    def _notes(self, planned: Planned) -> Notes:
+        project, plan = self._project, planned.plan
+        toolchain = project.toolchain
+        skips = [f"opreg: skipping {name}: {reason}" for name, reason in plan.skipped.items()] if plan else []
+        return {
+            "banner": f"opreg: target {toolchain.target} ({toolchain.reason}), SoC {{soc}} ({project.soc_choice[1]})",
+            "soc": plan.soc.name if plan else "",
+            "default_soc": (project.soc_choice[0] or DEFAULT_SOCS[0]).name,
+            "offers": {key: list(values) for key, values in planned.offers.items()},
+            "remarks": [*map(str, plan.warnings if plan else ()), *skips],
+            "skips": bool(skips),
+            "plugin_targets": bool(project.plugins.hook.opreg_add_targets.get_hookimpls()),
+        }
+
+    def _declare_nodes(self, plans: Sequence[Plan], errors: Sequence[Problem]) -> None:
+        jobs = self._jobs
+        # An operator that is another's baseline too is planned twice, and its own plan has the last word.
+        everything = [*(plan.baseline for plan in plans if plan.baseline), *plans]
+        shared = next((plan.support for plan in everything if plan.support), ())
+        for plan in everything:
+            self._write(plan)
+        self._support = [path for step in shared for path in step.outputs]
+        self._own(COMMON, [*self._support, *(RESULTS if self._checks else ())])
+        support = jobs.add_steps(shared)
+        built = list(support)
+        checks: dict[str, list[Any]] = {kind: [] for kind in CHECKS}
+        for plan in plans:
+            own = jobs.add_steps(plan.steps)
+            baseline = jobs.add_steps([*plan.baseline.support, *plan.baseline.steps]) if plan.baseline else []
+            built += own
+            needed = [*own, *support] if plan.support else own
+            for kind, nodes in jobs.add_checks(plan, needed, baseline).items():
+                checks[kind] += nodes
+        refusal = [self._graph.add([f"{STATE}/errors"], partial(self._refuse, errors), [])] if errors else []
+        built = [*refusal, *jobs.longest_first(built)]
+        self._graph.alias("build", built)
+        for alias, depth in DEPTH.items():
+            self._graph.alias(alias, [*built, *(node for kind in CHECKS[:depth] for node in checks[kind])])
+        for alias in set(self._goals) & products.WRITERS.keys():
+            nodes = []
+            for product in products.WRITERS[alias](self._project, plans):
+                self._own(product.operator or COMMON, [product.path])
+                job = partial(self._write_product, product)
+                nodes.append(self._graph.add([product.path], job, checks["perf"], f"write {product.path}"))
+            self._graph.alias(alias, [*refusal, *nodes])
+
+    def _own(self, owner: str, paths: Sequence[str], replacing: str | None = None) -> None:
+        if not self._dry:
+            self._inventory.add(owner, paths, replacing)
+
+    def _write(self, plan: Plan) -> None:
+        """Generated files are written outside the graph, and only if they have changed."""
+        made = [
+            *plan.files,
+            *(p for step in plan.steps for p in step.outputs),
+            *(c.result for c in plan.checks),
+        ]
+        whole = plan.manifest.rpartition("/")[0] == plan.folder
+        self._own(plan.operator.name, made, plan.folder if whole else None)
+        for path, text in plan.files.items():
+            file = self._settings.root / path
+            if not self._dry:
+                write_atomically(file, text.encode())
+            elif not file.is_file() or file.read_bytes() != text.encode():
+                self._jobs.changing.add(path)
+
+    def _write_product(self, product: products.Product) -> bool:
+        write_atomically(self._settings.root / product.path, product.text().encode())
+        sys.stdout.write(f"opreg: wrote {product.path}\n")  # in one piece, as jobs share the stream
+        return True
+
+    def _refuse(self, errors: Sequence[Problem]) -> bool:
+        self._display.complain(str(UserError.of(errors)))
+        return False
+
+    def finish(self, *, failed: bool) -> bool:
+        """Keep what was built, and report, also after a failure. False if the results could not be written."""
+        self._display.close()
+        self._project.renderer.save()
+        for warning in self._engine.close():
+            print(Problem(warning, warning=True), file=sys.stderr)
+        with contextlib.suppress(OSError):
+            self._inventory.retire(self._support)
+        watcher = Watcher(self._project, self._engine)
+        for planned, notes in self._planned:
+            steps = [*planned.plan.support, *planned.plan.steps] if planned.plan else []
+            if not planned.errors and self._jobs.succeeded(steps) and (files := watcher.files(planned)):
+                self._stamps.save(planned.name, *files, self._environ.read | set(SIGNED_VARIABLES), notes)
+        if self._checks:
+            return self._report()
+        if self._goals and any(self._jobs.counts.values()) and not failed:
+            print("opreg: {ran} step(s) ran, and {cached} came from the cache".format(**self._jobs.counts))
+        return True
+
+    def _report(self) -> bool:
+        rows: list[results.Row] = []
+        for planned, _ in self._planned:
+            if plan := planned.plan:
+                rows += self._jobs.rows(plan, [*plan.support, *plan.steps])
+                skips = [(name, kind, why) for name, why in plan.skipped.items() for kind in self._checks]
+                rows += [results.unrun_row(plan, name, kind, "skipped", why) for name, kind, why in skips]
+            elif planned.errors:
+                rows.append(results.broken_row(planned.name, str(UserError.of(planned.errors))))
+        print("", *results.summary(rows), sep="\n", flush=True)
+        try:
+            results.write_results(self._settings.root, rows)
+        except OSError as error:
+            print(f"opreg: cannot write {error.filename or RESULTS[0]}: {error.strerror}", file=sys.stderr)
+            return False
+        self._project.plugins.hook.opreg_report(results=rows, settings=self._project.settings)
+        return True
