@@ -158,4 +158,4 @@ if not TYPE_CHECKING:  # a type checker would let any misspelt name through
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"opreg.{_HOMES[name]}"), name)
+        return getattr(importlib.import_module(f".{_HOMES[name]}", __package__), name)

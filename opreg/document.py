@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from opreg.errors import Location, Problem
+from .errors import Location, Problem
 
 KeyPath = tuple[str | int, ...]
 

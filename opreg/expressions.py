@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from opreg.errors import Location, UserError, suggest
+from .errors import Location, UserError, suggest
 
 MAX_LENGTH = 1000
 MAX_NODES = 300

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from opreg.document import Document, KeyPath
-from opreg.errors import Location
-from opreg.expressions import Expression
-from opreg.hardware import DType, Soc
+from .document import Document, KeyPath
+from .errors import Location
+from .expressions import Expression
+from .hardware import DType, Soc
 
 BUILT_IN_VALUES = ("cores", "ub_bytes", "ranks")
 

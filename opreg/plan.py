@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
-from opreg.errors import Problem
-from opreg.hardware import Soc
-from opreg.model import Operator, Variant
+from .errors import Problem
+from .hardware import Soc
+from .model import Operator, Variant
 
 CHECKS = ("smoke", "precision", "perf")
 

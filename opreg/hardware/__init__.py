@@ -1,8 +1,8 @@
 """SoCs, dtypes and capacities, as data."""
 
-from opreg.hardware.dtypes import DTYPES, DType, find_dtype, suggest_dtype
-from opreg.hardware.launches import MAX_BLOCKS, system_workspace
-from opreg.hardware.socs import DEFAULT_SOCS, SOCS, Soc, find_soc
+from .dtypes import DTYPES, DType, find_dtype, suggest_dtype
+from .launches import MAX_BLOCKS, system_workspace
+from .socs import DEFAULT_SOCS, SOCS, Soc, find_soc
 
 __all__ = [
     "DEFAULT_SOCS",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from opreg.errors import suggest
+from ..errors import suggest
 
 
 class DType(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opreg.hardware.socs import MIB, Soc
+from .socs import MIB, Soc
 
 # The launch interface takes a block count of 16 bits.
 MAX_BLOCKS = 65535

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from opreg.errors import UserError, suggest
+from ..errors import UserError, suggest
 
 KIB = 1024
 MIB = 1024 * KIB

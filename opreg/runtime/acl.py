@@ -7,10 +7,10 @@ from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_uint32,
 from pathlib import Path
 from typing import Any
 
-from opreg.runtime.errors import LaunchError, UnavailableError
-from opreg.runtime.loading import load_library
-from opreg.runtime.manifest import Manifest
-from opreg.values.arrays import Array
+from ..values.arrays import Array
+from .errors import LaunchError, UnavailableError
+from .loading import load_library
+from .manifest import Manifest
 
 _HOST_TO_DEVICE, _DEVICE_TO_HOST = 1, 2
 _MALLOC_HUGE_FIRST = 0

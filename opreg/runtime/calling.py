@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from opreg.errors import UserError, error_text, suggest
-from opreg.model import Operator, Variant
-from opreg.runtime.launcher import Call, Launcher
-from opreg.runtime.manifest import Manifest
-from opreg.values.arrays import Array, numpy_dtype
-from opreg.values.attrs import complete_attrs
-from opreg.values.shapes import bind
+from ..errors import UserError, error_text, suggest
+from ..model import Operator, Variant
+from ..values.arrays import Array, numpy_dtype
+from ..values.attrs import complete_attrs
+from ..values.shapes import bind
+from .launcher import Call, Launcher
+from .manifest import Manifest
 
 Shapes = Mapping[str, Sequence[int] | None]
 

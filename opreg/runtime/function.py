@@ -6,18 +6,18 @@ import contextlib
 import faulthandler
 import importlib.util
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from opreg.model import Tensor
-from opreg.runtime.calling import python_errors, run_arrays
-from opreg.runtime.launcher import Launcher, open_launcher
-from opreg.runtime.manifest import Manifest
-from opreg.runtime.signature import LAST_AXIS, NORMALIZED_SHAPE, signature
-from opreg.values.arrays import Array
+from ..model import Attr, Tensor
+from ..values.arrays import Array
+from .calling import python_errors, run_arrays
+from .launcher import Launcher, open_launcher
+from .manifest import Manifest
+from .signature import LAST_AXIS, NORMALIZED_SHAPE, signature
 
 # Launchers keep a stream, and the host model keeps one set of cores.
 _ONE_AT_A_TIME = threading.Lock()
@@ -34,10 +34,11 @@ class Function:
 
     def __init__(self, manifest: Manifest, build_for: Callable[[str, str], Manifest]) -> None:
         self.manifest = manifest
-        self.build_for = cache(build_for)
+        self.build_for: Callable[[str, str], Manifest] = cache(build_for)
         self.evidence: str | None = None
         operator = manifest.operator
         self.__name__ = operator.name
+        self.parameters: Sequence[Tensor | Attr]
         self.parameters, self._takes_normalized_shape, _ = signature(operator)
         self._names = [each.name for each in self.parameters]
         self._inputs = [tensor.name for tensor in operator.inputs]
@@ -51,7 +52,7 @@ class Function:
         self._torch_type: Any = ()
         self.torch_op: Any = None
         if importlib.util.find_spec("torch"):
-            from opreg.runtime.torch_ops import register
+            from .torch_ops import register
 
             self._torch_type = register(self)
 

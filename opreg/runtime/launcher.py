@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from opreg.errors import UserError
-from opreg.model import Variant
-from opreg.runtime.acl import Acl
-from opreg.runtime.errors import LaunchError, UnavailableError
-from opreg.runtime.library import DeviceTensor, Library
-from opreg.runtime.manifest import Manifest
-from opreg.values.arrays import Array, bits
-from opreg.values.shapes import Binding
+from ..errors import UserError
+from ..model import Variant
+from ..values.arrays import Array, bits
+from ..values.shapes import Binding
+from .acl import Acl
+from .errors import LaunchError, UnavailableError
+from .library import DeviceTensor, Library
+from .manifest import Manifest
 
 # A device reports no write past the end of a tensor, so a checked call puts these bytes there.
 _GUARD = np.full(512, 0xC3, np.uint8)
@@ -100,7 +100,7 @@ class AclLauncher(Launcher):
         with contextlib.ExitStack() as stack:
             count = self.acl.device_count() if manifest.target == "npu" else 1
             if self.acl.evidence() == "npu" and waiting:
-                from opreg.runtime.devices import claim_devices, physical_devices
+                from .devices import claim_devices, physical_devices
 
                 [self.device] = stack.enter_context(
                     claim_devices(physical_devices(count, os.environ), 1, waiting)

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from ctypes import POINTER, c_char, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
 from typing import Any, NamedTuple
 
-from opreg.errors import UserError
-from opreg.model import Attr
-from opreg.runtime.errors import LaunchError, UnavailableError
-from opreg.runtime.loading import load_library
-from opreg.runtime.manifest import Manifest
+from ..errors import UserError
+from ..model import Attr
+from .errors import LaunchError, UnavailableError
+from .loading import load_library
+from .manifest import Manifest
 
 _OK, _REFUSED = 0, 1
 _Allocate = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_uint64)

@@ -8,7 +8,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from opreg.runtime.manifest import Manifest
+from .manifest import Manifest
 
 _MISSING = re.compile(r"([^\s/:]+): cannot open shared object file")
 

@@ -8,10 +8,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from opreg.hardware import Soc
-from opreg.model import Operator, Variant
-from opreg.plan import Harness
-from opreg.runtime.resolved import operator_from_json, operator_to_json
+from ..errors import UserError
+from ..hardware import Soc
+from ..model import Operator, Variant
+from ..plan import Harness
+from .resolved import operator_from_json, operator_to_json
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,12 @@ class Manifest:
 
     @classmethod
     def load(cls, path: str | Path, root: Path) -> Manifest:
-        return cls.loads((root / path).read_text(encoding="utf-8"), root)
+        """Raises UserError for a file with other fields, which another version of opreg has left."""
+        try:
+            return cls.loads((root / path).read_text(encoding="utf-8"), root)
+        except (KeyError, TypeError) as error:
+            message = f"{path} was not written by this version of opreg"
+            raise UserError(message, remedy="run scons build") from error
 
     @classmethod
     def loads(cls, text: str, root: Path) -> Manifest:

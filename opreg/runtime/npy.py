@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from opreg.errors import UserError
-from opreg.hardware import DType
-from opreg.model import Variant
-from opreg.runtime.calling import dtype_error
-from opreg.runtime.manifest import Manifest
-from opreg.values.arrays import Array, is_native, numpy_dtype, store
+from ..errors import UserError
+from ..hardware import DType
+from ..model import Variant
+from ..values.arrays import Array, is_native, numpy_dtype, store
+from .calling import dtype_error
+from .manifest import Manifest
 
 _SAVE = "save one array with numpy.save"
 

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from opreg.errors import UserError, suggest
-from opreg.runtime.acl import Acl
-from opreg.runtime.calling import python_errors
-from opreg.runtime.function import Function
-from opreg.runtime.manifest import Manifest
+from ..errors import UserError, suggest
+from .acl import Acl
+from .calling import python_errors
+from .function import Function
+from .manifest import Manifest
 
 CONTENTS = "manifest.json"
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from opreg.errors import Problem
-from opreg.model import Attr, Operator, Tensor
+from ..errors import Problem
+from ..model import Attr, Operator, Tensor
 
 _UNARY = """
     abs acos acosh asin asinh atan atanh ceil cos cosh erf erfc erfinv exp exp2 expm1 floor frac hardsigmoid

@@ -7,13 +7,13 @@ from typing import Any
 
 import torch
 
-from opreg.errors import UserError
-from opreg.runtime.acl import Acl
-from opreg.runtime.calling import has_ranks, matching_variants, plan_call
-from opreg.runtime.errors import UnavailableError
-from opreg.runtime.launcher import device_tensors, library_refusal, require_soc
-from opreg.runtime.library import Library
-from opreg.runtime.manifest import Manifest
+from ..errors import UserError
+from .acl import Acl
+from .calling import has_ranks, matching_variants, plan_call
+from .errors import UnavailableError
+from .launcher import device_tensors, library_refusal, require_soc
+from .library import Library
+from .manifest import Manifest
 
 # ACL_FORMAT_NCHW, ND and NCDHW: those whose memory is what the strides say.
 _PLAIN_FORMATS = (0, 2, 30)

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import torch
 
-from opreg.hardware import DType
-from opreg.model import Attr, Operator, Tensor
-from opreg.runtime.calling import check_names, has_ranks, matching_variants, plan_call, python_errors
-from opreg.runtime.manifest import Manifest
-from opreg.runtime.torch_npu import NpuLauncher
-from opreg.values.arrays import Array, numpy_dtype
-from opreg.values.attrs import complete_attrs
-from opreg.values.shapes import given_values, leading_groups, solving_order
-
-if TYPE_CHECKING:
-    from opreg.runtime.function import Function
+from ..hardware import DType
+from ..model import Attr, Operator, Tensor
+from ..values.arrays import Array, numpy_dtype
+from ..values.attrs import complete_attrs
+from ..values.shapes import given_values, leading_groups, solving_order
+from .calling import check_names, has_ranks, matching_variants, plan_call, python_errors
+from .manifest import Manifest
+from .torch_npu import NpuLauncher
 
 # A size in brackets lets a caller write one number for a list.
 _SCHEMA_TYPES = {
@@ -34,7 +31,23 @@ _SCHEMA_TYPES = {
 }
 
 
-def register(function: Function) -> Any:
+class Registrable(Protocol):
+    """What a torch operator needs of the Python function that it stands for. It sets `evidence` and `torch_op`."""
+
+    manifest: Manifest
+    parameters: Sequence[Tensor | Attr]
+    build_for: Callable[[str, str], Manifest]
+    evidence: str | None
+    torch_op: Any
+
+    def split(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]: ...
+
+    def run(
+        self, manifest: Manifest, inputs: Mapping[str, Array], attrs: Mapping[str, Any]
+    ) -> dict[str, Array]: ...
+
+
+def register(function: Registrable) -> Any:
     """Make `torch.ops.opreg.NAME` call this function from now on, and set its `torch_op`. Returns torch.Tensor."""
     operator = function.manifest.operator
     binding = _Binding(function)
@@ -93,7 +106,7 @@ def _literal(value: Any) -> str | None:
 
 
 class _Binding:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Registrable) -> None:
         self.function = function
         self.operator = function.manifest.operator
         self.fresh = [t.name for t in self.operator.outputs if t.name not in self.operator.in_place]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opreg.hardware import DType
+from ..hardware import DType
 
 Array = NDArray[Any]
 

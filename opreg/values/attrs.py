@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from opreg.errors import UserError, suggest
-from opreg.model import Attr, Operator
+from ..errors import UserError, suggest
+from ..model import Attr, Operator
 
 _TRUTH = {
     "true": True,

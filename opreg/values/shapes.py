@@ -11,10 +11,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from opreg.errors import UserError
-from opreg.expressions import Expression
-from opreg.hardware import Soc
-from opreg.model import Operator, Tensor
+from ..errors import UserError
+from ..expressions import Expression
+from ..hardware import Soc
+from ..model import Operator, Tensor
 
 Extents = tuple[int, ...]
 

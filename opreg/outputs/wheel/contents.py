@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from elftools.elf.elffile import ELFFile
 
 from opreg.errors import UserError
-from opreg.outputs.wheel.vendoring import vendor
+from opreg.outputs.wheel.vendoring import copied_packages, vendor
 from opreg.plan import Harness, Unit
 from opreg.planning import abi
 from opreg.planning.render import render
@@ -45,9 +45,10 @@ def package_files(package: str, builds: Sequence[Build]) -> dict[str, bytes]:
         files[f"include/{operator.name}.h"] = _render("operator.h.j2", operator=operator)
         operators.setdefault(operator.name, {})[soc] = _describe(build)
     rules = [rule for build in builds if (rule := build.manifest.operator.shape_rule)]
-    vendored = vendor([rule.partition(":")[0] for rule in rules], prefix)
-    files |= {f"_vendor/{path}": content for path, content in vendored.items()}
-    files["__init__.py"] = _render("package.py.j2", version=version)
+    modules = [rule.partition(":")[0] for rule in rules]
+    files |= {f"_vendor/{path}": content for path, content in vendor(modules).items()}
+    redirected = sorted(copied_packages(modules)) if modules else []
+    files["__init__.py"] = _render("package.py.j2", version=version, redirected=redirected)
     record = {"format": _FORMAT, "opreg": version, "operators": operators}
     files["manifest.json"] = (json.dumps(record, indent=1) + "\n").encode()
     return files
