@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from opreg.document import Document
-from opreg.expressions import Expression
-from opreg.hardware import DTYPES
-from opreg.model import Attr, Operator, Profile, Shape, Tensor, Variant
+from ..document import Document
+from ..expressions import Expression
+from ..hardware import DTYPES
+from ..model import Attr, Operator, Profile, Shape, Tensor, Variant
 
 # The fields of Operator that JSON holds as they are, and those that it holds as lists.
 _PLAIN = (
@@ -50,7 +50,7 @@ def operator_from_json(record: Mapping[str, Any]) -> Operator:
         document=Document(**record["document"]),
         inputs=tuple(map(_tensor_from_json, record["inputs"])),
         outputs=tuple(map(_tensor_from_json, record["outputs"])),
-        attrs=tuple(Attr(**each | {"values": tuple(each["values"])}) for each in record["attrs"]),
+        attrs=tuple(map(_attr_from_json, record["attrs"])),
         profiles=tuple(profiles.values()),
         variants=tuple(_variant_from_json(each, profiles) for each in record["variants"]),
         require=tuple(map(Expression.parse, record["require"])),
@@ -73,6 +73,15 @@ def _tensor_from_json(record: Mapping[str, Any]) -> Tensor:
     if domain := record["domain"]:
         fields["domain"] = tuple(map(Expression.parse, domain))
     return Tensor(**fields)
+
+
+def _attr_from_json(record: Mapping[str, Any]) -> Attr:
+    return Attr(**{name: _frozen(value) for name, value in record.items()})
+
+
+def _frozen(value: Any) -> Any:
+    """An attr holds its lists as tuples, which JSON cannot tell apart."""
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 def _profile_to_json(profile: Profile) -> dict[str, Any]:
