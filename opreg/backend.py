@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from opreg.checks.trial import Trial as Trial, make_call as make_call
     from opreg.cli import guarded as guarded, run_command as run_command
     from opreg.files import HEADERS as HEADERS, walk as walk, walk_files as walk_files
-    from opreg.files.strict_yaml import load_document as load_document
     from opreg.files.text import locate_offset as locate_offset
     from opreg.formula import (
         Formula as Formula,
         formula_defaults as formula_defaults,
+        formula_of as formula_of,
         parse_formula as parse_formula,
     )
     from opreg.formula.extents import LAST_AXIS as LAST_AXIS, ONE as ONE, ZERO as ZERO, Extent as Extent
@@ -52,6 +52,7 @@ if TYPE_CHECKING:
         overwritten_early as overwritten_early,
         sweeps as sweeps,
     )
+    from opreg.formula.signature import read_signature as read_signature
     from opreg.formula.types import integer_range as integer_range
     from opreg.hostmodel import MODEL_INCLUDE as MODEL_INCLUDE
     from opreg.hostmodel.rewrite import blank_comments_and_strings as blank_comments_and_strings
@@ -71,7 +72,6 @@ if TYPE_CHECKING:
     from opreg.planning.planner import operator_flags as operator_flags
     from opreg.planning.project import Project as Project, one_operator as one_operator
     from opreg.registry.fixed import changed_tensors as changed_tensors, foreign_names as foreign_names
-    from opreg.registry.parse import parse_operator as parse_operator, with_defaults as with_defaults
     from opreg.registry.rules import check_expression as check_expression
     from opreg.runtime.acl import Acl as Acl
     from opreg.runtime.devices import claim_devices as claim_devices, physical_devices as physical_devices
@@ -109,15 +109,15 @@ _NAMES_BY_MODULE = {
     "checks.trial": ("Trial", "make_call"),
     "cli": ("guarded", "run_command"),
     "files": ("HEADERS", "walk", "walk_files"),
-    "files.strict_yaml": ("load_document",),
     "files.text": ("locate_offset",),
-    "formula": ("Formula", "formula_defaults", "parse_formula"),
+    "formula": ("Formula", "formula_defaults", "formula_of", "parse_formula"),
     "formula.extents": ("LAST_AXIS", "ONE", "ZERO", "Extent"),
     "formula.fold": ("Builder",),
     "formula.graph": ("COMPARISONS", "LOGIC", "REDUCTIONS", "Level", "Node", "ordered"),
     "formula.lower": ("COMBINE", "Program", "Store", "Window", "identity", "lower"),
     "formula.reference": ("evaluate", "magnitudes"),
     "formula.schedule": ("Sweep", "overwritten_early", "sweeps"),
+    "formula.signature": ("read_signature",),
     "formula.types": ("integer_range",),
     "hostmodel": ("MODEL_INCLUDE",),
     "hostmodel.rewrite": ("blank_comments_and_strings",),
@@ -129,7 +129,6 @@ _NAMES_BY_MODULE = {
     "planning.planner": ("operator_flags",),
     "planning.project": ("Project", "one_operator"),
     "registry.fixed": ("changed_tensors", "foreign_names"),
-    "registry.parse": ("parse_operator", "with_defaults"),
     "registry.rules": ("check_expression",),
     "runtime.acl": ("Acl",),
     "runtime.devices": ("claim_devices", "physical_devices"),

@@ -6,7 +6,7 @@ Every tensor is seen as rows along its last axis. The rows of all tensors broadc
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, zip_longest
 
 from opreg.document import Document
@@ -47,7 +47,12 @@ def _rows(axes: Axes | None, dropped: bool) -> Axes:
 
 def infer_layout(document: Document, signature: Signature, syntax: Syntax) -> Layout:
     """Raises UserError where shapes cannot agree."""
-    return _Inference(document, signature, syntax).run()
+    layout = _Inference(document, signature, syntax).run()
+    if layout.free or all(("inputs", name) in signature.shapes for name in syntax.inputs):
+        return layout
+    # An input's inferred shape becomes the operator's, so it must hold just as a declared one would.
+    settled = signature.with_shapes(syntax.inputs, syntax.outputs, layout.shapes)
+    return replace(_Inference(document, settled, syntax).run(), require=layout.require)
 
 
 class _Inference:
@@ -57,7 +62,7 @@ class _Inference:
         self.syntax = syntax
         self.nodes = ordered(syntax.outputs.values())
         self.ops = {node.op for node in self.nodes}
-        self.broadcasts = [name for name, keys in (signature.inputs or {}).items() if keys.get("broadcast")]
+        self.broadcasts = [tensor.name for tensor in signature.inputs if tensor.broadcast]
         self.problems: list[Problem] = []
         self.require: list[str] = []
         self.shapes: dict[str, Axes | None] = {}

@@ -27,6 +27,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from opreg.errors import UserError
 from opreg.formula.extents import ONE, ZERO, Extent
@@ -78,9 +79,17 @@ class Program:
         return ordered(store.value for store in self.stores)
 
 
+# Several hooks ask for the same variant's program. Each lives as long as its formula.
+_PROGRAMS: WeakKeyDictionary[Formula, dict[tuple[tuple[str, DType], ...], Program]] = WeakKeyDictionary()
+
+
 def lower(formula: Formula, dtypes: Mapping[str, DType]) -> Program:
-    """Raises UserError if slices of `concat` multiply beyond the limits."""
-    return _Lowering(formula, dtypes).run()
+    """The program for these types, made once. Raises UserError if slices of `concat` multiply beyond the limits."""
+    programs = _PROGRAMS.setdefault(formula, {})
+    key = tuple(dtypes.items())
+    if key not in programs:
+        programs[key] = _Lowering(formula, dtypes).run()
+    return programs[key]
 
 
 def identity(reduction: str, type_: Type, bits: int) -> float:

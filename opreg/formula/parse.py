@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from opreg.document import Document, KeyPath
@@ -11,36 +12,45 @@ from opreg.formula.graph import REDUCTIONS, Node, ordered
 from opreg.formula.layout import Layout, infer_layout
 from opreg.formula.signature import Signature, read_signature
 from opreg.formula.syntax import Syntax, read_syntax
-from opreg.model import Defaults
+from opreg.model import Attr, Defaults, Operator
 
 MAX_ROUNDS = 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Formula:
     """A valid formula as it was written, before any type is chosen."""
 
-    document: Document
     signature: Signature
     syntax: Syntax
     layout: Layout
 
+    def implied_keys(self) -> dict[str, Any]:
+        """Its tensors, their shapes and its conditions, as a user would write them."""
+        tensors = {name: {"shape": axes.key} if axes else {} for name, axes in self.layout.shapes.items()}
+        keys: dict[str, Any] = {
+            "inputs": {name: dict(tensors[name]) for name in self.syntax.inputs},
+            "outputs": {name: dict(tensors[name]) for name in self.syntax.outputs},
+        }
+        if self.layout.require:
+            keys["require"] = list(self.layout.require)
+        return keys
 
-def parse_formula(document: Document) -> Formula:
-    """Raises UserError, with the place of every mistake."""
-    signature = read_signature(document)
-    syntax = read_syntax(document, signature)
+
+def parse_formula(text: str, signature: Signature, document: Document) -> Formula:
+    """Reads a formula's text. Raises UserError with every mistake: `document` only gives their places."""
+    syntax = read_syntax(text, signature, document)
     _limit_rounds(syntax)
     raise_errors(
         Problem(
-            f'the optional input "{name}" has no default',
-            document.locate("inputs", name, key=True),
+            f'the optional input "{tensor.name}" has no default',
+            document.locate("inputs", tensor.name, key=True),
             "give the value that the formula reads in its absence, such as `default: 0`",
         )
-        for name, keys in (signature.inputs or {}).items()
-        if keys.get("optional") and keys.get("default") is None
+        for tensor in signature.inputs
+        if tensor.optional and tensor.default is None
     )
-    return Formula(document, signature, syntax, infer_layout(document, signature, syntax))
+    return Formula(signature, syntax, infer_layout(document, signature, syntax))
 
 
 def _limit_rounds(syntax: Syntax) -> None:
@@ -54,16 +64,37 @@ def _limit_rounds(syntax: Syntax) -> None:
 
 
 def formula_defaults(document: Document) -> Defaults:
-    """The tensors, shapes and conditions that the formula implies. Raises UserError."""
-    formula = parse_formula(document)
-    tensors = {name: {"shape": axes.key} if axes else {} for name, axes in formula.layout.shapes.items()}
-    keys: dict[str, Any] = {
-        "inputs": {name: dict(tensors[name]) for name in formula.syntax.inputs},
-        "outputs": {name: dict(tensors[name]) for name in formula.syntax.outputs},
-    }
-    if formula.layout.require:
-        keys["require"] = list(formula.layout.require)
+    """The tensors, shapes and conditions that the file's formula implies, and the formula itself as `parsed`.
+
+    Raises UserError.
+    """
+    formula = parse_formula(document.data["formula"], read_signature(document), document)
+    keys = formula.implied_keys()
     places: dict[KeyPath, Location] = {(key,): document.locate("formula") for key in keys}
     for side in ("inputs", "outputs"):
         places |= {(side, name): place for name, place in formula.syntax.names.items() if name in keys[side]}
-    return Defaults(keys, places=places)
+    return Defaults(keys, places=places, parsed=formula)
+
+
+def formula_of(operator: Operator) -> Formula:
+    """The formula that computes an operator's outputs from its inputs.
+
+    While planning it is `operator.parsed`, or that object's `formula` if the backend keeps more there. An operator
+    that was read from a manifest has neither, and its formula is parsed on first use.
+    """
+    kept = getattr(operator.parsed, "formula", operator.parsed)
+    if isinstance(kept, Formula):
+        return kept
+    assert operator.formula is not None, f"{operator.name} has no formula"
+    # Only what a formula reads of the tensors and attrs, since the rest cannot be hashed.
+    signature = Signature(
+        tuple(replace(tensor, tolerance=None) for tensor in operator.inputs),
+        tuple(replace(tensor, tolerance=None) for tensor in operator.outputs),
+        tuple(Attr(attr.name, attr.type) for attr in operator.attrs),
+    )
+    return _parse_once(operator.formula, signature, operator.document.file)
+
+
+@lru_cache(maxsize=64)
+def _parse_once(text: str, signature: Signature, file: str) -> Formula:
+    return parse_formula(text, signature, Document(file, {}))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opreg.formula.graph import REDUCTIONS, Node
-from opreg.formula.parse import parse_formula
+from opreg.formula.parse import formula_of
 from opreg.formula.rounding import error_scale
 from opreg.formula.types import Use, assign_types
 from opreg.hardware import DEFAULT_SOCS, DType
@@ -98,7 +98,7 @@ class _Call:
         inputs: Sequence[Array | None],
         attrs: Mapping[str, Any],
     ) -> None:
-        formula = parse_formula(operator.document)
+        formula = formula_of(operator)
         self.operator = operator
         self.layout = formula.layout
         self.typing = assign_types(formula, dtypes)

@@ -1,16 +1,17 @@
-"""What a registry file declares around its formula: tensors, attrs and dimensions."""
+"""What is declared around a formula: tensors, attrs and dimensions."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
 from opreg.formula.extents import Extent
-from opreg.model import attr_type
+from opreg.model import Attr, Shape, Tensor, attr_type
 
 
 class Axes(NamedTuple):
@@ -31,44 +32,76 @@ class Axes(NamedTuple):
 
 @dataclass(frozen=True)
 class Signature:
-    """`inputs` and `outputs` give each tensor's keys, or are None if left to the formula."""
+    """The names that a formula is read with. Empty `inputs` or `outputs` are left to the formula."""
 
-    inputs: Mapping[str, Mapping[str, Any]] | None
-    outputs: Mapping[str, Mapping[str, Any]] | None
-    shapes: Mapping[tuple[str, str], Axes]  # by section and name
-    attrs: Mapping[str, str]  # their types
-    dimensions: tuple[str, ...]
+    inputs: tuple[Tensor, ...] = ()
+    outputs: tuple[Tensor, ...] = ()
+    attributes: tuple[Attr, ...] = ()
+
+    @cached_property
+    def attrs(self) -> Mapping[str, str]:
+        """Their types, by name."""
+        return {attr.name: attr.type for attr in self.attributes}
+
+    @cached_property
+    def shapes(self) -> Mapping[tuple[str, str], Axes]:
+        """The declared shapes, by section and name."""
+        sections = {"inputs": self.inputs, "outputs": self.outputs}
+        return {
+            (section, tensor.name): Axes(tensor.shape.batch, tuple(map(Extent.of, tensor.shape.dims)))
+            for section, tensors in sections.items()
+            for tensor in tensors
+            if tensor.shape
+        }
+
+    @cached_property
+    def dimensions(self) -> tuple[str, ...]:
+        """The names in the inputs' shapes, other than attrs."""
+        dims = [dim for tensor in self.inputs if tensor.shape for dim in tensor.shape.dims]
+        names = [name for dim in dims for name in dim.names if name not in self.attrs]
+        return tuple(dict.fromkeys(names))
+
+    def with_shapes(
+        self, inputs: Iterable[str], outputs: Iterable[str], shapes: Mapping[str, Axes | None]
+    ) -> Signature:
+        """The signature that declares all of these tensors, with these shapes."""
+        declared = {tensor.name: tensor for tensor in (*self.outputs, *self.inputs)}
+
+        def tensor(name: str) -> Tensor:
+            axes = shapes[name]
+            shape = Shape(axes.batch, tuple(dim.expression for dim in axes.dims)) if axes else None
+            return replace(declared.get(name, Tensor(name)), shape=shape)
+
+        return replace(self, inputs=tuple(map(tensor, inputs)), outputs=tuple(map(tensor, outputs)))
 
 
 def read_signature(document: Document) -> Signature:
-    """Raises UserError for a shape outside the grammar."""
-    attrs = {name: attr_type(entry) or "float" for name, entry in (document.data.get("attrs") or {}).items()}
-    sections = {section: _tensors(document.data.get(section)) for section in ("inputs", "outputs")}
-    shapes, names = {}, []
+    """What a registry file declares. Raises UserError for a shape outside the grammar."""
     problems: list[Problem] = []
-    for section, tensors in sections.items():
-        for name, keys in (tensors or {}).items():
-            if (shape := keys.get("shape")) is None:
-                continue
-            items = shape if isinstance(shape, list | tuple) else [shape]
+
+    def tensors(section: str) -> Iterable[Tensor]:
+        for name, entry in document.data.get(section, {}).items():
+            keys = entry or {}
             try:
-                dims = [
-                    Expression.parse(item, document.locate(section, name, "shape", index))
-                    for index, item in enumerate(items)
-                    if index or item != "..."
-                ]
+                shape = _read_shape(document, section, name, keys["shape"]) if "shape" in keys else None
             except UserError as error:
-                problems += error.problems
+                problems.extend(error.problems)
                 continue
-            shapes[section, name] = Axes(len(dims) < len(items), tuple(map(Extent.of, dims)))
-            names += [each for dim in dims for each in dim.names if section == "inputs" and each not in attrs]
+            given = {key: keys[key] for key in ("broadcast", "optional", "default") if key in keys}
+            yield Tensor(name, shape, **given)
+
+    attrs = [
+        Attr(name, attr_type(entry) or "float") for name, entry in document.data.get("attrs", {}).items()
+    ]
+    signature = Signature(tuple(tensors("inputs")), tuple(tensors("outputs")), tuple(attrs))
     raise_errors(problems)
-    return Signature(sections["inputs"], sections["outputs"], shapes, attrs, tuple(dict.fromkeys(names)))
+    return signature
 
 
-def _tensors(section: Any) -> dict[str, Mapping[str, Any]] | None:
-    if not section:
-        return None
-    if isinstance(section, Mapping):
-        return {name: keys or {} for name, keys in section.items()}
-    return {name: {} for name in ([section] if isinstance(section, str) else section)}
+def _read_shape(document: Document, section: str, name: str, items: Sequence[Any]) -> Shape:
+    dims = [
+        Expression.parse(item, document.locate(section, name, "shape", index))
+        for index, item in enumerate(items)
+        if index or item != "..."
+    ]
+    return Shape(len(dims) < len(items), tuple(dims))

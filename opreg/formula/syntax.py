@@ -105,21 +105,21 @@ class Syntax:
     names: Mapping[str, Location]
 
 
-def read_syntax(document: Document, signature: Signature) -> Syntax:
-    """Raises UserError with every mistake in the text."""
-    return _Reader(document, signature).read()
+def read_syntax(text: str, signature: Signature, document: Document) -> Syntax:
+    """Raises UserError with every mistake in the text, placed in `document`."""
+    return _Reader(text, signature, document).read()
 
 
 class _Reader:
-    def __init__(self, document: Document, signature: Signature) -> None:
+    def __init__(self, text: str, signature: Signature, document: Document) -> None:
         self.document = document
         self.signature = signature
-        self.text: str = document.data["formula"]
+        self.text = text
         self.lines = re.split(r"\r\n?|\n", self.text)
         self.graph = Graph()
         self.places: dict[Node, Location] = {}
         self.problems: list[Problem] = []
-        self.inputs = list(signature.inputs or ())
+        self.inputs = [tensor.name for tensor in signature.inputs]
         self.targets: set[str] = set()
         self.assigned: dict[str, Node] = {}
         self.unread: dict[str, None] = {}
@@ -130,7 +130,7 @@ class _Reader:
         self.targets = {name.id for name in names if isinstance(name.ctx, ast.Store)}
         for statement in statements:
             self.assign(statement)
-        outputs = list(self.signature.outputs or self.unread)
+        outputs = [tensor.name for tensor in self.signature.outputs] or list(self.unread)
         for name in outputs:
             if name not in self.targets:
                 place = self.document.locate("outputs", name, key=True)
@@ -259,7 +259,7 @@ class _Reader:
             return self.refuse(tree, f'"{name}" is read before it is assigned', remedy)
         if name in _CONSTANTS:
             return self.make(tree, "const", value=_CONSTANTS[name])
-        if signature.inputs is None:
+        if not signature.inputs:
             self.inputs.append(name)
             return self.make(tree, "input", value=name)
         known = [*self.inputs, *self.assigned, *signature.attrs, *signature.dimensions]

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from opreg.backend import load_document
+import yaml
 
 ARCH_TAGS = {2201: "AtlasA2", 3510: "Ascend950"}
 
@@ -57,7 +57,7 @@ class Catalogue:
 
 @cache
 def catalogue() -> Catalogue:
-    data = load_document(Path(__file__).parent, "components.yaml").data
+    data = yaml.safe_load(Path(__file__).with_name("components.yaml").read_bytes())
     return Catalogue(
         {name: Policy(name, **keys) for name, keys in data["policies"].items()},
         {name: Kernel(name, **keys) for name, keys in data["kernels"].items()},

@@ -32,7 +32,7 @@ def opreg_starters() -> Mapping[str, Path]:
 
 
 @hookimpl
-def opreg_defaults(document: Document) -> Defaults | None:
+def opreg_defaults(document: Document) -> Defaults:
     from .planning import defaults
 
     return defaults(document)

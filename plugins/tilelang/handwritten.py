@@ -14,6 +14,8 @@ from opreg.expressions import Expression
 from opreg.hardware import find_dtype, suggest_dtype
 from opreg.model import Operator, Variant
 
+from .keys import KernelKeys, options_of
+
 
 def dtype_names(variant: Variant) -> dict[str, str]:
     """The arguments that give a type: `dtype` for the first tensor's, and `x_dtype` for that of x."""
@@ -26,19 +28,23 @@ def dtype_names(variant: Variant) -> dict[str, str]:
 def describe(operator: Operator, variant: Variant, root: Path) -> dict[str, Any]:
     """The `script`, its `entry`, and for each of its `args` an expression. Raises UserError."""
     document = operator.document
-    own, common = variant.profile.options.get("kernel", {}), document.data.get("kernel", {})
-    keys = {**common, **own}
+    kernels = options_of(operator, variant).kernels
 
-    def path(key: str) -> tuple[str, ...]:
-        return ("profiles", variant.profile.name, "kernel", key) if key in own else ("kernel", key)
+    def giver(key: str) -> KernelKeys:
+        """The profile's `kernel` if it has the key, or else the file's."""
+        return kernels[-1] if getattr(kernels[-1], key) is not None else kernels[0]
 
-    if "source" not in keys:
+    def path(key: str) -> KeyPath:
+        return (*giver(key).path, key)
+
+    source = giver("source").source
+    if source is None:
         raise UserError(
             "the kernel has no source", document.locate(*path("source")), "add `source: kernel.py`"
         )
-    script = f"{operator.folder}/{keys['source']}"
+    script = f"{operator.folder}/{source}"
     functions = _functions(root, script, document.locate(*path("source")))
-    entry = keys.get("entry") or (next(iter(functions)) if len(functions) == 1 else "")
+    entry = giver("entry").entry or (next(iter(functions)) if len(functions) == 1 else "")
     if isinstance(entry, Mapping):
         entry = _entries(document, path("entry"), entry).get(variant.dtype.name, "")
     if entry not in functions:
@@ -52,14 +58,15 @@ def describe(operator: Operator, variant: Variant, root: Path) -> dict[str, Any]
     names = [each.arg for each in (*signature.args, *signature.kwonlyargs)]
     given: dict[str, Any] = {}
     problems = []
-    for source, prefix in ((common, ("kernel",)), (own, ("profiles", variant.profile.name, "kernel"))):
-        listed = source.get("args", {})
+    for kernel in kernels:
+        listed = kernel.args or {}
         if not isinstance(listed, Mapping) and len(listed) > len(names):
             raise UserError(
-                f"{entry} takes {len(names)} arguments, not {len(listed)}", document.locate(*prefix, "args")
+                f"{entry} takes {len(names)} arguments, not {len(listed)}",
+                document.locate(*kernel.path, "args"),
             )
         for key, text in listed.items() if isinstance(listed, Mapping) else enumerate(listed):
-            name, place = names[key] if isinstance(key, int) else key, (*prefix, "args", key)
+            name, place = names[key] if isinstance(key, int) else key, (*kernel.path, "args", key)
             if name not in names:
                 problems.append(
                     document.problem(place, f'{entry} has no parameter "{name}"', suggest(name, names))
@@ -126,11 +133,6 @@ def _functions(root: Path, script: str, place: Location) -> dict[str, ast.Functi
 
 def unused_keys(operator: Operator, variant: Variant) -> Iterator[Problem]:
     """The keys of generated kernels, where a hand-written one would silently ignore them."""
-    document = operator.document
-    for key in ("mode", "block", "autotune"):
-        own = key in variant.profile.options
-        if own or (key in document.data and "kernel" in document.data):
-            place = document.locate(*("profiles", variant.profile.name) * own, key, key=True)
-            yield Problem(
-                f'"{key}" does not apply to a hand-written kernel', place, "pass sizes in its `args`"
-            )
+    for path in options_of(operator, variant).generator_keys:
+        message = f'"{path[-1]}" does not apply to a hand-written kernel'
+        yield Problem(message, operator.document.locate(*path, key=True), "pass sizes in its `args`")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
-from opreg.backend import HARNESS
+from opreg.backend import HARNESS, Formula, formula_defaults
 from opreg.document import Document
 from opreg.errors import Problem, UserError, suggest
 from opreg.hookspecs import Context
@@ -17,37 +17,38 @@ from opreg.plan import Harness, Step, Unit
 from . import device, handwritten
 from .dialect import platform
 from .generate import mainline, make_script, matmul as generated_matmul
-from .generate.script import TEMPLATES, option, script_name
+from .generate.script import TEMPLATES, script_name
+from .keys import keys_of, options_of, read_keys
 
 
 def _is_handwritten(operator: Operator, variant: Variant) -> bool:
-    return option(operator, variant, "kernel") is not None
+    return bool(options_of(operator, variant).kernels)
 
 
-def defaults(document: Document) -> Defaults | None:
-    data = document.data
-    if data.get("kind", "matmul") != "matmul":
-        raise UserError(
-            f'unknown kind "{data["kind"]}"', document.locate("kind"), suggest(data["kind"], ["matmul"])
-        )
-    if "kind" in data:
-        return generated_matmul.defaults(document)
-    if not any(
-        key in keys for key in ("formula", "kernel") for keys in (data, *data.get("profiles", {}).values())
-    ):
+def defaults(document: Document) -> Defaults:
+    """What the file implies, with its `Keys` as `parsed`. Raises UserError."""
+    kind = document.data.get("kind")
+    if kind == "matmul":
+        implied = generated_matmul.defaults(document)
+    elif kind is not None:
+        raise UserError(f'unknown kind "{kind}"', document.locate("kind"), suggest(kind, ["matmul"]))
+    elif "formula" in document.data:
+        implied = formula_defaults(document)
+    else:
+        implied = Defaults()
+    keys = read_keys(document, cast("Formula | None", implied.parsed))
+    if not (kind or keys.formula or any(options.kernels for options in keys.profiles.values())):
         remedy = "add one of them, such as `formula: y = x + 1`"
         raise UserError("the operator has no formula, kernel or kind", document.locate(), remedy)
-    return None
+    return replace(implied, parsed=keys)
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:
-    document = operator.document
-    misplaced = {"ranks": "TileLang operators run on one device"}
+    misplaced = {"ranks": "TileLang operators run on one device"} if operator.ranks else {}
     if not operator.kind:
-        misplaced |= dict.fromkeys(("transpose_a", "transpose_b", "bias"), "it belongs to `kind: matmul`")
+        misplaced |= dict.fromkeys(keys_of(operator).matmul_flags, "it belongs to `kind: matmul`")
     for key, remedy in misplaced.items():
-        if key in document.data:
-            yield Problem(f'"{key}" has no meaning here', document.locate(key, key=True), remedy)
+        yield Problem(f'"{key}" has no meaning here', operator.document.locate(key, key=True), remedy)
     for variant in (each for each in operator.variants if each.allows(context.soc)):
         try:
             if _is_handwritten(operator, variant):

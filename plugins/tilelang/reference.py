@@ -8,37 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from opreg.backend import (
-    ROUNDING,
-    Expected,
-    evaluate,
-    formula_defaults,
-    magnitudes,
-    operands,
-    parse_operator,
-    with_defaults,
-)
+from opreg.backend import ROUNDING, Expected, evaluate, magnitudes, operands
 from opreg.hardware import DType
-from opreg.model import Defaults, Operator
+from opreg.model import Operator
 
-from .generate.epilogue import PRODUCT, epilogue, epilogue_dtypes
+from .generate.epilogue import PRODUCT, epilogue_dtypes, epilogue_inputs
 
 
 def fused(
     operator: Operator, dtypes: Mapping[str, DType], inputs: Mapping[str, Any], attrs: Mapping[str, Any]
 ) -> Expected:
     """The epilogue of the exact product. Its slack is what the sum's rounding can do to it, plus its own."""
-    document = epilogue(operator.document)
-    assert document
-    document = replace(
-        document,
-        data={
-            k: v
-            for k, v in document.data.items()
-            if k in ("formula", "inputs", "outputs", "attrs", "backend")
-        },
-    )
-    inner = parse_operator(operator.name, with_defaults(document, formula_defaults(document)), Defaults())
+    inner = replace(operator, inputs=epilogue_inputs(operator.inputs))
     types = epilogue_dtypes(dtypes)
     a, b = operands(operator, inputs)
     exact = types[PRODUCT].kind != "float"

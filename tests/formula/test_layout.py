@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import pytest
 from formula.formulas import block, read
 
 from opreg.errors import UserError
-from opreg.formula import formula_defaults
+from opreg.formula import formula_of
 from opreg.hardware import DEFAULT_SOCS
 from opreg.values.shapes import bind
 
@@ -22,6 +24,11 @@ def operator_of(folder, inputs, formula, more=""):
         ("x: {shape: [m, n]}, z: {}", "y = x * z", "[m, n] [m, n] [m, n]"),
         ("a: {shape: [m, 1]}, b: {shape: [n]}", "y = a * b", "[m, 1] [n] [m, n]"),
         ("x: {shape: [..., n]}, s: {shape: [...]}", "y = x * s", "[..., n] [...] [..., n]"),
+        (
+            "x: {}, w: {shape: [n, n, 1]}, z: {shape: [n, n]}",
+            "y = x + z * w",
+            "[n, n] [n, n, 1] [n, n] [n, n, n]",
+        ),
         ("x: {shape: [n]}, s: {shape: []}", "y = x * s", "[n] [] [n]"),
         ("x: {shape: [..., 2*d]}", "y = x[..., :d] * x[..., -d:]", "[..., 2*d] [..., d]"),
         ("x: {shape: [..., n]}", "y = x[..., 1:] - x[..., :-1]", "[..., n] [..., n - 1]"),
@@ -31,11 +38,11 @@ def operator_of(folder, inputs, formula, more=""):
 def test_inferred_shapes(tmp_path, inputs, formula, shapes):
     operator = operator_of(tmp_path, inputs, formula)
     assert " ".join(str(tensor.shape) for tensor in operator.tensors) == shapes
-    # The backends parse the file again, with what was inferred laid into it.
-    again = formula_defaults(operator.document).keys
-    assert [keys.get("shape") for keys in again["outputs"].values()] == [
-        keys.get("shape") for keys in operator.document.data["outputs"].values()
-    ]
+    # The process that checks parses the formula with the shapes that were inferred.
+    planned, checked = (formula_of(each).layout for each in (operator, replace(operator, parsed=None)))
+    assert planned is not checked
+    assert (checked.shapes, checked.columns) == (planned.shapes, planned.columns)
+    assert checked.dropped == planned.dropped
 
 
 @pytest.mark.parametrize(
@@ -51,6 +58,8 @@ def test_inferred_shapes(tmp_path, inputs, formula, shapes):
             "",
             "c's shape [..., d] does not line up",
         ),
+        ("x: {}", "y = x + concat(x, x)", "", "a last axis of cols meets one of 2*cols"),
+        ("x: {}", "y = concat(x, x)", "outputs: {y: {shape: [..., n]}}", "the formula gives it [..., 2*n]"),
         ("x: {shape: [...]}", "y = x / sum(x)", "", 'the formula needs the last axis of "x"'),
         (
             "x: {shape: [m, n]}",

@@ -5,7 +5,7 @@ import pytest
 from formula.formulas import NUMPY, Generator, block, by_numpy, dtypes_of, read
 
 from opreg.errors import UserError
-from opreg.formula import parse_formula
+from opreg.formula import formula_of
 from opreg.formula.graph import REDUCTIONS, Level
 from opreg.formula.lower import identity, lower
 from opreg.formula.reference import convert, evaluate
@@ -31,7 +31,7 @@ OPERATIONS = {
 
 def lowered(folder, text, **dtypes):
     operator = read(folder, text)
-    return lower(parse_formula(operator.document), dtypes_of(operator, **dtypes))
+    return lower(formula_of(operator), dtypes_of(operator, **dtypes))
 
 
 def vector_ops(folder, formula, more="", **dtypes):
@@ -88,7 +88,7 @@ attrs: {alpha: 0.7, k: {type: int, default: 3}, flag: true}
         expected = np.broadcast_to(by_numpy(text, values)["y"], reference.shape)
         np.testing.assert_allclose(reference, expected, 1e-12, err_msg=text)
         outputs = {"y": np.full(reference.shape, np.nan)}
-        interpret(lower(parse_formula(operator.document), dtypes), values, outputs)
+        interpret(lower(formula_of(operator), dtypes), values, outputs)
         np.testing.assert_allclose(outputs["y"], expected, 1e-9, 1e-9, err_msg=text)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from opreg.backend import parse_formula
 from opreg.errors import Problem, UnsupportedError, UserError
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
@@ -31,11 +30,10 @@ _TEMPLATE = Path(__file__).with_name("templates") / "formula.asc.j2"
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:
     """The tiles that do not fit this SoC."""
-    formula = parse_formula(operator.document)
     for variant in operator.variants:
         try:
             if variant.allows(context.soc):
-                design(operator, formula, variant, context.soc)
+                design(operator, variant, context.soc)
         except UserError as error:
             yield from error.problems
         except UnsupportedError:
@@ -44,6 +42,6 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     """One unit, with the variant's kernels and the host code that tiles and launches them."""
-    made = design(operator, parse_formula(operator.document), variant, context.soc)
+    made = design(operator, variant, context.soc)
     flags = Flags(includes=(INCLUDE.as_posix(),))
     return [Unit(f"{variant.name}.asc", _TEMPLATE, template_context(made), "device", flags, facts(made))]

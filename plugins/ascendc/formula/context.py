@@ -37,7 +37,7 @@ def template_context(design: Design) -> dict[str, Any]:
         ]
 
     return {
-        "formula": _comment_lines(design.operator.document.data["formula"]),
+        "formula": _comment_lines(design.operator.formula or ""),
         "kernels": design.kernels,
         "stages": {
             name: [list_stage(tiled.placement, stage) for stage in tiled.kernel.stages]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-from opreg.backend import ONE, Formula, Node, Program, lower
+from opreg.backend import ONE, Node, Program, formula_of, lower
 from opreg.errors import UnsupportedError, UserError
 from opreg.hardware import Soc
 from opreg.model import Operator, Variant
@@ -64,9 +64,9 @@ class Design:
         return self.soc.ub_bytes - tiled.placement.total.bytes(least)
 
 
-def design(operator: Operator, formula: Formula, variant: Variant, soc: Soc) -> Design:
+def design(operator: Operator, variant: Variant, soc: Soc) -> Design:
     """Raises UnsupportedError for what the SoC lacks, and UserError for a tile that does not fit it."""
-    program = lower(formula, variant.dtypes)
+    program = lower(formula_of(operator), variant.dtypes)
     for dtype in [*variant.dtypes.values(), *(node.value for node in program.nodes if _is_cast(node))]:
         require_support(dtype, soc)
     if soc.arch not in _ARCHS:

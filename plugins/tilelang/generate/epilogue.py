@@ -3,62 +3,71 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from opreg.backend import ONE, REDUCTIONS, Extent, formula_defaults, ordered, parse_formula
+from opreg.backend import ONE, REDUCTIONS, Extent, Formula, ordered, parse_formula, read_signature
 from opreg.document import Document
-from opreg.errors import raise_errors
+from opreg.errors import Problem, UserError, raise_errors
+from opreg.expressions import Expression
 from opreg.hardware import DTYPES, DType
+from opreg.model import Shape, Tensor
 
 PRODUCT = "product"
 
-
-def epilogue(document: Document) -> Document | None:
-    """The epilogue as an operator of its own, whose first input is the product."""
-    data = document.data
-    if "formula" not in data and not data.get("bias"):
-        return None
-    inputs = {name: keys for name, keys in data.get("inputs", {}).items() if name not in ("a", "b")}
-    if data.get("bias"):
-        inputs["bias"] = {"shape": ["n"], **inputs.get("bias", {})}
-    outputs = {
-        name: {"shape": ["m", "n"], **(keys or {})}
-        for name, keys in (data.get("outputs") or {"c": {}}).items()
-    }
-    keys = {"formula": f"c = {PRODUCT} + bias", **data, "inputs": {PRODUCT: {"shape": ["m", "n"]}, **inputs}}
-    return replace(document, data={**keys, "outputs": outputs})
+_ROW = Shape(False, (Expression.parse("n"),))
+_WHOLE = Shape(False, (Expression.parse("m"), Expression.parse("n")))
 
 
-def epilogue_tensors(own: Document, operands: Mapping[str, Any]) -> dict[str, Any]:
-    """The `inputs` and `outputs` of a product of `operands` that has the epilogue `own`. Raises UserError."""
-    if not re.search(rf"\b{PRODUCT}\b", own.data["formula"]):
+def epilogue_inputs(inputs: Iterable[Tensor]) -> tuple[Tensor, ...]:
+    """What the epilogue reads: the product, in place of a and b, and the operator's other inputs."""
+    others = {tensor.name: tensor for tensor in inputs if tensor.name not in ("a", "b")}
+    return tuple({PRODUCT: Tensor(PRODUCT, _WHOLE), **others}.values())
+
+
+def parse_epilogue(text: str, document: Document, *, bias: bool) -> Formula:
+    """Reads an epilogue with the tensors and attrs that the file declares. Raises UserError."""
+    if not re.search(rf"\b{PRODUCT}\b", text):
         remedy = f"that is its name for a @ b, as in `c = relu({PRODUCT})`"
-        raise_errors([own.problem(("formula",), f"the epilogue does not read `{PRODUCT}`", remedy)])
-    formula = parse_formula(own)
+        raise UserError(f"the epilogue does not read `{PRODUCT}`", document.locate("formula"), remedy)
+    declared = read_signature(document)
+    inputs = {tensor.name: tensor for tensor in declared.inputs}
+    if bias:
+        inputs["bias"] = _shaped(inputs.get("bias", Tensor("bias")), _ROW)
+    outputs = tuple(_shaped(tensor, _WHOLE) for tensor in declared.outputs or [Tensor("c")])
+    signature = replace(declared, inputs=epilogue_inputs(inputs.values()), outputs=outputs)
+    formula = parse_formula(text, signature, document)
+    raise_errors(_problems(formula, document))
+    return formula
+
+
+def _shaped(tensor: Tensor, default: Shape) -> Tensor:
+    return replace(tensor, shape=tensor.shape or default)
+
+
+def _problems(formula: Formula, document: Document) -> Iterator[Problem]:
+    """What a formula may do, but an epilogue may not."""
+    for node in ordered(formula.syntax.outputs.values()):
+        if node.op in (*REDUCTIONS, "slice", "concat"):
+            remedy = "it sees one block of the product at a time"
+            yield document.problem(("formula",), f"an epilogue cannot use {node.op}", remedy)
     whole = (Extent.term("m"), Extent.term("n"))
-    problems = [
-        own.problem(
-            ("formula",), f"an epilogue cannot use {node.op}", "it sees one block of the product at a time"
-        )
-        for node in ordered(formula.syntax.outputs.values())
-        if node.op in (*REDUCTIONS, "slice", "concat")
-    ]
+    broadcasts = {tensor.name for tensor in formula.signature.inputs if tensor.broadcast}
     for name, axes in formula.layout.shapes.items():
         side = "outputs" if name in formula.syntax.outputs else "inputs"
         pairs = list(zip(axes.dims[::-1], whole[::-1], strict=False)) if axes else []
         fits = axes and not axes.batch and len(axes.dims) <= 2 and all(a in (b, ONE) for a, b in pairs)
-        keys = own.data[side].get(name) or {}
-        if not fits or keys.get("broadcast") or (side == "outputs" and name in formula.syntax.inputs):
+        if not fits or name in broadcasts or (side == "outputs" and name in formula.syntax.inputs):
             remedy = "an input is [m, n], [n], [m, 1] or [1], and an output is a new [m, n]"
-            problems.append(own.problem((side, name), f"an epilogue cannot take {name} in this form", remedy))
+            yield document.problem((side, name), f"an epilogue cannot take {name} in this form", remedy)
     if "c" not in formula.syntax.outputs:
-        problems.append(
-            own.problem(("formula",), "the epilogue does not assign c", f"write `c = {PRODUCT} ...`")
-        )
-    raise_errors(problems)
-    implied = formula_defaults(own).keys
+        yield document.problem(("formula",), "the epilogue does not assign c", f"write `c = {PRODUCT} ...`")
+
+
+def epilogue_tensors(epilogue: Formula, operands: Mapping[str, Any]) -> dict[str, Any]:
+    """The `inputs` and `outputs` of a product of `operands` that has this epilogue."""
+    implied = epilogue.implied_keys()
     inputs = {name: keys for name, keys in implied["inputs"].items() if name != PRODUCT}
     keys = {**inputs, **operands}
     return {"inputs": {name: keys[name] for name in ("a", "b", *inputs)}, "outputs": implied["outputs"]}

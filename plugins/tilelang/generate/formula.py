@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from opreg.backend import Program, lower, parse_formula
+from opreg.backend import Program, formula_of, lower
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.hardware import Soc
 from opreg.model import Operator, Variant
 
 from ..dialect import AUTO_COMBINE, AUTO_SYNC, MEMORY_PLANNING, capacities
+from ..keys import options_of
 from .buffers import LANES, Buffers
 from .golden import golden
 from .interface import Interface, formula_interface
-from .script import facts, frame, option, row_cases
+from .script import facts, frame, row_cases
 from .vector import VectorCode
 
 TYPES = (
@@ -35,11 +36,6 @@ COLUMN_UNIT = 64  # float32 elements in a repeat of the vector unit
 LEAST_TILE = 256  # elements, so that a mask fills a block of UB
 _WIDTHS = (64, 256, 1024, 4096)
 _MOST_ELEMENTS = 8192  # of a tile: more hides no more latency
-
-
-def key_path(operator: Operator, variant: Variant, key: str) -> tuple[str, ...]:
-    """Where the file gives a key that a profile may override."""
-    return ("profiles", variant.profile.name, key) if key in variant.profile.options else (key,)
 
 
 def type_problems(operator: Operator, program: Program) -> Iterator[Problem]:
@@ -68,14 +64,15 @@ class FormulaScript:
     def __init__(self, operator: Operator, variant: Variant, soc: Soc) -> None:
         """Raises UserError."""
         self.operator, self.variant, self.soc = operator, variant, soc
-        self.program = lower(parse_formula(operator.document), variant.dtypes)
+        self.program = lower(formula_of(operator), variant.dtypes)
         raise_errors(type_problems(operator, self.program))
-        self.expert = option(operator, variant, "mode") == "expert"
+        self.options = options_of(operator, variant)
+        self.expert = self.options.expert
         self.interface: Interface = formula_interface(operator, self.program, soc)
         self.code = VectorCode(self.program, self.interface, expert=self.expert)
         self.width = self.code.width
         self.block_names = ("block_N",) if self.code.flat else ("block_M", "block_N")
-        given = option(operator, variant, "block")
+        given = self.options.block
         self.blocks = [self._checked(given)] if given else self._chosen()
 
     def _tile(self, block: tuple[int, ...]) -> tuple[int, int]:
@@ -113,7 +110,7 @@ class FormulaScript:
         return [tallest[width] for width in widths]
 
     def _checked(self, given: list[int]) -> tuple[int, ...]:
-        place = self.operator.document.locate(*key_path(self.operator, self.variant, "block"))
+        place = self.operator.document.locate(*self.options.block_path)
         if len(given) == 3 or (len(given) == 1 and not self.code.flat):
             raise UserError(
                 f"block has {len(given)} numbers", place, "give its rows and columns, as in [16, 1024]"
@@ -171,7 +168,7 @@ class FormulaScript:
             "width": self.width,
             "blocks": self.blocks,
             "block_names": self.block_names,
-            "tunable": self.legal_blocks() if option(self.operator, self.variant, "autotune") else [],
+            "tunable": self.legal_blocks() if self.options.autotune else [],
             "tuned_against": [self.width] if self.code.flat else ["rows", self.width],
             "passes": [] if self.expert else [AUTO_SYNC, AUTO_COMBINE, MEMORY_PLANNING],
             "cores": self.soc.vector_cores // 2,

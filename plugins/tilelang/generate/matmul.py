@@ -7,19 +7,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from opreg.backend import Extent, changed_tensors, cpp_name, foreign_names, lower, parse_formula, signature
+from opreg.backend import Extent, changed_tensors, cpp_name, foreign_names, lower, signature
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.hardware import MAX_BLOCKS, Soc
 from opreg.model import Defaults, Operator, Variant
 
 from ..dialect import AUTO_COMBINE, AUTO_SYNC, MEMORY_PLANNING, PASS_KEYS, capacities, staging_bytes
+from ..keys import keys_of, options_of, read_matmul_flags
 from .buffers import LANES
-from .epilogue import PRODUCT, accumulator, epilogue, epilogue_dtypes, epilogue_tensors
-from .formula import COLUMN_UNIT, LEAST_TILE, key_path, overflow, type_problems
+from .epilogue import PRODUCT, accumulator, epilogue_dtypes, epilogue_tensors, parse_epilogue
+from .formula import COLUMN_UNIT, LEAST_TILE, overflow, type_problems
 from .golden import golden
 from .interface import Interface, Quantity, View
-from .script import facts, frame, option
+from .script import facts, frame
 from .text import identifier
 from .vector import VectorCode
 
@@ -34,10 +35,12 @@ _AXES = ("block_M", "block_N", "block_K")
 
 
 def defaults(document: Document) -> Defaults:
-    """Raises UserError."""
-    flags = {key: bool(document.data.get(key)) for key in ("transpose_a", "transpose_b", "bias")}
+    """The tensors, with the epilogue's formula as `parsed` if there is one. Raises UserError."""
+    flags = read_matmul_flags(document)
     base = signature(document, **flags)
-    if not (own := epilogue(document)):
+    bias = flags.get("bias", False)
+    text = document.data.get("formula", f"c = {PRODUCT} + bias" if bias else None)
+    if text is None:
         remedies = {"bias": "add `bias: true`"}
         changed = changed_tensors(document, base.keys, transposable=("a", "b"))
         raise_errors([*foreign_names(document, base.keys, remedies), *changed])
@@ -45,7 +48,8 @@ def defaults(document: Document) -> Defaults:
     operands = base.keys["inputs"]
     factors = {name: operands[name] for name in "ab"}
     raise_errors(changed_tensors(document, {"inputs": factors}, transposable=factors))
-    return replace(base, keys={**base.keys, **epilogue_tensors(own, operands)})
+    epilogue = parse_epilogue(text, document, bias=bias)
+    return replace(base, keys={**base.keys, **epilogue_tensors(epilogue, operands)}, parsed=epilogue)
 
 
 class MatmulScript:
@@ -55,10 +59,11 @@ class MatmulScript:
     def __init__(self, operator: Operator, variant: Variant, soc: Soc) -> None:
         """Raises UserError."""
         self.operator, self.variant, self.soc = operator, variant, soc
-        self.expert = option(operator, variant, "mode") == "expert"
-        self.transposed = [bool(operator.document.data.get(f"transpose_{name}")) for name in "ab"]
-        document = epilogue(operator.document)
-        self.program = lower(parse_formula(document), epilogue_dtypes(variant.dtypes)) if document else None
+        self.options = options_of(operator, variant)
+        self.expert = self.options.expert
+        keys = keys_of(operator)
+        self.transposed = [keys.matmul_flags.get(f"transpose_{name}", False) for name in "ab"]
+        self.program = lower(keys.formula, epilogue_dtypes(variant.dtypes)) if keys.formula else None
         self._check_types()
         self.interface = self._interface()
         self.code = None
@@ -67,7 +72,7 @@ class MatmulScript:
             self.code = VectorCode(program, self.interface, expert=self.expert)
             del self.interface.reads[PRODUCT]
         self.width = "n"
-        given = option(operator, variant, "block")
+        given = self.options.block
         self.blocks: list[tuple[int, ...]] = [self._checked(given) if given else self._chosen()]
 
     def _check_types(self) -> None:
@@ -170,7 +175,7 @@ class MatmulScript:
         return max(legal, key=lambda b: (b[0] * b[1], b[2])) if legal else self._checked([16, 64, 32])
 
     def _checked(self, given: list[int]) -> tuple[int, ...]:
-        place = self.operator.document.locate(*key_path(self.operator, self.variant, "block"))
+        place = self.operator.document.locate(*self.options.block_path)
         if len(given) != 3:
             raise UserError(
                 f"block has {len(given)} numbers", place, "give its M, N and K, as in [128, 256, 64]"
@@ -216,7 +221,7 @@ class MatmulScript:
         ]
         a, b = (f"{name}.double(){'.T' * flip}" for name, flip in zip("ab", self.transposed, strict=True))
         first = [f"{PRODUCT} = {a} @ {b}"]
-        tunable = self.legal_blocks() if option(self.operator, self.variant, "autotune") else []
+        tunable = self.legal_blocks() if self.options.autotune else []
         automatic = list(PASS_KEYS) if self.code else [AUTO_SYNC, AUTO_COMBINE, MEMORY_PLANNING]
         return {
             **frame(self.variant, self.interface, self.soc, "BLOCKS[0]", cases),

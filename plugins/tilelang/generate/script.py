@@ -13,6 +13,7 @@ from opreg.errors import UserError
 from opreg.hardware import Soc
 from opreg.model import Attr, Operator, Tensor, Variant
 
+from ..keys import options_of
 from .interface import MAX_RUNS, Interface, View
 from .text import identifier, literal, mentions, needed, tidy
 
@@ -20,11 +21,6 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 _TOLERANCES = {"float16": 2e-3, "bfloat16": 2e-2, "float32": 1e-4}
 _STAND_INS = {"int": 1, "float": 1.0, "bool": False, "str": "", "ints": [1], "floats": [1.0]}
-
-
-def option(operator: Operator, variant: Variant, key: str, default: Any = None) -> Any:
-    """A key that a profile may override."""
-    return variant.profile.options.get(key, operator.document.data.get(key, default))
 
 
 def script_name(operator: Operator, variant: Variant, dialect: str = "") -> str:
@@ -191,7 +187,7 @@ def facts(
     modes = sorted(set(re.findall(r"CAST_[A-Z]+", text)))
     return {
         "script": script_name(operator, variant),
-        "mode": option(operator, variant, "mode", "developer"),
+        "mode": options_of(operator, variant).mode,
         "calls": sorted(set(re.findall(r"\bT\.(?:tile\.)?\w+(?=\()", text))),
         "tiling_fields": [
             {"name": each.name, "type": each.type, "meaning": each.meaning} for each in quantities
