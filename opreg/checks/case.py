@@ -38,7 +38,7 @@ class Case:
     def size(self, variant: Variant) -> int:
         """The bytes of all its tensors, on all ranks."""
         shapes = self.binding.shapes.items()
-        return self.ranks * sum(math.prod(s) * variant.dtypes[n].size for n, s in shapes if s is not None)
+        return self.ranks * sum(variant.dtypes[n].nbytes(math.prod(s)) for n, s in shapes if s is not None)
 
     def reaches(self, variant: Variant) -> bool:
         when = variant.profile.when

@@ -93,13 +93,13 @@ def _domain(subject: Subject, case: Case, tensor: Tensor, dtype: DType) -> _Doma
 def _ordinal(value: float, dtype: DType) -> int:
     """The place of a value among those of its type, counted from zero."""
     pattern = int(bits(store([value], dtype))[0])
-    sign = 1 << 8 * dtype.size - 1
+    sign = 1 << dtype.bits - 1
     return pattern if pattern < sign or dtype.name == "e8m0" else sign - pattern
 
 
 def _from_ordinals(ordinals: Any, dtype: DType) -> Array:
     places = np.asarray(ordinals, np.int64)
-    patterns = np.where(places < 0, (1 << 8 * dtype.size - 1) - places, places)
+    patterns = np.where(places < 0, (1 << dtype.bits - 1) - places, places)
     return patterns.astype(f"u{dtype.size}").view(numpy_dtype(dtype))
 
 
@@ -116,7 +116,7 @@ def _draw(rng: np.random.Generator, domain: _Domain, dtype: DType, count: int, f
         kind = np.uint8 if dtype.kind == "bool" else dtype.numpy
         whole: Array = rng.integers(low, high, count, kind, endpoint=True)
         if fill == "range":
-            whole = np.clip(whole >> rng.integers(0, 8 * dtype.size, count, kind), low, high).astype(kind)
+            whole = np.clip(whole >> rng.integers(0, dtype.bits, count, kind), low, high).astype(kind)
         elif fill == "ends":
             edges = np.array([low, min(low + 1, high), max(high - 1, low), high], kind)
             whole = np.where(rng.random(count) < 0.5, rng.choice(edges, count), whole)

@@ -109,7 +109,7 @@ def _counted(counts: Mapping[str, Any], trial: Trial) -> dict[str, Any]:
     """The least possible traffic reads each input once, and writes each output once."""
     operator, dtypes = trial.subject.operator, trial.subject.variant.dtypes
     shapes = {name: shape for name, shape in trial.case.binding.shapes.items() if shape is not None}
-    sizes = {name: trial.case.ranks * math.prod(shape) * dtypes[name].size for name, shape in shapes.items()}
+    sizes = {name: trial.case.ranks * dtypes[name].nbytes(math.prod(shape)) for name, shape in shapes.items()}
     least = sum(sizes.get(tensor.name, 0) for tensor in (*operator.inputs, *operator.outputs))
     moved = sum(size for route, size in counts.get("bytes", {}).items() if "GM" in route)
     figures: dict[str, Any] = {"global_bytes": moved, "least_global_bytes": least}

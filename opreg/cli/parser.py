@@ -15,11 +15,13 @@ from typing import Any, NoReturn
 from opreg.hardware import DEFAULT_SOCS
 
 _COMPILE = """Takes bisheng's arguments:
-  opreg compile add.asc -o add --npu-arch=dav-2201            a program
-  opreg compile -c add.asc -o add.o --npu-arch=dav-2201       an object; -shared and -lib give libraries
+  opreg compile add.asc -o add --npu-arch={0.architecture.flag_name}            a program
+  opreg compile -c add.asc -o add.o --npu-arch={0.architecture.flag_name}       an object; \
+-shared and -lib give libraries
   opreg compile add.o main.cpp -o add                         a program from objects and host sources
 
-dav-2201 models {} and dav-3510 {}, unless soc= or --npu-soc= names another part."""
+{0.architecture.flag_name} models {0.name} and {1.architecture.flag_name} {1.name}, \
+unless soc= or --npu-soc= names another part."""
 
 
 class CommandParser(argparse.ArgumentParser):
@@ -118,7 +120,7 @@ def build_parser() -> ProgramParser:
         "compile",
         "build an Ascend C program on the host model, from bisheng's arguments",
         usage="opreg compile ARGS... [soc=NAME] [cxx=COMPILER]",
-        epilog=_COMPILE.format(*(soc.name for soc in DEFAULT_SOCS)),
+        epilog=_COMPILE.format(*DEFAULT_SOCS),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         verbatim=True,
     )

@@ -11,20 +11,22 @@ from opreg.errors import UserError
 from opreg.settings import Settings
 
 if TYPE_CHECKING:
-    from opreg.authoring.tune.search import Budget
+    from opreg.authoring.tune.search import Allowance
 
 _SHOWN = 5
 
 
-def _budget(text: str) -> Budget:
-    from opreg.authoring.tune.search import Budget
+def _budget(text: str) -> Allowance:
+    from opreg.authoring.tune.search import Allowance
 
     if not (parts := re.fullmatch(r"([0-9]{1,9})([smh]?)", text)):
         raise UserError(
             f'--budget cannot be "{text}"', remedy="write a number of tilings, or a time such as 10m"
         )
     amount, unit = int(parts[1]), parts[2]
-    return Budget(seconds=amount * {"s": 1, "m": 60, "h": 3600}[unit]) if unit else Budget(tilings=amount)
+    return (
+        Allowance(seconds=amount * {"s": 1, "m": 60, "h": 3600}[unit]) if unit else Allowance(tilings=amount)
+    )
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:

@@ -40,7 +40,7 @@ class Typing:
 
 def integer_range(dtype: DType) -> tuple[int, int]:
     """The least and the greatest value of an integer type."""
-    bits = 1 if dtype.kind == "bool" else 8 * dtype.size
+    bits = 1 if dtype.kind == "bool" else dtype.bits
     return (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if dtype.kind == "int" else (0, 2**bits - 1)
 
 

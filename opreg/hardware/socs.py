@@ -9,9 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..errors import UserError, suggest
-
-KIB = 1024
-MIB = 1024 * KIB
+from .architectures import ARCHITECTURES, MIB, Architecture
 
 
 class Soc(NamedTuple):
@@ -33,17 +31,27 @@ class Soc(NamedTuple):
     bfloat16: bool
     l2_bytes: int = 0
 
+    @property
+    def architecture(self) -> Architecture:
+        """What its cores can do."""
+        return ARCHITECTURES[self.arch]
+
+    @property
+    def memories(self) -> dict[str, int]:
+        """The bytes of a core's memories, by name. BT is the bias table."""
+        return {
+            "UB": self.ub_bytes,
+            "L1": self.l1_bytes,
+            "L0A": self.l0a_bytes,
+            "L0B": self.l0b_bytes,
+            "L0C": self.l0c_bytes,
+            "BT": self.bias_bytes,
+        }
+
     def matches(self, pattern: str) -> bool:
         """Whether a registry file's `soc` value, a name or the start of one, covers this chip."""
         return self.name.lower().startswith(pattern.lower().rstrip("*"))
 
-
-# UB, L1, L0A, L0B, L0C and the bias table in KiB, by architecture.
-_MEMORIES = {
-    2002: (256, 1024, 64, 64, 256, 0),
-    2201: (192, 512, 64, 64, 128, 1),
-    3510: (248, 512, 64, 64, 256, 4),
-}
 
 # Prefix, architecture, cube cores, L2 in MiB, and the parts.
 _PARTS = (
@@ -84,10 +92,22 @@ _FAMILIES = {
 
 
 def _soc(name: str, arch: int, cubes: int, l2: int) -> Soc:
-    ub, l1, l0a, l0b, l0c, bias = (size * KIB for size in _MEMORIES[arch])
-    # On 2002 one AI Core holds both units, so a vector kernel has as many blocks as a cube kernel.
-    vectors = cubes if arch == 2002 else 2 * cubes
-    return Soc(name, arch, cubes, vectors, ub, l1, l0a, l0b, l0c, bias, arch != 2002, l2 * MIB)
+    record = ARCHITECTURES[arch]
+    sizes = record.memories
+    return Soc(
+        name=name,
+        arch=arch,
+        cube_cores=cubes,
+        vector_cores=2 * cubes if record.split_cores else cubes,
+        ub_bytes=sizes["UB"],
+        l1_bytes=sizes["L1"],
+        l0a_bytes=sizes["L0A"],
+        l0b_bytes=sizes["L0B"],
+        l0c_bytes=sizes["L0C"],
+        bias_bytes=sizes["BT"],
+        bfloat16="bfloat16" in record.dtypes,
+        l2_bytes=l2 * MIB,
+    )
 
 
 SOCS = {

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from opreg.hardware import ARCHITECTURES
 from opreg.hostmodel import DriverError
 
 _SOURCES = (".asc", ".cce", ".cpp", ".cc", ".cxx", ".c")
@@ -28,7 +29,9 @@ _DEVICE_ONLY = (
 _SIDES = ("-Xhost-start", "-Xhost-end", "-Xaicore-start", "-Xaicore-end")
 # These would change results.
 _UNSAFE_MATH = ("-ffast-math", "-ffp-contract", "-funsafe-math-optimizations", "-ffinite-math-only")
-_OLD_ARCHITECTURES = {"c220": 2201, "c310": 3510, "m200": 2002}
+_OLD_ARCHITECTURES = {each.cce_name: each.number for each in ARCHITECTURES.values()}
+# The values of --npu-arch that the host model has.
+MODELLED = tuple(each.flag_name for each in ARCHITECTURES.values() if each.host_model)
 
 # The host model's library stands in for all of these.
 CANN_LIBRARIES = frozenset(
@@ -96,7 +99,7 @@ def parse_arguments(words: Sequence[str]) -> Command:
             _pass_on(command, flag, value)
     if not command.link or all(isinstance(word, str) and word.startswith("-") for word in command.link):
         raise DriverError(
-            "no input files\n  name a source, as in: opreg compile add.asc -o add --npu-arch=dav-2201"
+            f"no input files\n  name a source, as in: opreg compile add.asc -o add --npu-arch={MODELLED[0]}"
         )
     if command.product == "object" and command.output and len(command.sources) > 1:
         raise DriverError("-c with -o takes one source\n  compile each source by itself, or leave out -o")
@@ -151,9 +154,11 @@ def _read_target(command: Command, flag: str) -> bool:
     if name == "--npu-soc":
         command.soc = value
     elif name in ("--npu-arch", "--cce-aicore-arch"):
-        match = re.fullmatch(r"dav-(?:(\d{4})|(c220|c310|m200)(?:-(vec|cube))?)", value)
+        match = re.fullmatch(rf"dav-(?:(\d{{4}})|({'|'.join(_OLD_ARCHITECTURES)})(?:-(vec|cube))?)", value)
         if not match:
-            raise DriverError(f'unknown architecture "{value}"\n  the host model has dav-2201 and dav-3510')
+            raise DriverError(
+                f'unknown architecture "{value}"\n  the host model has {" and ".join(MODELLED)}'
+            )
         command.arch = int(match[1]) if match[1] else _OLD_ARCHITECTURES[match[2]]
         command.cores = (match[3] or "mix") if match[2] else ""
     elif name == "--cce-auto-sync":

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opreg.files.depfile import parse_depfile
+from opreg.hardware import ARCHITECTURES
 from opreg.hostmodel import FOLDER, MODEL_INCLUDE, DriverError
 from opreg.hostmodel.arguments import Command, Source
 from opreg.hostmodel.precompiled import Precompiled, Recipe, find_precompiled
@@ -27,7 +28,6 @@ _CORE_MACROS = {
     _CUBE: ("__DAV_CUBE__", "__DAV_{}_CUBE__", "SPLIT_CORE_CUBE"),
     _VECTOR: ("__DAV_VEC__", "__DAV_{}_VEC__", "SPLIT_CORE_VEC"),
 }
-_CORES = {"2201": ("C220", 220), "3510": ("C310", 310)}
 _PRELUDE = "model/prelude.h"
 _TWO_PASSES = "-DOPREG_TWO_PASSES"
 _SIDES = "opregCubeSides"
@@ -112,13 +112,13 @@ class Driver:
         return ["-MMD", "-MF", depfile, *(self._command.targets or ["-MQ", output])] if depfile else []
 
     def _device_flags(self, staged: Staged, core_type: int, *, twice: bool) -> list[str]:
-        arch = self._soc.split(",")[1]
-        core, version = _CORES[arch]
+        architecture = ARCHITECTURES[int(self._soc.split(",")[1])]
+        core = architecture.cce_name.upper()
         defines = [
-            f"__NPU_ARCH__={arch}",
-            f"__CCE_AICORE__={version}",
+            f"__NPU_ARCH__={architecture.number}",
+            f"__CCE_AICORE__={core[1:]}",
             *(macro.format(core) for macro in _CORE_MACROS[core_type]),
-            *([f"__DAV_{core}__"] if arch == "3510" else []),
+            *architecture.macros,
             f"OPREG_CORE_TYPE={core_type}",
             "OPREG_BLOCK_SHAPE={},{}".format(*staged.default),
             f"OPREG_AUTO_SYNC={str(self._command.auto_sync).lower()}",

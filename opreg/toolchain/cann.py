@@ -17,7 +17,7 @@ from opreg.toolchain.device import describe_soc, probe_soc_name
 from opreg.toolchain.discover import watched_places
 from opreg.toolchain.environment import DEVICES, DRIVER_FOLDERS, toolkit_variables
 from opreg.toolchain.fixture import UNIT_VARIABLE
-from opreg.toolchain.releases import ARCHITECTURES, RELEASES, Sourced
+from opreg.toolchain.releases import RELEASES, Sourced
 from opreg.toolchain.toolkit import Toolkit, probed_places
 
 _SIMULATORS = ("tools/simulator", "{A}/simulator", "simulator")
@@ -96,7 +96,7 @@ class CannToolchain:
         record, cpu = self._record, self.target == "cann-cpu"
         groups = [releases.COMMON, self._optimization()]
         if device:
-            groups += record.device + (record.device_2201 if soc.arch == 2201 else ())
+            groups += record.device + record.device_by_architecture.get(soc.architecture.name, ())
             groups += [record.sanitize] if self._settings.sanitize else []
         cpu_mode = _fill(record.cpu + record.cpu_launch, soc, flags) if cpu else []
         if not device:
@@ -173,7 +173,7 @@ class CannToolchain:
 
     def _require(self, soc: Soc) -> None:
         if soc.arch not in self._record.archs:
-            first = next(release.name for release in RELEASES if soc.arch in release.archs)
+            first = "{}.{}".format(*soc.architecture.first_cann)
             raise UnsupportedError(f"{soc.name} needs CANN {first} or later, and this is {self.release}")
 
     def _optimization(self) -> Sourced:
@@ -187,7 +187,8 @@ class CannToolchain:
         if self.target == "cann-cpu":
             # CPU mode brings its own ACL, and forbids the real one.
             words = [word for word in own if word != "-lascendcl"]
-            words += [*_linked(releases.CPU_ACL.words), *ARCHITECTURES[soc.arch].cpu_model]
+            words += _linked([*releases.CPU_ACL.words, soc.architecture.model_library])
+            words += soc.architecture.model_link_options
             words += _linked(releases.CPU_LIBRARIES.words)
         else:
             optional = [name for name in record.optional_libraries.words if self.toolkit.library(name)]
@@ -210,7 +211,7 @@ class CannToolchain:
         """The libraries that stand in for the device. Raises UserError if the toolkit lacks them."""
         if self.target == "npu":
             return []
-        model = ARCHITECTURES[soc.arch].model_soc
+        model = soc.architecture.model_soc
         if self.target == "cann-sim":
             return [self._simulator([f"dav_{soc.arch}", soc.name, model])]
         folders = [self._part("CPU run mode", [place]) for place in (_CPU_FOLDER, f"{_CPU_FOLDER}/{model}")]
@@ -252,10 +253,10 @@ def _fill(groups: Iterable[Sourced], soc: Soc, flags: Flags) -> list[str]:
 
 def _core(soc: Soc, flags: Flags) -> str:
     """The architecture and core type, as the cce form names them."""
-    architecture = ARCHITECTURES[soc.arch]
-    if len(set(flags.cores)) > 1 or not architecture.split:
-        return architecture.cce
-    return architecture.cce + ("-cube" if "cube" in flags.cores else "-vec")
+    architecture = soc.architecture
+    if len(set(flags.cores)) > 1 or not architecture.split_cores:
+        return f"dav-{architecture.cce_name}"
+    return f"dav-{architecture.cce_name}" + ("-cube" if "cube" in flags.cores else "-vec")
 
 
 def _linked(names: Iterable[str]) -> list[str]:

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from opreg.errors import UserError
+from opreg.hardware import ARCHITECTURES
 from opreg.hardware.platform_config import read_soc
 from opreg.hardware.socs import SOCS, Soc, canonical_name
 from opreg.toolchain.environment import device_nodes, toolkit_variables
-from opreg.toolchain.releases import ARCHITECTURES
 from opreg.toolchain.toolkit import Toolkit
 
 _PROBE_SECONDS = 60

@@ -13,7 +13,7 @@ from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from opreg.errors import UnsupportedError, UserError
-from opreg.hardware import Soc, find_soc
+from opreg.hardware import Soc, architectures, find_soc
 from opreg.hostmodel import FOLDER, MODEL_INCLUDE
 from opreg.hostmodel.arguments import CANN_LIBRARIES
 from opreg.hostmodel.driver import COMMON_FLAGS, PREFIX_MAP
@@ -25,8 +25,6 @@ from opreg.toolchain.wrappers import programs_behind, read_head
 
 _CLANGS = ("clang++", *(f"clang++-{version}" for version in range(22, 13, -1)))
 _COMPILERS = ("g++", "c++", *_CLANGS)
-# The fixpipe buffer in bytes, for each architecture that the model has.
-_FIXPIPE_BYTES = {2201: 7 << 10, 3510: 16 << 10}
 # The last three let loops with sqrt or a choice vectorise, and change no result.
 _LIBRARY_FLAGS = ("-O2", "-fvisibility=hidden", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd")
 _DRIVER = ("__main__.py", "arguments.py", "driver.py", "precompiled.py", "rewrite.py", "unit.py")
@@ -34,10 +32,10 @@ _DRIVER = ("__main__.py", "arguments.py", "driver.py", "precompiled.py", "rewrit
 
 def soc_fields(soc: Soc) -> str:
     """The SoC as the driver takes it. Raises UnsupportedError if the model lacks its architecture."""
-    if soc.arch not in _FIXPIPE_BYTES:
+    if not soc.architecture.host_model:
         raise UnsupportedError(f"the host model has Atlas A2, A3 and Ascend 950 parts, and not {soc.name}")
     memories = (soc.ub_bytes, soc.l1_bytes, soc.l0a_bytes, soc.l0b_bytes, soc.l0c_bytes, soc.bias_bytes)
-    fields = (soc.name, soc.arch, soc.cube_cores, soc.vector_cores, *memories, _FIXPIPE_BYTES[soc.arch])
+    fields = (soc.name, soc.arch, soc.cube_cores, soc.vector_cores, *memories, soc.architecture.fixpipe_bytes)
     return ",".join(map(str, fields))
 
 
@@ -55,7 +53,7 @@ def library_name() -> str:
 def _core_type(soc: Soc, flags: Flags) -> list[str]:
     """For kernels that do not state theirs, in the older dialect's words."""
     suffix = "" if len(set(flags.cores)) > 1 else "-cube" if "cube" in flags.cores else "-vec"
-    return [f"--cce-aicore-arch=dav-c{220 if soc.arch == 2201 else 310}{suffix}"] if flags.cores else []
+    return [f"--cce-aicore-arch=dav-{soc.architecture.cce_name}{suffix}"] if flags.cores else []
 
 
 class HostToolchain:
@@ -196,7 +194,7 @@ class HostToolchain:
         return Step(
             f"compile {PurePosixPath(source).name}",
             tuple(argv),
-            inputs=(source, *(str(FOLDER / name) for name in _DRIVER)),
+            inputs=(source, *(str(FOLDER / name) for name in _DRIVER), architectures.__file__),
             outputs=(output,),
             search=(*flags.includes, str(MODEL_INCLUDE)),
             depfile=depfile,

@@ -5,7 +5,10 @@ In an argument, {arch} is an architecture's number and {core} its name in the cc
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
+
+from opreg.hardware import archs_with
 
 
 class Sourced(NamedTuple):
@@ -19,14 +22,13 @@ class Release(NamedTuple):
     """How bisheng is called in one series of releases."""
 
     series: tuple[int, int]
-    archs: tuple[int, ...]
     device: tuple[Sourced, ...]  # makes a unit device source
     optimize: Sourced
     libraries: Sourced
     optional_libraries: Sourced  # linked where the file exists
     sanitize: Sourced
     sanitize_link: tuple[Sourced, ...] = ()
-    device_2201: tuple[Sourced, ...] = ()
+    device_by_architecture: Mapping[str, tuple[Sourced, ...]] = {}  # more, by the architecture's name
     link: tuple[Sourced, ...] = ()
     simulator_libraries: tuple[Sourced, ...] = ()  # without them the simulator is only preloaded
     cpu: tuple[Sourced, ...] = ()  # empty where the release has no CPU run mode
@@ -35,6 +37,11 @@ class Release(NamedTuple):
     @property
     def name(self) -> str:
         return "{}.{}".format(*self.series)
+
+    @property
+    def archs(self) -> tuple[int, ...]:
+        """The architectures that it builds for."""
+        return archs_with(lambda each: each.first_cann <= self.series)
 
 
 def _words(text: str, source: str) -> Sourced:
@@ -78,22 +85,6 @@ CPU_LIBRARIES = _words(
     _RULES_90,
 )
 
-
-class Architecture(NamedTuple):
-    """The names that the toolkit has for one architecture, from the same files as the records."""
-
-    cce: str
-    split: bool  # cube and vector cores are apart, so the cce name takes -cube or -vec
-    model_soc: str  # the folder of its CPU-mode and simulator libraries
-    cpu_model: tuple[str, ...]
-
-
-ARCHITECTURES = {
-    2002: Architecture("dav-m200", False, "Ascend310P1", ("-l_pvmodel",)),
-    2201: Architecture("dav-c220", True, "Ascend910B1", ("-lpem_davinci",)),
-    3510: Architecture("dav-c310", True, "Ascend950PR_9599", ("-lpem_davinci", "-pthread")),
-}
-
 _ASC = _words("-xasc --npu-arch=dav-{arch}", _TILELANG)
 
 # The core qualifiers are first attested in 8.5, whose own front end defines them away to parse a unit. Before
@@ -105,7 +96,6 @@ _NO_QUALIFIERS = (
 
 _8_2 = Release(
     series=(8, 2),
-    archs=(2002, 2201),
     device=(
         _words("-x cce -pthread", _CCE_RULES),
         _words("--cce-aicore-arch={core}", _CCE_EXAMPLES),
@@ -113,13 +103,15 @@ _8_2 = Release(
         _words("--cce-auto-sync", "asc-devkit@v8.5.0:cmake/asc/legacy_modules/bisheng_intf.cmake"),
         *_NO_QUALIFIERS,
     ),
-    device_2201=(
-        _words(
-            "-mllvm -cce-aicore-stack-size=0x8000 -mllvm -cce-aicore-function-stack-size=0x8000 "
-            "-mllvm -cce-aicore-record-overflow=true -mllvm -cce-aicore-dcci-insert-for-scalar=false",
-            _CCE_EXAMPLES,
-        ),
-    ),
+    device_by_architecture={
+        "AtlasA2": (
+            _words(
+                "-mllvm -cce-aicore-stack-size=0x8000 -mllvm -cce-aicore-function-stack-size=0x8000 "
+                "-mllvm -cce-aicore-record-overflow=true -mllvm -cce-aicore-dcci-insert-for-scalar=false",
+                _CCE_EXAMPLES,
+            ),
+        )
+    },
     optimize=_words("-O2", _CCE_RULES),
     link=(_words("--cce-fatobj-link", _CCE_RULES),),
     libraries=_words(
@@ -132,7 +124,6 @@ _8_2 = Release(
 
 _8_3 = Release(
     series=(8, 3),
-    archs=(2002, 2201),
     device=(_ASC, *_NO_QUALIFIERS),
     optimize=_words("-O2", _TILELANG),
     libraries=_words("runtime ascendcl m tiling_api platform c_sec dl", _TILELANG),
@@ -157,7 +148,6 @@ _8_5 = _8_3._replace(
 
 _9_0 = _8_5._replace(
     series=(9, 0),
-    archs=(2002, 2201, 3510),
     sanitize=_words("-g --sanitizer", _SANITIZER_90),
     sanitize_link=(),
     simulator_libraries=(SIMULATOR_LIBRARIES,),

@@ -11,7 +11,7 @@ from pathlib import Path
 from opreg.errors import UnsupportedError, UserError
 from opreg.hardware import DEFAULT_SOCS, Soc, find_soc
 from opreg.hostmodel import FOLDER, DriverError
-from opreg.hostmodel.arguments import Command, parse_arguments
+from opreg.hostmodel.arguments import MODELLED, Command, parse_arguments
 from opreg.hostmodel.driver import CommandError, Driver
 from opreg.settings import Settings
 from opreg.toolchain.host import HostToolchain, library_name, soc_fields
@@ -47,13 +47,14 @@ def _choose_soc(command: Command, settings: Settings) -> Soc | None:
     if command.arch is None:
         if any(source.device for source in command.sources):
             raise UserError(
-                "no architecture is named", remedy="add --npu-arch=dav-2201 or --npu-arch=dav-3510"
+                "no architecture is named",
+                remedy="add " + " or ".join(f"--npu-arch={name}" for name in MODELLED),
             )
         return None
     for soc in DEFAULT_SOCS:
         if soc.arch == command.arch:
             return soc
-    raise UserError(f"the host model has dav-2201 and dav-3510, and not dav-{command.arch}")
+    raise UserError(f"the host model has {' and '.join(MODELLED)}, and not dav-{command.arch}")
 
 
 def model_library(settings: Settings) -> Path:

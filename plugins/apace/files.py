@@ -40,7 +40,7 @@ class Files:
     def read(self, pattern: str, tensor: str) -> Array:
         """Raises UserError for a file that is missing, or that belongs to another case."""
         dtype, shape = self._variant.dtypes[tensor], self._case.binding.shapes[tensor] or ()
-        size, parts = math.prod(shape) * dtype.size, []
+        size, parts = dtype.nbytes(math.prod(shape)), []
         for rank in range(self._case.ranks):
             path = self._folder / pattern.format(rank=rank)
             if not path.is_file():

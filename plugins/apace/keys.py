@@ -8,6 +8,7 @@ from typing import Any
 from opreg.backend import changed_tensors, foreign_names
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors, suggest
+from opreg.hardware import archs_with
 from opreg.model import Defaults
 
 from .kinds import KINDS, MAX_RANKS, WINDOW_MIB, WINDOW_PREFIX, Kind
@@ -104,7 +105,7 @@ def defaults(document: Document) -> Defaults:
     if "data" not in data and not any("domain" in (each or {}) for each in data.get("inputs", {}).values()):
         keys["tolerance"] = dict(kind.tolerance)
     raise_errors(list(_foreign_keys(document, kind, keys)))
-    return Defaults(keys, archs=(3510,), cube=True)
+    return Defaults(keys, archs=archs_with(lambda each: each.mx_matmul), cube=True)
 
 
 def _inputs(kind: Kind, data: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

@@ -13,7 +13,7 @@ from opreg.hardware import Soc
 from opreg.model import Operator, Variant
 
 from .keys import EPILOGUE_DEFAULTS, Dispatch, policies_of, read_dispatch
-from .records import ARCH_TAGS, Epilogue, Kernel, Policy, catalogue
+from .records import Arch, Epilogue, Kernel, Policy, catalogue
 
 parse = cache(Expression.parse)
 
@@ -43,6 +43,10 @@ class Assembly:
     parameters: Mapping[str, int | bool]  # the policy's template arguments
     l1: Tile
     l0: Tile
+
+    @property
+    def arch(self) -> Arch:
+        return catalogue().architectures[self.soc.architecture.name]
 
     @property
     def kernel(self) -> Kernel:
@@ -78,7 +82,7 @@ class Assembly:
                 for axis, size in getattr(self, level)._asdict().items()
             },
             **{key: self.operator.document.data.get(key, False) for key in ("transpose_a", "transpose_b")},
-            "arch": self.soc.arch,
+            "aligned_tiles": self.arch.aligned_tiles,
             "half_l1": self.soc.l1_bytes // 2,
             "accumulator": 4,
             "rows": rows,
@@ -105,16 +109,17 @@ class Assembly:
 def assemble(operator: Operator, variant: Variant, soc: Soc) -> Assembly:
     """Raises UnsupportedError if the profile's policy does not exist for the SoC."""
     options = variant.profile.options
-    usable = [policy for policy in policies_of(str(operator.kind)).values() if soc.arch in policy.archs]
+    tag = soc.architecture.name
+    usable = [policy for policy in policies_of(str(operator.kind)).values() if tag in policy.architectures]
     dispatch = read_dispatch(operator.document, variant.profile.name)
     if dispatch is None:
         # The first policy that has every parameter which the profile sets.
         wanted = options.keys() & {key for policy in usable for key in policy.parameters}
         fitting = [policy for policy in usable if wanted <= policy.parameters.keys()] or usable
-        dispatch = Dispatch(fitting[0], fitting[0].archs, {}) if fitting else None
-    if dispatch is None or soc.arch not in dispatch.archs:
+        dispatch = Dispatch(fitting[0], fitting[0].architectures, {}) if fitting else None
+    if dispatch is None or tag not in dispatch.architectures:
         what = dispatch.policy.name if dispatch else operator.kind
-        raise UnsupportedError(f"{what} is not for {soc.name} ({ARCH_TAGS.get(soc.arch, f'dav-{soc.arch}')})")
+        raise UnsupportedError(f"{what} is not for {soc.name} ({tag})")
     policy = dispatch.policy
     given = {**dispatch.arguments, **{key: options[key] for key in policy.parameters if key in options}}
     parameters = {**policy.parameters, **given}

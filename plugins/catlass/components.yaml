@@ -3,8 +3,18 @@
 #
 # A policy's `parameters` are its template arguments in order, with their defaults; `fixed` are values that it
 # does not let a profile set. Rules read these, and: the tiles' sizes (l1_m ... l0_k, rows, columns), the bytes of
-# an element (a, b, d, scale), transpose_a and transpose_b, arch, and half_l1.
+# an element (a, b, d, scale), transpose_a and transpose_b, aligned_tiles, and half_l1.
 # A capacity is a sum of products. A condition is a registry expression.
+
+# By their tags in Catlass::Arch, which are also the names of opreg's records. `options` are those of
+# examples/CMakeLists.txt. With `aligned_tiles`, the TLA blocks assert a tile's alignment too. With `host_model`,
+# CATLASS's own headers compile on the host model.
+architectures:
+  AtlasA2:
+    options: [-mllvm, -cce-aicore-record-overflow=true, -mllvm, -cce-aicore-dcci-insert-for-scalar=false]
+    aligned_tiles: true
+    host_model: true
+  Ascend950: {options: [], aligned_tiles: false, host_model: false}
 
 rules:
   - &l0a {memory: L0A, sum: [[l0_m, l0_k, a, l0a_stages]]}
@@ -37,7 +47,7 @@ rules:
 policies:
   MmadAtlasA2Pingpong:  # sample 00
     header: catlass/gemm/block/block_mmad_pingpong.hpp
-    archs: [2201]
+    architectures: [AtlasA2]
     kernels: {matmul: BasicMatmul}
     parameters: {unit_flag: true}
     fixed: {l1_stages: 2, l0a_stages: 2, l0b_stages: 2, l0c_stages: 1}
@@ -46,7 +56,7 @@ policies:
 
   MmadPingpong:  # samples 13 and 43
     header: catlass/gemm/block/block_mmad_pingpong_tla.hpp
-    archs: [2201, 3510]
+    architectures: [AtlasA2, Ascend950]
     kernels: {matmul: BasicMatmulTla}
     arch_tag: true
     # The samples set the unit flag, but with it this header sets an event whose id it never initialises.
@@ -58,13 +68,12 @@ policies:
       - *l0a
       - *l0b
       - *l0c
-    # They are asserted for dav-2201 only.
-    multiples: {m: "max(1, 32 // a * (arch == 2201))", n: "max(1, 32 // b * (arch == 2201))", k: "max(1, 32 // b * (arch == 2201))"}
+    multiples: {m: "max(1, 32 // a * aligned_tiles)", n: "max(1, 32 // b * aligned_tiles)", k: "max(1, 32 // b * aligned_tiles)"}
     conditions: [*one_l0c_stage, *hf32, *l1_events, *l0_events]
 
   MmadAtlasA2PreloadAsyncWithCallback:  # sample 12
     header: catlass/gemm/block/block_mmad_preload_async_with_callback.hpp
-    archs: [2201]
+    architectures: [AtlasA2]
     kernels: {quant_matmul: QuantMatmulMultiStageWorkspace}
     parameters:
       {preload_stages: 1, l1_stages: 2, l0a_stages: 2, l0b_stages: 2, l0c_stages: 1, unit_flag: false, shuffle_k: true}
@@ -73,7 +82,7 @@ policies:
 
   MmadFullLoadA:  # sample 44
     header: catlass/gemm/block/block_mmad_pingpong_full_loadA_tla.hpp
-    archs: [2201]
+    architectures: [AtlasA2]
     kernels: {quant_matmul: QuantMatmulFullLoadATla}
     arch_tag: true
     parameters:

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from opreg.backend import changed_tensors, foreign_names, signature
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors, suggest
+from opreg.hardware import archs_with
 from opreg.model import Defaults
 
-from .records import ARCH_TAGS, Policy, catalogue
+from .records import Policy, catalogue
 
 KINDS = ("matmul", "quant_matmul")
 SLOTS = ("block_mmad", "epilogue", "scheduler", "kernel")
@@ -79,7 +80,7 @@ class Dispatch(NamedTuple):
     """A profile's policy, with what its template arguments say, if it has any."""
 
     policy: Policy
-    archs: list[int]
+    architectures: list[str]
     arguments: Mapping[str, int | bool]
 
 
@@ -103,16 +104,16 @@ def read_dispatch(document: Document, profile: str) -> Dispatch | None:
         raise UserError(problem, location, suggest(name, known, always_list=True))
     policy = known[name]
     words = [word for word in listed.removesuffix(">").split(",") if word]
-    archs = policy.archs
+    archs = policy.architectures
     if policy.arch_tag and words:
         tag = words.pop(0)
-        archs = [arch for arch in archs if tag in (ARCH_TAGS[arch], "ArchTag")]
+        archs = [arch for arch in archs if tag in (arch, "ArchTag")]
     arguments: dict[str, int | bool] = {}
     for word, (key, default) in zip(words, policy.parameters.items(), strict=False):
         if re.fullmatch("true|false" if isinstance(default, bool) else "[1-8]", word):
             arguments[key] = word == "true" if isinstance(default, bool) else int(word)
     if not archs or len(arguments) != len(words):
-        tags = [" or ".join(f"Arch::{ARCH_TAGS[arch]}" for arch in policy.archs)] * policy.arch_tag
+        tags = [" or ".join(f"Arch::{arch}" for arch in policy.architectures)] * policy.arch_tag
         remedy = f"they are {', '.join([*tags, *policy.parameters])}; or give the name alone, and set those as keys"
         raise UserError(f"these are not the template arguments of {name}", location, remedy)
     return Dispatch(policy, archs, arguments)
@@ -129,7 +130,7 @@ def defaults(document: Document) -> Defaults:
     )
     keys = _quantised(base.keys) if kind == "quant_matmul" else base.keys
     problems = list(_foreign_keys(document, keys))
-    archs: set[int] = set()
+    archs: set[str] = set()
     for profile in data.get("profiles", ["default"]):
         try:
             dispatch = read_dispatch(document, profile)
@@ -137,10 +138,12 @@ def defaults(document: Document) -> Defaults:
             problems += error.problems
             continue
         archs.update(
-            dispatch.archs if dispatch else (a for each in policies_of(kind).values() for a in each.archs)
+            dispatch.architectures
+            if dispatch
+            else (a for each in policies_of(kind).values() for a in each.architectures)
         )
     raise_errors(problems)
-    return replace(base, keys=keys, archs=tuple(sorted(archs)))
+    return replace(base, keys=keys, archs=archs_with(lambda each: each.name in archs))
 
 
 def _quantised(keys: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,15 @@ from typing import Any
 
 import yaml
 
-ARCH_TAGS = {2201: "AtlasA2", 3510: "Ascend950"}
+
+@dataclass(frozen=True)
+class Arch:
+    """What CATLASS does differently on one architecture."""
+
+    tag: str
+    options: list[str]
+    aligned_tiles: bool
+    host_model: bool
 
 
 @dataclass(frozen=True)
@@ -19,7 +27,7 @@ class Policy:
 
     name: str
     header: str
-    archs: list[int]
+    architectures: list[str]
     kernels: Mapping[str, str]  # by kind
     parameters: Mapping[str, int | bool]
     capacities: list[Mapping[str, Any]]
@@ -50,6 +58,7 @@ class Epilogue:
 
 @dataclass(frozen=True)
 class Catalogue:
+    architectures: Mapping[str, Arch]
     policies: Mapping[str, Policy]
     kernels: Mapping[str, Kernel]
     epilogues: Mapping[str, Epilogue]
@@ -59,6 +68,7 @@ class Catalogue:
 def catalogue() -> Catalogue:
     data = yaml.safe_load(Path(__file__).with_name("components.yaml").read_bytes())
     return Catalogue(
+        {tag: Arch(tag, **keys) for tag, keys in data["architectures"].items()},
         {name: Policy(name, **keys) for name, keys in data["policies"].items()},
         {name: Kernel(name, **keys) for name, keys in data["kernels"].items()},
         {name: Epilogue(name, **keys) for name, keys in data["epilogues"].items()},

@@ -14,7 +14,6 @@ from opreg.plan import Flags, Unit
 from .assembly import Assembly, assemble, parse
 from .budget import uses
 from .library import find_catlass, missing
-from .records import ARCH_TAGS
 
 TEMPLATES = Path(__file__).with_name("templates")
 STANDIN = Path(__file__).with_name("standin")
@@ -39,12 +38,6 @@ _EPILOGUE_HEADERS = (
 )
 # From CATLASS's examples/CMakeLists.txt.
 _WARNINGS = ("-Wno-macro-redefined", "-Wno-ignored-attributes", "-Wno-unused-value")
-_OPTIONS_2201 = (
-    "-mllvm",
-    "-cce-aicore-record-overflow=true",
-    "-mllvm",
-    "-cce-aicore-dcci-insert-for-scalar=false",
-)
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
@@ -52,7 +45,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     library = None if under_fixture(context.toolchain) else find_catlass(context)
     if not library and not on_host_model(context.toolchain):
         raise UnsupportedError(missing(context))
-    if library and on_host_model(context.toolchain) and context.soc.arch != 2201:
+    if library and on_host_model(context.toolchain) and not assembly.arch.host_model:
         raise UnsupportedError("CATLASS's headers for the 950 need interfaces that the host model lacks")
     headers = [*_HEADERS, assembly.kernel.header]
     headers += [*_EPILOGUE_HEADERS * bool(assembly.epilogue), *["tla/layout.hpp"] * assembly.kernel.tla]
@@ -61,7 +54,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         # Without CATLASS_ARCH, DeviceGemm launches nothing and reports success.
         defines=(f"CATLASS_ARCH={context.soc.arch}", "K_MAX_SHAPE_DIM=0"),
         includes=(*includes, *[operator.folder] * bool(assembly.own)),
-        options=(*_WARNINGS, *_OPTIONS_2201 * (context.soc.arch == 2201)),
+        options=(*_WARNINGS, *assembly.arch.options),
         cores=("cube", "vector") if assembly.epilogue else ("cube",),
         clang=bool(library),
     )
@@ -69,7 +62,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     values = {
         "assembly": assembly,
         "headers": sorted(headers),
-        "arch_tag": ARCH_TAGS[context.soc.arch],
+        "arch_tag": assembly.arch.tag,
         "schedulers": _schedulers(assembly),
         # CATLASS v1.5.0, the last for these releases, gets the address from the runtime instead of from ACL.
         "runtime_sync_address": bool(release and release.startswith(("8.2", "8.3"))),

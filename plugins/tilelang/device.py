@@ -17,7 +17,7 @@ from opreg.model import Operator, Variant
 from opreg.plan import Flags, Step, Unit
 
 from . import handwritten, installs
-from .dialect import platform
+from .dialect import is_fully_supported, platform
 from .generate import Script
 from .generate.formula import FormulaScript
 from .generate.interface import Quantity
@@ -126,7 +126,7 @@ class DeviceBuild:
 
     def _install(self) -> installs.Install | None:
         context = self.context
-        if context.soc.arch != 2201:
+        if not is_fully_supported(context.soc):
             raise UnsupportedError(
                 f"TileLang kernels are not linked for {context.soc.name}; target=host lowers them"
             )

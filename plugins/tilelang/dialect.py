@@ -17,17 +17,9 @@ PASS_KEYS = {
     MEMORY_PLANNING: "tl.ascend_memory_planning",
 }
 
-# The conversions of Ascend C's Cast on A2 and A3, to which T.tile.cast and a converting T.copy compile.
-CASTS = {
-    "float32": ("float32", "float16", "bfloat16", "int16", "int32", "int64"),
-    "float16": ("float32", "int8", "uint8", "int16", "int32"),
-    "bfloat16": ("float32", "int32"),
-    "int8": ("float16",),
-    "uint8": ("float16",),
-    "int16": ("float16", "float32"),
-    "int32": ("float16", "float32", "int16", "int64"),
-    "int64": ("float32", "int32"),
-}
+# By the name of the architecture.
+_PLATFORMS = {"AtlasA2": "A2", "Ascend950": "A5"}
+_FULLY_SUPPORTED = ("AtlasA2",)
 
 _RESERVED = 256  # src/transform/ascend_memory_planning.cc
 _K_STEP = 128  # src/tl_templates/ascend/common.h
@@ -35,7 +27,14 @@ _K_STEP = 128  # src/tl_templates/ascend/common.h
 
 def platform(soc: Soc) -> str:
     """TileLang's name for the chip's family."""
-    return "A5" if soc.arch == 3510 else "A3" if soc.name.startswith("Ascend910_93") else "A2"
+    if soc.name.startswith("Ascend910_93"):
+        return "A3"
+    return _PLATFORMS.get(soc.architecture.name, "A2")
+
+
+def is_fully_supported(soc: Soc) -> bool:
+    """Whether kernels are linked for the chip, and the interpreter knows the types that each call takes on it."""
+    return soc.architecture.name in _FULLY_SUPPORTED
 
 
 def capacities(soc: Soc, *, planned: bool = True) -> dict[str, int]:

@@ -80,10 +80,12 @@ def test_every_record_is_tested_and_every_flag_has_a_source():
     def groups(value):
         if isinstance(value, releases.Sourced):
             return [value]
+        if isinstance(value, dict):
+            value = tuple(value.values())
         return [group for each in value for group in groups(each)] if isinstance(value, tuple) else []
 
     for release in releases.RELEASES:
-        assert all(groups(value) or not value for value in release[2:])
+        assert all(groups(value) or not value for value in release[1:])
     for group in groups(tuple(vars(releases).values())):
         assert all(re.fullmatch(r"[\w-]+@[\w.]+:\S+\.\w+", source) for source in group.source.split())
 

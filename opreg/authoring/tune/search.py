@@ -20,7 +20,7 @@ from opreg.planning.project import Project, RunBuild
 from opreg.results import Row
 
 
-class Budget(NamedTuple):
+class Allowance(NamedTuple):
     """How many new tilings a run may measure, and after how many seconds it starts no more."""
 
     tilings: float = math.inf
@@ -59,7 +59,7 @@ class Search:
         resolve(self.operator, self.soc, spec)
         return {spec_name(spec): spec}
 
-    def run(self, budget: Budget, report: Callable[[str], None]) -> list[tuple[Tiling, list[Row]]]:
+    def run(self, budget: Allowance, report: Callable[[str], None]) -> list[tuple[Tiling, list[Row]]]:
         """Every measurement so far, those of earlier runs included. The file's own profiles cost no budget."""
         started = time.monotonic()
         if known := len(self._measured()):
@@ -78,7 +78,7 @@ class Search:
                 )
                 report(f"[{self._tilings.index(tiling) + 1}/{len(self._tilings)}] {tiling}: {verdict}")
         measured = self._measured()
-        if any(self._unmeasured(Budget())):
+        if any(self._unmeasured(Allowance())):
             report("the budget is spent; the same command goes on from here")
         return measured
 
@@ -90,7 +90,7 @@ class Search:
         """The standard cases check every tiling, but perf's large one ranks them only for want of others."""
         return row["status"] == "failed" or not self._shapes or row["case"] in self._shapes
 
-    def _unmeasured(self, budget: Budget) -> Iterator[Tiling]:
+    def _unmeasured(self, budget: Allowance) -> Iterator[Tiling]:
         spent = 0
         for tiling in self._tilings:
             if spent >= budget.tilings and not tiling.profile:

@@ -7,11 +7,10 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from opreg.hardware import SOCS, Soc
+from opreg.hardware import ARCHITECTURES, SOCS, Soc
 from opreg.plan import Flags
 from opreg.toolchain.cann import CannToolchain
 from opreg.toolchain.doctor.findings import Finding
-from opreg.toolchain.releases import ARCHITECTURES
 
 _SOURCES = Path(__file__).with_name("sources")
 _SECONDS = 300
@@ -87,7 +86,7 @@ class Prober:
         trials = {
             "-xasc": ["-xasc", arch, plain],
             "--asc-aicore-lang": ["--asc-aicore-lang", arch, plain],
-            "-x cce": ["-x", "cce", f"--cce-aicore-arch={ARCHITECTURES[self._soc.arch].cce}", plain],
+            "-x cce": ["-x", "cce", f"--cce-aicore-arch=dav-{self._soc.architecture.cce_name}", plain],
             "__vector__": ["-xasc", arch],
             "-dc": ["-xasc", arch, plain, "-dc"],
             "--sanitizer": ["-xasc", arch, plain, "--sanitizer", "-g"],

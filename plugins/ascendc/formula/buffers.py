@@ -18,8 +18,6 @@ LINE_BYTES = 512
 ROW_CAPACITY = {"Flat": 0, "Rows": 256, "LongRows": 64}
 # A mask has a bit for each element, and must fill whole blocks.
 _MASK_GRANULE = 8 * BLOCK_BYTES
-# On Atlas A2, Select keeps the last 8 KiB of UB for itself. On Ascend950 they lie beyond `ub_bytes`.
-_RESERVED_BYTES = {2201: 8 * 1024}
 
 
 class Size(NamedTuple):
@@ -108,8 +106,9 @@ def place(kernel: Kernel, soc: Soc) -> Placement:
         offsets[name], used = used, used.plus(size)
     if any("blocks_" in step.args for step in kernel.steps):
         table.append(Buffer("blocks", "a block for each row, from Brcb", 1, _size(kernel, Level.ROW, 256)))
-    if soc.arch in _RESERVED_BYTES and any({"Select", "Power"} & set(step.calls) for step in kernel.steps):
-        table.append(Buffer("reserved", "kept by Select", 1, Size(_RESERVED_BYTES[soc.arch])))
+    reserved = soc.architecture.select_ub_bytes
+    if reserved and any({"Select", "Power"} & set(step.calls) for step in kernel.steps):
+        table.append(Buffer("reserved", "kept by Select", 1, Size(reserved)))
     alignment = BLOCK_BYTES // min(4, *(each.dtype.size for each in kernel.transfers))
     granule = _MASK_GRANULE if any(slot.bits not in (32, 64) for slot in slots.values()) else alignment
     return Placement(kernel, slots, offsets, inputs, outputs, used, table, alignment, granule)
@@ -134,7 +133,7 @@ def _largest(sizes: Iterable[Size]) -> Size:
 
 
 def _queue_size(kernel: Kernel, transfers: Iterable[Transfer]) -> Size:
-    return _sum(_size(kernel, each.level, 8 * each.dtype.size) for each in transfers)
+    return _sum(_size(kernel, each.level, each.dtype.bits) for each in transfers)
 
 
 def _lifetimes(kernel: Kernel) -> dict[int, list[Register]]:

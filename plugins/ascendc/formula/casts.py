@@ -1,18 +1,17 @@
 """The routes between element types.
 
-They use only pairs that Cast has on both architectures (asc-devkit, the tables of Cast.md), and the scalar
+They use only pairs that Cast has on every architecture with the type (`Architecture.casts`), and the scalar
 unit for the unsigned types that Atlas A2 cannot cast.
 """
 
 from __future__ import annotations
 
 from opreg.errors import UnsupportedError
-from opreg.hardware import DType, Soc
+from opreg.hardware import ARCHITECTURES, DType, Soc
 
 SCALAR_ONLY = frozenset({"uint16_t", "uint32_t"})
 
 _FLOATS = ("fp8_e4m3fn_t", "fp8_e5m2_t", "half", "bfloat16_t", "float")
-_FP8_ARCH = 3510
 
 # The type to pass through, where no one call converts a pair.
 _THROUGH = {
@@ -55,5 +54,6 @@ def require_support(dtype: DType, soc: Soc) -> None:
         raise UnsupportedError(f"{soc.name} has no bfloat16")
     if dtype.name in ("e8m0", "uint64"):
         raise UnsupportedError(f"Ascend C cannot cast {dtype.name}, so a formula cannot compute with it")
-    if dtype.kind == "float" and dtype.size == 1 and soc.arch != _FP8_ARCH:
-        raise UnsupportedError(f"{soc.name} has no {dtype.name}: it needs an Ascend950")
+    if dtype.name not in soc.architecture.dtypes:
+        others = " or ".join(each.name for each in ARCHITECTURES.values() if dtype.name in each.dtypes)
+        raise UnsupportedError(f"{soc.name} has no {dtype.name}: it needs an {others}")

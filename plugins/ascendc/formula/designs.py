@@ -15,7 +15,6 @@ from .casts import require_support
 from .kernels import Kernel, Transfer, build_kernels, is_shared
 from .scalars import Scalars
 
-_ARCHS = (2201, 3510)
 # While a long row stays in UB, its sweeps still get tiles of this length.
 _LEAST_SWEEP_TILE = 512
 
@@ -69,7 +68,7 @@ def design(operator: Operator, variant: Variant, soc: Soc) -> Design:
     program = lower(formula_of(operator), variant.dtypes)
     for dtype in [*variant.dtypes.values(), *(node.value for node in program.nodes if _is_cast(node))]:
         require_support(dtype, soc)
-    if soc.arch not in _ARCHS:
+    if not soc.architecture.data_copy_pad:
         raise UnsupportedError(
             f"{soc.name} has no DataCopyPad, with which formulas copy lengths that are not whole blocks"
         )

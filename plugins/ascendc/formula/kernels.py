@@ -201,7 +201,7 @@ class _Assembly:
         self.kernel.stages[-1].loads.append(load)
         outer = selector.guard
         selector.guard = (*outer, load.present) if load.present else outer
-        raw = Register(load.ctype, Level.ELEMENT, 8 * load.dtype.size, home=load.name)
+        raw = Register(load.ctype, Level.ELEMENT, load.dtype.bits, home=load.name)
         value = selector.cast(raw, self.scalars.ctype(node))
         window = f"tiling_.windows[{load.number}]"
         if (

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from opreg.errors import Problem, UserError, raise_errors
-from opreg.hardware import system_workspace
 from opreg.hookspecs import Context
 from opreg.plan import Flags, Unit
 
@@ -49,7 +48,7 @@ def direct_unit(kernel: Kernel, context: Context) -> Unit:
     soc = context.soc
     check_template(kernel)
     _check_standalone(kernel)
-    reserved = system_workspace(soc) if _SYSTEM_USE.search(kernel.code) else 0
+    reserved = soc.architecture.system_workspace if _SYSTEM_USE.search(kernel.code) else 0
     buffers = ["workspace"] if reserved or "workspace" in kernel.keys else []
     default = [*(tensor.name for tensor in kernel.operator.tensors), *buffers]
     parsers: list[Callable[[], Any]] = [

@@ -1,5 +1,7 @@
 """Sizes that the kernels, their descriptions and the shape rules share."""
 
+from opreg.hardware import archs_with
+
 # The lanes of one vector call. With it, every kernel fits the 192 KiB UB of Atlas A2, less the 8 KiB of Select.
 TILE = 2048
 # One of the two buffers through which gather and index_select see their input.
@@ -11,5 +13,4 @@ PATCH = 4096
 MAX_SORTED = 2**30
 MAX_POOLED = 2**29
 
-# Sort32 and DataCopyPad do not exist on the others.
-ARCHS = (2201, 3510)
+ARCHS = archs_with(lambda each: each.sort32 and each.data_copy_pad)

@@ -12,7 +12,7 @@ from opreg.plan import Harness
 
 from .config import Matmul, matmuls
 from .dispatch import dispatch_problems
-from .header import ARCHS, with_matmuls
+from .header import with_matmuls
 from .kind import defaults, structure_problems, units
 from .rules import Breach, breaches, type_breach
 from .schema import SCHEMA
@@ -28,7 +28,9 @@ def validate(operator: Operator, context: Context) -> list[Problem]:
 
 def validate_matmuls(operator: Operator, context: Context) -> list[Problem]:
     """The mistakes in every profile's `matmuls`, on this SoC."""
-    if context.soc.arch not in ARCHS or not any("matmuls" in each.options for each in operator.profiles):
+    if not context.soc.architecture.cube_types or not any(
+        "matmuls" in each.options for each in operator.profiles
+    ):
         return []
     problems: list[Problem] = []
     settled = True

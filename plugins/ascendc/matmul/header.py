@@ -15,7 +15,6 @@ from opreg.plan import Flags, Unit
 from .config import ACCUMULATOR_BYTES, Matmul, matmuls
 
 TEMPLATES = Path(__file__).with_name("templates")
-ARCHS = (2201, 3510)
 
 # What a program that uses the Matmul interface links, beyond what bisheng adds by itself.
 _LIBRARIES = ("tiling_api", "register", "platform", "m", "dl")
@@ -25,7 +24,7 @@ def with_matmuls(units: Sequence[Unit], operator: Operator, variant: Variant, co
     """The units and, if the profile has `matmuls`, the header, which they can include as "matmuls.h"."""
     if "matmuls" not in variant.profile.options:
         return list(units)
-    if context.soc.arch not in ARCHS:
+    if not context.soc.architecture.cube_types:
         raise UnsupportedError(f"`matmuls` needs an Atlas A2, A3 or 950 part, not {context.soc.name}")
     configurations = matmuls(operator, variant, context.soc)
     libraries = () if context.toolchain.target == "host" else _LIBRARIES

@@ -9,14 +9,14 @@ from typing import Any
 from opreg.backend import changed_tensors, foreign_names, signature
 from opreg.document import Document
 from opreg.errors import Problem
-from opreg.hardware import system_workspace
+from opreg.hardware import archs_with
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Unit
 
 from .config import Matmul, Triple, matmuls, round_up
 from .dispatch import limits
-from .header import ARCHS, TEMPLATES, with_matmuls
+from .header import TEMPLATES, with_matmuls
 
 _SIGNATURE_KEYS = ("transpose_a", "transpose_b", "bias")
 _DEFAULT_PROFILES = {"default": {"matmuls": {"mm": {"single_core": [128, 256, 65_535]}}}}
@@ -31,7 +31,11 @@ def _entries(document: Document) -> Iterator[tuple[tuple[str, ...], Mapping[str,
 def defaults(document: Document) -> Defaults:
     first: Mapping[str, Any] = next((entry for _, entry in _entries(document)), {})
     common = signature(document, **{key: bool(first.get(key)) for key in _SIGNATURE_KEYS})
-    return replace(common, keys={**common.keys, "profiles": _DEFAULT_PROFILES}, archs=ARCHS)
+    return replace(
+        common,
+        keys={**common.keys, "profiles": _DEFAULT_PROFILES},
+        archs=archs_with(lambda each: each.cube_types),
+    )
 
 
 def structure_problems(operator: Operator) -> Iterator[Problem]:
@@ -75,7 +79,7 @@ def block_shape(matmul: Matmul) -> Triple:
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     (matmul,) = matmuls(operator, variant, context.soc)
     block = block_shape(matmul)
-    workspace = system_workspace(context.soc) if matmul.shared else 0
+    workspace = context.soc.architecture.system_workspace if matmul.shared else 0
     values = {
         "matmul": matmul,
         "block": block,

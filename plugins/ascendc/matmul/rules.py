@@ -12,10 +12,6 @@ from opreg.hardware import SOCS
 
 from .config import ACCUMULATOR_BYTES, Matmul, Share, Triple, default_base
 
-_FLOATS = ("float16", "bfloat16", "float32")
-_OPERANDS = (*_FLOATS, "int8")
-_BIASES = {"float16": ("float32", "float16"), "bfloat16": ("float32",), "float32": ("float32", "float16")}
-_ARCH_950 = 3510
 _MAX_MMAD = 4095
 
 
@@ -30,15 +26,15 @@ class Breach(NamedTuple):
 def type_breach(matmul: Matmul, *, scaled: bool) -> tuple[str, str] | None:
     """What is wrong with its types, and the remedy. With `scaled`, the kernel can set a scale for int8."""
     a, b, c, bias = (matmul.types[role].name for role in ("a", "b", "c", "bias"))
-    if a not in _OPERANDS or a != b:
-        return f"cannot multiply {a} by {b}", f"a and b share one of these types: {', '.join(_OPERANDS)}"
-    results: tuple[str, ...] = _FLOATS if a in _FLOATS else ("int32",)
-    results += ("float16", "int8") if scaled and a == "int8" else ("int8",) if scaled else ()
+    known = matmul.soc.architecture.cube_types
+    if a not in known or a != b:
+        return f"cannot multiply {a} by {b}", f"a and b share one of these types: {', '.join(known)}"
+    cube = known[a]
+    results = cube.results + cube.scaled_results if scaled else cube.results
     if c not in results:
         return f"cannot store a product of {a} as {c}", f"give c one of these types: {', '.join(results)}"
-    biases = _FLOATS if a in _FLOATS and matmul.soc.arch == _ARCH_950 else _BIASES.get(a, ("int32",))
-    if matmul.flag("bias") and bias not in biases:
-        remedy = f"give the bias one of these types: {', '.join(biases)}"
+    if matmul.flag("bias") and bias not in cube.biases:
+        remedy = f"give the bias one of these types: {', '.join(cube.biases)}"
         return f"cannot add a bias of {bias} to a product of {a} on {matmul.soc.name}", remedy
     return None
 

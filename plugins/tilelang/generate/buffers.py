@@ -25,7 +25,7 @@ class Local(NamedTuple):
 
     def size(self, rows: int, cols: int) -> int:
         elements = {TILE: rows * cols, LINE: cols, ROW: LANES, MASK: rows * cols // 8}[self.kind]
-        return -(-elements * DTYPES[self.dtype].size // 32) * 32
+        return -(-DTYPES[self.dtype].nbytes(elements) // 32) * 32
 
 
 @dataclass

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..dialect import CASTS
+from ..dialect import is_fully_supported
 from .buffers import BLOCK, GM, L0A, L0B, L0C, L1, UB, Buffer, Span, Taint
 from .cores import CUBE, SURVEY, VECTOR, Core, current
 from .faults import KernelError, here
@@ -154,10 +154,10 @@ def _ub_to_gm(core: Core, source: Region, target: Region, _: Any, *, atomic: boo
 
 
 def check_cast(core: Core, source: Buffer, target: Buffer) -> None:
-    if core.launch.options.machine.soc.arch == 2201 and target.type_name not in CASTS.get(
-        source.type_name, ()
-    ):
-        choices = ", ".join(CASTS.get(source.type_name, ())) or "nothing"
+    soc = core.launch.options.machine.soc
+    targets = soc.architecture.casts.get(source.type_name, ())
+    if is_fully_supported(soc) and target.type_name not in targets:
+        choices = ", ".join(targets) or "nothing"
         remedy = f"{source.type_name} converts to {choices}"
         raise KernelError(f"this chip has no cast from {source.type_name} to {target.type_name}", remedy)
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from opreg.errors import suggest
 
+from ..dialect import is_fully_supported
 from .buffers import Buffer, Span, Taint, merge
 from .copies import atomic_add, check_cast
 from .cores import VECTOR, Core, current
@@ -61,7 +62,7 @@ def _check_types(core: Core, name: str, allowed: tuple[str, ...], *spans: Span) 
     for span in spans[1:]:
         if span.buffer.type != dtype:
             raise KernelError(f"{name} mixes {dtype} and {span.buffer.type}", "convert one with T.tile.cast")
-    if spans[0].buffer.type_name not in allowed and core.launch.options.machine.soc.arch == 2201:
+    if spans[0].buffer.type_name not in allowed and is_fully_supported(core.launch.options.machine.soc):
         raise KernelError(f"this chip has no {name} for {dtype}", f"it takes {', '.join(allowed)}")
 
 
