@@ -9,7 +9,7 @@ from opreg.document import Document
 from opreg.errors import Problem
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
-from opreg.plan import Harness, Unit
+from opreg.plan import Flags, Harness, Unit
 
 from . import limits
 from .facts import describe
@@ -17,7 +17,8 @@ from .signatures import FLOATS, SIGNATURES, departures, signature_of
 
 KINDS = tuple(SIGNATURES)
 
-_TEMPLATES = Path(__file__).with_name("templates")
+INCLUDE = Path(__file__).with_name("include")
+_TEMPLATE = Path(__file__).with_name("templates") / "unit.asc.j2"
 
 
 def defaults(document: Document) -> Defaults:
@@ -30,10 +31,10 @@ def validate(operator: Operator, context: Context) -> Iterable[Problem]:
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> Iterable[Unit]:
-    template = _TEMPLATES / signature_of(operator).template
-    sizes = {name: value for name, value in vars(limits).items() if name.isupper()}
-    facts = describe(str(operator.kind), variant.dtype, context.soc, template)
-    return [Unit(f"{variant.name}.asc", template, sizes, "device", facts=facts)]
+    values = {"family": signature_of(operator).family}
+    flags = Flags(includes=(INCLUDE.as_posix(),))
+    facts = describe(str(operator.kind), variant.dtype, context.soc)
+    return [Unit(f"{variant.name}.asc", _TEMPLATE, values, "device", flags, facts)]
 
 
 def checks(operator: Operator, context: Context) -> Harness:

@@ -1,18 +1,18 @@
-"""What `opreg explain` and the design document say about a variant."""
+"""What `opreg explain` and the design document say about a variant.
+
+A test runs each kernel on the host model, and compares the buffers here with what it gives InitBuffer.
+"""
 
 from __future__ import annotations
 
-import re
-from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from opreg.hardware import DType, Soc
 
 from .limits import PATCH, TILE, WINDOW_BYTES
+from .signatures import SIGNATURES
+from .structs import STRUCTS
 
-_STRUCT = re.compile(r"^struct (?:Tiling|Side) \{\n(.*?)^\};", re.MULTILINE | re.DOTALL)
-_FIELD = re.compile(r"(\w+) (\w+); +// (.*)")
 _WORDS = 4 * TILE
 _BITS = TILE // 8
 
@@ -33,15 +33,12 @@ class _Design(NamedTuple):
     workspace: str | int
 
 
-def describe(kind: str, dtype: DType, soc: Soc, template: Path) -> dict[str, Any]:
+def describe(kind: str, dtype: DType, soc: Soc) -> dict[str, Any]:
     """The facts of one variant."""
-    if kind in ("gather", "index_select"):
-        design = _gather(kind, dtype.size)
-    elif kind.endswith("pool2d"):
-        design = _pool(kind, dtype.size)
-    else:
-        design = (_scatter_add if kind == "scatter_add" else _sort)(dtype.size)
-    widened = dtype.size == 2 and kind not in ("gather", "index_select")
+    family = SIGNATURES[kind].family
+    design = _DESIGNS[family](kind, dtype.size)
+    fields = [field for struct in STRUCTS[family].values() for field in struct]
+    widened = dtype.size == 2 and family != "gather"
     return {
         "kernel": design.kernel,
         "calls": design.calls.split(),
@@ -49,15 +46,10 @@ def describe(kind: str, dtype: DType, soc: Soc, template: Path) -> dict[str, Any
         "cores": soc.vector_cores,
         "buffers": [{"name": n, "purpose": p, "count": c, "bytes": b} for n, p, c, b in design.buffers],
         "buffer_coefficient": round(sum(each.copies * each.bytes for each in design.buffers) / TILE, 2),
-        "tiling_fields": [{"name": n, "type": t, "meaning": m} for t, n, m in _tiling_fields(template)],
+        "tiling_fields": [{"name": n, "type": t, "meaning": m} for t, n, m in fields],
         "workspace_bytes": design.workspace,
         "casts": f"{dtype.name} -> float32 -> {dtype.name}" if widened else "none",
     }
-
-
-@cache
-def _tiling_fields(template: Path) -> list[tuple[str, str, str]]:
-    return _FIELD.findall("".join(_STRUCT.findall(template.read_text(encoding="utf-8"))))
 
 
 def _gather(kind: str, size: int) -> _Design:
@@ -68,9 +60,12 @@ def _gather(kind: str, size: int) -> _Design:
         _Buffer("results", "the output", 2, size * TILE),
         _Buffer("offsets", "the byte offset of each lane's element", 1, _WORDS),
         _Buffer("bases", "the offsets if every index were 0", 1, _WORDS),
-        *[_Buffer("spread", "where each lane's index is", 1, _WORDS)] * (kind == "index_select"),
+    ]
+    if kind == "index_select":
+        buffers.append(_Buffer("spread", "where each lane's index is", 1, _WORDS))
+    buffers += [
         _Buffer("inside", "the lanes that a window serves", 1, _BITS),
-        _Buffer("verdict", "whether an index was out of range", 1, 256),
+        _Buffer("status", "whether an index was out of range", 1, 256),
     ]
     calls = "DataCopyPad GatherMask Maxs Mins Sub Or Cast Abs ReduceMax Muls Add Gather Compare Select"
     return _Design(
@@ -78,7 +73,7 @@ def _gather(kind: str, size: int) -> _Design:
     )
 
 
-def _scatter_add(size: int) -> _Design:
+def _scatter_add(kind: str, size: int) -> _Design:
     buffers = [
         _Buffer("records", "addends, sorted by target", 2, 8 * TILE),
         _Buffer("in", "the input", 2, size * TILE),
@@ -94,7 +89,7 @@ def _scatter_add(size: int) -> _Design:
     return _Design("AccumulateKernel", calls, buffers, workspace)
 
 
-def _sort(size: int) -> _Design:
+def _sort(kind: str, size: int) -> _Design:
     buffers = [
         _Buffer("front, back", "records, before and after a merge", 2, 8 * TILE),
         _Buffer("in", "the input", 2, size * TILE),
@@ -112,9 +107,10 @@ def _sort(size: int) -> _Design:
 
 def _pool(kind: str, size: int) -> _Design:
     average = kind == "avg_pool2d"
-    buffers = [
-        _Buffer("in", "the input", 2, size * PATCH),
-        *[_Buffer("narrow", "the patch before its cast", 1, size * PATCH)] * (size == 2),
+    buffers = [_Buffer("in", "the input", 2, size * PATCH)]
+    if size == 2:
+        buffers.append(_Buffer("narrow", "the patch before its cast", 1, size * PATCH))
+    buffers += [
         _Buffer("patch", "the padded input as float32", 1, 4 * PATCH),
         _Buffer("bases, offsets", "where each lane of the patch comes from", 2, 4 * PATCH),
         _Buffer("rows, columns", "each lane's place in the patch", 2, 4 * PATCH),
@@ -122,7 +118,11 @@ def _pool(kind: str, size: int) -> _Design:
         _Buffer("out", "the output", 2, size * TILE),
         _Buffer("totals, tap", "the result so far, and the next tap", 2, _WORDS),
         _Buffer("corners", "where each window starts in the patch", 1, _WORDS),
-        *[_Buffer("divisors, tops, lefts", "each window's count of taps", 3, _WORDS)] * average,
     ]
+    if average:
+        buffers.append(_Buffer("divisors, tops, lefts", "each window's count of taps", 3, _WORDS))
     fold = "Add ReduceSum Div" if average else "Max ReduceMax"
     return _Design("PoolKernel", f"DataCopyPad CompareScalar And Gather Select {fold}", buffers, 0)
+
+
+_DESIGNS = {"gather": _gather, "scatter_add": _scatter_add, "sort": _sort, "pool": _pool}

@@ -1,4 +1,7 @@
-"""Sizes that the kernels, their descriptions and the shape rules share."""
+"""Sizes that the kernels, their descriptions and the shape rules share.
+
+include/opreg/kinds/config.h has the same sizes, and a test compares the two.
+"""
 
 from opreg.hardware import archs_with
 

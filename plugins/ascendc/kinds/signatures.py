@@ -23,9 +23,13 @@ def _flag(default: bool) -> dict[str, Any]:
 
 
 class Signature(NamedTuple):
-    """`keys` are the registry keys that the kind implies, and `dtypes` the types that its data may have."""
+    """What a kind takes and gives.
 
-    template: str
+    `family` names the header that holds its kernels, `dtypes` are the types that its data may have, and `keys` the
+    registry keys that it implies.
+    """
+
+    family: str
     dtypes: tuple[str, ...]
     keys: Mapping[str, Any]
 
@@ -44,20 +48,20 @@ _WINDOW = {
 }
 
 SIGNATURES = {
-    "gather": Signature("gather.j2", _ANY_BITS, {**_PICKING, **_EXACT}),
-    "index_select": Signature("gather.j2", _ANY_BITS, {**_PICKING, **_EXACT}),
+    "gather": Signature("gather", _ANY_BITS, {**_PICKING, **_EXACT}),
+    "index_select": Signature("gather", _ANY_BITS, {**_PICKING, **_EXACT}),
     "scatter_add": Signature(
-        "scatter_add.j2",
+        "scatter_add",
         (*FLOATS, "int32"),
         {**_PICKING, "inputs": {"input": {}, "index": _INDEX, "src": _DATA}},
     ),
     "sort": Signature(
-        "sort.j2",
+        "sort",
         FLOATS,
         {**_SORTING, "attrs": {"dim": _LAST_DIM, "descending": _flag(False), "stable": _flag(False)}},
     ),
     "topk": Signature(
-        "sort.j2",
+        "sort",
         FLOATS,
         {
             **_SORTING,
@@ -65,7 +69,7 @@ SIGNATURES = {
         },
     ),
     "avg_pool2d": Signature(
-        "pool.j2",
+        "pool",
         FLOATS,
         {
             **_POOLING,
@@ -78,7 +82,7 @@ SIGNATURES = {
         },
     ),
     "max_pool2d": Signature(
-        "pool.j2",
+        "pool",
         FLOATS,
         {
             **_POOLING,

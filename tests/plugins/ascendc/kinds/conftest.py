@@ -8,7 +8,7 @@ from opreg.runtime.launcher import open_launcher
 from opreg.runtime.manifest import Manifest
 from opreg.settings import Settings
 
-# The shipped operators' own checks cover every float type. These reach each branch of the templates.
+# The shipped operators' own checks cover every float type. These reach each branch of the headers.
 DTYPES = {
     "gather": "int32",
     "index_select": "float16",

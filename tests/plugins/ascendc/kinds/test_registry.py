@@ -7,7 +7,6 @@ from opreg.errors import UserError
 from opreg.planning.project import Project
 from opreg.settings import Settings
 from opreg.values.shapes import bind
-from opreg_plugins.ascendc.kinds import KINDS
 
 
 def plan(project, text, **settings):
@@ -58,16 +57,3 @@ def test_limits(project, kind, shapes, attrs):
     made = plan(project, f"kind: {kind}")
     with pytest.raises(UserError, match=r"1,073,741,824|536,870,912"):
         bind(made.operator, shapes, attrs, made.soc)
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_facts_describe_the_generated_unit(project, kind):
-    made = plan(project, f"kind: {kind}")
-    for name, facts in made.facts.items():
-        (source,) = [text for path, text in made.files.items() if path.endswith(f"/{name}.asc")]
-        assert f"void {facts['kernel']}(" in source
-        assert all(re.search(rf"\b{call}[(<]", source) for call in facts["calls"])
-        assert len(facts["tiling_fields"]) >= 5
-        assert all(f"{field['type']} {field['name']};" in source for field in facts["tiling_fields"])
-        # Select keeps the last 8 KiB for itself.
-        assert sum(each["count"] * each["bytes"] for each in facts["buffers"]) <= made.soc.ub_bytes - 8192

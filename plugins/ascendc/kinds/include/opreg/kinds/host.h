@@ -1,3 +1,14 @@
+// What all the kinds' host code shares: shapes, workspaces and refusals.
+#ifndef OPREG_KINDS_HOST_H
+#define OPREG_KINDS_HOST_H
+
+#include "opreg/operator.h"
+#include "opreg/kinds/config.h"
+
+#pragma GCC visibility push(hidden)
+
+namespace opreg::kinds {
+
 // A tensor's shape. As in PyTorch, a scalar counts as one axis of one element.
 struct Extents {
     explicit Extents(const opreg::Tensor& tensor) : rank(opreg::Max(1, tensor.rank))
@@ -40,34 +51,43 @@ struct Extents {
 
 // The launches of one call. Once a workspace has been refused, nothing more is launched.
 struct Job {
-    const Args& args;
+    opreg::Context context;
+    int64_t cores;
     int32_t status = OPREG_OK;
 
     bool Ok() const { return status == OPREG_OK; }
-    void* Stream() const { return args.context.Stream(); }
-    uint32_t Blocks(int64_t items) const { return opreg::Min(items, args.cores); }
+    void* Stream() const { return context.Stream(); }
+    uint32_t Blocks(int64_t items) const { return opreg::Min(items, cores); }
 
     uint8_t* Workspace(int64_t bytes)
     {
-        uint8_t* memory = Ok() ? args.context.Workspace(bytes) : nullptr;
+        uint8_t* memory = Ok() ? context.Workspace(bytes) : nullptr;
         if (Ok() && memory == nullptr) {
-            args.context.Refuse("no device memory for a workspace of %ld bytes", bytes);
+            context.Refuse("no device memory for a workspace of %ld bytes", bytes);
             status = OPREG_FAILED;
         }
         return memory;
     }
 };
 
-inline int32_t CheckOutput(const Args& args, const char* name, const opreg::Tensor& tensor, const Extents& expected)
+inline int32_t CheckOutput(const opreg::Context& context, const char* name, const opreg::Tensor& tensor,
+                           const Extents& expected)
 {
-    return Extents(tensor) == expected ? OPREG_OK
-                                       : args.context.Refuse("%s lacks the shape that the inputs and attrs give it", name);
+    if (Extents(tensor) == expected) {
+        return OPREG_OK;
+    }
+    return context.Refuse("%s lacks the shape that the inputs and attrs give it", name);
 }
-{% if "dim" in operator.attrs | map(attribute="name") %}
 
-inline int32_t RefuseDim(const Args& args)
+template <typename Args>
+int32_t RefuseDim(const Args& args)
 {
     const int32_t rank = Extents(args.input).rank;
     return args.context.Refuse("dim is %ld, but must be from %d to %d", args.dim, -rank, rank - 1);
 }
-{% endif %}
+
+}  // namespace opreg::kinds
+
+#pragma GCC visibility pop
+
+#endif

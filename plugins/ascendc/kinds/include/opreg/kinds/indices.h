@@ -1,44 +1,57 @@
-// Each core leaves a verdict on its indices, in a 32-byte block of its own.
-constexpr int64_t VERDICT_WORDS = 8;
+// Reads int64 indices, and reports one that is out of range.
+#ifndef OPREG_KINDS_INDICES_H
+#define OPREG_KINDS_INDICES_H
 
-__aicore__ inline void LeaveVerdict(TPipe& pipe, GM_ADDR verdicts, bool strayed)
+#include "acl/acl.h"
+#include "opreg/kinds/device.h"
+#include "opreg/kinds/host.h"
+
+namespace opreg::kinds {
+
+// Each core writes whether an index was out of range, in a 32-byte block of its own.
+constexpr int64_t STATUS_WORDS = 8;
+
+__aicore__ inline void WriteStatus(TPipe& pipe, GM_ADDR statuses, bool outOfRange)
 {
     OutQueue queue;
     pipe.InitBuffer(queue, 1, 256);
-    const LocalTensor<int32_t> verdict = queue.AllocTensor<int32_t>();
-    Duplicate(verdict, strayed ? 1 : 0, VERDICT_WORDS);
-    Deliver(queue, Global<int32_t>(verdicts)[GetBlockIdx() * VERDICT_WORDS], verdict, VERDICT_WORDS);
+    const LocalTensor<int32_t> status = queue.AllocTensor<int32_t>();
+    Duplicate(status, outOfRange ? 1 : 0, STATUS_WORDS);
+    CopyOut(queue, Global<int32_t>(statuses)[GetBlockIdx() * STATUS_WORDS], status, STATUS_WORDS);
 }
 
 // Narrows int64 indices to 32 bits and forces them into [0, bound), so that no value can lead to a stray access.
 class IndexReader {
 public:
     __aicore__ inline IndexReader(TPipe& pipe, GM_ADDR index, int64_t bound)
-        : low(Reserve<int32_t>(pipe, TILE)), high(Reserve<int32_t>(pipe, TILE)), words_(Global<int32_t>(index)), bound_(bound)
+        : low(Reserve<int32_t>(pipe, TILE)),
+          high(Reserve<int32_t>(pipe, TILE)),
+          words_(Global<int32_t>(index)),
+          bound_(bound)
     {
         pipe.InitBuffer(queue_, 2, TILE * sizeof(int64_t));
     }
 
     __aicore__ inline void Read(const LocalTensor<int32_t>& to, int64_t first, int64_t count)
     {
-        LocalTensor<int32_t> words = Fetch(queue_, words_[2 * first], 2 * count);
-        Pack(low, words, EVEN, 2 * count);
-        Pack(high, words, ODD, 2 * count);
+        LocalTensor<int32_t> words = CopyIn(queue_, words_[2 * first], 2 * count);
+        Compact(low, words, EVEN, 2 * count);
+        Compact(high, words, ODD, 2 * count);
         queue_.FreeTensor(words);
-        Confine(to, low, bound_ - 1, count);
+        ClampIndices(to, low, bound_ - 1, count);
         // An index is in range if its low word did not change and its high word is zero.
         Sub(low, low, to, count);
         Or(As<uint16_t>(low), As<uint16_t>(low), As<uint16_t>(high), 2 * count);
         Cast(As<float>(low), low, RoundMode::CAST_NONE, count);
         Abs(As<float>(low), As<float>(low), count);
         ReduceMax(As<float>(high), As<float>(low), As<float>(high), count);
-        strayed = strayed || As<float>(high).GetValue(0) != 0.0f;
+        outOfRange = outOfRange || As<float>(high).GetValue(0) != 0.0f;
     }
 
     // Free for other work between reads.
     const LocalTensor<int32_t> low;
     const LocalTensor<int32_t> high;
-    bool strayed = false;
+    bool outOfRange = false;
 
 private:
     InQueue queue_;
@@ -46,50 +59,54 @@ private:
     int64_t bound_;
 };
 
-// The host's side of the verdicts.
-struct Verdicts {
-    explicit Verdicts(Job& job) : job(job), memory(job.Workspace(job.args.cores * VERDICT_WORDS * sizeof(int32_t))) {}
+// The host's side of the check: the memory for each core's status, and the error that it leads to.
+template <typename Config>
+struct IndexCheck {
+    IndexCheck(Job& job, const opreg::Tensor& index)
+        : job(job), index(index), memory(job.Workspace(job.cores * STATUS_WORDS * sizeof(int32_t)))
+    {
+    }
 
     uint32_t Blocks(int64_t items) { return blocks = job.Blocks(items); }
 
     // Waits for the stream, and gives the status of the call.
     int32_t Await(int32_t axis, int64_t bound) const
     {
-        const opreg::Context& context = job.args.context;
+        const opreg::Context& context = job.context;
         if (!job.Ok()) {
             return job.status;
         }
         if (const aclError code = aclrtSynchronizeStream(job.Stream())) {
             return context.Fail("aclrtSynchronizeStream", code);
         }
-        int32_t words[{{ soc.vector_cores }} * VERDICT_WORDS];
-        const size_t bytes = blocks * VERDICT_WORDS * sizeof(int32_t);
+        int32_t words[Config::CORES * STATUS_WORDS];
+        const size_t bytes = blocks * STATUS_WORDS * sizeof(int32_t);
         if (const aclError code = aclrtMemcpy(words, sizeof(words), memory, bytes, ACL_MEMCPY_DEVICE_TO_HOST)) {
             return context.Fail("aclrtMemcpy", code);
         }
         for (uint32_t block = 0; block < blocks; ++block) {
-            if (words[block * VERDICT_WORDS] != 0) {
-                return NameStray(axis, bound);
+            if (words[block * STATUS_WORDS] != 0) {
+                return ReportIndex(axis, bound);
             }
         }
         return OPREG_OK;
     }
 
-    int32_t NameStray(int32_t axis, int64_t bound) const
+    int32_t ReportIndex(int32_t axis, int64_t bound) const
     {
-        const opreg::Context& context = job.args.context;
-        const int64_t total = job.args.index.Numel();
+        const opreg::Context& context = job.context;
+        const int64_t total = index.Numel();
         int64_t values[TILE];
         for (int64_t first = 0; first < total; first += TILE) {
             const int64_t count = opreg::Min(TILE, total - first);
-            if (const aclError code = aclrtMemcpy(values, sizeof(values), job.args.index.Data() + first * sizeof(int64_t),
+            if (const aclError code = aclrtMemcpy(values, sizeof(values), index.Data() + first * sizeof(int64_t),
                                                   count * sizeof(int64_t), ACL_MEMCPY_DEVICE_TO_HOST)) {
                 return context.Fail("aclrtMemcpy", code);
             }
             for (int64_t i = 0; i < count; ++i) {
                 if (values[i] < 0 || values[i] >= bound) {
-                    context.Refuse("index %ld is out of range for axis %d of size %ld (element %ld of index)", values[i],
-                                   axis, bound, first + i);
+                    context.Refuse("index %ld is out of range for axis %d of size %ld (element %ld of index)",
+                                   values[i], axis, bound, first + i);
                     return OPREG_FAILED;
                 }
             }
@@ -99,11 +116,17 @@ struct Verdicts {
     }
 
     Job& job;
+    const opreg::Tensor& index;
     uint8_t* memory;
     uint32_t blocks = 0;
 };
 
-inline int32_t RefuseEmptyAxis(const Args& args, int32_t axis)
+template <typename Args>
+int32_t RefuseEmptyAxis(const Args& args, int32_t axis)
 {
     return args.context.Refuse("every index is out of range for axis %d of size 0", axis);
 }
+
+}  // namespace opreg::kinds
+
+#endif

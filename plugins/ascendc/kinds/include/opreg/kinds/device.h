@@ -1,3 +1,14 @@
+// What all the kinds' kernels share: buffers, copies, and short forms of vector calls.
+#ifndef OPREG_KINDS_DEVICE_H
+#define OPREG_KINDS_DEVICE_H
+
+#include "kernel_operator.h"
+#include "opreg/kinds/config.h"
+
+namespace opreg::kinds {
+
+using namespace AscendC;
+
 constexpr float INFINITE = __builtin_inff();
 // Compare works on whole repeats of 256 bytes, and gives a bit per lane.
 constexpr int64_t REPEAT = 64;
@@ -5,16 +16,30 @@ constexpr int64_t REPEAT = 64;
 constexpr uint8_t EVEN = 1;
 constexpr uint8_t ODD = 2;
 
-__aicore__ inline int64_t Least(int64_t a, int64_t b) { return a < b ? a : b; }
-__aicore__ inline int64_t Most(int64_t a, int64_t b) { return a > b ? a : b; }
-__aicore__ inline int64_t Pieces(int64_t count, int64_t each) { return (count + each - 1) / each; }
-__aicore__ inline int64_t Padded(int64_t count, int64_t grid) { return Pieces(count, grid) * grid; }
+// For device code. Host code calls opreg::Min, opreg::Max and opreg::CeilDiv.
+__aicore__ inline int64_t Min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+__aicore__ inline int64_t Max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+__aicore__ inline int64_t CeilDiv(int64_t count, int64_t each)
+{
+    return (count + each - 1) / each;
+}
+__aicore__ inline int64_t AlignUp(int64_t count, int64_t grid)
+{
+    return CeilDiv(count, grid) * grid;
+}
 
 // The consecutive items that fall to this core.
-struct Share {
-    __aicore__ inline explicit Share(int64_t items)
+struct CoreRange {
+    __aicore__ inline explicit CoreRange(int64_t items)
         : begin(items * GetBlockIdx() / GetBlockNum()), end(items * (GetBlockIdx() + 1) / GetBlockNum())
-    {}
+    {
+    }
 
     int64_t begin;
     int64_t end;
@@ -33,7 +58,7 @@ template <typename E>
 __aicore__ inline LocalTensor<E> Reserve(TPipe& pipe, int64_t count)
 {
     TBuf<TPosition::VECCALC> buffer;
-    pipe.InitBuffer(buffer, Padded(count * sizeof(E), 256));
+    pipe.InitBuffer(buffer, AlignUp(count * sizeof(E), 256));
     return buffer.Get<E>();
 }
 
@@ -74,7 +99,8 @@ __aicore__ inline void Load(const LocalTensor<E>& to, const GlobalTensor<E>& fro
     if (rows.Dense()) {
         Load(to, from, rows.count * rows.length);
     } else if (rows.GlobalGap(sizeof(E)) <= UINT32_MAX) {
-        const DataCopyExtParams blocks{static_cast<uint16_t>(rows.count), static_cast<uint32_t>(rows.length * sizeof(E)),
+        const DataCopyExtParams blocks{static_cast<uint16_t>(rows.count),
+                                       static_cast<uint32_t>(rows.length * sizeof(E)),
                                        static_cast<uint32_t>(rows.GlobalGap(sizeof(E))), rows.LocalGap(sizeof(E)), 0};
         DataCopyPad(to, from, blocks, DataCopyPadExtParams<E>{});
     } else {
@@ -90,8 +116,9 @@ __aicore__ inline void Store(const GlobalTensor<E>& to, const LocalTensor<E>& fr
     if (rows.Dense()) {
         Store(to, from, rows.count * rows.length);
     } else if (rows.GlobalGap(sizeof(E)) <= UINT32_MAX) {
-        const DataCopyExtParams blocks{static_cast<uint16_t>(rows.count), static_cast<uint32_t>(rows.length * sizeof(E)),
-                                       rows.LocalGap(sizeof(E)), static_cast<uint32_t>(rows.GlobalGap(sizeof(E))), 0};
+        const DataCopyExtParams blocks{static_cast<uint16_t>(rows.count),
+                                       static_cast<uint32_t>(rows.length * sizeof(E)), rows.LocalGap(sizeof(E)),
+                                       static_cast<uint32_t>(rows.GlobalGap(sizeof(E))), 0};
         DataCopyPad(to, from, blocks);
     } else {
         for (int64_t row = 0; row < rows.count; ++row) {
@@ -105,7 +132,7 @@ using OutQueue = TQue<TPosition::VECOUT, 1>;
 
 // Loads a count or Rows for the vector unit. The caller frees the tensor.
 template <typename E, typename Extent>
-__aicore__ inline LocalTensor<E> Fetch(InQueue& queue, const GlobalTensor<E>& from, const Extent& extent)
+__aicore__ inline LocalTensor<E> CopyIn(InQueue& queue, const GlobalTensor<E>& from, const Extent& extent)
 {
     const LocalTensor<E> tile = queue.AllocTensor<E>();
     Load(tile, from, extent);
@@ -115,7 +142,8 @@ __aicore__ inline LocalTensor<E> Fetch(InQueue& queue, const GlobalTensor<E>& fr
 
 // Stores a tensor of the queue once it has been written, and frees it.
 template <typename Queue, typename E, typename Extent>
-__aicore__ inline void Deliver(Queue& queue, const GlobalTensor<E>& to, const LocalTensor<E>& tile, const Extent& extent)
+__aicore__ inline void CopyOut(Queue& queue, const GlobalTensor<E>& to, const LocalTensor<E>& tile,
+                               const Extent& extent)
 {
     queue.EnQue(tile);
     LocalTensor<E> ready = queue.template DeQue<E>();
@@ -136,15 +164,16 @@ __aicore__ inline void Convert(const LocalTensor<To>& to, const LocalTensor<From
 
 // to[i] = the element that lies `base + offsets[i]` bytes into `from`.
 template <typename E>
-__aicore__ inline void Pick(const LocalTensor<E>& to, const LocalTensor<E>& from, const LocalTensor<int32_t>& offsets,
-                            int64_t count, int64_t base = 0)
+__aicore__ inline void GatherAt(const LocalTensor<E>& to, const LocalTensor<E>& from,
+                                const LocalTensor<int32_t>& offsets, int64_t count, int64_t base = 0)
 {
     Gather(to, from, As<uint32_t>(offsets), static_cast<uint32_t>(base), static_cast<uint32_t>(count));
 }
 
 // Packs those of `count` lanes that a pattern or a mask selects, and gives their number.
 template <typename E, typename Pattern>
-__aicore__ inline int64_t Pack(const LocalTensor<E>& to, const LocalTensor<E>& from, const Pattern& pattern, int64_t count)
+__aicore__ inline int64_t Compact(const LocalTensor<E>& to, const LocalTensor<E>& from, const Pattern& pattern,
+                                  int64_t count)
 {
     uint64_t kept = 0;
     GatherMask(to, from, pattern, true, static_cast<uint32_t>(count), GatherMaskParams{1, 1, 8, 8}, kept);
@@ -153,20 +182,22 @@ __aicore__ inline int64_t Pack(const LocalTensor<E>& to, const LocalTensor<E>& f
 
 // to = mask ? yes : no, for 32-bit lanes of any type: Select moves bits, but takes only floats.
 template <typename E>
-__aicore__ inline void Choose(const LocalTensor<E>& to, const LocalTensor<uint8_t>& mask, const LocalTensor<E>& yes,
-                              const LocalTensor<E>& no, int64_t count)
+__aicore__ inline void SelectBits(const LocalTensor<E>& to, const LocalTensor<uint8_t>& mask, const LocalTensor<E>& yes,
+                                  const LocalTensor<E>& no, int64_t count)
 {
     Select(As<float>(to), mask, As<float>(yes), As<float>(no), SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
 }
 
+// lanes = mask ? lanes : value
 __aicore__ inline void FillUnless(const LocalTensor<float>& lanes, const LocalTensor<uint8_t>& mask, float value,
                                   int64_t count)
 {
     Select(lanes, mask, lanes, value, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
 }
 
-__aicore__ inline void Confine(const LocalTensor<int32_t>& to, const LocalTensor<int32_t>& from, int64_t last,
-                               int64_t count)
+// Clamps each lane to [0, last].
+__aicore__ inline void ClampIndices(const LocalTensor<int32_t>& to, const LocalTensor<int32_t>& from, int64_t last,
+                                    int64_t count)
 {
     Maxs(to, from, 0, count);
     Mins(to, to, static_cast<int32_t>(last), count);
@@ -195,3 +226,7 @@ __aicore__ inline void Tabulate(const LocalTensor<int32_t>& table, const LocalTe
         Add(table, table, scratch, count);
     }
 }
+
+}  // namespace opreg::kinds
+
+#endif

@@ -1,18 +1,18 @@
-{# sort and topk: a sort is a topk that keeps the whole row. #}
-{% extends "unit.j2" %}
-{% block body %}
-{% include "transpose.j2" %}
+// sort and topk: a sort is a topk that keeps the whole row.
+#ifndef OPREG_KINDS_SORT_H
+#define OPREG_KINDS_SORT_H
 
-{% include "records.j2" %}
+#include "opreg/kinds/records.h"
+#include "opreg/kinds/transpose.h"
 
-constexpr int64_t MAX_LENGTH = {{ MAX_SORTED }};
+namespace opreg::kinds::sort {
 
 struct Tiling {
-    int64_t rows;       // the product of the axes other than dim
-    int64_t length;     // the input's extent on dim
-    int64_t keep;       // the outputs' extent on dim
-    int64_t tileRows;   // rows in a tile, if a row fits one
-    float direction;    // 1 for the largest first, -1 for the smallest first
+    int64_t rows;      // the product of the axes other than dim
+    int64_t length;    // the input's extent on dim
+    int64_t keep;      // the outputs' extent on dim
+    int64_t tileRows;  // rows in a tile, if a row fits one
+    float direction;   // 1 for the largest first, -1 for the smallest first
 };
 
 // Makes sort keys of the values, and sets `ordered` for those that are not NaN.
@@ -28,17 +28,19 @@ __aicore__ inline void MakeKeys(const LocalTensor<float>& keys, const LocalTenso
 }
 
 // Reads the input as float32. The lanes past what is read stay defined.
+template <typename T>
 class ValueReader {
 public:
-    __aicore__ inline ValueReader(TPipe& pipe, GM_ADDR input) : values(Reserve<float>(pipe, TILE)), input_(Global<T>(input))
+    __aicore__ inline ValueReader(TPipe& pipe, GM_ADDR input)
+        : values(Reserve<float>(pipe, TILE)), input_(Global<T>(input))
     {
-        pipe.InitBuffer(queue_, 2, TILE * SIZE);
+        pipe.InitBuffer(queue_, 2, TILE * sizeof(T));
         Duplicate(values, 0.0f, TILE);
     }
 
     __aicore__ inline void Read(int64_t first, int64_t count)
     {
-        LocalTensor<T> tile = Fetch(queue_, input_[first], count);
+        LocalTensor<T> tile = CopyIn(queue_, input_[first], count);
         Convert(values, tile, count);
         queue_.FreeTensor(tile);
     }
@@ -50,12 +52,14 @@ private:
     GlobalTensor<T> input_;
 };
 
+// Writes values as T, and indices as int64.
+template <typename T>
 class ResultWriter {
 public:
     __aicore__ inline ResultWriter(TPipe& pipe, GM_ADDR values, GM_ADDR indices)
         : values_(Global<T>(values)), indices_(Global<int32_t>(indices))
     {
-        pipe.InitBuffer(valueQueue_, 2, TILE * SIZE);
+        pipe.InitBuffer(valueQueue_, 2, TILE * sizeof(T));
         pipe.InitBuffer(indexQueue_, 2, TILE * sizeof(int64_t));
     }
 
@@ -64,10 +68,10 @@ public:
     {
         const LocalTensor<T> narrow = valueQueue_.AllocTensor<T>();
         Convert(narrow, values, count);
-        Deliver(valueQueue_, values_[first], narrow, count);
+        CopyOut(valueQueue_, values_[first], narrow, count);
         const LocalTensor<int32_t> words = indexQueue_.AllocTensor<int32_t>();
         Cast(As<int64_t>(words), indices, RoundMode::CAST_NONE, count);
-        Deliver(indexQueue_, indices_[2 * first], words, 2 * count);
+        CopyOut(indexQueue_, indices_[2 * first], words, 2 * count);
     }
 
 private:
@@ -79,12 +83,13 @@ private:
 
 // Rows that fit a tile, many at once. Each is padded to a multiple of 32 with keys that sort last.
 // A record's payload is the byte offset of its value in the tile.
+template <typename Config>
 __global__ __vector__ void ShortRowsKernel(GM_ADDR input, GM_ADDR values, GM_ADDR indices, Tiling t)
 {
     TPipe pipe;
     TileSorter sorter(pipe);
-    ValueReader reader(pipe, input);
-    ResultWriter writer(pipe, values, indices);
+    ValueReader<typename Config::T> reader(pipe, input);
+    ResultWriter<typename Config::T> writer(pipe, values, indices);
     const LocalTensor<float> keys = Reserve<float>(pipe, TILE);
     const LocalTensor<int32_t> payloads = Reserve<int32_t>(pipe, TILE);
     const LocalTensor<int32_t> sources = Reserve<int32_t>(pipe, TILE);
@@ -93,28 +98,28 @@ __global__ __vector__ void ShortRowsKernel(GM_ADDR input, GM_ADDR values, GM_ADD
     const LocalTensor<uint8_t> real = Reserve<uint8_t>(pipe, TILE / 8);
     const LocalTensor<uint8_t> ordered = Reserve<uint8_t>(pipe, TILE / 8);
 
-    const int64_t pitch = Padded(t.length, 32);
-    const int64_t lanes = Padded(t.tileRows * pitch, REPEAT);
-    Tabulate(sources, payloads, lanes, { {pitch, 1}, {t.tileRows, 0} });
+    const int64_t pitch = AlignUp(t.length, 32);
+    const int64_t lanes = AlignUp(t.tileRows * pitch, REPEAT);
+    Tabulate(sources, payloads, lanes, {{pitch, 1}, {t.tileRows, 0}});
     Cast(keys, sources, RoundMode::CAST_NONE, lanes);
     CompareScalar(real, keys, static_cast<float>(static_cast<int32_t>(t.length)), CMPMODE::LT, lanes);
-    Tabulate(sources, payloads, lanes, { {pitch, 4}, {t.tileRows, t.length * 4} });
-    Tabulate(kept, payloads, t.tileRows * t.keep, { {t.keep, RECORD * 4}, {t.tileRows, pitch * RECORD * 4} });
-    Tabulate(rowStarts, payloads, t.tileRows * t.keep, { {t.keep, 0}, {t.tileRows, t.length * 4} });
+    Tabulate(sources, payloads, lanes, {{pitch, 4}, {t.tileRows, t.length * 4}});
+    Tabulate(kept, payloads, t.tileRows * t.keep, {{t.keep, RECORD * 4}, {t.tileRows, pitch * RECORD * 4}});
+    Tabulate(rowStarts, payloads, t.tileRows * t.keep, {{t.keep, 0}, {t.tileRows, t.length * 4}});
 
-    const Share share(Pieces(t.rows, t.tileRows));
-    for (int64_t tile = share.begin; tile < share.end; ++tile) {
+    const CoreRange range(CeilDiv(t.rows, t.tileRows));
+    for (int64_t tile = range.begin; tile < range.end; ++tile) {
         const int64_t row = tile * t.tileRows;
-        const int64_t rows = Least(t.tileRows, t.rows - row);
+        const int64_t rows = Min(t.tileRows, t.rows - row);
         reader.Read(row * t.length, rows * t.length);
-        Pick(keys, reader.values, sources, lanes);
+        GatherAt(keys, reader.values, sources, lanes);
         MakeKeys(keys, ordered, t.direction, lanes);
         FillUnless(keys, real, -INFINITE, lanes);
         LocalTensor<float> records = sorter.Sort(keys, sources, rows, pitch);
-        if (Pack(payloads, sources, As<uint32_t>(ordered), rows * pitch) < rows * pitch) {
+        if (Compact(payloads, sources, As<uint32_t>(ordered), rows * pitch) < rows * pitch) {
             // A second stable sort, on whether a value is NaN, moves those past +inf.
-            Pack(payloads, As<int32_t>(records), ODD, RECORD * rows * pitch);
-            Pick(keys, reader.values, payloads, rows * pitch);
+            Compact(payloads, As<int32_t>(records), ODD, RECORD * rows * pitch);
+            GatherAt(keys, reader.values, payloads, rows * pitch);
             Compare(ordered, keys, keys, CMPMODE::EQ, lanes);
             Duplicate(keys, 0.0f, lanes);
             FillUnless(keys, ordered, t.direction, lanes);
@@ -122,8 +127,8 @@ __global__ __vector__ void ShortRowsKernel(GM_ADDR input, GM_ADDR values, GM_ADD
             records = sorter.Sort(keys, payloads, rows, pitch);
         }
         const int64_t count = rows * t.keep;
-        Pick(payloads, As<int32_t>(records), kept, count, sizeof(float));
-        Pick(keys, reader.values, payloads, count);
+        GatherAt(payloads, As<int32_t>(records), kept, count, sizeof(float));
+        GatherAt(keys, reader.values, payloads, count);
         Sub(payloads, payloads, rowStarts, count);
         ShiftRight(payloads, payloads, 2, count);
         writer.Write(row * t.keep, keys, payloads, count);
@@ -137,11 +142,12 @@ __aicore__ inline void SignBits(const LocalTensor<int32_t>& to, const LocalTenso
 }
 
 // Longer rows begin as sorted runs of a tile each. A payload holds the value's position, under its sign bit.
+template <typename Config>
 __global__ __vector__ void RunsKernel(GM_ADDR input, GM_ADDR runs, Tiling t)
 {
     TPipe pipe;
     TileSorter sorter(pipe);
-    ValueReader reader(pipe, input);
+    ValueReader<typename Config::T> reader(pipe, input);
     OutQueue out;
     pipe.InitBuffer(out, 2, TILE * RECORD * sizeof(float));
     const LocalTensor<int32_t> numbers = Reserve<int32_t>(pipe, TILE);
@@ -150,13 +156,13 @@ __global__ __vector__ void RunsKernel(GM_ADDR input, GM_ADDR runs, Tiling t)
     const LocalTensor<uint8_t> ordered = Reserve<uint8_t>(pipe, TILE / 8);
     CreateVecIndex(numbers, 0, TILE);
 
-    const int64_t parts = Pieces(t.length, TILE);
-    const Share share(t.rows * parts);
-    for (int64_t tile = share.begin; tile < share.end; ++tile) {
+    const int64_t parts = CeilDiv(t.length, TILE);
+    const CoreRange range(t.rows * parts);
+    for (int64_t tile = range.begin; tile < range.end; ++tile) {
         const int64_t first = tile % parts * TILE;
         const int64_t at = tile / parts * t.length + first;
-        const int64_t count = Least(TILE, t.length - first);
-        const int64_t lanes = Padded(count, REPEAT);
+        const int64_t count = Min(TILE, t.length - first);
+        const int64_t lanes = AlignUp(count, REPEAT);
         reader.Read(at, count);
         SignBits(payloads, As<int32_t>(reader.values), lanes);
         Add(payloads, payloads, numbers, lanes);
@@ -165,31 +171,34 @@ __global__ __vector__ void RunsKernel(GM_ADDR input, GM_ADDR runs, Tiling t)
         Duplicate(keys, -INFINITE, lanes);
         Convert(keys, reader.values, count);
         const LocalTensor<float> run = out.AllocTensor<float>();
-        const int64_t words = RECORD * Least(count, t.keep);
+        const int64_t words = RECORD * Min(count, t.keep);
         Convert(run, sorter.Sort(keys, payloads, 1, lanes), words);
-        Deliver(out, Global<float>(runs)[RECORD * at], run, words);
+        CopyOut(out, Global<float>(runs)[RECORD * at], run, words);
     }
 }
 
+// Turns the sorted records of long rows back into values and indices.
+template <typename Config>
 __global__ __vector__ void UnpackKernel(GM_ADDR sorted, GM_ADDR values, GM_ADDR indices, Tiling t)
 {
     TPipe pipe;
     InQueue in;
     pipe.InitBuffer(in, 2, TILE * RECORD * sizeof(float));
-    ResultWriter writer(pipe, values, indices);
+    ResultWriter<typename Config::T> writer(pipe, values, indices);
     const LocalTensor<float> keys = Reserve<float>(pipe, TILE);
     const LocalTensor<int32_t> payloads = Reserve<int32_t>(pipe, TILE);
     const LocalTensor<int32_t> signs = Reserve<int32_t>(pipe, TILE);
 
-    const int64_t parts = Pieces(t.keep, TILE);
-    const Share share(t.rows * parts);
-    for (int64_t tile = share.begin; tile < share.end; ++tile) {
+    const int64_t parts = CeilDiv(t.keep, TILE);
+    const CoreRange range(t.rows * parts);
+    for (int64_t tile = range.begin; tile < range.end; ++tile) {
         const int64_t row = tile / parts;
         const int64_t first = tile % parts * TILE;
-        const int64_t count = Least(TILE, t.keep - first);
-        LocalTensor<float> records = Fetch(in, Global<float>(sorted)[RECORD * (row * t.length + first)], RECORD * count);
-        Pack(keys, records, EVEN, RECORD * count);
-        Pack(payloads, As<int32_t>(records), ODD, RECORD * count);
+        const int64_t count = Min(TILE, t.keep - first);
+        LocalTensor<float> records =
+            CopyIn(in, Global<float>(sorted)[RECORD * (row * t.length + first)], RECORD * count);
+        Compact(keys, records, EVEN, RECORD * count);
+        Compact(payloads, As<int32_t>(records), ODD, RECORD * count);
         in.FreeTensor(records);
         SignBits(signs, payloads, count);
         Sub(payloads, payloads, signs, count);
@@ -200,11 +209,12 @@ __global__ __vector__ void UnpackKernel(GM_ADDR sorted, GM_ADDR values, GM_ADDR 
 }
 
 // Where NaN and +inf tied in a long row, this lists them again from the input, one kind after the other.
+template <typename Config>
 __global__ __vector__ void NanKernel(GM_ADDR input, GM_ADDR sorted, GM_ADDR values, GM_ADDR indices, Tiling t)
 {
     TPipe pipe;
-    ValueReader reader(pipe, input);
-    ResultWriter writer(pipe, values, indices);
+    ValueReader<typename Config::T> reader(pipe, input);
+    ResultWriter<typename Config::T> writer(pipe, values, indices);
     const LocalTensor<int32_t> numbers = Reserve<int32_t>(pipe, TILE);
     const LocalTensor<int32_t> positions = Reserve<int32_t>(pipe, TILE);
     const LocalTensor<float> found = Reserve<float>(pipe, TILE);
@@ -212,8 +222,8 @@ __global__ __vector__ void NanKernel(GM_ADDR input, GM_ADDR sorted, GM_ADDR valu
     CreateVecIndex(numbers, 0, TILE);
 
     const bool descending = t.direction > 0;
-    const Share share(t.rows);
-    for (int64_t row = share.begin; row < share.end; ++row) {
+    const CoreRange range(t.rows);
+    for (int64_t row = range.begin; row < range.end; ++row) {
         const GlobalTensor<float> records = Global<float>(sorted)[RECORD * row * t.length];
         if (descending ? records.GetValue(0) != INFINITE : records.GetValue(RECORD * (t.keep - 1)) != -INFINITE) {
             continue;
@@ -221,7 +231,7 @@ __global__ __vector__ void NanKernel(GM_ADDR input, GM_ADDR sorted, GM_ADDR valu
         int64_t done = descending ? 0 : CountAbove(records, t.keep, -INFINITE);
         for (int64_t pass = 0; pass < 2; ++pass) {
             for (int64_t first = 0; first < t.length && done < t.keep; first += TILE) {
-                const int64_t count = Least(TILE, t.length - first);
+                const int64_t count = Min(TILE, t.length - first);
                 reader.Read(row * t.length + first, count);
                 if (descending == (pass == 0)) {
                     Compare(wanted, reader.values, reader.values, CMPMODE::EQ, TILE);
@@ -229,9 +239,9 @@ __global__ __vector__ void NanKernel(GM_ADDR input, GM_ADDR sorted, GM_ADDR valu
                 } else {
                     CompareScalar(wanted, reader.values, INFINITE, CMPMODE::EQ, TILE);
                 }
-                const int64_t hits = Least(Pack(found, reader.values, As<uint32_t>(wanted), count), t.keep - done);
+                const int64_t hits = Min(Compact(found, reader.values, As<uint32_t>(wanted), count), t.keep - done);
                 if (hits > 0) {
-                    Pack(positions, numbers, As<uint32_t>(wanted), count);
+                    Compact(positions, numbers, As<uint32_t>(wanted), count);
                     Adds(positions, positions, static_cast<int32_t>(first), hits);
                     writer.Write(row * t.keep + done, found, positions, hits);
                     done += hits;
@@ -241,51 +251,68 @@ __global__ __vector__ void NanKernel(GM_ADDR input, GM_ADDR sorted, GM_ADDR valu
     }
 }
 
-inline void SortRows(Job& job, uint8_t* input, uint8_t* values, uint8_t* indices, Tiling t)
+template <typename Config>
+void SortRows(Job& job, uint8_t* input, uint8_t* values, uint8_t* indices, Tiling t)
 {
     if (t.length <= TILE) {
         t.tileRows = opreg::Min(t.rows, TILE / (opreg::CeilDiv(t.length, 32) * 32));
         if (job.Ok()) {
-            ShortRowsKernel<<<job.Blocks(opreg::CeilDiv(t.rows, t.tileRows)), nullptr, job.Stream()>>>(input, values, indices, t);
+            ShortRowsKernel<Config>
+                <<<job.Blocks(opreg::CeilDiv(t.rows, t.tileRows)), nullptr, job.Stream()>>>(input, values, indices, t);
         }
         return;
     }
     uint8_t* runs = job.Workspace(t.rows * t.length * RECORD * sizeof(float));
     if (job.Ok()) {
-        RunsKernel<<<job.Blocks(t.rows * opreg::CeilDiv(t.length, TILE)), nullptr, job.Stream()>>>(input, runs, t);
+        RunsKernel<Config>
+            <<<job.Blocks(t.rows * opreg::CeilDiv(t.length, TILE)), nullptr, job.Stream()>>>(input, runs, t);
     }
-    uint8_t* sorted = MergeRuns(job, runs, t.rows, t.length, TILE, t.keep);
+    uint8_t* sorted = MergeRuns<Config>(job, runs, t.rows, t.length, TILE, t.keep);
     if (job.Ok()) {
-        UnpackKernel<<<job.Blocks(t.rows * opreg::CeilDiv(t.keep, TILE)), nullptr, job.Stream()>>>(sorted, values, indices, t);
-        NanKernel<<<job.Blocks(t.rows), nullptr, job.Stream()>>>(input, sorted, values, indices, t);
+        UnpackKernel<Config>
+            <<<job.Blocks(t.rows * opreg::CeilDiv(t.keep, TILE)), nullptr, job.Stream()>>>(sorted, values, indices, t);
+        NanKernel<Config><<<job.Blocks(t.rows), nullptr, job.Stream()>>>(input, sorted, values, indices, t);
     }
 }
 
-int32_t Check(const Args& args)
+template <typename Config>
+bool LargestFirst(const typename Config::Args& args)
+{
+    if constexpr (Config::KIND == Kind::TOPK) {
+        return args.largest;
+    } else {
+        return args.descending;
+    }
+}
+
+template <typename Config>
+int32_t Check(const typename Config::Args& args)
 {
     const Extents input(args.input);
     if (!input.Has(args.dim)) {
         return RefuseDim(args);
     }
     const int32_t axis = input.Wrap(args.dim);
-    if (input.at[axis] > MAX_LENGTH) {
-        return args.context.Refuse("axis %d has %ld elements, but the most is %ld", axis, input.at[axis], MAX_LENGTH);
+    if (input.at[axis] > MAX_SORTED) {
+        return args.context.Refuse("axis %d has %ld elements, but the most is %ld", axis, input.at[axis], MAX_SORTED);
     }
-{% if operator.kind == "topk" %}
-    if (args.k < 0 || args.k > input.at[axis]) {
-        return args.context.Refuse("k is %ld, but must be from 0 to %ld", args.k, input.at[axis]);
+    Extents out = input;
+    if constexpr (Config::KIND == Kind::TOPK) {
+        if (args.k < 0 || args.k > input.at[axis]) {
+            return args.context.Refuse("k is %ld, but must be from 0 to %ld", args.k, input.at[axis]);
+        }
+        if (args.input.rank > 0) {
+            out = input.With(axis, args.k);
+        }
     }
-    const Extents out = args.input.rank == 0 ? input : input.With(axis, args.k);
-{% else %}
-    const Extents& out = input;
-{% endif %}
-    if (CheckOutput(args, "values", args.values, out) != OPREG_OK) {
+    if (CheckOutput(args.context, "values", args.values, out) != OPREG_OK) {
         return OPREG_REFUSED;
     }
-    return CheckOutput(args, "indices", args.indices, out);
+    return CheckOutput(args.context, "indices", args.indices, out);
 }
 
-int32_t Launch(const Args& args)
+template <typename Config>
+int32_t Launch(const typename Config::Args& args)
 {
     const Extents out(args.values);
     if (out.Numel() == 0) {
@@ -294,19 +321,23 @@ int32_t Launch(const Args& args)
     const int32_t axis = out.Wrap(args.dim);
     const int64_t outer = out.Before(axis);
     const int64_t inner = out.After(axis);
-    const float direction = args.{{ "largest" if operator.kind == "topk" else "descending" }} ? 1.0f : -1.0f;
+    const float direction = LargestFirst<Config>(args) ? 1.0f : -1.0f;
     const Tiling t{outer * inner, Extents(args.input).at[axis], out.at[axis], 0, direction};
-    Job job{args};
-    uint8_t* input = inner == 1 ? args.input.Data() : AxisLast(job, args.input.Data(), SIZE, outer, t.length, inner);
+    Job job{args.context, args.cores};
+    uint8_t* input =
+        inner == 1 ? args.input.Data() : AxisLast<Config>(job, args.input.Data(), Config::SIZE, outer, t.length, inner);
     if (inner == 1 || t.keep == 1) {
-        SortRows(job, input, args.values.Data(), args.indices.Data(), t);
+        SortRows<Config>(job, input, args.values.Data(), args.indices.Data(), t);
     } else {
-        uint8_t* values = job.Workspace(out.Numel() * SIZE);
+        uint8_t* values = job.Workspace(out.Numel() * Config::SIZE);
         uint8_t* indices = job.Workspace(out.Numel() * sizeof(int64_t));
-        SortRows(job, input, values, indices, t);
-        LaunchTranspose(job, values, args.values.Data(), SIZE, outer, inner, t.keep);
-        LaunchTranspose(job, indices, args.indices.Data(), sizeof(int64_t), outer, inner, t.keep);
+        SortRows<Config>(job, input, values, indices, t);
+        LaunchTranspose<Config>(job, values, args.values.Data(), Config::SIZE, outer, inner, t.keep);
+        LaunchTranspose<Config>(job, indices, args.indices.Data(), sizeof(int64_t), outer, inner, t.keep);
     }
     return job.status;
 }
-{% endblock %}
+
+}  // namespace opreg::kinds::sort
+
+#endif

@@ -1,3 +1,12 @@
+// Copies a corner of one tensor into a corner of another, for an index that is smaller than its tensors.
+#ifndef OPREG_KINDS_CORNER_H
+#define OPREG_KINDS_CORNER_H
+
+#include "opreg/kinds/device.h"
+#include "opreg/kinds/host.h"
+
+namespace opreg::kinds {
+
 constexpr int64_t CORNER_TILE = 4 * TILE;
 constexpr int32_t CORNER_AXES = 4;
 
@@ -15,15 +24,17 @@ struct CornerTiling {
     CornerAxis axes[CORNER_AXES];  // innermost first
 };
 
+template <typename Config>
 __global__ __vector__ void CornerKernel(GM_ADDR from, GM_ADDR to, CornerTiling t)
 {
+    using T = typename Config::T;
     TPipe pipe;
     TQueBind<TPosition::VECIN, TPosition::VECOUT, 1> queue;
-    pipe.InitBuffer(queue, 2, CORNER_TILE * SIZE);
-    const int64_t across = Pieces(t.run, t.tileRun);
-    const int64_t down = Pieces(t.axes[0].extent, t.tileRows);
-    const Share share(t.tiles);
-    for (int64_t tile = share.begin; tile < share.end; ++tile) {
+    pipe.InitBuffer(queue, 2, CORNER_TILE * sizeof(T));
+    const int64_t across = CeilDiv(t.run, t.tileRun);
+    const int64_t down = CeilDiv(t.axes[0].extent, t.tileRows);
+    const CoreRange range(t.tiles);
+    for (int64_t tile = range.begin; tile < range.end; ++tile) {
         const int64_t column = tile % across * t.tileRun;
         const int64_t row = tile / across % down * t.tileRows;
         int64_t source = row * t.axes[0].fromStride + column;
@@ -32,15 +43,16 @@ __global__ __vector__ void CornerKernel(GM_ADDR from, GM_ADDR to, CornerTiling t
             source += rest % t.axes[i].extent * t.axes[i].fromStride;
             target += rest % t.axes[i].extent * t.axes[i].toStride;
         }
-        const int64_t rows = Least(t.tileRows, t.axes[0].extent - row);
-        const int64_t length = Least(t.tileRun, t.run - column);
+        const int64_t rows = Min(t.tileRows, t.axes[0].extent - row);
+        const int64_t length = Min(t.tileRun, t.run - column);
         const LocalTensor<T> block = queue.AllocTensor<T>();
         Load(block, Global<T>(from)[source], Rows{rows, length, t.axes[0].fromStride, t.tileRun});
-        Deliver(queue, Global<T>(to)[target], block, Rows{rows, length, t.axes[0].toStride, t.tileRun});
+        CopyOut(queue, Global<T>(to)[target], block, Rows{rows, length, t.axes[0].toStride, t.tileRun});
     }
 }
 
 // The elements below `corner` on every axis, in tensors of two shapes, with the axes merged that can be.
+template <typename Config>
 struct Corner {
     Corner(const Extents& corner, const Extents& from, const Extents& to)
     {
@@ -64,7 +76,8 @@ struct Corner {
     {
         if (top > CORNER_AXES) {
             for (int64_t i = 0; i < axes[top].extent && job.Ok(); ++i) {
-                Copy(job, from + i * axes[top].fromStride * SIZE, to + i * axes[top].toStride * SIZE, top - 1);
+                Copy(job, from + i * axes[top].fromStride * Config::SIZE, to + i * axes[top].toStride * Config::SIZE,
+                     top - 1);
             }
             return;
         }
@@ -78,28 +91,30 @@ struct Corner {
             t.tiles *= opreg::CeilDiv(t.axes[i].extent, i == 0 ? t.tileRows : 1);
         }
         if (job.Ok()) {
-            CornerKernel<<<job.Blocks(t.tiles), nullptr, job.Stream()>>>(from, to, t);
+            CornerKernel<Config><<<job.Blocks(t.tiles), nullptr, job.Stream()>>>(from, to, t);
         }
     }
 
-    int32_t rank = 0;                      // the axes beyond the first, which is the consecutive run
-    CornerAxis axes[65] = { {1, 1, 1} };
+    int32_t rank = 0;  // the axes beyond the first, which is the consecutive run
+    CornerAxis axes[65] = {{1, 1, 1}};
 };
 
 // A corner of a tensor as a dense tensor: the same memory if the corner is its beginning.
-inline uint8_t* Cropped(Job& job, const opreg::Tensor& tensor, const Extents& extents)
+template <typename Config>
+uint8_t* Cropped(Job& job, const opreg::Tensor& tensor, const Extents& extents)
 {
-    const Corner corner(extents, Extents(tensor), extents);
+    const Corner<Config> corner(extents, Extents(tensor), extents);
     if (corner.rank == 0) {
         return tensor.Data();
     }
-    uint8_t* dense = job.Workspace(extents.Numel() * SIZE);
+    uint8_t* dense = job.Workspace(extents.Numel() * Config::SIZE);
     corner.Copy(job, tensor.Data(), dense);
     return dense;
 }
 
 // PyTorch lets index be shorter than a tensor on any axis, and longer on the axis `free`.
-inline int32_t CheckCovers(const Args& args, const char* name, const opreg::Tensor& tensor, int32_t free)
+template <typename Args>
+int32_t CheckCovers(const Args& args, const char* name, const opreg::Tensor& tensor, int32_t free)
 {
     const Extents index(args.index);
     const Extents other(tensor);
@@ -108,9 +123,13 @@ inline int32_t CheckCovers(const Args& args, const char* name, const opreg::Tens
     }
     for (int32_t axis = 0; axis < index.rank; ++axis) {
         if (axis != free && index.at[axis] > other.at[axis]) {
-            return args.context.Refuse("index is longer than %s on axis %d: %ld against %ld", name, axis, index.at[axis],
-                                       other.at[axis]);
+            return args.context.Refuse("index is longer than %s on axis %d: %ld against %ld", name, axis,
+                                       index.at[axis], other.at[axis]);
         }
     }
     return OPREG_OK;
 }
+
+}  // namespace opreg::kinds
+
+#endif

@@ -1,17 +1,27 @@
-{% extends "unit.j2" %}
-{% block body %}
-{% include "indices.j2" %}
-
-{% include "corner.j2" %}
-
-{% include "records.j2" %}
-
+// scatter_add.
+//
 // The vector unit can gather, but not scatter with repeated addresses. So the addends are sorted by their target,
 // and then each element of the output searches for its own. No atomics are needed, and the result is repeatable.
+#ifndef OPREG_KINDS_SCATTER_ADD_H
+#define OPREG_KINDS_SCATTER_ADD_H
 
-using Sum = {{ "float" if variant.dtype.kind == "float" else "int32_t" }};
+#include "opreg/kinds/corner.h"
+#include "opreg/kinds/indices.h"
+#include "opreg/kinds/records.h"
 
-constexpr int64_t MAX_SLAB = {{ MAX_SORTED }};
+namespace opreg::kinds::scatter_add {
+
+// The type in which addends are summed.
+template <typename T>
+struct SumOf {
+    using Type = float;
+};
+
+template <>
+struct SumOf<int32_t> {
+    using Type = int32_t;
+};
+
 // A target's key has the bits of KEY_TOP - offset: a normal float, which sorts in the order of the offsets.
 constexpr int32_t KEY_TOP = 0x60000000;
 
@@ -26,27 +36,30 @@ struct Tiling {
 };
 
 // Sorts runs of addends by their offset in the group's output.
-__global__ __vector__ void RunsKernel(GM_ADDR index, GM_ADDR src, GM_ADDR runs, GM_ADDR verdicts, Tiling t)
+template <typename Config>
+__global__ __vector__ void RunsKernel(GM_ADDR index, GM_ADDR src, GM_ADDR runs, GM_ADDR statuses, Tiling t)
 {
+    using T = typename Config::T;
+    using Sum = typename SumOf<T>::Type;
     TPipe pipe;
     TileSorter sorter(pipe);
     IndexReader indices(pipe, index, t.length);
     InQueue in;
     OutQueue out;
-    pipe.InitBuffer(in, 2, TILE * SIZE);
+    pipe.InitBuffer(in, 2, TILE * sizeof(T));
     pipe.InitBuffer(out, 2, TILE * RECORD * sizeof(float));
     const LocalTensor<int32_t> offsets = Reserve<int32_t>(pipe, TILE);
     const LocalTensor<int32_t> bases = Reserve<int32_t>(pipe, TILE);
-    Tabulate(bases, offsets, t.span, { {t.inner, 1}, {t.picks, 0}, {t.groupSlabs, t.length * t.inner} });
+    Tabulate(bases, offsets, t.span, {{t.inner, 1}, {t.picks, 0}, {t.groupSlabs, t.length * t.inner}});
 
     const int64_t slabSize = t.picks * t.inner;
-    const int64_t parts = Pieces(t.groupSlabs * slabSize, t.span);
-    const Share share(Pieces(t.slabs, t.groupSlabs) * parts);
-    for (int64_t tile = share.begin; tile < share.end; ++tile) {
+    const int64_t parts = CeilDiv(t.groupSlabs * slabSize, t.span);
+    const CoreRange range(CeilDiv(t.slabs, t.groupSlabs) * parts);
+    for (int64_t tile = range.begin; tile < range.end; ++tile) {
         const int64_t slab = tile / parts * t.groupSlabs;
         const int64_t first = tile % parts * t.span;
-        const int64_t count = Least(t.span, Least(t.groupSlabs, t.slabs - slab) * slabSize - first);
-        const int64_t lanes = Padded(count, 32);
+        const int64_t count = Min(t.span, Min(t.groupSlabs, t.slabs - slab) * slabSize - first);
+        const int64_t lanes = AlignUp(count, 32);
         const int64_t at = slab * slabSize + first;
         indices.Read(offsets, at, count);
         Muls(offsets, offsets, static_cast<int32_t>(t.inner), count);
@@ -56,7 +69,7 @@ __global__ __vector__ void RunsKernel(GM_ADDR index, GM_ADDR src, GM_ADDR runs, 
             const int32_t column = first % t.inner;
             Adds(offsets, offsets, column, count);
             Adds(indices.low, bases, static_cast<int32_t>(column + 1 - t.inner), count);
-            Confine(indices.low, indices.low, 1, count);
+            ClampIndices(indices.low, indices.low, 1, count);
             Muls(indices.low, indices.low, static_cast<int32_t>(t.inner), count);
             Sub(offsets, offsets, indices.low, count);
         }
@@ -64,25 +77,28 @@ __global__ __vector__ void RunsKernel(GM_ADDR index, GM_ADDR src, GM_ADDR runs, 
         Duplicate(indices.low, 0, lanes);
         Adds(indices.low, offsets, KEY_TOP, count);
 
-        LocalTensor<T> addends = Fetch(in, Global<T>(src)[at], count);
+        LocalTensor<T> addends = CopyIn(in, Global<T>(src)[at], count);
         Duplicate(indices.high, 0, lanes);
         Convert(As<Sum>(indices.high), addends, count);
         in.FreeTensor(addends);
         const LocalTensor<float> run = out.AllocTensor<float>();
         Convert(run, sorter.Sort(As<float>(indices.low), indices.high, 1, lanes), RECORD * count);
-        Deliver(out, Global<float>(runs)[RECORD * at], run, RECORD * count);
+        CopyOut(out, Global<float>(runs)[RECORD * at], run, RECORD * count);
     }
-    LeaveVerdict(pipe, verdicts, indices.strayed);
+    WriteStatus(pipe, statuses, indices.outOfRange);
 }
 
 // Adds sorted addends to tiles of the input.
+template <typename T>
 class Accumulator {
+    using Sum = typename SumOf<T>::Type;
+
 public:
     __aicore__ inline Accumulator(TPipe& pipe, const Tiling& tiling) : t_(tiling)
     {
         pipe.InitBuffer(records_, 2, TILE * RECORD * sizeof(float));
-        pipe.InitBuffer(in_, 2, TILE * SIZE);
-        pipe.InitBuffer(out_, 2, TILE * SIZE);
+        pipe.InitBuffer(in_, 2, TILE * sizeof(T));
+        pipe.InitBuffer(out_, 2, TILE * sizeof(T));
         totals_ = Reserve<Sum>(pipe, TILE);
         targets_ = Reserve<int32_t>(pipe, TILE);
         keys_ = Reserve<float>(pipe, TILE);
@@ -96,37 +112,42 @@ public:
         Duplicate(probes_, 0.0f, TILE);
     }
 
-    __aicore__ inline void Run(const GlobalTensor<T>& input, const GlobalTensor<float>& sorted, const GlobalTensor<T>& out)
+    __aicore__ inline void Run(const GlobalTensor<T>& input, const GlobalTensor<float>& sorted,
+                               const GlobalTensor<T>& out)
     {
-        const int64_t parts = Pieces(t_.groupSlabs * t_.length * t_.inner, t_.tileLength);
-        const Share share(Pieces(t_.slabs, t_.groupSlabs) * parts);
+        const int64_t parts = CeilDiv(t_.groupSlabs * t_.length * t_.inner, t_.tileLength);
+        const CoreRange range(CeilDiv(t_.slabs, t_.groupSlabs) * parts);
         int64_t end = 0;
-        for (int64_t tile = share.begin; tile < share.end; ++tile) {
+        for (int64_t tile = range.begin; tile < range.end; ++tile) {
             const int64_t slab = tile / parts * t_.groupSlabs;
-            const int64_t slabs = Least(t_.groupSlabs, t_.slabs - slab);
+            const int64_t slabs = Min(t_.groupSlabs, t_.slabs - slab);
             const int64_t first = tile % parts * t_.tileLength;
-            const int64_t count = Least(t_.tileLength, slabs * t_.length * t_.inner - first);
+            const int64_t count = Min(t_.tileLength, slabs * t_.length * t_.inner - first);
             const int64_t at = slab * t_.length * t_.inner + first;
             const GlobalTensor<float> records = sorted[RECORD * slab * t_.picks * t_.inner];
             const int64_t addends = slabs * t_.picks * t_.inner;
-            const int64_t begin = first == 0 ? 0 : tile > share.begin ? end : CountAbove(records, addends, KeyOf(first));
+            // A tile's addends begin where the previous tile's ended.
+            int64_t begin = 0;
+            if (first > 0) {
+                begin = tile > range.begin ? end : CountAbove(records, addends, KeyOf(first));
+            }
             end = tile % parts == parts - 1 ? addends : CountAbove(records, addends, KeyOf(first + count));
 
-            LocalTensor<T> start = Fetch(in_, input[at], count);
+            LocalTensor<T> start = CopyIn(in_, input[at], count);
             Convert(totals_, start, count);
             in_.FreeTensor(start);
-            ShiftRight(targets_, steps_, 2, Padded(count, REPEAT));
-            Muls(targets_, targets_, -1, Padded(count, REPEAT));
-            Adds(targets_, targets_, static_cast<int32_t>(KEY_TOP - first), Padded(count, REPEAT));
+            ShiftRight(targets_, steps_, 2, AlignUp(count, REPEAT));
+            Muls(targets_, targets_, -1, AlignUp(count, REPEAT));
+            Adds(targets_, targets_, static_cast<int32_t>(KEY_TOP - first), AlignUp(count, REPEAT));
             for (int64_t next = begin; next < end; next += TILE) {
-                const int64_t found = Least(TILE, end - next);
+                const int64_t found = Min(TILE, end - next);
                 Unpack(records[RECORD * next], found);
                 SumEqualKeys(found);
                 Collect(found, count);
             }
             const LocalTensor<T> result = out_.AllocTensor<T>();
             Convert(result, totals_, count);
-            Deliver(out_, out[at], result, count);
+            CopyOut(out_, out[at], result, count);
         }
     }
 
@@ -139,9 +160,9 @@ private:
     // The keys past `count` are 0, below any target's.
     __aicore__ inline void Unpack(const GlobalTensor<float>& from, int64_t count)
     {
-        LocalTensor<float> records = Fetch(records_, from, RECORD * count);
-        Pack(As<float>(places_), records, EVEN, RECORD * count);
-        Pack(sums_, As<Sum>(records), ODD, RECORD * count);
+        LocalTensor<float> records = CopyIn(records_, from, RECORD * count);
+        Compact(As<float>(places_), records, EVEN, RECORD * count);
+        Compact(sums_, As<Sum>(records), ODD, RECORD * count);
         records_.FreeTensor(records);
         Duplicate(keys_, 0.0f, TILE);
         Convert(keys_, places_, count);
@@ -153,21 +174,21 @@ private:
         const LocalTensor<Sum> ahead = As<Sum>(probes_);
         for (int64_t reach = 1; reach < count; reach *= 2) {
             const int64_t lanes = count - reach;
-            Pick(probes_, keys_, steps_, lanes, reach * 4);
-            Compare(mask_, probes_, keys_, CMPMODE::EQ, Padded(lanes, REPEAT));
-            if (Pack(places_, steps_, As<uint32_t>(mask_), lanes) == 0) {
+            GatherAt(probes_, keys_, steps_, lanes, reach * 4);
+            Compare(mask_, probes_, keys_, CMPMODE::EQ, AlignUp(lanes, REPEAT));
+            if (Compact(places_, steps_, As<uint32_t>(mask_), lanes) == 0) {
                 return;
             }
-            Pick(ahead, sums_, steps_, lanes, reach * 4);
+            GatherAt(ahead, sums_, steps_, lanes, reach * 4);
             Add(ahead, ahead, sums_, lanes);
-            Choose(sums_, mask_, ahead, sums_, lanes);
+            SelectBits(sums_, mask_, ahead, sums_, lanes);
         }
     }
 
     // A binary search in all lanes at once: each finds the first of `found` keys that is not above its target.
     __aicore__ inline void Collect(int64_t found, int64_t count)
     {
-        const int64_t lanes = Padded(count, REPEAT);
+        const int64_t lanes = AlignUp(count, REPEAT);
         const LocalTensor<int32_t> further = As<int32_t>(probes_);
         int64_t step = 1;
         while (step < found) {
@@ -175,18 +196,18 @@ private:
         }
         Duplicate(places_, 0, lanes);
         while ((step /= 2) > 0) {
-            Pick(probes_, keys_, places_, lanes, (step - 1) * 4);
+            GatherAt(probes_, keys_, places_, lanes, (step - 1) * 4);
             Compare(mask_, probes_, As<float>(targets_), CMPMODE::GT, lanes);
             Adds(further, places_, static_cast<int32_t>(step * 4), lanes);
-            Choose(places_, mask_, further, places_, lanes);
+            SelectBits(places_, mask_, further, places_, lanes);
         }
         Mins(places_, places_, static_cast<int32_t>((found - 1) * 4), lanes);
-        Pick(probes_, keys_, places_, lanes);
+        GatherAt(probes_, keys_, places_, lanes);
         Compare(mask_, probes_, As<float>(targets_), CMPMODE::EQ, lanes);
         const LocalTensor<Sum> added = As<Sum>(probes_);
-        Pick(added, sums_, places_, count);
+        GatherAt(added, sums_, places_, count);
         Add(added, added, totals_, count);
-        Choose(totals_, mask_, added, totals_, count);
+        SelectBits(totals_, mask_, added, totals_, count);
     }
 
     const Tiling t_;
@@ -197,22 +218,25 @@ private:
     LocalTensor<int32_t> targets_;  // the key of each lane of totals_
     LocalTensor<float> keys_;
     LocalTensor<Sum> sums_;
-    LocalTensor<int32_t> steps_;    // 0, 4, 8, ...
+    LocalTensor<int32_t> steps_;  // 0, 4, 8, ...
     LocalTensor<int32_t> places_;
     LocalTensor<float> probes_;
     LocalTensor<uint8_t> mask_;
 };
 
+template <typename Config>
 __global__ __vector__ void AccumulateKernel(GM_ADDR input, GM_ADDR sorted, GM_ADDR out, Tiling tiling)
 {
+    using T = typename Config::T;
     TPipe pipe;
-    Accumulator accumulator(pipe, tiling);
+    Accumulator<T> accumulator(pipe, tiling);
     accumulator.Run(Global<T>(input), Global<float>(sorted), Global<T>(out));
 }
 
-inline void LaunchScatter(Verdicts& verdicts, uint8_t* input, uint8_t* src, uint8_t* out, Tiling t)
+template <typename Config>
+void LaunchScatter(IndexCheck<Config>& check, uint8_t* input, uint8_t* src, uint8_t* out, Tiling t)
 {
-    Job& job = verdicts.job;
+    Job& job = check.job;
     t.groupSlabs = opreg::Max(1, opreg::Min(t.slabs, TILE / (opreg::Max(t.length, t.picks) * t.inner)));
     const int64_t groups = opreg::CeilDiv(t.slabs, t.groupSlabs);
     const int64_t addends = t.groupSlabs * t.picks * t.inner;
@@ -223,17 +247,18 @@ inline void LaunchScatter(Verdicts& verdicts, uint8_t* input, uint8_t* src, uint
 
     uint8_t* runs = job.Workspace(t.slabs * t.picks * t.inner * RECORD * sizeof(float));
     if (job.Ok()) {
-        const uint32_t blocks = verdicts.Blocks(groups * opreg::CeilDiv(addends, t.span));
-        RunsKernel<<<blocks, nullptr, job.Stream()>>>(job.args.index.Data(), src, runs, verdicts.memory, t);
+        const uint32_t blocks = check.Blocks(groups * opreg::CeilDiv(addends, t.span));
+        RunsKernel<Config><<<blocks, nullptr, job.Stream()>>>(check.index.Data(), src, runs, check.memory, t);
     }
-    uint8_t* sorted = MergeRuns(job, runs, groups, addends, t.span, addends);
+    uint8_t* sorted = MergeRuns<Config>(job, runs, groups, addends, t.span, addends);
     if (job.Ok()) {
         const uint32_t blocks = job.Blocks(groups * opreg::CeilDiv(targets, t.tileLength));
-        AccumulateKernel<<<blocks, nullptr, job.Stream()>>>(input, sorted, out, t);
+        AccumulateKernel<Config><<<blocks, nullptr, job.Stream()>>>(input, sorted, out, t);
     }
 }
 
-int32_t Check(const Args& args)
+template <typename Config>
+int32_t Check(const typename Config::Args& args)
 {
     const Extents input(args.input);
     const Extents index(args.index);
@@ -242,29 +267,32 @@ int32_t Check(const Args& args)
     }
     const int32_t axis = input.Wrap(args.dim);
     if (index.Numel() > 0) {
-        if (CheckCovers(args, "input", args.input, axis) != OPREG_OK || CheckCovers(args, "src", args.src, -1) != OPREG_OK) {
+        if (CheckCovers(args, "input", args.input, axis) != OPREG_OK ||
+            CheckCovers(args, "src", args.src, -1) != OPREG_OK) {
             return OPREG_REFUSED;
         }
         if (input.at[axis] == 0) {
             return RefuseEmptyAxis(args, axis);
         }
         const int64_t slab = opreg::Max(input.at[axis], index.at[axis]) * index.After(axis);
-        if (slab > MAX_SLAB) {
-            return args.context.Refuse("the axes from %d on have %ld elements, but the most is %ld", axis, slab, MAX_SLAB);
+        if (slab > MAX_SORTED) {
+            return args.context.Refuse("the axes from %d on have %ld elements, but the most is %ld", axis, slab,
+                                       MAX_SORTED);
         }
     }
-    return CheckOutput(args, "out", args.out, input);
+    return CheckOutput(args.context, "out", args.out, input);
 }
 
-int32_t Launch(const Args& args)
+template <typename Config>
+int32_t Launch(const typename Config::Args& args)
 {
     const Extents input(args.input);
     const Extents index(args.index);
     if (input.Numel() == 0) {
         return OPREG_OK;
     }
-    Job job{args};
-    const Corner everything(input, input, input);
+    Job job{args.context, args.cores};
+    const Corner<Config> everything(input, input, input);
     if (index.Numel() == 0) {
         everything.Copy(job, args.input.Data(), args.out.Data());
         return job.status;
@@ -272,16 +300,19 @@ int32_t Launch(const Args& args)
     const int32_t axis = input.Wrap(args.dim);
     const Extents reached = index.With(axis, input.at[axis]);
     const Tiling t{index.Before(axis), input.at[axis], index.at[axis], index.After(axis), 0, 0, 0};
-    Verdicts verdicts(job);
-    uint8_t* src = Cropped(job, args.src, index);
+    IndexCheck<Config> check(job, args.index);
+    uint8_t* src = Cropped<Config>(job, args.src, index);
     if (reached == input) {
-        LaunchScatter(verdicts, args.input.Data(), src, args.out.Data(), t);
+        LaunchScatter(check, args.input.Data(), src, args.out.Data(), t);
     } else {
-        uint8_t* sums = job.Workspace(reached.Numel() * SIZE);
-        LaunchScatter(verdicts, Cropped(job, args.input, reached), src, sums, t);
+        uint8_t* sums = job.Workspace(reached.Numel() * Config::SIZE);
+        LaunchScatter(check, Cropped<Config>(job, args.input, reached), src, sums, t);
         everything.Copy(job, args.input.Data(), args.out.Data());
-        Corner(reached, reached, input).Copy(job, sums, args.out.Data());
+        Corner<Config>(reached, reached, input).Copy(job, sums, args.out.Data());
     }
-    return verdicts.Await(axis, t.length);
+    return check.Await(axis, t.length);
 }
-{% endblock %}
+
+}  // namespace opreg::kinds::scatter_add
+
+#endif
