@@ -57,16 +57,15 @@ if TYPE_CHECKING:
     from opreg.hostmodel import MODEL_INCLUDE as MODEL_INCLUDE
     from opreg.hostmodel.rewrite import blank_comments_and_strings as blank_comments_and_strings
     from opreg.matmul import HARNESS as HARNESS, signature as signature
+    from opreg.matmul.budget import Budget as Budget, nearest_fit as nearest_fit
     from opreg.matmul.profiles import (
-        HUGE as HUGE,
-        Gate as Gate,
-        Probes as Probes,
-        Values as Values,
-        choose as choose,
-        holds as holds,
-        rivals as rivals,
+        MAX_DIMENSION as MAX_DIMENSION,
+        ProfileGate as ProfileGate,
+        ShapeProbes as ShapeProbes,
+        choose_gate as choose_gate,
+        competing_variants as competing_variants,
     )
-    from opreg.matmul.reference import operands as operands
+    from opreg.matmul.reference import matmul_operands as matmul_operands
     from opreg.planning.abi import ABI_INCLUDE as ABI_INCLUDE
     from opreg.planning.abi.names import cpp_expression as cpp_expression, cpp_name as cpp_name
     from opreg.planning.planner import operator_flags as operator_flags
@@ -122,8 +121,9 @@ _NAMES_BY_MODULE = {
     "hostmodel": ("MODEL_INCLUDE",),
     "hostmodel.rewrite": ("blank_comments_and_strings",),
     "matmul": ("HARNESS", "signature"),
-    "matmul.profiles": ("HUGE", "Gate", "Probes", "Values", "choose", "holds", "rivals"),
-    "matmul.reference": ("operands",),
+    "matmul.budget": ("Budget", "nearest_fit"),
+    "matmul.profiles": ("MAX_DIMENSION", "ProfileGate", "ShapeProbes", "choose_gate", "competing_variants"),
+    "matmul.reference": ("matmul_operands",),
     "planning.abi": ("ABI_INCLUDE",),
     "planning.abi.names": ("cpp_expression", "cpp_name"),
     "planning.planner": ("operator_flags",),

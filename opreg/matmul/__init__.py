@@ -1,6 +1,6 @@
 """What every backend's `kind: matmul` shares: c[m, n] = a[m, k] @ b[k, n] + bias[n].
 
-This module and `profiles` are for planning. Only the checks import `reference` and `cases`.
+This module, `budget` and `profiles` are for planning. Only the checks import `reference` and `cases`.
 """
 
 from __future__ import annotations

@@ -11,7 +11,7 @@ from typing import Any
 
 from opreg.checks.subject import Subject
 from opreg.expressions import Expression
-from opreg.matmul.profiles import Gate, Probes, complete, holds, numbers
+from opreg.matmul.profiles import ProfileGate, ShapeProbes, complete, holds, numbers
 
 AXES = ("m", "n", "k")
 
@@ -79,7 +79,9 @@ class _Shapes:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         operator = subject.operator
-        own = Gate(subject.variant, tuple(map(Expression.parse, subject.facts.get("limits", ())))).conditions
+        own = ProfileGate(
+            subject.variant, tuple(map(Expression.parse, subject.facts.get("limits", ())))
+        ).conditions
         self._conditions = (*own, *operator.require)
         every = [*own, *(profile.when for profile in operator.profiles if profile.when)]
         self.tile: Sizes = tuple(subject.facts.get("tile", (128, 256, 64)))
@@ -96,7 +98,7 @@ class _Shapes:
             )
             for axis in AXES
         ]
-        legal = [values for values in Probes(operator, subject.soc, own) if holds(own, values)]
+        legal = [values for values in ShapeProbes(operator, subject.soc, own) if holds(own, values)]
         self._smallest = min(
             (tuple(values[axis] for axis in AXES) for values in legal), key=math.prod, default=(1, 1, 1)
         )

@@ -13,13 +13,13 @@ from opreg.expressions import Expression
 from opreg.hardware import Soc
 from opreg.model import Operator, Variant
 
-HUGE = 2**31 - 1
+MAX_DIMENSION = 2**31 - 1  # the size that probes give a dimension to see whether anything bounds it
 MAX_PROBES = 20_000
 
 Values = Mapping[str, Any]
 
 
-class Gate(NamedTuple):
+class ProfileGate(NamedTuple):
     """What dispatch asks of a call before it runs a variant: the profile's `when`, and its own limits."""
 
     variant: Variant
@@ -38,12 +38,12 @@ def holds(conditions: Iterable[Expression], values: Values) -> bool:
     return all(condition.evaluate(values) for condition in conditions)
 
 
-def choose(gates: Sequence[Gate], values: Values) -> Gate | None:
+def choose_gate(gates: Sequence[ProfileGate], values: Values) -> ProfileGate | None:
     """The gate that a call passes first."""
     return next((gate for gate in gates if gate.takes(values)), None)
 
 
-def rivals(operator: Operator, soc: Soc) -> list[list[Variant]]:
+def competing_variants(operator: Operator, soc: Soc) -> list[list[Variant]]:
     """The variants for this SoC, in groups that share their types, each in the order of dispatch."""
     groups: dict[tuple[str, ...], list[Variant]] = {}
     for variant in sorted(operator.variants, key=lambda each: each.order):
@@ -68,7 +68,7 @@ def complete(operator: Operator, soc: Soc, given: Values, *, counts: bool = True
     return values
 
 
-class Probes:
+class ShapeProbes:
     """Calls that meet `require`, the smaller first, placed on both sides of each number in the conditions.
 
     If `exact`, every condition only compares names with numbers and all combinations are tried, so whatever
@@ -100,7 +100,7 @@ class Probes:
 def numbers(expression: Expression) -> list[int]:
     """The whole numbers in its text."""
     constants = [node.value for node in ast.walk(_tree(expression)) if isinstance(node, ast.Constant)]
-    return [int(each) for each in constants if isinstance(each, int | float) and abs(each) < HUGE]
+    return [int(each) for each in constants if isinstance(each, int | float) and abs(each) < MAX_DIMENSION]
 
 
 def _tree(expression: Expression) -> ast.expr:
@@ -117,7 +117,9 @@ def _candidates(operator: Operator, soc: Soc, conditions: Sequence[Expression]) 
             edges |= {a * b + offset for a, b in pairs for offset in (0, 1)}
         for name in (*condition.names, *(operator.dimensions if condition.tensors else ())):
             if name in operator.dimensions:
-                found.setdefault(name, {1, 2, HUGE}).update(edge for edge in edges if 0 < edge < HUGE)
+                found.setdefault(name, {1, 2, MAX_DIMENSION}).update(
+                    edge for edge in edges if 0 < edge < MAX_DIMENSION
+                )
             elif attr := attrs.get(name):
                 own = {True, False} if attr.type == "bool" else {attr.default, *attr.values} - {None}
                 if attr.type in ("int", "float"):

@@ -13,7 +13,7 @@ from opreg.hardware import DType
 from opreg.model import Operator
 
 
-def operands(
+def matmul_operands(
     operator: Operator, inputs: Mapping[str, Any]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """a as [m, k] and b as [k, n], however they are stored. Sums of int8 products are exact in float64."""
@@ -26,7 +26,7 @@ def product(
     operator: Operator, dtypes: Mapping[str, DType], inputs: Mapping[str, Any], attrs: Mapping[str, Any]
 ) -> Expected:
     """The result, and the size of its terms: the rounding error of a sum follows that, not the sum."""
-    a, b = operands(operator, inputs)
+    a, b = matmul_operands(operator, inputs)
     bias = np.asarray(0 if inputs.get("bias") is None else inputs["bias"], np.float64)
     with np.errstate(invalid="ignore", over="ignore"):
         c = a @ b + bias

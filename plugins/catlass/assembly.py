@@ -5,33 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple
 
 from opreg.errors import UnsupportedError
 from opreg.expressions import Expression
 from opreg.hardware import Soc
 from opreg.model import Operator, Variant
 
-from .keys import EPILOGUE_DEFAULTS, Dispatch, policies_of, read_dispatch
-from .records import Arch, Epilogue, Kernel, Policy, catalogue
+from .profiles import CatlassKeys, Component, Dispatch, ProfileKeys, Tile
+from .records import Arch, Epilogue, Kernel, Policy, catalogue, policies_of
 
 parse = cache(Expression.parse)
-
-
-class Tile(NamedTuple):
-    m: int
-    n: int
-    k: int
-
-    def __str__(self) -> str:
-        return str(list(self))
-
-
-class Component(NamedTuple):
-    """A user's own type, and the header in operators/NAME/ that defines it."""
-
-    header: str
-    name: str
 
 
 @dataclass(frozen=True)
@@ -39,6 +22,8 @@ class Assembly:
     operator: Operator
     variant: Variant
     soc: Soc
+    keys: CatlassKeys
+    profile: ProfileKeys
     policy: Policy
     parameters: Mapping[str, int | bool]  # the policy's template arguments
     l1: Tile
@@ -57,21 +42,15 @@ class Assembly:
         return catalogue().epilogues[self.kernel.epilogue] if self.kernel.epilogue else None
 
     @property
-    def options(self) -> dict[str, Any]:
-        return {**EPILOGUE_DEFAULTS, **self.variant.profile.options}
-
-    @property
-    def own(self) -> dict[str, Component]:
+    def own(self) -> Mapping[str, Component]:
         """The user's components, by slot."""
-        return {
-            slot: Component(*text.split(":", 1)) for slot, text in self.options.get("components", {}).items()
-        }
+        return self.profile.components
 
     @property
     def values(self) -> dict[str, int]:
         """What the rules of components.yaml read."""
         sizes = {name: dtype.size for name, dtype in self.variant.dtypes.items()}
-        rows, columns = self.options["epilogue_tile"]
+        rows, columns = self.profile.epilogue_tile
         return {
             **self.policy.fixed,
             **self.parameters,
@@ -81,14 +60,15 @@ class Assembly:
                 for level in ("l1", "l0")
                 for axis, size in getattr(self, level)._asdict().items()
             },
-            **{key: self.operator.document.data.get(key, False) for key in ("transpose_a", "transpose_b")},
+            "transpose_a": self.keys.transpose_a,
+            "transpose_b": self.keys.transpose_b,
             "aligned_tiles": self.arch.aligned_tiles,
             "half_l1": self.soc.l1_bytes // 2,
             "accumulator": 4,
             "rows": rows,
             "columns": columns,
             "rows_and_columns": rows + columns,
-            "ub_stages": self.options["ub_stages"],
+            "ub_stages": self.profile.ub_stages,
             "staged_element": 4 + sizes.get("d", 0),
             "two_floats": 8,
             "block": 32,
@@ -108,20 +88,23 @@ class Assembly:
 
 def assemble(operator: Operator, variant: Variant, soc: Soc) -> Assembly:
     """Raises UnsupportedError if the profile's policy does not exist for the SoC."""
-    options = variant.profile.options
+    keys = operator.parsed
+    assert isinstance(keys, CatlassKeys)
+    profile = keys.profiles[variant.profile.name]
+    written = profile.parameters
     tag = soc.architecture.name
     usable = [policy for policy in policies_of(str(operator.kind)).values() if tag in policy.architectures]
-    dispatch = read_dispatch(operator.document, variant.profile.name)
+    dispatch = profile.dispatch
     if dispatch is None:
         # The first policy that has every parameter which the profile sets.
-        wanted = options.keys() & {key for policy in usable for key in policy.parameters}
+        wanted = written.keys() & {key for policy in usable for key in policy.parameters}
         fitting = [policy for policy in usable if wanted <= policy.parameters.keys()] or usable
         dispatch = Dispatch(fitting[0], fitting[0].architectures, {}) if fitting else None
     if dispatch is None or tag not in dispatch.architectures:
         what = dispatch.policy.name if dispatch else operator.kind
         raise UnsupportedError(f"{what} is not for {soc.name} ({tag})")
     policy = dispatch.policy
-    given = {**dispatch.arguments, **{key: options[key] for key in policy.parameters if key in options}}
+    given = {**dispatch.arguments, **{key: written[key] for key in policy.parameters if key in written}}
     parameters = {**policy.parameters, **given}
     if "unit_flag" in parameters.keys() - given and (
         variant.dtype.size == 1 or parameters.get("l0c_stages", 1) > 1
@@ -129,10 +112,10 @@ def assemble(operator: Operator, variant: Variant, soc: Soc) -> Assembly:
         parameters["unit_flag"] = False
     # The samples' tiles hold 512 bytes of K in L1, and 128 in L0.
     size = variant.dtype.size
-    m, n, _ = options.get("l1_tile") or options.get("l0_tile") or (128, 256, 0)
-    l1 = Tile(*options.get("l1_tile", (m, n, max(512 // size, options.get("l0_tile", [0])[-1]))))
-    l0 = Tile(*options.get("l0_tile", (m, n, min(l1.k, 128 // size))))
-    return Assembly(operator, variant, soc, policy, parameters, l1, l0)
+    m, n, _ = profile.l1_tile or profile.l0_tile or (128, 256, 0)
+    l1 = profile.l1_tile or Tile(m, n, max(512 // size, profile.l0_tile.k if profile.l0_tile else 0))
+    l0 = profile.l0_tile or Tile(m, n, min(l1.k, 128 // size))
+    return Assembly(operator, variant, soc, keys, profile, policy, parameters, l1, l0)
 
 
 def with_tiles(assembly: Assembly, m: int, n: int, l1_k: int, l0_k: int) -> Assembly:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from opreg.backend import changed_tensors, foreign_names, signature
 from opreg.document import Document
@@ -13,11 +12,11 @@ from opreg.errors import Problem, UserError, raise_errors, suggest
 from opreg.hardware import archs_with
 from opreg.model import Defaults
 
-from .records import Policy, catalogue
+from .profiles import CatlassKeys, read_profile
+from .records import catalogue, policies_of
 
 KINDS = ("matmul", "quant_matmul")
 SLOTS = ("block_mmad", "epilogue", "scheduler", "kernel")
-EPILOGUE_DEFAULTS = {"epilogue_tile": [32, 256], "ub_stages": 2, "workspace_stages": 2}
 
 _MEANINGS = {
     "unit_flag": "Whether Mmad and Fixpipe synchronise through the unit flag. Off by default for int8.",
@@ -76,74 +75,29 @@ def schema() -> dict[str, dict[str, Any]]:
     }
 
 
-class Dispatch(NamedTuple):
-    """A profile's policy, with what its template arguments say, if it has any."""
-
-    policy: Policy
-    architectures: list[str]
-    arguments: Mapping[str, int | bool]
-
-
-def policies_of(kind: str) -> dict[str, Policy]:
-    return {name: policy for name, policy in catalogue().policies.items() if kind in policy.kernels}
-
-
-def read_dispatch(document: Document, profile: str) -> Dispatch | None:
-    """None if the profile leaves the choice to opreg. Raises UserError."""
-    text = document.data.get("profiles", {}).get(profile, {}).get("dispatch")
-    if text is None:
-        return None
-    location = document.locate("profiles", profile, "dispatch")
-    name, _, listed = re.sub(r"\b(Catlass|Gemm|Arch)::|\s", "", text).partition("<")
-    kind = document.data["kind"]
-    known = policies_of(kind)
-    if name not in known:
-        problem = (
-            f"{name} has no kernel for {kind}" if name in catalogue().policies else f'unknown policy "{name}"'
-        )
-        raise UserError(problem, location, suggest(name, known, always_list=True))
-    policy = known[name]
-    words = [word for word in listed.removesuffix(">").split(",") if word]
-    archs = policy.architectures
-    if policy.arch_tag and words:
-        tag = words.pop(0)
-        archs = [arch for arch in archs if tag in (arch, "ArchTag")]
-    arguments: dict[str, int | bool] = {}
-    for word, (key, default) in zip(words, policy.parameters.items(), strict=False):
-        if re.fullmatch("true|false" if isinstance(default, bool) else "[1-8]", word):
-            arguments[key] = word == "true" if isinstance(default, bool) else int(word)
-    if not archs or len(arguments) != len(words):
-        tags = [" or ".join(f"Arch::{arch}" for arch in policy.architectures)] * policy.arch_tag
-        remedy = f"they are {', '.join([*tags, *policy.parameters])}; or give the name alone, and set those as keys"
-        raise UserError(f"these are not the template arguments of {name}", location, remedy)
-    return Dispatch(policy, archs, arguments)
-
-
 def defaults(document: Document) -> Defaults:
     data = document.data
     kind = data.get("kind")
     if kind not in KINDS:
         message = f'unknown kind "{kind}"' if kind else 'this backend needs the key "kind"'
         raise UserError(message, document.locate("kind"), suggest(kind or "", KINDS))
-    base = signature(
-        document, transpose_a=data.get("transpose_a", False), transpose_b=data.get("transpose_b", False)
-    )
+    transposed = {key: data.get(key, False) for key in ("transpose_a", "transpose_b")}
+    base = signature(document, **transposed)
     keys = _quantised(base.keys) if kind == "quant_matmul" else base.keys
-    problems = list(_foreign_keys(document, keys))
-    archs: set[str] = set()
-    for profile in data.get("profiles", ["default"]):
+    problems = _foreign_keys(document, keys)
+    profiles = {}
+    for name, written in (data.get("profiles") or {"default": {}}).items():
         try:
-            dispatch = read_dispatch(document, profile)
+            profiles[name] = read_profile(written, kind, document.locate("profiles", name, "dispatch"))
         except UserError as error:
             problems += error.problems
-            continue
-        archs.update(
-            dispatch.architectures
-            if dispatch
-            else (a for each in policies_of(kind).values() for a in each.architectures)
-        )
     raise_errors(problems)
-    return replace(base, keys=keys, archs=archs_with(lambda each: each.name in archs))
+    tags: set[str] = set()
+    for profile in profiles.values():
+        for choice in [profile.dispatch] if profile.dispatch else policies_of(kind).values():
+            tags.update(choice.architectures)
+    archs = archs_with(lambda each: each.name in tags)
+    return replace(base, keys=keys, archs=archs, parsed=CatlassKeys(profiles, **transposed))
 
 
 def _quantised(keys: Mapping[str, Any]) -> dict[str, Any]:

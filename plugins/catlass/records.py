@@ -73,3 +73,7 @@ def catalogue() -> Catalogue:
         {name: Kernel(name, **keys) for name, keys in data["kernels"].items()},
         {name: Epilogue(name, **keys) for name, keys in data["epilogues"].items()},
     )
+
+
+def policies_of(kind: str) -> dict[str, Policy]:
+    return {name: policy for name, policy in catalogue().policies.items() if kind in policy.kernels}

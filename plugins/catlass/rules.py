@@ -10,19 +10,8 @@ from opreg.hookspecs import Context
 from opreg.model import Operator
 
 from .assembly import Assembly, assemble, parse
-from .budget import nearest_fit, steps, uses
-from .keys import EPILOGUE_DEFAULTS
-from .records import catalogue
-
-# The types of a, b and c that the cube and Fixpipe join.
-_PRODUCTS = (
-    ("float16", "float16", "float16"),
-    ("float16", "float16", "float32"),
-    ("bfloat16", "bfloat16", "bfloat16"),
-    ("bfloat16", "bfloat16", "float32"),
-    ("float32", "float32", "float32"),
-    ("int8", "int8", "int32"),
-)
+from .budget import epilogue_budget, nearest_epilogue_tile, nearest_tiles, steps, tile_budget
+from .profiles import EPILOGUE_DEFAULTS
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:
@@ -50,13 +39,12 @@ def _problem(assembly: Assembly, key: str, message: str, remedy: str, *, warning
 
 
 def _keys(assembly: Assembly, root: Path) -> Iterator[Problem]:
-    policy, options = assembly.policy, assembly.variant.profile.options
-    every = {key for each in catalogue().policies.values() for key in each.parameters}
-    for key in sorted(options.keys() & every - policy.parameters.keys()):
-        if policy.fixed.get(key) != options[key]:
+    policy, profile = assembly.policy, assembly.profile
+    for key in sorted(profile.parameters.keys() - policy.parameters.keys()):
+        if policy.fixed.get(key) != profile.parameters[key]:
             remedy = f"its parameters are {', '.join(policy.parameters)}"
             yield _problem(assembly, key, f"sets {key}, which {policy.name} does not take", remedy)
-    for key in sorted(options.keys() & EPILOGUE_DEFAULTS.keys()) if not assembly.epilogue else ():
+    for key in profile.epilogue_keys if not assembly.epilogue else ():
         yield _problem(assembly, key, f"sets {key}, but {assembly.kernel.name} has no epilogue", "remove it")
     if "epilogue" in assembly.own and not assembly.epilogue and "kernel" not in assembly.own:
         message = f"names an epilogue, which {assembly.kernel.name} would never run"
@@ -72,8 +60,13 @@ def _keys(assembly: Assembly, root: Path) -> Iterator[Problem]:
 
 def _dtypes(assembly: Assembly) -> Iterator[Problem]:
     given = tuple(dtype.name for dtype in assembly.variant.dtypes.values())
-    epilogue = assembly.epilogue
-    legal = [("int8", "int8", scale, scale, d) for scale, d in epilogue.dtypes] if epilogue else _PRODUCTS
+    legal: list[tuple[str, ...]]
+    if assembly.epilogue:
+        legal = [("int8", "int8", scale, scale, d) for scale, d in assembly.epilogue.dtypes]
+    else:
+        legal = [
+            (a, a, c) for a, cube in assembly.soc.architecture.cube_types.items() for c in cube.usual_results
+        ]
     if given not in legal:
         names = ", ".join(assembly.variant.dtypes)
         choices = "\n".join(f"  {', '.join(each)}" for each in legal)
@@ -103,10 +96,9 @@ def _tiles(assembly: Assembly) -> Iterator[Problem]:
                 faults.append(
                     (key, f"is not aligned in {dtype}", f"{size} ({axis}) is not a multiple of {step}")
                 )
-    for use in uses(assembly):
-        if not use.fits and use.memory != "UB":
-            key = "l1_tile" if use.memory == "L1" else "l0_tile"
-            faults.append((key, f"does not fit {use.memory} on {soc.name} in {dtype}", str(use)))
+    for memory, total in tile_budget(assembly).overflows().items():
+        key = "l1_tile" if memory == "L1" else "l0_tile"
+        faults.append((key, f"does not fit {memory} on {soc.name} in {dtype}", total))
     if not faults and assembly.longest_k == 0:
         faults.append(
             (
@@ -116,7 +108,7 @@ def _tiles(assembly: Assembly) -> Iterator[Problem]:
             )
         )
     if faults:
-        near = nearest_fit(assembly)
+        near = nearest_tiles(assembly)
         way_out = (
             f"the nearest tile that fits is l1_tile: {near.l1}, l0_tile: {near.l0}"
             if near
@@ -137,20 +129,14 @@ def _tiles(assembly: Assembly) -> Iterator[Problem]:
 def _epilogue(assembly: Assembly) -> Iterator[Problem]:
     if not assembly.epilogue:
         return
-    rows, columns = assembly.options["epilogue_tile"]
-    use = uses(assembly)[-1]
+    rows, columns = assembly.profile.epilogue_tile
     # Brcb spreads eight scales at a time, a row of D is whole blocks, and a repeat's stride is 8 bits of blocks.
     if rows % 8 or columns % 16 or columns > 2032:
         remedy = f"rows must be a multiple of 8, and columns one of 16 up to 2032; it is {rows} x {columns}"
         yield _problem(assembly, "epilogue_tile", "has an epilogue tile that is not aligned", remedy)
-    elif not use.fits:
-        smaller = (
-            use._replace(values={**use.values, "rows": r, "rows_and_columns": r + columns})
-            for r in range(rows, 0, -8)
-        )
-        most = next((each.values["rows"] for each in smaller if each.fits), None)
-        near = [most, columns] if most else EPILOGUE_DEFAULTS["epilogue_tile"]
-        remedy = f"{use}\nthe nearest tile that fits is epilogue_tile: {near}"
+    elif total := epilogue_budget(assembly).overflows().get("UB"):
+        near = nearest_epilogue_tile(assembly) or EPILOGUE_DEFAULTS["epilogue_tile"]
+        remedy = f"{total}\nthe nearest tile that fits is epilogue_tile: {near}"
         yield _problem(assembly, "epilogue_tile", f"does not fit UB on {assembly.soc.name}", remedy)
 
 

@@ -12,7 +12,7 @@ from opreg.model import Operator, Variant
 from opreg.plan import Flags, Unit
 
 from .assembly import Assembly, assemble, parse
-from .budget import uses
+from .budget import epilogue_budget, tile_budget
 from .library import find_catlass, missing
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -109,6 +109,7 @@ def _facts(assembly: Assembly, library: str | None) -> dict[str, Any]:
         else {"slot": slot, "type": name, "source": "CATLASS"}
         for slot, name in stock.items()
     ]
+    used = tile_budget(assembly).used | epilogue_budget(assembly).used
     tile_bytes = assembly.l1.m * assembly.l1.n * 4
     return {
         "library": "CATLASS" if library else "opreg's stand-in for CATLASS",
@@ -120,9 +121,10 @@ def _facts(assembly: Assembly, library: str | None) -> dict[str, Any]:
         "limits": [f"k <= {assembly.longest_k}"] if assembly.longest_k else [],
         "cores": soc.cube_cores,
         "buffers": [
-            {"memory": use.memory, "bytes": use.bytes, "capacity": use.capacity} for use in uses(assembly)
+            {"memory": memory, "bytes": size, "capacity": soc.memories[memory]}
+            for memory, size in used.items()
         ],
-        "workspace_bytes": tile_bytes * soc.cube_cores * assembly.options["workspace_stages"]
+        "workspace_bytes": tile_bytes * soc.cube_cores * assembly.profile.workspace_stages
         if kernel.epilogue
         else 0,
     }

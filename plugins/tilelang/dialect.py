@@ -48,6 +48,11 @@ def capacities(soc: Soc, *, planned: bool = True) -> dict[str, int]:
     }
 
 
+def staged_depth(depth: int) -> int:
+    """How much of K `gemm_v0` holds in L0A or L0B: it steps through K, alternating two slots."""
+    return min(depth, 2 * _K_STEP)
+
+
 def staging_bytes(extent: int, depth: int, size: int) -> int:
-    """What `gemm_v0` takes of L0A or L0B for an operand: it steps through K, alternating two slots."""
-    return extent * min(depth, 2 * _K_STEP) * size
+    """What `gemm_v0` takes of L0A or L0B for an operand."""
+    return extent * staged_depth(depth) * size

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from opreg.backend import ROUNDING, Expected, evaluate, magnitudes, operands
+from opreg.backend import ROUNDING, Expected, evaluate, magnitudes, matmul_operands
 from opreg.hardware import DType
 from opreg.model import Operator
 
@@ -21,7 +21,7 @@ def fused(
     """The epilogue of the exact product. Its slack is what the sum's rounding can do to it, plus its own."""
     inner = replace(operator, inputs=epilogue_inputs(operator.inputs))
     types = epilogue_dtypes(dtypes)
-    a, b = operands(operator, inputs)
+    a, b = matmul_operands(operator, inputs)
     exact = types[PRODUCT].kind != "float"
     product = (a @ b).astype(np.int32) if exact else a @ b
 

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from opreg.document import Document
 from opreg.errors import Problem, UnsupportedError, UserError
 from opreg.hookspecs import Context
-from opreg.model import Operator, Variant
+from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Unit
 
-from ..matmul import validate_matmuls, with_matmuls
+from ..matmul import read_matmuls, validate_matmuls, with_matmuls
 from .spec import KERNEL_SCHEMA, Kernel
 
 SCHEMA = {"operator": {"kernel": KERNEL_SCHEMA}, "profile": {"kernel": KERNEL_SCHEMA}}
+
+
+def defaults(document: Document) -> Defaults:
+    return Defaults(parsed=read_matmuls(document.data.get("profiles", {})))
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:

@@ -12,12 +12,23 @@ from opreg.plan import Harness
 
 from .config import Matmul, matmuls
 from .dispatch import dispatch_problems
+from .entries import keys_of, read_matmuls
 from .header import with_matmuls
 from .kind import defaults, structure_problems, units
 from .rules import Breach, breaches, type_breach
 from .schema import SCHEMA
 
-__all__ = ["KINDS", "SCHEMA", "checks", "defaults", "units", "validate", "validate_matmuls", "with_matmuls"]
+__all__ = [
+    "KINDS",
+    "SCHEMA",
+    "checks",
+    "defaults",
+    "read_matmuls",
+    "units",
+    "validate",
+    "validate_matmuls",
+    "with_matmuls",
+]
 
 KINDS = ("matmul",)
 
@@ -28,9 +39,7 @@ def validate(operator: Operator, context: Context) -> list[Problem]:
 
 def validate_matmuls(operator: Operator, context: Context) -> list[Problem]:
     """The mistakes in every profile's `matmuls`, on this SoC."""
-    if not context.soc.architecture.cube_types or not any(
-        "matmuls" in each.options for each in operator.profiles
-    ):
+    if not context.soc.architecture.cube_types or not keys_of(operator).entries:
         return []
     problems: list[Problem] = []
     settled = True
@@ -47,7 +56,7 @@ def validate_matmuls(operator: Operator, context: Context) -> list[Problem]:
 def _problems(operator: Operator, variant: Variant, matmul: Matmul) -> Iterator[Problem]:
     found = breaches(matmul)
     if wrong := type_breach(matmul, scaled=not operator.kind):
-        found = iter([Breach(matmul.places.get("types", ("dtypes",)), *wrong)])
+        found = iter([Breach(matmul.entry.places.get("types", ("dtypes",)), *wrong)])
     for path, message, remedy in found:
         yield operator.document.problem(
             path, f'"{matmul.name}" of profile "{variant.profile.name}" {message}', remedy

@@ -5,28 +5,23 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from opreg.backend import Budget
 from opreg.document import KeyPath
 from opreg.errors import UserError
 from opreg.hardware import DTYPES, DType, Soc, find_dtype, suggest_dtype
 from opreg.model import Operator, Variant
 
+from .entries import Entry, Triple, keys_of
+
 FRACTAL = 16  # rows of the cube's smallest block
 C0_BYTES = 32  # and its width
 ACCUMULATOR_BYTES = 4
+BIAS_TABLE = "the bias table"  # as messages name it
 MAX_ROW = 65_535  # elements between the rows of one copy into L1, before the 950
 
 _MAX_DEFAULT_STEP = 4
-
-
-class Triple(NamedTuple):
-    m: int
-    n: int
-    k: int
-
-    def __str__(self) -> str:
-        return f"[{self.m}, {self.n}, {self.k}]"
 
 
 class Share(NamedTuple):
@@ -47,12 +42,9 @@ def round_up(a: int, b: int) -> int:
 
 @dataclass(frozen=True)
 class Matmul:
-    """`keys` are the user's, with those for this SoC laid over them; `places` says where each was written."""
+    """`entry` is the user's, with its values for this SoC in place."""
 
-    name: str
-    path: KeyPath
-    keys: Mapping[str, Any]
-    places: Mapping[str, KeyPath]
+    entry: Entry
     types: Mapping[str, DType]
     soc: Soc
     base: Triple = Triple(FRACTAL, FRACTAL, C0_BYTES)  # noqa: RUF009
@@ -61,37 +53,42 @@ class Matmul:
 
     def place(self, *keys: str) -> KeyPath:
         """The path of the first of these keys that the user wrote, else of the whole entry."""
-        return next((self.places[key] for key in keys if key in self.places), self.path)
+        places = self.entry.places
+        return next((places[key] for key in keys if key in places), self.entry.path)
 
-    def flag(self, key: str) -> bool:
-        return bool(self.keys.get(key))
+    def transposed(self, role: str) -> bool:
+        return {"a": self.entry.transpose_a, "b": self.entry.transpose_b}.get(role, False)
 
     def format(self, role: str) -> str:
-        return str(self.keys.get("formats", {}).get(role, "ND")).upper()
+        return self.entry.formats.get(role, "ND").upper()
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
 
     @property
     def mode(self) -> str:
-        return str(self.keys.get("mode", "mdl"))
+        return self.entry.mode
 
     @property
     def object(self) -> str:
-        return str(self.keys.get("object", "Matmul"))
+        return self.entry.object
 
     @property
     def static(self) -> bool:
-        return self.keys.get("tiling") != "runtime"
+        return self.entry.tiling == "static"
 
     @property
     def shared(self) -> str | None:
-        return self.keys.get("shared", "b") if self.mode == "ibshare" else None
+        return self.entry.shared if self.mode == "ibshare" else None
 
     @property
     def single_core(self) -> Triple:
-        return Triple(*map(int, self.keys["single_core"]))
+        return self.entry.single_core
 
     @property
     def typical(self) -> Triple:
-        return Triple(*map(int, self.keys.get("typical", self.single_core)))
+        return self.entry.typical or self.single_core
 
     @property
     def blocks(self) -> Triple:
@@ -101,13 +98,13 @@ class Matmul:
     @property
     def alignment(self) -> Triple:
         """What the base sizes are multiples of. K counts C0 units where both operands' rows run along it."""
-        along_k = self.flag("transpose_b") and not self.flag("transpose_a")
+        along_k = self.entry.transpose_b and not self.entry.transpose_a
         return Triple(FRACTAL, FRACTAL, C0_BYTES // self.types["a"].size if along_k else FRACTAL)
 
     @property
     def largest_base(self) -> Triple:
         """A base above the typical shape makes every block a tail."""
-        if "typical" not in self.keys:
+        if not self.entry.typical:
             return Triple(*map(round_up, self.single_core, self.alignment))
         return Triple(
             *(max(unit, size // unit * unit) for size, unit in zip(self.typical, self.alignment, strict=True))
@@ -118,29 +115,46 @@ class Matmul:
         outer, k = self.base["ab".index(role)], self.base.k
         if self.types[role].size > 1:
             return outer, k
-        turned = self.flag(f"transpose_{role}") == (role == "a")
+        turned = self.transposed(role) == (role == "a")
         return round_up(outer, C0_BYTES) if turned else outer, round_up(k, C0_BYTES)
 
     def block_bytes(self, role: str) -> int:
         if role == "c":
             return self.base.m * self.base.n * ACCUMULATOR_BYTES
         outer, k = self.block(role)
-        return outer * k * self.types[role].size
-
-    def l0_bytes(self, role: str) -> int:
-        return int(getattr(self.soc, f"l0{role}_bytes"))
+        return self.types[role].nbytes(outer * k)
 
     def l0_buffers(self, role: str) -> int:
-        double = role != "c" and 2 * self.block_bytes(role) <= self.l0_bytes(role)
-        return int(self.keys.get(f"db_l0{role}", 1 + double))
+        entry = self.entry
+        if given := {"a": entry.db_l0a, "b": entry.db_l0b, "c": entry.db_l0c}[role]:
+            return given
+        return 2 if 2 * self.block_bytes(role) <= self.soc.memories[f"L0{role.upper()}"] else 1
 
     @property
     def bias_bytes(self) -> int:
-        return self.base.n * self.types["bias"].size if self.flag("bias") else 0
+        return self.types["bias"].nbytes(self.base.n) if self.entry.bias else 0
 
     @property
-    def l1_bytes(self) -> int:
-        return self.a1.depth * self.block_bytes("a") + self.b1.depth * self.block_bytes("b") + self.bias_bytes
+    def base_budget(self) -> Budget:
+        """What the base block takes of L0 and of the bias table."""
+        budget = Budget({**self.soc.memories, BIAS_TABLE: self.soc.bias_bytes})
+        for role, axis in (("a", "M"), ("b", "N")):
+            outer, k = self.block(role)
+            buffers = (self.l0_buffers(role), "buffer")
+            budget.add(f"L0{role.upper()}", (outer, axis), (k, "K"), self.types[role], buffers)
+        m, n, accumulator = (self.base.m, "M"), (self.base.n, "N"), (ACCUMULATOR_BYTES, "byte")
+        budget.add("L0C", m, n, accumulator, (self.l0_buffers("c"), "buffer"))
+        if self.entry.bias:  # it is widened to the accumulator's type on its way into the table
+            budget.add(BIAS_TABLE, n, accumulator)
+        return budget
+
+    @property
+    def l1_budget(self) -> Budget:
+        budget = Budget(self.soc.memories)
+        budget.add("L1", (self.a1.depth, "depth_a1"), (self.block_bytes("a"), ""))
+        budget.add("L1", (self.b1.depth, "depth_b1"), (self.block_bytes("b"), ""))
+        budget.add("L1", (self.bias_bytes, "bias"))
+        return budget
 
     @property
     def fields(self) -> dict[str, int]:
@@ -172,31 +186,24 @@ class Matmul:
 
 def matmuls(operator: Operator, variant: Variant, soc: Soc) -> list[Matmul]:
     """The variant's configurations. Raises UserError for a type that does not exist."""
-    entries = variant.profile.options.get("matmuls", {})
-    path = ("profiles", variant.profile.name, "matmuls")
-    return [_settle(operator, variant, soc, (*path, name), entry) for name, entry in entries.items()]
+    entries = keys_of(operator).profiles.get(variant.profile.name, ())
+    return [_settle(operator, variant, soc, entry.on(soc)) for entry in entries]
 
 
-def _settle(
-    operator: Operator, variant: Variant, soc: Soc, path: KeyPath, entry: Mapping[str, Any]
-) -> Matmul:
-    keys = dict(entry)
-    places: dict[str, KeyPath] = {key: (*path, key) for key in entry}
-    for pattern in sorted(filter(soc.matches, entry.get("soc", {})), key=len):  # the most exact name wins
-        keys |= entry["soc"][pattern]
-        places |= {key: (*path, "soc", pattern, key) for key in entry["soc"][pattern]}
-    if operator.kind:  # m and n have no bound there, and each is a row's length in one of the layouts
-        turned = keys.get("transpose_a") or not keys.get("transpose_b")
-        keys.setdefault("long_rows", bool(turned or keys["single_core"][2] > MAX_ROW))
-    matmul = Matmul(str(path[-1]), path, keys, places, _types(operator, variant, path, entry), soc)
-    return _with_shares(replace(matmul, base=Triple(*map(int, keys.get("base") or default_base(matmul)))))
+def _settle(operator: Operator, variant: Variant, soc: Soc, entry: Entry) -> Matmul:
+    if operator.kind and entry.long_rows is None:
+        # m and n have no bound there, and each is a row's length in one of the layouts.
+        turned = entry.transpose_a or not entry.transpose_b
+        entry = entry._replace(long_rows=turned or entry.single_core.k > MAX_ROW)
+    matmul = Matmul(entry, _types(operator, variant, entry), soc)
+    return _with_shares(replace(matmul, base=entry.base or default_base(matmul)))
 
 
-def _types(operator: Operator, variant: Variant, path: KeyPath, entry: Mapping[str, Any]) -> dict[str, DType]:
+def _types(operator: Operator, variant: Variant, entry: Entry) -> dict[str, DType]:
     types = dict(variant.dtypes) if operator.kind else {}
-    for role, name in {} if operator.kind else entry.get("types", {}).items():
+    for role, name in {} if operator.kind else entry.types.items():
         if not (dtype := variant.dtypes.get(name) or find_dtype(name)):
-            location = operator.document.locate(*path, "types", role)
+            location = operator.document.locate(*entry.path, "types", role)
             raise UserError(
                 f'"{name}" is neither a tensor nor a dtype',
                 location,
@@ -211,7 +218,7 @@ def _types(operator: Operator, variant: Variant, path: KeyPath, entry: Mapping[s
 def default_base(matmul: Matmul) -> Triple:
     """CANN's recommended block for the SoC, cut down to the typical shape and to the buffers asked for."""
     n = 256
-    m = matmul.soc.l0c_bytes // (n * ACCUMULATOR_BYTES * int(matmul.keys.get("db_l0c", 1)))
+    m = matmul.soc.l0c_bytes // (n * ACCUMULATOR_BYTES * matmul.entry.db_l0c)
     recommended = Triple(min(m, 256), n, 128 // matmul.types["a"].size)
     return Triple(*map(min, recommended, matmul.largest_base))
 
@@ -220,7 +227,7 @@ def _with_shares(matmul: Matmul) -> Matmul:
     """The deepest double-buffered loads that fit beside the user's values, or else the smallest."""
     pairs = itertools.product(_shares(matmul, "a", "m"), _shares(matmul, "b", "n"))
     options = [replace(matmul, a1=a1, b1=b1) for a1, b1 in pairs]
-    legal = [each for each in options if each.l1_bytes <= matmul.soc.l1_bytes and each.k_loops_nest]
+    legal = [each for each in options if each.k_loops_nest and each.l1_budget.fits]
 
     def merit(each: Matmul) -> tuple[int, ...]:
         # The cube need not wait for an operand that is double-buffered, or loaded only once.
@@ -232,15 +239,18 @@ def _with_shares(matmul: Matmul) -> Matmul:
         nested = max(each.a1.step_k, each.b1.step_k) % min(each.a1.step_k, each.b1.step_k) == 0
         return nested, unhindered, min(each.a1.step_k, each.b1.step_k), each.a1.step_k + each.b1.step_k
 
-    return max(legal, key=merit) if legal else min(options, key=lambda each: each.l1_bytes)
+    return max(legal, key=merit) if legal else min(options, key=lambda each: each.l1_budget.used["L1"])
 
 
 def _shares(matmul: Matmul, role: str, axis: str) -> list[Share]:
-    keys, blocks, blocks_k = matmul.keys, getattr(matmul.blocks, axis), matmul.blocks.k
-    step = int(keys.get(f"step_{axis}", blocks if matmul.shared == role else 1))
-    depth = int(keys.get(f"depth_{role}1", 0))
-    if f"step_k{role}" in keys:
-        steps_k = [int(keys[f"step_k{role}"])]
+    entry, blocks, blocks_k = matmul.entry, getattr(matmul.blocks, axis), matmul.blocks.k
+    if role == "a":
+        step, given_k, depth = entry.step_m, entry.step_ka, entry.depth_a1
+    else:
+        step, given_k, depth = entry.step_n, entry.step_kb, entry.depth_b1
+    step = step or (blocks if matmul.shared == role else 1)
+    if given_k:
+        steps_k = [given_k]
     elif depth:
         steps_k = [depth // (step * copies) for copies in (2, 1) if depth % (step * copies) == 0] or [1]
         steps_k = [each for each in steps_k if each >= blocks_k] or steps_k if step > 1 else steps_k

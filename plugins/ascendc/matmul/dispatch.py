@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from opreg.backend import (
-    HUGE,
-    Gate,
-    Probes,
-    Values,
+    MAX_DIMENSION,
+    ProfileGate,
+    ShapeProbes,
     check_expression,
-    choose,
+    choose_gate,
+    competing_variants,
     declared_cases,
     has_dtype,
-    holds,
     resolve,
-    rivals,
 )
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
@@ -37,9 +36,9 @@ def limits(operator: Operator, configurations: Sequence[Matmul]) -> tuple[Expres
 def dispatch_problems(operator: Operator, context: Context) -> Iterator[Problem]:
     seen = set()
     groups = []
-    for group in rivals(operator, context.soc):
+    for group in competing_variants(operator, context.soc):
         configurations = [matmuls(operator, variant, context.soc) for variant in group]
-        gates = [Gate(v, limits(operator, own)) for v, own in zip(group, configurations, strict=True)]
+        gates = [ProfileGate(v, limits(operator, own)) for v, own in zip(group, configurations, strict=True)]
         groups.append(gates)
         if (
             profiles := tuple(variant.profile.name for variant in group)
@@ -53,14 +52,16 @@ def dispatch_problems(operator: Operator, context: Context) -> Iterator[Problem]
         yield from _uncovered_cases(operator, context, groups)
 
 
-def _unreachable(operator: Operator, context: Context, gates: Sequence[Gate]) -> Iterator[Problem]:
+def _unreachable(operator: Operator, context: Context, gates: Sequence[ProfileGate]) -> Iterator[Problem]:
     for index, gate in enumerate(gates):
         name = gate.variant.profile.name
         if name == operator.baseline:
             continue
-        probes = Probes(operator, context.soc, [c for each in gates[: index + 1] for c in each.conditions])
+        probes = ShapeProbes(
+            operator, context.soc, [c for each in gates[: index + 1] for c in each.conditions]
+        )
         taken = [values for values in probes if gate.takes(values)]
-        winners = [choose(gates, values) for values in taken]
+        winners = [choose_gate(gates, values) for values in taken]
         if gate in winners:
             continue
         needs = " and ".join(map(str, gate.conditions)) or "nothing"
@@ -77,11 +78,11 @@ def _unreachable(operator: Operator, context: Context, gates: Sequence[Gate]) ->
 
 
 def _unbounded(
-    operator: Operator, context: Context, gates: Sequence[Gate], matmul: Matmul
+    operator: Operator, context: Context, gates: Sequence[ProfileGate], matmul: Matmul
 ) -> Iterator[Problem]:
     """Look for a call that the last gate's profile is given, and that takes the Matmul past a bound."""
     *before, gate = gates
-    when = [gate.variant.profile.when] if gate.variant.profile.when else []
+    when = ProfileGate(gate.variant)  # without the variant's own limits
     try:
         sizes = _single_shape(operator, matmul)
     except UserError as error:
@@ -90,12 +91,14 @@ def _unbounded(
     for axis, size in sizes.items():
         bound = getattr(matmul.single_core, axis)
         within = Expression.parse(f"({size}) <= {bound}")
-        probes = Probes(
-            operator, context.soc, [*(c for each in before for c in each.conditions), *when, within]
+        probes = ShapeProbes(
+            operator,
+            context.soc,
+            [*(c for each in before for c in each.conditions), *when.conditions, within],
         )
-        over = [v for v in probes if holds(when, v) and not choose(before, v) and not within.evaluate(v)]
+        over = [v for v in probes if when.takes(v) and not choose_gate(before, v) and not within.evaluate(v)]
         if operator.kind:  # its launch enforces the bound, so only a `when` that promises more is a mistake
-            over = [values for values in over if not holds(when, {**values, "k": HUGE})]
+            over = [values for values in over if not when.takes({**values, "k": MAX_DIMENSION})]
         if over:
             yield _past_bound(operator, gate.variant, matmul, axis, size, over, probes)
 
@@ -106,11 +109,11 @@ def _past_bound(
     matmul: Matmul,
     axis: str,
     size: Expression,
-    over: Sequence[Values],
-    probes: Probes,
+    over: Sequence[Mapping[str, Any]],
+    probes: ShapeProbes,
 ) -> Problem:
     bound, most = getattr(matmul.single_core, axis), max(size.evaluate(values) for values in over)
-    higher = f"raise the bound to {most}, or " if most < HUGE // 2 else ""
+    higher = f"raise the bound to {most}, or " if most < MAX_DIMENSION // 2 else ""
     remedy = (
         f"the profile takes {probes.describe(over[0])}, where {axis.upper()} is {size.evaluate(over[0])}"
         f" > {bound}\n"
@@ -124,7 +127,7 @@ def _single_shape(operator: Operator, matmul: Matmul) -> dict[str, Expression]:
     if operator.kind:
         return {"k": Expression.parse("k")}
     sizes = {}
-    for index, source in enumerate(matmul.keys.get("single_shape", ())):
+    for index, source in enumerate(matmul.entry.single_shape):
         path = (*matmul.place("single_shape"), index)
         size = sizes["mnk"[index]] = Expression.parse(source, operator.document.locate(*path))
         # As a comparison, so that text and lists are refused too.
@@ -133,7 +136,7 @@ def _single_shape(operator: Operator, matmul: Matmul) -> dict[str, Expression]:
 
 
 def _uncovered_cases(
-    operator: Operator, context: Context, groups: Sequence[Sequence[Gate]]
+    operator: Operator, context: Context, groups: Sequence[Sequence[ProfileGate]]
 ) -> Iterator[Problem]:
     """Cases that a `when` admits and every bound refuses. The core reports those that no `when` admits."""
     found = 0
@@ -143,7 +146,7 @@ def _uncovered_cases(
         except UserError:
             continue
         gates = [gate for group in groups for gate in group if has_dtype(spec, gate.variant)]
-        if any(case.reaches(gate.variant) for gate in gates) and not choose(gates, case.binding.values):
+        if any(case.reaches(gate.variant) for gate in gates) and not choose_gate(gates, case.binding.values):
             needs = {
                 f"{gate.variant.profile.name}: {' and '.join(map(str, gate.conditions))}": 0 for gate in gates
             }

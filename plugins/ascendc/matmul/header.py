@@ -13,6 +13,7 @@ from opreg.model import Operator, Variant
 from opreg.plan import Flags, Unit
 
 from .config import ACCUMULATOR_BYTES, Matmul, matmuls
+from .entries import keys_of
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -22,7 +23,7 @@ _LIBRARIES = ("tiling_api", "register", "platform", "m", "dl")
 
 def with_matmuls(units: Sequence[Unit], operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     """The units and, if the profile has `matmuls`, the header, which they can include as "matmuls.h"."""
-    if "matmuls" not in variant.profile.options:
+    if not keys_of(operator).profiles.get(variant.profile.name):
         return list(units)
     if not context.soc.architecture.cube_types:
         raise UnsupportedError(f"`matmuls` needs an Atlas A2, A3 or 950 part, not {context.soc.name}")
@@ -61,7 +62,7 @@ def _buffers(matmul: Matmul) -> list[dict[str, Any]]:
     for role, name, use in (("a", "A2", "left operand"), ("b", "B2", "right operand"), ("c", "CO1", "sums")):
         purpose = f"the {blocks[role]} {use} of one Mmad"
         rows.append((name, purpose, matmul.l0_buffers(role), matmul.block_bytes(role), f"L0{role.upper()}"))
-    if matmul.flag("bias"):
+    if matmul.entry.bias:
         rows.append(("C1", f"{n} biases, as loaded", 1, matmul.bias_bytes, "L1"))
         rows.append(("C2", f"{n} biases, from which the sums start", 1, n * ACCUMULATOR_BYTES, "BT"))
     keys = ("name", "purpose", "count", "bytes", "memory")

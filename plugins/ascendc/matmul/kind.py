@@ -2,72 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from opreg.backend import changed_tensors, foreign_names, signature
-from opreg.document import Document
+from opreg.document import Document, KeyPath
 from opreg.errors import Problem
 from opreg.hardware import archs_with
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Unit
 
-from .config import Matmul, Triple, matmuls, round_up
+from .config import Matmul, matmuls, round_up
 from .dispatch import limits
+from .entries import Triple, keys_of, read_matmuls
 from .header import TEMPLATES, with_matmuls
 
 _SIGNATURE_KEYS = ("transpose_a", "transpose_b", "bias")
 _DEFAULT_PROFILES = {"default": {"matmuls": {"mm": {"single_core": [128, 256, 65_535]}}}}
 
 
-def _entries(document: Document) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:
-    for profile, keys in document.data.get("profiles", {}).items():
-        for name, entry in keys.get("matmuls", {}).items():
-            yield ("profiles", profile, "matmuls", name), entry
-
-
 def defaults(document: Document) -> Defaults:
-    first: Mapping[str, Any] = next((entry for _, entry in _entries(document)), {})
-    common = signature(document, **{key: bool(first.get(key)) for key in _SIGNATURE_KEYS})
+    keys = read_matmuls(document.data.get("profiles", _DEFAULT_PROFILES))
+    flags = {key: getattr(first, key) for first in keys.entries[:1] for key in _SIGNATURE_KEYS}
+    common = signature(document, **flags)
     return replace(
         common,
         keys={**common.keys, "profiles": _DEFAULT_PROFILES},
         archs=archs_with(lambda each: each.cube_types),
+        parsed=keys._replace(implied=common.keys),
     )
 
 
 def structure_problems(operator: Operator) -> Iterator[Problem]:
     """What the generated kernel asks of the file."""
-    document = operator.document
+    document, keys = operator.document, keys_of(operator)
     for profile in operator.profiles:
-        path: tuple[str, ...] = ("profiles", profile.name)
-        if (count := len(profile.options.get("matmuls", {}))) != 1:
+        path: KeyPath = ("profiles", profile.name)
+        if (count := len(keys.profiles.get(profile.name, ()))) != 1:
             message = f'profile "{profile.name}" has {count} Matmuls, and `kind: matmul` runs one'
             yield document.problem(
                 (*path, "matmuls"), message, "write `matmuls: {mm: {single_core: [M, N, K]}}`"
             )
-    entries = list(_entries(document))
-    for path, entry in entries:
+    entries = keys.entries
+    for entry in entries:
+        path = entry.path
         for key in _SIGNATURE_KEYS:
-            if bool(entry.get(key)) != (first := bool(entries[0][1].get(key))):
-                message = f'"{key}" differs between profiles "{entries[0][0][1]}" and "{path[1]}"'
+            if getattr(entry, key) != (first := getattr(entries[0], key)):
+                message = f'"{key}" differs between profiles "{entries[0].path[1]}" and "{path[1]}"'
                 remedy = f"it sets the operator's arguments, so write `{key}: {str(first).lower()}` here too"
                 yield document.problem((*path, key), message, remedy)
         for key, instead in (("types", "write them under `dtypes`"), ("single_shape", "remove it")):
-            if key in entry:
+            if key in entry.places:
                 yield document.problem((*path, key), f'"{key}" is for hand-written kernels', instead)
-        for role, name in entry.get("formats", {}).items():
+        for role, name in entry.formats.items():
             if name.upper() != "ND":
                 remedy = "`kind: matmul` takes row-major tensors; NZ needs a hand-written kernel"
                 yield document.problem((*path, "formats", role), f"{role} cannot be {name}", remedy)
-    if "formula" in document.data:
+    if operator.formula is not None:
         remedy = "keep either `kind` or `formula`; `backend: tilelang` takes a formula as the epilogue"
         yield Problem("matmul takes no formula in this backend", document.locate("formula", key=True), remedy)
-    implied = defaults(document).keys
-    yield from foreign_names(document, implied, {"bias": "add `bias: true` to its Matmul"})
-    yield from changed_tensors(document, implied, optional=["bias"], transposable=("a", "b"))
+    yield from foreign_names(document, keys.implied, {"bias": "add `bias: true` to its Matmul"})
+    yield from changed_tensors(document, keys.implied, optional=["bias"], transposable=("a", "b"))
 
 
 def block_shape(matmul: Matmul) -> Triple:
@@ -93,9 +89,9 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
             {"name": "tiling", "type": "TCubeTiling", "meaning": "the Matmul's tiling, read at run time"}
         )
     start = "Init" if matmul.object == "MatmulImpl" else "REGIST_MATMUL_OBJ"
-    inputs = ["SetTensorA", "SetTensorB", *["SetBias"] * matmul.flag("bias")]
+    inputs = ["SetTensorA", "SetTensorB", *["SetBias"] * matmul.entry.bias]
     a, c = matmul.types["a"], matmul.types["c"]
-    sums = "float32" if a.kind == "float" else "int32"
+    sums = context.soc.architecture.cube_types[a.name].sums
     facts = {
         "calls": [start, "SetOrgShape", "SetSingleShape", *inputs, "IterateAll", "End"],
         "cores": context.soc.cube_cores,

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from opreg.backend import nearest_fit
 from opreg.document import KeyPath
 from opreg.errors import suggest
 from opreg.hardware import SOCS
 
-from .config import ACCUMULATOR_BYTES, Matmul, Share, Triple, default_base
+from .config import Matmul, Share
+from .entries import Triple
 
 _MAX_MMAD = 4095
+_L0_ROLES = {"L0A": "a", "L0B": "b", "L0C": "c"}
 
 
 class Breach(NamedTuple):
@@ -33,7 +36,7 @@ def type_breach(matmul: Matmul, *, scaled: bool) -> tuple[str, str] | None:
     results = cube.results + cube.scaled_results if scaled else cube.results
     if c not in results:
         return f"cannot store a product of {a} as {c}", f"give c one of these types: {', '.join(results)}"
-    if matmul.flag("bias") and bias not in cube.biases:
+    if matmul.entry.bias and bias not in cube.biases:
         remedy = f"give the bias one of these types: {', '.join(cube.biases)}"
         return f"cannot add a bias of {bias} to a product of {a} on {matmul.soc.name}", remedy
     return None
@@ -51,16 +54,18 @@ def breaches(matmul: Matmul) -> Iterator[Breach]:
 
 
 def _settings(matmul: Matmul) -> Iterator[Breach]:
-    for pattern in matmul.keys.get("soc", {}):
+    for pattern in matmul.entry.soc:
         if not any(soc.matches(pattern) for soc in SOCS.values()):
             yield Breach(
-                (*matmul.path, "soc", pattern), f'names the unknown SoC "{pattern}"', suggest(pattern, SOCS)
+                (*matmul.entry.path, "soc", pattern),
+                f'names the unknown SoC "{pattern}"',
+                suggest(pattern, SOCS),
             )
     if matmul.shared and matmul.object != "Matmul":
         remedy = "ibshare serves two vector cores from one cube core: use `object: Matmul`, or another mode"
         yield Breach(matmul.place("object"), "cannot share an operand as a MatmulImpl", remedy)
-    modes = [each.get("mode") for each in (matmul.keys, *matmul.keys.get("soc", {}).values())]
-    if "shared" in matmul.keys and "ibshare" not in modes:
+    modes = [matmul.mode, *(fields.get("mode") for fields in matmul.entry.soc.values())]
+    if "shared" in matmul.entry.places and "ibshare" not in modes:
         yield Breach(matmul.place("shared"), f"shares nothing in mode {matmul.mode}", "add `mode: ibshare`")
 
 
@@ -82,7 +87,7 @@ def _shapes(matmul: Matmul) -> Iterator[Breach]:
         size > max(limit, usual)
         for size, limit, usual in zip(base, matmul.largest_base, typical, strict=True)
     ):
-        what = "typical shape" if "typical" in matmul.keys else "bounds"
+        what = "typical shape" if matmul.entry.typical else "bounds"
         remedy = _lines(f"{_excess(base, typical)}, so every block would be a tail", _working(matmul))
         yield Breach(matmul.place("base"), f"has a base {base} above its {what} {typical}", remedy)
     if max(base) > _MAX_MMAD:
@@ -91,33 +96,15 @@ def _shapes(matmul: Matmul) -> Iterator[Breach]:
 
 
 def _l0(matmul: Matmul) -> Iterator[Breach]:
-    base, soc = matmul.base, matmul.soc
-    for role, axes in (("a", "MK"), ("b", "NK"), ("c", "MN")):
-        buffers, room = matmul.l0_buffers(role), matmul.l0_bytes(role)
-        if (needed := matmul.block_bytes(role) * buffers) <= room:
-            continue
-        sizes = (base.m, base.n) if role == "c" else matmul.block(role)
-        size = ACCUMULATOR_BYTES if role == "c" else matmul.types[role].size
-        memory = f"L0{role.upper()}"
-        total = (
-            f"{sizes[0]} ({axes[0]}) x {sizes[1]} ({axes[1]}) x {_count(size, 'byte')}"
-            f" x {_count(buffers, 'buffer')} = {needed:,} bytes; {memory} holds {room:,}"
-        )
-        single = f"`db_l0{role}: 1` fits" if needed // buffers <= room else ""
-        place = matmul.place(*[f"db_l0{role}"] * bool(single), "base")
-        yield Breach(place, f"does not fit {memory} on {soc.name}", _lines(total, single, _working(matmul)))
-    if (needed := _bias_table_bytes(matmul)) > soc.bias_bytes:
-        total = f"{base.n} (N) x {ACCUMULATOR_BYTES} bytes = {needed:,} bytes; it holds {soc.bias_bytes:,}"
+    budget = matmul.base_budget
+    for memory, total in budget.overflows().items():
+        place, single = matmul.place("base"), ""
+        role = _L0_ROLES.get(memory)
+        if role and matmul.block_bytes(role) <= budget.capacities[memory]:
+            place, single = matmul.place(f"db_l0{role}", "base"), f"`db_l0{role}: 1` fits"
         yield Breach(
-            matmul.place("base"),
-            f"does not fit the bias table on {soc.name}",
-            _lines(total, _working(matmul)),
+            place, f"does not fit {memory} on {matmul.soc.name}", _lines(total, single, _working(matmul))
         )
-
-
-def _bias_table_bytes(matmul: Matmul) -> int:
-    """A bias is widened to the accumulator's type on its way into the table."""
-    return matmul.base.n * ACCUMULATOR_BYTES * matmul.flag("bias")
 
 
 def _steps(matmul: Matmul, role: str, axis: str, share: Share) -> Iterator[Breach]:
@@ -155,47 +142,29 @@ def _l1(matmul: Matmul) -> Iterator[Breach]:
         yield Breach(
             matmul.place("step_kb", "step_ka", "depth_b1", "depth_a1"), "has K steps that do not nest", remedy
         )
-    room = matmul.soc.l1_bytes
-    if matmul.l1_bytes <= room:
+    budget = matmul.l1_budget
+    if budget.fits:
         return
-    depths = {"a": matmul.a1.depth, "b": matmul.b1.depth}
-    terms = [f"{depth} (depth_{role}1) x {matmul.block_bytes(role):,}" for role, depth in depths.items()]
-    terms += [f"{matmul.bias_bytes:,} (bias)"] * matmul.flag("bias")
+    spare = budget.capacities["L1"] - budget.used["L1"]
     advice = []
-    for role, depth in depths.items():
-        most = (room - matmul.l1_bytes) // matmul.block_bytes(role) + depth
-        advice += [f"the largest depth_{role}1 that fits is {most}"] * (most > 0)
+    for role, share in (("a", matmul.a1), ("b", matmul.b1)):
+        if (most := share.depth + spare // matmul.block_bytes(role)) > 0:
+            advice.append(f"the largest depth_{role}1 that fits is {most}")
     if matmul.shared:
         advice = [f"ibshare keeps all of {matmul.shared} in L1: lower `single_core`"]
-    total = f"{' + '.join(terms)} = {matmul.l1_bytes:,} bytes; L1 holds {room:,}"
+    total = budget.overflows()["L1"]
     place = matmul.place("depth_a1", "depth_b1", "step_ka", "step_kb", "step_m", "step_n", "single_core")
     remedy = _lines(total, *advice or ["leave the depths and steps out, and they are chosen to fit"])
     yield Breach(place, f"does not fit L1 on {matmul.soc.name}", remedy)
 
 
 def _working(matmul: Matmul) -> str:
-    """The legal base nearest to the user's: aligned, within the typical shape, then halved until it fits."""
+    """The legal base nearest to the user's: aligned, within the typical shape, and fitting L0."""
     units = matmul.alignment
-    sizes = zip(matmul.base, units, matmul.largest_base, strict=True)
-    base = Triple(
-        *(min(max(unit, min(size, _MAX_MMAD) // unit * unit), limit) for size, unit, limit in sizes)
-    )
-    while base != units:
-        trial = replace(matmul, base=base)
-        over = [
-            role for role in "cab" if trial.block_bytes(role) * trial.l0_buffers(role) > trial.l0_bytes(role)
-        ]
-        if _bias_table_bytes(trial) > matmul.soc.bias_bytes:
-            axis = "n"
-        elif not over:
-            return f"`base: {base}` works"
-        elif over[0] == "c":
-            axis = "m" if base.m >= base.n else "n"
-        else:
-            axis = "k" if base.k > units.k else "mn"["ab".index(over[0])]
-        unit = getattr(units, axis)
-        base = base._replace(**{axis: max(unit, getattr(base, axis) // 2 // unit * unit)})
-    return f"`base: {default_base(matmul)}` works"
+    axes = zip(matmul.base, matmul.largest_base, units, strict=True)
+    wanted = [min(size, largest, _MAX_MMAD // unit * unit) for size, largest, unit in axes]
+    near = nearest_fit(wanted, units, lambda sizes: replace(matmul, base=Triple(*sizes)).base_budget.fits)
+    return f"`base: {Triple(*near)}` works" if near else ""
 
 
 def _excess(sizes: Triple, limits: Triple) -> str:

@@ -7,13 +7,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from opreg.backend import Extent, changed_tensors, cpp_name, foreign_names, lower, signature
+from opreg.backend import (
+    Budget,
+    Extent,
+    changed_tensors,
+    cpp_name,
+    foreign_names,
+    lower,
+    nearest_fit,
+    signature,
+)
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors
-from opreg.hardware import MAX_BLOCKS, Soc
+from opreg.hardware import CUBE_TYPES, MAX_BLOCKS, Soc
 from opreg.model import Defaults, Operator, Variant
 
-from ..dialect import AUTO_COMBINE, AUTO_SYNC, MEMORY_PLANNING, PASS_KEYS, capacities, staging_bytes
+from ..dialect import AUTO_COMBINE, AUTO_SYNC, MEMORY_PLANNING, PASS_KEYS, capacities, staged_depth
 from ..keys import keys_of, options_of, read_matmul_flags
 from .buffers import LANES
 from .epilogue import PRODUCT, accumulator, epilogue_dtypes, epilogue_tensors, parse_epilogue
@@ -26,11 +35,6 @@ from .vector import VectorCode
 
 FRACTAL = 16
 
-_RESULTS: dict[str, tuple[str, ...]] = {
-    "float16": ("float16", "float32"),
-    "bfloat16": ("bfloat16", "float32"),
-}
-_RESULTS |= {"float32": ("float32",), "int8": ("int32",)}
 _AXES = ("block_M", "block_N", "block_K")
 
 
@@ -78,14 +82,15 @@ class MatmulScript:
     def _check_types(self) -> None:
         a, b, c = (self.variant.dtypes[name].name for name in "abc")
         place = self.operator.document.locate("dtypes")
-        if a != b or a not in _RESULTS:
+        if a != b or a not in CUBE_TYPES:
             raise UserError(
-                f"the cube cannot multiply {a} by {b}", place, f"a and b share one of: {', '.join(_RESULTS)}"
+                f"the cube cannot multiply {a} by {b}",
+                place,
+                f"a and b share one of: {', '.join(CUBE_TYPES)}",
             )
-        if not self.program and c not in _RESULTS[a]:
-            remedy = (
-                f"make c {' or '.join(_RESULTS[a])}, or convert it in an epilogue: `formula: c = {PRODUCT}`"
-            )
+        results = CUBE_TYPES[a].usual_results
+        if not self.program and c not in results:
+            remedy = f"make c {' or '.join(results)}, or convert it in an epilogue: `formula: c = {PRODUCT}`"
             raise UserError(f"a product of {a} cannot be stored as {c}", place, remedy)
         raise_errors(type_problems(self.operator, self.program) if self.program else ())
 
@@ -119,16 +124,22 @@ class MatmulScript:
             interface.reads[PRODUCT] = View(PRODUCT, "workspace", accumulator(self.variant.dtypes), "m", "n")
         return interface
 
-    def _budget(self, block: tuple[int, ...]) -> list[dict[str, Any]]:
-        (m, n, k), size = block, self.variant.dtypes["a"].size
-        entries = [
-            ("a_l1", f"{m} x {k} of a", m * k * size, "L1"),
-            ("b_l1", f"{k} x {n} of b", k * n * size, "L1"),
-            ("gemm_v0", f"{m} x {min(k, 256)} of a, in steps of 128", staging_bytes(m, k, size), "L0A"),
-            ("gemm_v0", f"{min(k, 256)} x {n} of b, in steps of 128", staging_bytes(n, k, size), "L0B"),
-            ("c_l0", f"{m} x {n} sums", m * n * 4, "L0C"),
+    def _budget(self, block: tuple[int, ...]) -> tuple[Budget, list[dict[str, Any]]]:
+        """What the cube's buffers take, and their rows in the facts."""
+        (m, n, k), dtype = block, self.variant.dtypes["a"]
+        budget, staged = Budget(capacities(self.soc)), staged_depth(k)
+        buffers = [
+            ("a_l1", f"{m} x {k} of a", "L1", (m, "M"), (k, "K"), dtype),
+            ("b_l1", f"{k} x {n} of b", "L1", (k, "K"), (n, "N"), dtype),
+            ("gemm_v0", f"{m} x {staged} of a, in steps of 128", "L0A", (m, "M"), (staged, "of K"), dtype),
+            ("gemm_v0", f"{staged} x {n} of b, in steps of 128", "L0B", (staged, "of K"), (n, "N"), dtype),
+            ("c_l0", f"{m} x {n} sums", "L0C", (m, "M"), (n, "N"), accumulator(self.variant.dtypes)),
         ]
-        return [{"name": a, "purpose": b, "count": 1, "bytes": c, "memory": d} for a, b, c, d in entries]
+        rows = []
+        for name, purpose, memory, height, width, element in buffers:
+            size = budget.add(memory, height, width, element)
+            rows.append({"name": name, "purpose": purpose, "count": 1, "bytes": size, "memory": memory})
+        return budget, rows
 
     def epilogue_rows(self, block: tuple[int, ...]) -> int:
         """The rows that a vector core takes at a time, out of its half of a block. 0 if none fit."""
@@ -141,23 +152,24 @@ class MatmulScript:
             default=0,
         )
 
-    def _faults(self, block: tuple[int, ...]) -> Iterator[tuple[str, str]]:
+    def _steps(self) -> tuple[int, int, int]:
+        """What a block's M, N and K are multiples of."""
         # A fractal is 16 rows of 32 bytes, and int8 is transposed in squares of 32.
         wide = 2 * FRACTAL if self.variant.dtypes["a"].size == 1 else FRACTAL
-        units = (wide if self.transposed[0] else FRACTAL, FRACTAL if self.transposed[1] else wide, wide)
-        for axis, extent, unit in zip(_AXES, block, units, strict=True):
-            unit = COLUMN_UNIT if self.code and axis == "block_N" else unit
+        m = wide if self.transposed[0] else FRACTAL
+        n = FRACTAL if self.transposed[1] else wide
+        return m, COLUMN_UNIT if self.code else n, wide
+
+    def _fits(self, block: tuple[int, ...]) -> bool:
+        return not next(self._faults(block), None)
+
+    def _faults(self, block: tuple[int, ...]) -> Iterator[tuple[str, str]]:
+        for axis, extent, unit in zip(_AXES, block, self._steps(), strict=True):
             if extent % unit:
                 why = "the epilogue works on" if unit == COLUMN_UNIT else "a fractal has"
                 yield f"{axis} is {extent}", f"{why} {unit}: use {-(-extent // unit) * unit}"
-        for memory, entries in itertools.groupby(self._budget(block), lambda entry: entry["memory"]):
-            parts, holds = list(entries), capacities(self.soc)[memory]
-            if (total := sum(part["bytes"] for part in parts)) > holds:
-                terms = " + ".join(part["purpose"] for part in parts)
-                yield (
-                    f"block {list(block)} does not fit {memory} on {self.soc.name}",
-                    f"{terms} = {total:,} bytes; {memory} holds {holds:,}",
-                )
+        for memory, total in self._budget(block)[0].overflows().items():
+            yield f"block {list(block)} does not fit {memory} on {self.soc.name}", total
         if self.code and not self.epilogue_rows(block):
             total_ub = overflow(self.code.buffers, -(-LEAST_TILE // block[1]), block[1], self.soc)
             yield (
@@ -167,7 +179,7 @@ class MatmulScript:
 
     def legal_blocks(self) -> list[tuple[int, ...]]:
         blocks = itertools.product((32, 64, 128, 256), (64, 128, 256), (32, 64, 128))
-        return [block for block in blocks if not next(self._faults(block), None)]
+        return list(filter(self._fits, blocks))
 
     def _chosen(self) -> tuple[int, ...]:
         """The most sums for each byte loaded, and then the fewest steps along K."""
@@ -181,12 +193,8 @@ class MatmulScript:
                 f"block has {len(given)} numbers", place, "give its M, N and K, as in [128, 256, 64]"
             )
         faults = list(self._faults(tuple(given)))
-        nearest = (
-            [b for b in self.legal_blocks() if all(x <= y for x, y in zip(b, given, strict=True))]
-            if faults
-            else []
-        )
-        fits = f"\n{list(max(nearest, key=lambda b: (b[0] * b[1], b[2])))} fits" if nearest else ""
+        near = nearest_fit(given, self._steps(), self._fits) if faults else None
+        fits = f"\n{list(near)} fits" if near else ""
         raise_errors(Problem(message, place, remedy + fits) for message, remedy in faults)
         return tuple(given)
 
@@ -201,7 +209,7 @@ class MatmulScript:
             "cores": self.soc.cube_cores,
             "tile": list(block),
             "grid": f"ceil_div(m, {block[0]}) * ceil_div(n, {block[1]}) blocks, up to {MAX_BLOCKS:,}",
-            "buffers": self._budget(block)
+            "buffers": self._budget(block)[1]
             + (self.code.buffers.table(self.epilogue_rows(block), block[1]) if self.code else []),
             "workspace_bytes": "4 * m * n" if self.code else 0,
         }

@@ -1,7 +1,10 @@
 """`kind: matmul`, alone and with a formula as its epilogue."""
 
+import re
+
 import numpy as np
 import pytest
+from hypothesis import given, settings, strategies as st
 from plugins.tilelang.operators import Interpreted, plan, registry_text
 
 from opreg.errors import UserError
@@ -82,3 +85,21 @@ def test_a_fused_kernel_has_all_four_passes_and_its_indices(tmp_path):
 def test_refusals(tmp_path, keys, message):
     with pytest.raises(UserError, match=f"(?s){message}"):
         plan(tmp_path, f"kind: matmul\n{keys}")
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.sampled_from([1, 16, 40, 128, 256, 1000, 4096]), min_size=3, max_size=3),
+    st.sampled_from(["float16", "float32", "int8"]),
+    st.sampled_from(
+        ["", "transpose_a: true", "transpose_b: true", "bias: true", "formula: c = relu(product)"]
+    ),
+)
+def test_the_block_that_a_refusal_offers_is_accepted(tmp_path_factory, block, dtype, more):
+    root, keys = tmp_path_factory.mktemp("block"), f"kind: matmul\ndtypes: [{dtype}]\n{more}\nblock: "
+    try:
+        plan(root, f"{keys}{block}")
+    except UserError as error:
+        (offered,) = set(re.findall(r"(\[.*\]) fits", str(error)))
+        (facts,) = plan(root, keys + offered).facts.values()
+        assert str(facts["tile"]) == offered

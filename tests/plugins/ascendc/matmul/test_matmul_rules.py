@@ -12,6 +12,8 @@ from opreg.errors import UserError
 from opreg.planning.project import Project
 from opreg.settings import Settings
 from opreg.testing import ScratchProject
+from opreg_plugins.ascendc.matmul import SCHEMA
+from opreg_plugins.ascendc.matmul.entries import Entry
 
 SEED = {"single_core": [128, 128, 128], "typical": [64, 128, 32], "mode": "norm", "transpose_b": True}
 LARGE = {"single_core": [1024, 1024, 8192], "base": [128, 256, 64]}
@@ -93,7 +95,10 @@ def test_a_full_l1_is_legal_until_a_bias_needs_room(plan):
         ),
         ({"base": [128, 256, 128], "db_l0b": 2}, "`db_l0b: 1` fits"),
         ({"db_l0c": 2}, "x 2 buffers = 262,144 bytes; L0C holds 131,072"),
-        ({"base": [16, 512, 32], "bias": True}, "512 (N) x 4 bytes = 2,048 bytes; it holds 1,024"),
+        (
+            {"base": [16, 512, 32], "bias": True},
+            "512 (N) x 4 bytes = 2,048 bytes; the bias table holds 1,024",
+        ),
         ({"base": [120, 256, 64]}, "M: 120 is not a multiple of 16"),
         ({"base": [128, 256, 24]}, "K: 24 is not a multiple of 16"),
         ({"depth_a1": 6, "step_ka": 4}, "so depth_a1 is 4 or 8"),
@@ -203,6 +208,11 @@ def test_a_hand_written_kernel_states_its_single_shape(plan):
     assert "matmuls.h" in " ".join(plan({"p": profile("d <= 64", **shape)}, **keys).files)
     assert 'unknown name "e"' in refusal(plan, {"p": profile(single_shape=[1, 1, "e"])}, **keys)
     assert 'did you mean "float32"' in refusal(plan, {"p": profile(types={"c": "flaot32"})}, **keys)
+
+
+def test_every_key_of_a_matmul_has_a_field():
+    keys = SCHEMA["profile"]["matmuls"]["additionalProperties"]["properties"]
+    assert set(Entry._fields) - {"name", "path", "places"} == set(keys)
 
 
 SIZES = st.lists(st.sampled_from([1, 7, 16, 40, 100, 128, 256, 1000, 5000]), min_size=3, max_size=3)
