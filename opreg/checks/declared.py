@@ -66,12 +66,12 @@ def declared_cases(operator: Operator, root: Path) -> tuple[list[Declared], list
         elif missing := _missing(operator, root, entry, ("cases", index), "*.csv"):
             problems.append(missing)
         else:
-            from opreg.checks.table import read_table
+            from opreg.checks.case_table import read_cases
 
             keys = [key for key in case_keys(operator) if key != "shapes"] + [t.name for t in operator.inputs]
             keys += operator.case_columns
             try:
-                rows, faults, _ = read_table(root, f"{operator.folder}/{entry}", keys)
+                rows, faults = read_cases(root, f"{operator.folder}/{entry}", keys)
             except UserError as error:
                 rows, faults = [], list(error.problems)
             problems += faults

@@ -142,7 +142,9 @@ def build_parser() -> ProgramParser:
         module="import_",
         epilog="op= names the operator, in place of the name in the file.",
     )
-    command.add_argument("file", type=Path, metavar="FILE", help="msopgen's JSON, or a CSV file of cases")
+    command.add_argument(
+        "file", type=Path, metavar="FILE", help="msopgen's or ATK's JSON, or a CSV file of cases"
+    )
 
     command = parser.add_command("init", "start a project, with a sample operator")
     command.add_argument(

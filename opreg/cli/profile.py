@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import statistics
+import sys
 
 from opreg.errors import UserError
 from opreg.results import align
@@ -11,10 +12,13 @@ from opreg.settings import Settings
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
-    from opreg.checks.perf_device.profiles import Task, mean_pipes, read_profile
+    from opreg.checks.perf_device.profiles import Task, load_profile, mean_pipes
 
+    profile = load_profile(options.path)
+    for warning in profile.warnings:
+        print(warning, file=sys.stderr)
     kernels: dict[tuple[str, int | None], list[Task]] = {}
-    for task in read_profile(options.path):
+    for task in profile.tasks:
         kernels.setdefault((task.name, task.device), []).append(task)
     if not kernels:
         raise UserError(f"{options.path} records no launch", remedy="profile a program that runs a kernel")

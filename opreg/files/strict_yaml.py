@@ -15,7 +15,7 @@ import yaml
 
 from opreg.document import Document, KeyPath, Place
 from opreg.errors import Location, Problem, UserError, raise_errors
-from opreg.files.text import locate_offset, lookalike, read_text
+from opreg.files.text import Text, locate_offset, lookalike, read_text
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
@@ -40,6 +40,11 @@ def resolve_scalar(text: str) -> Any:
     return float(text.replace(".", "")) if _SPECIAL.fullmatch(text) else text
 
 
+def read_source(root: Path, file: str) -> Text:
+    """A YAML file's text. Raises UserError."""
+    return read_text(root, file, MAX_BYTES, "a long list of cases belongs in a CSV file: `cases: cases.csv`")
+
+
 def load_document(root: Path, file: str, *, allow_empty: bool = False) -> Document:
     """Read a YAML file that holds one map. Raises UserError."""
     document, problems = read_document(root, file, allow_empty=allow_empty)
@@ -49,7 +54,7 @@ def load_document(root: Path, file: str, *, allow_empty: bool = False) -> Docume
 
 def read_document(root: Path, file: str, *, allow_empty: bool = False) -> tuple[Document, list[Problem]]:
     """Like `load_document`, but repeated keys are returned, to be reported with the file's other mistakes."""
-    text = read_text(root, file, MAX_BYTES)
+    text = read_source(root, file).content
     reader = _Reader(file, text.split("\n"), yaml.parse(text, _PARSER))
     try:
         top = reader.read_stream()

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import codecs
-import contextlib
 import re
 import unicodedata
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from opreg.errors import Location, Problem, UserError
 
-# UTF-32's marks start with UTF-16's, so they come first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-_UNMARKED = ("utf-8", "gb18030")
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
+# Of two readings that look equally sound, the earlier is taken. GB2312 is the everyday part of GBK and GB18030.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb2312", "cp1252", "gb18030", "utf_16_le", "utf_16_be"]
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _LOOKALIKES = {
     **{chr(ord(plain) + 0xFEE0): plain for plain in map(chr, range(0x21, 0x7F))},
     **dict(zip("、。【】“”‘’−–—×\u3000\u00a0\u2003", ",.[]\"\"''---*   ", strict=True)),
@@ -29,57 +25,72 @@ _LOOKALIKES = {
 _LOOKALIKE = re.compile(f"[{''.join(_LOOKALIKES)}]")
 
 
-def read_text(root: Path, file: str, limit: int) -> str:
-    """The file's text with LF line ends, from UTF-8, UTF-16, UTF-32 or GBK. Raises UserError."""
-    path = root / file
+class Text(NamedTuple):
+    """A file's `content`, with LF line ends, and how the file was saved."""
+
+    content: str
+    encoding: str
+    newline: str
+
+    def encode(self) -> bytes:
+        return self.content.replace("\n", self.newline).encode(self.encoding)
+
+
+def read_text(root: Path, file: str, limit: int, too_large: str, *, allow_pipe: bool = False) -> Text:
+    """Read a user's file of at most `limit` bytes. `too_large` is the remedy for a larger one. Raises UserError."""
+    raw = _read_bytes(root / file, Location(file), limit, allow_pipe)
+    if len(raw) > limit:
+        raise UserError(
+            f"the file is larger than the limit of {limit / 2**20:g} MiB", Location(file), too_large
+        )
+    if raw.startswith(_WORKBOOKS):
+        raise UserError(
+            "this is a workbook or an archive, not text", Location(file), 'save it as "CSV UTF-8"'
+        )
+
+    from charset_normalizer import from_bytes
+
+    # No threshold: a table of numbers and brackets is text, however little it looks like prose.
+    readings = from_bytes(
+        raw, cp_isolation=_ENCODINGS, chunk_size=4096, threshold=float("inf"), preemptive_behaviour=False
+    )
+    reading = min(readings, key=_rank, default=None)
+    if reading is None:
+        shown = raw.decode(errors="replace")
+        location = locate_offset(file, shown, shown.find("\ufffd"))
+        message = "this is not text in UTF-8, UTF-16, UTF-32, GBK or Windows-1252"
+        raise UserError(message, location, "save the file as UTF-8")
+    saved = str(reading)
+    content = saved.replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in content:
+        location = locate_offset(file, content, content.index("\0"))
+        raise UserError("this is not text: it holds a NUL byte", location, "save the file as UTF-8 text")
+    encoding = "utf_8_sig" if reading.bom and reading.encoding == "utf_8" else reading.encoding
+    return Text(content, encoding, "\r\n" if "\r\n" in saved else "\n")
+
+
+def _read_bytes(path: Path, location: Location, limit: int, allow_pipe: bool) -> bytes:
+    """At most one byte more than `limit`."""
     try:
-        if path.exists() and not path.is_file():
-            raise UserError("this is not a regular file", Location(file), "replace it with a text file")
+        if not allow_pipe and path.exists() and not path.is_file():
+            raise UserError("this is not a regular file", location, "replace it with a text file")
         with path.open("rb") as stream:
-            raw = stream.read(limit + 1)
+            return stream.read(limit + 1)
     except OSError as error:
         remedy = "check that it exists and that you may read it"
-        raise UserError(f"cannot read the file: {error.strerror}", Location(file), remedy) from None
-    if len(raw) > limit:
-        remedy = "a long list of cases belongs in a CSV file: `cases: cases.csv`"
-        raise UserError(f"the file is larger than the limit of {limit:,} bytes", Location(file), remedy)
-    return raw.decode(encoding_of(raw, file)).replace("\r\n", "\n").replace("\r", "\n")
+        raise UserError(f"cannot read the file: {error.strerror}", location, remedy) from None
+
+
+def _rank(reading: CharsetMatch) -> tuple[bool, bool, bool, float, int]:
+    """The least is best. The library's own order suits prose: it takes a short UTF-8 table for GBK or UTF-16."""
+    text = str(reading)
+    is_one_line = "\n" not in text and "\r" not in text
+    preference = min(map(_ENCODINGS.index, reading.could_be_from_charset))
+    return is_one_line, "\0" in text, reading.encoding != "utf_8", reading.chaos, preference
 
 
 def locate_offset(file: str, text: str, offset: int) -> Location:
     return Location(file, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
-
-
-def decode_table(raw: bytes) -> str:
-    """Never fails: a spreadsheet may save in its Western code page, and a stray byte spoils only its own cell."""
-    if marked := _marked_encoding(raw):
-        return raw.decode(marked[0], errors="replace")
-    for encoding in _UNMARKED:
-        with contextlib.suppress(UnicodeDecodeError):
-            return raw.decode(encoding)
-    return raw.decode("cp1252", errors="replace")
-
-
-def _marked_encoding(raw: bytes) -> list[str]:
-    """The one that the first bytes tell, if they do."""
-    if b"\0" in raw[:2] and not raw.startswith(codecs.BOM_UTF32_BE):
-        return ["utf-16-be" if raw[0] == 0 else "utf-16-le"]
-    return [name for mark, name in _MARKS if raw.startswith(mark)][:1]
-
-
-def encoding_of(raw: bytes, file: str) -> str:
-    """Raises UserError if it is none that opreg reads."""
-    starts = []
-    for encoding in _marked_encoding(raw) or _UNMARKED:
-        try:
-            raw.decode(encoding)
-        except UnicodeDecodeError as error:
-            starts.append(error.start)
-        else:
-            return encoding
-    before = raw[: starts[0]]
-    location = Location(file, before.count(b"\n") + 1, len(before) - before.rfind(b"\n"))
-    raise UserError("the text is not valid UTF-8, UTF-16 or GBK", location, "save the file as UTF-8")
 
 
 def lookalike(text: str, start: Location) -> Problem | None:

@@ -5,8 +5,8 @@ import pytest
 from checks.bench import SOC, operator, write
 from hypothesis import given, settings, strategies as st
 
-from opreg.checks import table
 from opreg.checks.case import resolve
+from opreg.checks.case_table import LIMITS
 from opreg.checks.declared import check_inputs, declared_cases, validate_cases
 
 MATMUL = """
@@ -67,14 +67,15 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("m,k,n\n1,2,3,000\n", "the row has 4 cells, and the header 3"),
         ("m,k,n,N\n1,2,3,4\n", 'two columns give "n"'),
         ("m,k,n,fats\n1,2,3,1\n", 'warning: the column "fats" is not used\n  did you mean "fast"?'),
+        ("name,m,k,n\na,1,2,3\nb,1,4,3\nTotal,2,6,6\n", "cases.csv:4:1: warning: this row sums up"),
         ("1,2,3\n", "there is no header"),
         ("m,k,n\n", "there is no case under the header"),
         ("", "the file is empty"),
         (b"PK\x03\x04", "this is a workbook"),
         ("m,k,n,name\n1,2,3,a\n2,2,3,a\n", 'cases.csv:3:1: two cases are named "a"'),
         ("m,k,n,ranks\n16384,32768,131072,4\n", "too large to run\n  its tensors take 55,834,574,848 bytes"),
-        pytest.param("1,2,3\n" * (table.MAX_ROWS + 1), "more than 20,000 rows", id="rows"),
-        pytest.param("1" * (table.MAX_BYTES + 1), "larger than 4 MiB", id="bytes"),
+        pytest.param("m,k,n\n" + "1,2,3\n" * LIMITS.rows, "more than 20,000 rows", id="rows"),
+        pytest.param("1" * (LIMITS.size + 1), "larger than the limit of 4 MiB", id="bytes"),
     ],
 )
 def test_a_bad_table_is_reported_with_its_line(tmp_path, content, expected):
@@ -134,5 +135,5 @@ def test_the_files_that_checks_read_are_listed():
 
 
 def test_validation_needs_no_numpy():
-    code = "import sys, opreg.checks.declared, opreg.checks.table; sys.exit('numpy' in sys.modules)"
+    code = "import sys, opreg.checks.declared, opreg.checks.case_table; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

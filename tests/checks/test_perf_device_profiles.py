@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings, strategies as st
 
 from opreg.checks.perf_device.launches import REPEATS, WARM_UP
 from opreg.checks.perf_device.msprof import ProfilerError, per_call
-from opreg.checks.perf_device.profiles import Task, read_profile
+from opreg.checks.perf_device.profiles import Task, load_profile, read_profile
 from opreg.errors import UserError
 
 SUMMARY = (
@@ -12,6 +14,7 @@ SUMMARY = (
     '1,gemm,N/A,17000.5\t,9.5,24,"""8,3;2""",9.0,4000,0.75,0.125,N/A,76.5\n'
     "1,copy,N/A,17020.5\t,N/A,0,N/A,N/A,N/A,N/A,N/A,N/A,N/A\n"
 )
+HEADER, BODY = SUMMARY.split("\n", 1)
 PIPES = {"aic_time": 9.0, "aic_scalar_time": 0.75, "aic_scalar_ratio": 0.125, "cube_utilization": 76.5}
 
 
@@ -21,6 +24,14 @@ PIPES = {"aic_time": 9.0, "aic_scalar_time": 0.75, "aic_scalar_ratio": 0.125, "c
         SUMMARY.encode(),
         SUMMARY.replace("\n", ",\r\n").encode("utf-8-sig"),
         SUMMARY.replace("Op Name", "OP Name").replace("Num", "Dim").replace("(us)", "(μs)").encode("utf-16"),
+        SUMMARY.replace("(us)", "(µs)").encode("cp1252"),
+        f"Report of Monday,,\n,,\n{SUMMARY}".replace("\n1,copy", "\n   \n1,copy").encode(),
+        SUMMARY.replace(",", ";").replace(".", ",").encode(),
+        (HEADER.replace("_", " ").title() + "\n" + BODY).encode(),
+        (HEADER.replace(" ", "_").replace("(us)", "_us").upper() + "\n" + BODY).encode(),
+        SUMMARY.replace("Duration(us)", "Duration [ns]").replace(",9.5,", ',"9,500",').encode(),
+        SUMMARY.replace("0.125", "12.5%").replace("76.5", "76.5%").encode(),
+        f"{SUMMARY}Total,,,,9.5\n".encode(),
     ],
 )
 def test_op_summary_is_read_by_its_titles(tmp_path, raw):
@@ -28,6 +39,23 @@ def test_op_summary_is_read_by_its_titles(tmp_path, raw):
     folder.mkdir(parents=True)
     (folder / "op_summary_20260101.csv").write_bytes(raw)
     assert read_profile(tmp_path) == [Task("gemm", 9.5, 1, 24, PIPES)]
+
+
+def test_pipes_without_a_prefix_are_read_and_other_columns_are_named(tmp_path):
+    (tmp_path / "op_summary.csv").write_text(
+        "Op Name,Task Duration(us),vec_exe_time(us),mac_exe_ratio,mte2_time(ms),ub_read_bw(GB/s),Task Wait Time(us)\n"
+        "Sum,7.0,2.5,0.5,0.004,80,1\n"
+    )
+    tasks, [warning] = load_profile(tmp_path)
+    assert tasks == [
+        Task("Sum", 7.0, None, None, {"vec_exe_time": 2.5, "mac_exe_ratio": 0.5, "mte2_time": 4.0})
+    ]
+    assert warning.message == "columns not read: ub_read_bw(GB/s), Task Wait Time(us)"
+
+
+def test_an_endless_file_is_refused():
+    with pytest.raises(UserError, match="/dev/zero:1:1: the file is larger than the limit of 256 MiB"):
+        read_profile(Path("/dev/zero"))
 
 
 def test_the_figures_of_msprof_op_are_averaged_over_the_cores_that_have_them(tmp_path):
@@ -45,7 +73,10 @@ def test_the_figures_of_msprof_op_are_averaged_over_the_cores_that_have_them(tmp
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", r":1:1: there is no column"),
+        ("", r":1:1: the file is empty"),
+        ("Op Name,Count\nadd,1\n", r":1:1: there is no column"),
+        ("Op Name;Task Duration(us)\nadd;13,360\n", r":2:1: .* may be 13.36 or 13360"),
+        ("Op Name,Task Duration(cycles)\nadd,1\n", "no known unit of time"),
         (SUMMARY.replace("9.5", "fast"), r':2:1: "fast" under "task duration\(us\)"'),
         (SUMMARY.replace("9.5", "nan"), "is not a number"),
         (SUMMARY[:-30], ":3:1: the row is cut short"),

@@ -95,11 +95,11 @@ CHAIN = "a0: &a0 [x]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}]\n" for i in range(1,
         ("a: !!python/object:os.system x", "a.yaml:1:4: the YAML tag"),
         ("a: &a [*a]", "a.yaml:1:8: *a names no anchor"),
         ("a: 1\nb: \x01", "a.yaml:2:4: a control character"),
-        (b"a: 1\n# \xff\xff", "a.yaml:2:3: the text is not valid UTF-8"),
+        (b"a: 1\n# \x81\xff", "a.yaml:2:3: this is not text in UTF-8"),
         pytest.param("a: " + "[" * 100_000, "nested deeper than the limit of 32", id="nesting"),
         pytest.param(CHAIN, "nested deeper than the limit of 32", id="nesting-by-alias"),
         pytest.param(LAUGHS, "more than the limit of 50,000 values", id="aliases"),
-        pytest.param("#" * (MAX_BYTES + 1), "larger than the limit of 1,048,576 bytes", id="size"),
+        pytest.param("#" * (MAX_BYTES + 1), "larger than the limit of 1 MiB", id="size"),
     ],
 )
 def test_refusals(load, content, message):

@@ -27,7 +27,13 @@ _RESERVED = frozenset(
     )
 )
 # For a type that opreg lacks, one of the same width.
-_SAME_WIDTH = {"complex64": "uint64", "double": "uint64", "float64": "uint64", "complex32": "uint32"}
+_SAME_WIDTH = {
+    "complex64": "uint64",
+    "double": "uint64",
+    "float64": "uint64",
+    "fp64": "uint64",
+    "complex32": "uint32",
+}
 
 
 class Case(NamedTuple):
@@ -48,6 +54,7 @@ class Definition:
     dtypes: list[dict[str, str]] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    ids: dict[Location, str] = field(default_factory=dict)  # of entries, where lines do not tell them apart
     _stand_ins: bool = False
 
     def note(self, text: str) -> None:
@@ -58,7 +65,9 @@ class Definition:
 
     def leave_out(self, rows: Sequence[Location], reason: str) -> None:
         if rows:
-            self.note(f"line{'s' * (len(rows) > 1)} {listed([row.line for row in rows], 30)}: {reason}")
+            noun = "id" if self.ids else "line"
+            plural = "s" if len(rows) > 1 else ""
+            self.note(f"{noun}{plural} {listed([self.ids.get(row, row.line) for row in rows], 30)}: {reason}")
 
     def has_dtypes(self, row: Mapping[str, str]) -> bool:
         """Whether `set_dtypes` kept this combination."""

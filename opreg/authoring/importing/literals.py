@@ -8,7 +8,7 @@ import re
 import warnings
 from typing import Any
 
-from opreg.checks.table import Row
+from opreg.files.table import Row
 
 MAX_CELL = 20_000
 

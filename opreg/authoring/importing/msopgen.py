@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from opreg.authoring.importing.definition import Definition, listed, snake_case
+from opreg.authoring.importing.json_file import locate_string
 from opreg.errors import Location, UserError
-from opreg.files.text import locate_offset
 from opreg.values.attrs import split_items, whole_number
 
 _ATTR_TYPES = {
@@ -21,41 +21,18 @@ _ATTR_TYPES = {
     "listint": "ints",
     "listfloat": "floats",
 }
-_FORM = 'an operator is {"op": "AddCustom", "input_desc": [...], "output_desc": [...]}'
+_FORM = (
+    'an operator is {"op": "AddCustom", "input_desc": [...], "output_desc": [...]}\n'
+    'a case is {"aclnn_name": "Add", "inputs": [...]}'
+)
 
 
-def read_msopgen(text: str, file: str) -> list[Definition]:
+def read_msopgen(entries: list[Any], text: str, file: str) -> list[Definition]:
     """Raises UserError."""
 
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            keys = [key for key, _ in pairs]
-            twice = next(key for key in keys if keys.count(key) > 1)
-            raise UserError(f'an object has the key "{twice}" twice', _find(text, file, twice), "keep one")
-        return found
-
-    try:
-        data = json.loads(text, object_pairs_hook=unique)
-    except json.JSONDecodeError as error:
-        remedy = "JSON has straight double quotes, no comments, and no comma after the last item"
-        raise UserError(
-            f"this is not JSON: {error.msg}", Location(file, error.lineno, error.colno), remedy
-        ) from None
-    except (RecursionError, ValueError):
-        raise UserError(
-            "it is nested too deeply, or holds too long a number", Location(file), _FORM
-        ) from None
-    entries = data if isinstance(data, list) else [data]
     if not entries or not all(isinstance(each, dict) and isinstance(each.get("op"), str) for each in entries):
-        raise UserError("this is not msopgen's operator JSON", Location(file), _FORM)
+        raise UserError("this is not msopgen's operator JSON, nor an ATK case list", Location(file), _FORM)
     return [_Reader(entry, text, file).read() for entry in entries]
-
-
-def _find(text: str, file: str, word: str, after: str = "") -> Location:
-    """Where a string first stands, after another."""
-    start = max(0, text.find(json.dumps(after, ensure_ascii=False))) if after else 0
-    index = max(start, text.find(json.dumps(word, ensure_ascii=False), start))
-    return locate_offset(file, text, index)
 
 
 class _Reader:
@@ -147,7 +124,7 @@ class _Reader:
             self._definition.note(f"these keys of {whose}: {listed(unknown)}")
 
     def _error(self, word: str, message: str, remedy: str) -> UserError:
-        return UserError(message, _find(self._text, self._file, word, self._entry["op"]), remedy)
+        return UserError(message, locate_string(self._text, self._file, word, self._entry["op"]), remedy)
 
 
 def _words(value: Any) -> list[str]:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opreg.authoring.importing.definition import Case, Definition, snake_case
-from opreg.checks.table import Row
 from opreg.errors import Problem, UserError
+from opreg.files.table import Row
 from opreg.values.attrs import whole_number
 
 COLUMNS = ("m", "k", "n", "ranks")

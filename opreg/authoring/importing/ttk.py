@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
-from opreg.authoring.importing.definition import Case, Definition, dtype_name, listed, snake_case, stand_in
+from opreg.authoring.importing.calls import Call, add_calls, read_calls, read_shapes
+from opreg.authoring.importing.definition import Definition, listed, snake_case
 from opreg.authoring.importing.literals import flatten, literal
-from opreg.authoring.importing.shapes import Extents, broadcast, infer_shapes
-from opreg.checks.table import Row
-from opreg.errors import Location, UserError
+from opreg.authoring.importing.shapes import Extents, broadcast
+from opreg.errors import Location
+from opreg.files.table import Row
 from opreg.model import Operator
 
 # Columns that older lists name otherwise.
@@ -34,16 +34,7 @@ _UNREAD = (
     ),
 )
 COLUMNS = (*_READ, *_UNREAD)
-
-_MAX_RANK = 16
-
-
-class _Call(NamedTuple):
-    row: Row
-    inputs: list[Extents | None]
-    outputs: list[Extents | None]
-    dtypes: list[str]  # of the inputs, then of the outputs
-    attrs: Mapping[str, Any]
+_FORM = "a row needs input_shapes, input_dtypes, output_shapes and output_dtypes, such as ((8, 4),)"
 
 
 def is_ttk(rows: Sequence[Row]) -> bool:
@@ -66,71 +57,16 @@ def operator_rows(rows: Sequence[Row], default: str) -> dict[str, list[Row]]:
 def read_ttk(name: str, rows: Sequence[Row], existing: Operator | None) -> Definition:
     """Cases for the existing operator, or else an operator for the cases. Raises UserError."""
     definition = Definition(name)
-    calls = _calls(definition, rows)
-    count = len(existing.inputs) if existing else len(calls[0].inputs)
-    if existing and len(calls[0].inputs) > count:
-        message = f"the cases have {len(calls[0].inputs)} inputs, and {name} has {count}"
-        raise UserError(message, calls[0].row.location, "import them for another operator, with op=NAME")
-    inputs = [tensor.name for tensor in existing.inputs] if existing else _numbered("x", count)
-    outputs = _numbered("y", len(calls[0].outputs))
-    sizes: dict[str, tuple[str, int]] = {}
-    if existing:
-        given = dict.fromkeys(key for call in calls for key in call.attrs)
-        attrs = {attr.name: attr.name for attr in existing.attrs}
-        if unknown := [key for key in given if key not in attrs]:
-            definition.note(f"attributes that {name} does not have: {listed(unknown)}")
-        definition.note("each case's data range: the operator's `domain` applies")
-    else:
-        calls, sizes = _declare(definition, inputs, outputs, calls)
-        attrs = _declare_attrs(definition, calls)
-    for call in calls:
-        # An operator that exists settles its own outputs' types.
-        types = [dtype_name(text) or text for text in call.dtypes[: len(call.inputs)]]
-        leading = types if existing else map(stand_in, call.dtypes)
-        cells = {"name": call.row.cells.get("testcase_name", ""), "dtype": "_".join(leading)}
-        cells |= {tensor: _cell(shape) for tensor, shape in zip(inputs, call.inputs, strict=False)}
-        cells |= {
-            attrs[key]: _cell(value)
-            for key, value in call.attrs.items()
-            if key in attrs and value is not None
-        }
-        for attr, (tensor, axis) in sizes.items():
-            cells[attr] = str((call.outputs[outputs.index(tensor)] or ())[axis])
-        definition.cases.append(Case(cells, call.row.location))
+    calls = read_calls(definition, [(row, row.location) for row in rows], _call, _FORM)
+    add_calls(definition, calls, existing)
     _note_columns(definition, rows)
     return definition
 
 
-def _calls(definition: Definition, rows: Sequence[Row]) -> list[_Call]:
-    """The rows that describe a call, with the commonest numbers of tensors. The others are noted."""
-    calls: list[_Call] = []
-    left: dict[str, list[Location]] = {}
-    for row in rows:
-        try:
-            if row.cells.get("is_enabled", "").lower() in ("false", "0"):
-                raise ValueError("it is not enabled")
-            calls.append(_call(row))
-        except ValueError as error:
-            left.setdefault(str(error), []).append(row.location)
-    if not calls:
-        reason, places = next(iter(left.items()))
-        remedy = "a row needs input_shapes, input_dtypes, output_shapes and output_dtypes, such as ((8, 4),)"
-        raise UserError(f"no row can be imported; here, {reason}", places[0], remedy)
-    counts = Counter((len(call.inputs), len(call.outputs)) for call in calls).most_common(1)[0][0]
-    for reason, places in left.items():
-        definition.leave_out(places, reason)
-    kept = [(len(call.inputs), len(call.outputs)) == counts for call in calls]
-    return _select(definition, calls, kept, "it has another number of tensors than most")
-
-
-def _select(definition: Definition, calls: list[_Call], kept: list[bool], reason: str) -> list[_Call]:
-    pairs = list(zip(calls, kept, strict=True))
-    definition.leave_out([call.row.location for call, keep in pairs if not keep], reason)
-    return [call for call, keep in pairs if keep]
-
-
-def _call(row: Row) -> _Call:
+def _call(row: Row, location: Location) -> Call:
     """Raises ValueError with the reason."""
+    if row.cells.get("is_enabled", "").lower() in ("false", "0"):
+        raise ValueError("it is not enabled")
     if "tensor_view_shapes" in row.cells:
         # A list for an aclnn interface has all the tensors in one column.
         tensors = _tensors(row, _shapes(row, "tensor_view_shapes"), "tensor_dtypes")
@@ -150,13 +86,25 @@ def _call(row: Row) -> _Call:
     attrs = literal(row, "attributes", {}) or {}
     if not isinstance(attrs, dict):
         raise ValueError("attributes is not a dict")
-    return _Call(
-        row,
+    return Call(
+        row.cells.get("testcase_name", ""),
+        location,
         [shape for shape, _ in inputs],
         [shape for shape, _ in outputs],
         [dtype for _, dtype in inputs + outputs],
         {str(key): value for key, value in attrs.items()},
+        _ranges(row, len(inputs)),
     )
+
+
+def _ranges(row: Row, count: int) -> list[list[Any]]:
+    try:
+        ends = flatten(literal(row, "input_data_ranges", []))
+    except ValueError:
+        ends = []
+    if len(ends) == 2 * count:
+        return [ends[index : index + 2] for index in range(0, len(ends), 2)]
+    return [[]] if "input_data_ranges" in row.cells else []
 
 
 def _tensors(row: Row, shapes: list[Extents | None], column: str) -> list[tuple[Extents | None, str]]:
@@ -169,102 +117,7 @@ def _tensors(row: Row, shapes: list[Extents | None], column: str) -> list[tuple[
 
 
 def _shapes(row: Row, column: str) -> list[Extents | None]:
-    return _extents(literal(row, column), column)
-
-
-def _extents(value: Any, column: str) -> list[Extents | None]:
-    """A list of tensors, as concat takes, gives each of them."""
-    if value is None:
-        return [None]
-    if isinstance(value, list) and all(type(each) is int for each in value):
-        if len(value) > _MAX_RANK or any(not 0 <= each < 2**63 for each in value):
-            raise ValueError(f"{column} has an unknown extent, or over {_MAX_RANK} axes")
-        return [tuple(value)]
-    if isinstance(value, list):
-        return [shape for each in value for shape in _extents(each, column)]
-    if type(value) is int:  # (8) is how a one-axis shape is often mistyped
-        return _extents([value], column)
-    raise ValueError(f"{column} is not a tuple of shapes")
-
-
-def _declare(
-    definition: Definition, inputs: list[str], outputs: list[str], calls: list[_Call]
-) -> tuple[list[_Call], dict[str, tuple[str, int]]]:
-    """Returns the calls that the declaration admits, and the attrs that size outputs."""
-    tensors = [*inputs, *outputs]
-    definition.set_dtypes([dict(zip(tensors, call.dtypes, strict=True)) for call in calls])
-    kept = [definition.has_dtypes(dict(zip(tensors, call.dtypes, strict=True))) for call in calls]
-    typed = _select(definition, calls, kept, "opreg lacks its dtype")
-    by_name = [dict(zip(tensors, call.inputs + call.outputs, strict=True)) for call in typed]
-    shapes = infer_shapes(inputs, outputs, by_name)
-    calls = _select(
-        definition, typed, list(map(shapes.admits, by_name)), "its tensors have other ranks than most"
-    )
-    domains = _domains(calls)
-    for index, name in enumerate(inputs):
-        definition.inputs[name] = shapes.keys[name]
-        if any(call.inputs[index] is None for call in calls):
-            definition.inputs[name]["optional"] = True
-        if index in domains:
-            definition.inputs[name]["domain"] = domains[index]
-    definition.outputs = {name: shapes.keys[name] for name in outputs}
-    definition.attrs = {name: {"type": "int", "default": 1} for name in shapes.sizes}
-    definition.note(
-        "the list has no names for the tensors, and no rule for their shapes: check those inferred"
-    )
-    if shapes.sizes:
-        definition.note(
-            f"no input explains {listed(list(shapes.sizes))}, so each is an attr that the cases give"
-        )
-    if any("input_data_ranges" in call.row.cells for call in calls):
-        definition.note(
-            "each case's own data range: an input's `domain` spans the finite ranges of all cases"
-        )
-    return calls, shapes.sizes
-
-
-def _domains(calls: Sequence[_Call]) -> dict[int, list[float]]:
-    ends: dict[int, list[float]] = {}
-    for call in calls:
-        try:
-            flat = flatten(literal(call.row, "input_data_ranges", []))
-        except ValueError:
-            continue
-        for index, value in enumerate(flat if len(flat) == 2 * len(call.inputs) else ()):
-            if type(value) in (int, float) and abs(value) < 1e39:
-                ends.setdefault(index // 2, []).append(value)
-    return {index: [min(values), max(values)] for index, values in ends.items()}
-
-
-def _declare_attrs(definition: Definition, calls: Sequence[_Call]) -> dict[str, str]:
-    """Returns the registry's name for each attribute that it can hold."""
-    names = {}
-    tensors = {**definition.inputs, **definition.outputs}
-    taken = [*tensors, *(dim for keys in tensors.values() for dim in keys.get("shape", ()))]
-    for key in dict.fromkeys(key for call in calls for key in call.attrs):
-        values = [call.attrs[key] for call in calls if call.attrs.get(key) is not None]
-        if not (kind := _attr_type(values)):
-            definition.note(f"the attribute {key}, as no attr type of opreg holds all its values")
-            continue
-        names[key] = definition.rename(key, "attr", [*taken, *definition.attrs])
-        first = flatten(values[0]) if kind in ("ints", "floats") else values[0]
-        definition.attrs[names[key]] = {"type": kind, "default": first}
-        if len(values) < len(calls):
-            definition.note(f"the default of {key} is not known, so cases without it get {_cell(first)}")
-    return names
-
-
-def _attr_type(values: Sequence[Any]) -> str | None:
-    items = [each for value in values for each in (value if isinstance(value, list) else [value])]
-    types = set(map(type, items))
-    is_list = any(isinstance(value, list) for value in values)
-    if not values or any(type(each) is int and not -(2**63) <= each < 2**63 for each in items):
-        return None
-    if types in ({bool}, {str}):
-        return None if is_list else types.pop().__name__
-    if types <= {int, float}:
-        return ("float" if float in types else "int") + "s" * is_list
-    return None
+    return read_shapes(literal(row, column), column)
 
 
 def _note_columns(definition: Definition, rows: Sequence[Row]) -> None:
@@ -281,13 +134,3 @@ def _note_columns(definition: Definition, rows: Sequence[Row]) -> None:
     ]
     if filled:
         definition.note(f"the columns {', '.join(filled)}")
-
-
-def _numbered(stem: str, count: int) -> list[str]:
-    return [stem] if count == 1 else [f"{stem}{index + 1}" for index in range(count)]
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(str, value))}]"
-    return str(value).lower() if value is None or isinstance(value, bool) else str(value)

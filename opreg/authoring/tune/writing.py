@@ -6,17 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from opreg.files import write_atomically
-from opreg.files.strict_yaml import MAX_BYTES, load_document
-from opreg.files.text import encoding_of, read_text
+from opreg.files.strict_yaml import load_document, read_source
 
 
 def add_profiles(root: Path, file: str, profiles: Mapping[str, str]) -> None:
     """Each value is a map in YAML's flow style. They go first, so that they are chosen first."""
     path = (root / file).resolve()
-    raw = path.read_bytes()
-    encoding = encoding_of(raw, file)
+    source = read_source(root, file)
     document = load_document(root, file)
-    lines = read_text(root, file, MAX_BYTES).split("\n")
+    lines = source.content.split("\n")
     entries = [f"{name}: {keys}" for name, keys in profiles.items()]
     margin = " " * (document.locate(next(iter(document.data)), key=True).column - 1)
     if "profiles" not in document.data:
@@ -30,7 +28,6 @@ def add_profiles(root: Path, file: str, profiles: Mapping[str, str]) -> None:
         else:
             first = document.locate("profiles", next(iter(document.data["profiles"])), key=True)
             lines[key.line : key.line] = [" " * (first.column - 1) + entry for entry in entries]
-    newline = "\r\n" if "\r\n" in raw.decode(encoding) else "\n"
     mode = path.stat().st_mode
-    write_atomically(path, newline.join(lines).encode(encoding))
+    write_atomically(path, source._replace(content="\n".join(lines)).encode())
     path.chmod(mode)
