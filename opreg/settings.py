@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from opreg.errors import Location, Problem, UserError, raise_errors, suggest
 
 TARGETS = ("auto", "npu", "cann-sim", "cann-cpu", "host")
+FILES = ("opreg.yaml", "opreg.yml")
 FILTERS = ("op", "backend", "dtype", "profile", "ranks")
 
-_Given = tuple[str, Any, Location | None]  # a key, its value, and its place in opreg.yaml
+Given = tuple[str, Any, Location | None]  # a key, its value, and its place in opreg.yaml
 
 _COMMANDS = ("cxxflags", "linkflags", "launcher")
 _RANK_STARTERS = ("torchrun", "mpirun", "mpiexec")
@@ -144,18 +145,19 @@ def read_settings(
     arguments: Iterable[tuple[str, str]],
     environ: Mapping[str, str],
     added_keys: Callable[[], Collection[str]] = tuple,
+    read_file: Callable[[Path], list[Given]] | None = None,
 ) -> Settings:
     """Lay the command line over `OPREG_<KEY>`, and that over opreg.yaml. Raises UserError.
 
     `added_keys` gives the names of the plugins' settings. It has to import every plugin, so it is called only if
     something is given that the core does not know.
     """
-    written = _from_file(root)
-    typed: list[_Given] = [(key, text, None) for key, text in arguments]
+    written = (read_file or read_settings_file)(root)
+    typed: list[Given] = [(key, text, None) for key, text in arguments]
     named = {key for key, _, _ in (*written, *typed)}
     named |= {name.removeprefix("OPREG_").lower() for name in environ if name.startswith("OPREG_")}
     keys = KEYS if named.issubset(KEYS) else (*KEYS, *added_keys())
-    exported: list[_Given] = [
+    exported: list[Given] = [
         (key, environ[name], None) for key in keys if environ.get(name := f"OPREG_{key.upper()}")
     ]
     problems = _misspelt_variables(environ, keys)
@@ -178,8 +180,8 @@ def read_settings(
     return Settings(root, environ, **values)
 
 
-def _from_file(root: Path) -> list[_Given]:
-    names = [name for name in ("opreg.yaml", "opreg.yml") if (root / name).exists()]
+def read_settings_file(root: Path) -> list[Given]:
+    names = [name for name in FILES if (root / name).exists()]
     if not names:
         return []
     if len(names) > 1:

@@ -174,7 +174,7 @@ class Session:
     def finish(self, *, failed: bool) -> bool:
         """Keep what was built, and report, also after a failure. False if the results could not be written."""
         self._display.close()
-        self._project.renderer.save()
+        self._project.save()
         for warning in self._engine.close():
             print(Problem(warning, warning=True), file=sys.stderr)
         with contextlib.suppress(OSError):

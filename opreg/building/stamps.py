@@ -7,7 +7,6 @@ the build, leaves no stamp. This module is imported by every build, so it import
 from __future__ import annotations
 
 import contextlib
-import marshal
 import os
 import sys
 import time
@@ -16,7 +15,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, cast
 
 from opreg.building.notes import Notes
-from opreg.files import STATE, write_atomically
+from opreg.files import STATE
+from opreg.files.kept import keep, kept
 from opreg.settings import Settings
 
 _FOLDER = f"{STATE}/stamps"
@@ -68,7 +68,7 @@ class Stamps:
                 self._verdicts[shared] = self._serial_if_unchanged(shared)
             if self._verdicts[shared] == serial and self._statuses(paths) == statuses:
                 return cast(Notes, notes)
-        except (OSError, EOFError, ValueError, TypeError):
+        except (ValueError, TypeError):  # there is none, or it is another release's
             pass
         return None
 
@@ -84,16 +84,10 @@ class Stamps:
         return statuses
 
     def _load(self, path: str) -> Any:
-        with open(os.path.join(self._settings.root, path), "rb") as stream:  # noqa: PTH118, PTH123
-            raw = stream.read()
-        if zlib.crc32(raw[4:]).to_bytes(4, "little") != raw[:4]:
-            raise ValueError(path)
-        return marshal.loads(raw[4:])
+        return kept(f"{self._settings.root}/{path}")
 
     def _store(self, path: str, content: Any) -> None:
-        raw = marshal.dumps(content)
-        with contextlib.suppress(OSError):
-            write_atomically(self._settings.root / path, zlib.crc32(raw).to_bytes(4, "little") + raw)
+        keep(self._settings.root / path, content)
 
     def _serial_if_unchanged(self, shared: str) -> int | None:
         serial, key, variables, paths, statuses = self._load(shared)
@@ -129,7 +123,7 @@ class Stamps:
             return None
         file = f"{_FOLDER}/.{zlib.crc32(repr((self._key, paths)).encode(errors='replace')):08x}"
         # Other operators' stamps refer to it, and must outlive this build if it is unchanged.
-        with contextlib.suppress(OSError, EOFError, ValueError, TypeError):
+        with contextlib.suppress(ValueError, TypeError):
             serial = self._serial_if_unchanged(file)
             if serial and self._load(file)[3] == paths and set(variables) <= self._load(file)[2].keys():
                 return file, serial

@@ -28,20 +28,32 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def walk(root: Path, folder: str) -> Iterator[tuple[str, list[str]]]:
-    """Each folder at or below `folder`, spelt from it, with its files. Hidden folders and caches are left out."""
+    """Each folder at or below `folder`, with its files. Paths start with `folder`.
+
+    Hidden folders and caches are left out."""
     top = os.path.join(root, folder)  # noqa: PTH118
+    project = _identity(root)
     seen = set()
     for current, folders, files in os.walk(top, followlinks=True):
-        real = os.path.realpath(current)
-        skipped = ("__pycache__", "build") if real == str(root) else ("__pycache__",)
-        folders[:] = [] if real in seen else sorted(f for f in folders if f[0] != "." and f not in skipped)
-        if real not in seen:
-            seen.add(real)
-            yield folder + current[len(top) :], sorted(name for name in files if name[0] != ".")
+        identity = _identity(current)
+        if identity in seen:  # a link leads to it again
+            folders.clear()
+            continue
+        seen.add(identity)
+        skipped = ("__pycache__", "build") if identity == project else ("__pycache__",)
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in skipped)
+        yield folder + current[len(top) :], sorted(name for name in files if name[0] != ".")
+
+
+def _identity(folder: str | Path) -> tuple[int, int] | None:
+    with contextlib.suppress(OSError):
+        status = os.stat(folder)  # noqa: PTH116
+        return status.st_dev, status.st_ino
+    return None
 
 
 def walk_files(root: Path, folder: str) -> list[str]:
-    """The files at or below `folder`, spelt from it."""
+    """The path of each file at or below `folder`. The paths start with `folder`."""
     return [f"{current}/{name}" for current, names in walk(root, folder) for name in names]
 
 

@@ -14,7 +14,7 @@ from typing import Protocol
 from opreg.checks.declared import validate_cases
 from opreg.errors import Problem, UserError, raise_errors, suggest
 from opreg.execute.executor import Finished
-from opreg.files import walk_files
+from opreg.files import STATE, walk_files
 from opreg.hardware import DEFAULT_SOCS, Soc
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
@@ -31,6 +31,7 @@ from opreg.planning.selection import (
     variant_offers,
 )
 from opreg.registry.index import all_names, candidates, is_glob, select_names
+from opreg.registry.outlines import ValidOutlines
 from opreg.registry.reader import Registry
 from opreg.settings import Settings
 from opreg.toolchain.base import Toolchain
@@ -63,7 +64,13 @@ class Project:
         self.root = settings.root
         self.plugins = Plugins(self.root)
         self.renderer = Renderer(settings.user_cache / "templates")
-        self.registry = Registry(self.root, self.plugins)
+        self._valid = ValidOutlines(self.root / STATE / "outlines")
+        self.registry = Registry(self.root, self.plugins, self._valid)
+
+    def save(self) -> None:
+        """Keep what makes the next planning quicker."""
+        self.renderer.save()
+        self._valid.save()
 
     @cached_property
     def settings(self) -> Settings:

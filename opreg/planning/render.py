@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import jinja2
 from jinja2.bccache import Bucket
 
 from opreg.expressions import cpp_string
-from opreg.files import write_atomically
+from opreg.files.kept import keep, kept
 from opreg.plan import Unit
 from opreg.planning import abi
 from opreg.planning.abi.names import cpp_expression, cpp_name
@@ -25,21 +24,19 @@ class _CompiledTemplates(jinja2.BytecodeCache):
         self._unsaved: dict[Path, bytes] = {}
 
     def _file(self, bucket: Bucket) -> Path:
-        return self._folder / f"{bucket.key}-{jinja2.__version__}"
+        return self._folder / f"{bucket.key}-{jinja2.__version__}.kept"
 
     def load_bytecode(self, bucket: Bucket) -> None:
-        # Jinja checks the source's checksum and Python's version. A damaged file can raise anything.
-        with contextlib.suppress(Exception):
-            file = self._file(bucket)
-            bucket.bytecode_from_string(self._unsaved.get(file) or file.read_bytes())
+        file = self._file(bucket)
+        if code := self._unsaved.get(file) or kept(file):
+            bucket.bytecode_from_string(code)  # Jinja checks the source's checksum and Python's version
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         self._unsaved[self._file(bucket)] = bucket.bytecode_to_string()
 
     def save(self) -> None:
-        with contextlib.suppress(OSError):
-            while self._unsaved:
-                write_atomically(*self._unsaved.popitem())
+        while self._unsaved:
+            keep(*self._unsaved.popitem())
 
 
 class Renderer:

@@ -12,6 +12,7 @@ from opreg.files.strict_yaml import read_document
 from opreg.formula import formula_defaults
 from opreg.model import Defaults, Operator
 from opreg.registry.index import find_file
+from opreg.registry.outlines import ValidOutlines
 from opreg.registry.parse import parse_leniently, with_defaults
 from opreg.registry.rules import check_rules
 from opreg.registry.schema import Validator
@@ -39,9 +40,10 @@ class Backends(Protocol):
 class Registry:
     """Reads the operators of one project."""
 
-    def __init__(self, root: Path, plugins: Backends) -> None:
+    def __init__(self, root: Path, plugins: Backends, valid: ValidOutlines | None = None) -> None:
         self._root = root
         self._plugins = plugins
+        self._valid = valid or ValidOutlines()
         self._validators: dict[str, Validator] = {}
 
     def backend_of(self, name: str) -> str:
@@ -56,7 +58,7 @@ class Registry:
             document = self._with_backend(document)
             backend = document.data["backend"]
             if backend not in self._validators:
-                self._validators[backend] = Validator(self._plugins.backend(backend).schema())
+                self._validators[backend] = Validator(self._plugins.backend(backend).schema(), self._valid)
             document, faults = self._validators[backend].check(document)
             problems += faults
             raise_errors(() if document.data else problems)

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import copy
+import json
 import math
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-import jsonschema
 import yaml
 
 from opreg.document import Document, KeyPath
 from opreg.errors import Problem, suggest
-from opreg.files.strict_yaml import load_document
 from opreg.hardware import DTYPES, suggest_dtype
 from opreg.registry.normalise import declared_types, json_type, normalise
+from opreg.registry.outlines import Outliner, ValidOutlines
 
 MAX_PROBLEMS = 100
 NAME_RULE = "use at most 64 ASCII letters, digits and underscores, and start with a letter"
@@ -45,13 +45,16 @@ _BOUNDS = {
 
 
 @cache
-def _core() -> Mapping[str, Any]:
-    return load_document(Path(__file__).parent, "schema.yaml").data
+def _core() -> str:
+    """As JSON, so that each copy is its own, and so is each use of an anchor."""
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    return json.dumps(yaml.load(Path(__file__).with_name("schema.yaml").read_bytes(), loader))
 
 
 def compose(backend: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """The core's schema with the keys that one backend's `opreg_schema` gives."""
-    schema = copy.deepcopy({key: value for key, value in _core().items() if key != "$defs"})
+    schema: dict[str, Any] = json.loads(_core())
+    del schema["$defs"]
     keys = schema["properties"]
     for holder in (
         keys,
@@ -69,15 +72,25 @@ def compose(backend: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
 class Validator:
     """Checks documents against one backend's schema. Making one is slow, and using it is not."""
 
-    def __init__(self, backend: Mapping[str, Mapping[str, Any]]) -> None:
+    def __init__(self, backend: Mapping[str, Mapping[str, Any]], valid: ValidOutlines) -> None:
         self._schema = compose(backend)
+        self._outliner = Outliner(self._schema)
+        self._valid = valid
+
+    @cached_property
+    def _validator(self) -> Any:
+        import jsonschema
+
         formats = jsonschema.FormatChecker(())
         formats.checks("dtype")(lambda value: not isinstance(value, str) or value in DTYPES)
-        self._validator = jsonschema.Draft202012Validator(self._schema, format_checker=formats)
+        return jsonschema.Draft202012Validator(self._schema, format_checker=formats)
 
     def check(self, document: Document) -> tuple[Document, list[Problem]]:
         """Return the normalised document without its faulty parts, so that later rules can still be applied."""
         document = normalise(document, self._schema)
+        outline = self._outliner.outline(document.data)
+        if outline in self._valid:
+            return document, []
         problems: list[Problem] = []
         while faults := self._faults(document):
             problems = problems or [problem for _, problem in faults]
@@ -85,12 +98,16 @@ class Validator:
             if data == document.data or len(faults) >= MAX_PROBLEMS:
                 return Document(document.file, {}), problems
             document = Document(document.file, data, document.places)
+        if not problems:
+            self._valid.add(outline)
         return document, problems
 
     def _faults(self, document: Document) -> list[tuple[KeyPath, Problem]]:
+        from jsonschema.exceptions import best_match
+
         faults = list(_not_numbers(document, document.data, ()))
         for error in self._validator.iter_errors(document.data):
-            faults += _describe(jsonschema.exceptions.best_match([error]) or error, document)
+            faults += _describe(best_match([error]) or error, document)
             if len(faults) >= MAX_PROBLEMS:
                 break
         return faults[:MAX_PROBLEMS]
@@ -115,7 +132,9 @@ def _not_numbers(document: Document, value: Any, path: KeyPath) -> Iterator[tupl
 
 def _label(path: KeyPath) -> str:
     name = next((part for part in reversed(path) if isinstance(part, str)), "the file")
-    return f'an item of "{name}"' if path and isinstance(path[-1], int) else f'"{name}"' if path else name
+    if not path:
+        return name
+    return f'an item of "{name}"' if isinstance(path[-1], int) else f'"{name}"'
 
 
 def _describe(error: Any, document: Document) -> Iterator[tuple[KeyPath, Problem]]:

@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,14 @@ import SCons.Script
 from opreg.building.goals import ALIASES, DEPTH
 from opreg.building.lock import lock_project
 from opreg.building.notes import announce
+from opreg.building.settings_file import read_kept_settings
 from opreg.building.stamps import Stamps
 from opreg.errors import UserError, escape_unprintable, nearest, raise_errors, suggest
 from opreg.files import RESULTS, STATE
 from opreg.planning.selection import unmatched
-from opreg.planning.settings import plugin_settings, project_settings
+from opreg.planning.settings import plugin_settings
 from opreg.registry.index import all_names, select_names
-from opreg.settings import Settings
+from opreg.settings import Settings, read_settings
 
 
 def declare(own_settings: Collection[str]) -> None:
@@ -37,7 +39,8 @@ def declare(own_settings: Collection[str]) -> None:
         env.Alias(alias)
     env.Default(env.Alias("smoke"))
     try:
-        settings = project_settings(root, arguments, os.environ)
+        read_file = partial(read_kept_settings, save=not (_is_dry() or SCons.Script.GetOption("clean")))
+        settings = read_settings(root, arguments, os.environ, partial(plugin_settings, root), read_file)
         _declare(env, settings, [str(each) for each in SCons.Script.COMMAND_LINE_TARGETS] or ["smoke"])
     except UserError as error:
         print(error, file=sys.stderr)
@@ -45,6 +48,10 @@ def declare(own_settings: Collection[str]) -> None:
     except OSError as error:
         print(f"opreg: {error.filename or 'build/'}: {error.strerror}", file=sys.stderr)
         env.Exit(2)
+
+
+def _is_dry() -> bool:
+    return bool(SCons.Script.GetOption("no_exec") or SCons.Script.GetOption("question"))
 
 
 def _help(root: Path) -> str:
@@ -55,7 +62,7 @@ def _help(root: Path) -> str:
 def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
     goals = [target for target in targets if target in ALIASES]
     _refuse_misspelt_aliases(settings.root, targets)
-    dry = bool(SCons.Script.GetOption("no_exec") or SCons.Script.GetOption("question"))
+    dry = _is_dry()
     # Only the user's own targets need SCons's database. It goes in build/, unless they have chosen its place.
     if not dry and SCons.SConsign.DB_Name is None:
         (settings.root / STATE).mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -42,3 +43,4 @@ def declare_session(
 def _finish(session: Session) -> None:
     if not session.finish(failed=bool(SCons.Script.GetBuildFailures())):
         os._exit(2)  # at exit, nothing else can change the status
+    gc.freeze()  # Python would search all that planning made for garbage, only to exit
