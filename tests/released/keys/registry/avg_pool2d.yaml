@@ -1,0 +1,3 @@
+backend: ascendc
+kind: avg_pool2d
+dtypes: [float32]

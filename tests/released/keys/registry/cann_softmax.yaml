@@ -1,0 +1,7 @@
+backend: ascendc
+kind: aclnn
+inputs: x
+outputs: [y]
+dtypes: [float16]
+aclnn: {name: aclnnSoftmax, args: [x, -1, y]}
+reference: numpy.abs

@@ -1,0 +1,4 @@
+backend: ascendc
+kind: gather
+dtypes: [float32]
+attrs: {dim: 0}

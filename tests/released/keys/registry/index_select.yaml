@@ -1,0 +1,3 @@
+backend: ascendc
+kind: index_select
+dtypes: [float32]

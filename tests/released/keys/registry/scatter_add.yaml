@@ -1,0 +1,3 @@
+backend: ascendc
+kind: scatter_add
+dtypes: [float32]

@@ -1,0 +1,3 @@
+backend: ascendc
+kind: sort
+dtypes: [float32]

@@ -1,0 +1,4 @@
+backend: probe
+inputs: [x]
+outputs: [y]
+ranks: [2]
