@@ -64,7 +64,9 @@ def perf(make_project):
     project.environ |= {"PYTHONPATH": str(project.root / "site"), "LD_LIBRARY_PATH": "/from/caller"}
     project.environ["PATH"] += f":{project.root}/bin"
 
-    def perf(microseconds, msprof):
+    def perf(microseconds, msprof, saved=None):
+        if saved:
+            shutil.copy(saved, project.root / "perf-saved.json")
         project.write("clock", str(microseconds))
         project.write("cann-9.0.0/tools/profiler/bin/msprof", msprof).chmod(0o755)
         run = project.scons("perf", f"cann={root}", "soc=Ascend910B3")
@@ -95,6 +97,16 @@ def test_msprof_gives_the_pipes_and_a_slower_run_is_flagged(perf):
 def times(lower, median, upper):
     figures = {"lower_quartile": lower, "microseconds": median, "upper_quartile": upper}
     return {"workload": "w", "device": "d", "method": "events", **figures}
+
+
+def test_a_run_that_the_release_saved_is_compared_with(perf, request):
+    stored = request.config.rootpath / "tests/released/stored/perf-saved.json"
+    metrics, _ = perf(18, MSPROF, saved=stored)
+    assert (metrics["saved"]["microseconds"], metrics["ratio_to_saved"], metrics["regression"]) == (
+        12,
+        1.5,
+        True,
+    )
 
 
 def test_noise_and_other_devices_are_no_regression(tmp_path):
