@@ -46,6 +46,13 @@ class Buffer(TypedDict, total=False):
     memory: str  # UB unless it says L1, L0A, L0B or L0C
 
 
+class CallSequence(TypedDict):
+    """A kernel's calls with their operands, in order, as its source spells them."""
+
+    language: str  # as Markdown names it
+    parts: Mapping[str, Sequence[str]]  # lines of code, by the function or the core that runs them
+
+
 class Facts(TypedDict, total=False):
     """What the core reads of a variant's `Unit.facts`. A backend may add keys, which `opreg explain` prints."""
 
@@ -58,6 +65,8 @@ class Facts(TypedDict, total=False):
     # The report and the design document show these.
     buffers: Sequence[Buffer]
     workspace_bytes: int | str
+    calls: Sequence[str]  # the names of the calls that do the work
+    call_sequence: CallSequence
 
 
 @dataclass(frozen=True)

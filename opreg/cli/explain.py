@@ -56,7 +56,7 @@ def _lines(data: Mapping[str, Any], plan: Plan) -> Iterator[str]:
     for variant in data["variants"]:
         yield f"\n{variant['name']}"
         for key, value in variant.items():
-            if key != "name":
+            if key not in ("name", "call_sequence"):
                 yield from (f"  {line}" for line in _fact(key.replace("_", " "), value))
     for name, reason in plan.skipped.items():
         yield f"\n{name}\n  skipped: {reason}"

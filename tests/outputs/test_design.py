@@ -30,6 +30,6 @@ def test_the_design_comes_from_the_plan_and_compiles_nothing(project):
             f"| `{variant['name']}` | 40 | {variant['buffer_coefficient']} | {variant['tile_length']:,} |"
             in text
         )
-        assert "\n".join(f"{i}. `{call}`" for i, call in enumerate(variant["calls"], 1)) in text
+        assert "\n".join(variant["call_sequence"]["parts"]["RowsKernel::ProcessTile"]) in text
         assert all(f" {field['name']};" in text for field in variant["tiling_fields"])
         assert all(f"| {buffer['name']} |" in text for buffer in variant["buffers"])

@@ -10,7 +10,6 @@ from opreg.backend import ONE, overwritten_early
 from .casts import storage_type
 from .designs import Design
 from .kernels import Transfer, is_shared, reduces
-from .listing import list_stage
 
 
 class Pointer(NamedTuple):
@@ -39,10 +38,7 @@ def template_context(design: Design) -> dict[str, Any]:
     return {
         "formula": _comment_lines(design.operator.formula or ""),
         "kernels": design.kernels,
-        "stages": {
-            name: [list_stage(tiled.placement, stage) for stage in tiled.kernel.stages]
-            for name, tiled in design.kernels.items()
-        },
+        "stages": {name: tiled.listings for name, tiled in design.kernels.items()},
         "sources": pointers(list(main.loads.values()), "Src"),
         "targets": pointers(main.stores, "Dst"),
         "scalars": scalars,
@@ -51,9 +47,7 @@ def template_context(design: Design) -> dict[str, Any]:
         "shared": {name for name in program.dtypes if is_shared(program, name)},
         "kept": design.worth_keeping() if "LongRows" in design.kernels else [],
         "keeping_bytes": design.keeping_bytes() if "LongRows" in design.kernels else 0,
-        "serial": any(
-            "serial" in step.function for each in design.kernels.values() for step in each.kernel.steps
-        ),
+        "serial": any(step.serial for each in design.kernels.values() for step in each.kernel.steps),
         "one": ONE,
     }
 

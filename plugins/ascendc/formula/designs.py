@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from opreg.backend import ONE, Node, Program, formula_of, lower
 from opreg.errors import UnsupportedError, UserError
@@ -13,6 +14,7 @@ from opreg.model import Operator, Variant
 from .buffers import LINE_BYTES, Placement, place
 from .casts import require_support
 from .kernels import Kernel, Transfer, build_kernels, is_shared
+from .listing import Listing, list_stage
 from .scalars import Scalars
 
 # While a long row stays in UB, its sweeps still get tiles of this length.
@@ -29,6 +31,10 @@ class Tiled:
     @property
     def kernel(self) -> Kernel:
         return self.placement.kernel
+
+    @cached_property
+    def listings(self) -> list[Listing]:
+        return [list_stage(self.placement, stage) for stage in self.kernel.stages]
 
     @property
     def capacity(self) -> int:

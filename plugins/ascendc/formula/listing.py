@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from opreg.backend import Level
+
 from .buffers import Placement, Size
 from .kernels import Stage, Transfer
-from .registers import MASK, Argument, Register, Reinterpreted, Step
+from .registers import MASK, Argument, Count, Register, Reinterpreted, Step
+
+_COUNTS = {Level.ELEMENT: "count", Level.ROW: "tile.rows"}
 
 
 class View(NamedTuple):
@@ -20,22 +24,15 @@ class View(NamedTuple):
     size: Size
 
 
-class Call(NamedTuple):
-    """A call; or, with no `function`, a name for one of two tensors, as (name, condition, first, second)."""
-
-    function: str
-    args: tuple[str, ...]
-
-
 class Listing(NamedTuple):
-    """A stage. `blocks` groups its calls by the conditions under which they run."""
+    """A stage. `statements` are its vector calls in C++, each under the conditions that it runs in."""
 
     name: str
     width: str
     loads: list[tuple[Transfer, Size]]
     stores: list[tuple[Transfer, Size]]
     views: list[View]
-    blocks: list[tuple[tuple[str, ...], list[Call]]]
+    statements: list[str]
     counts: bool  # whether a call reads `count`
 
 
@@ -59,6 +56,9 @@ def list_stage(placement: Placement, stage: Stage) -> Listing:
     def spell(argument: Argument) -> str:
         if isinstance(argument, str):
             return argument
+        if isinstance(argument, Count):
+            count = _COUNTS[argument.level]
+            return f"{argument.function}({count})" if argument.function else count
         if isinstance(argument, Reinterpreted):
             return f"{spell(argument.register)}.ReinterpretCast<{argument.ctype}>()"
         if argument.choices:
@@ -72,22 +72,26 @@ def list_stage(placement: Placement, stage: Stage) -> Listing:
             views[name] = View(name, ctype, placement.offsets[place], size)
         return name
 
-    def call(step: Step) -> Call:
+    def statement(step: Step) -> str:
         if step.function:
-            return Call(step.function, tuple(map(spell, step.args)))
+            return f"{step.function}({', '.join(map(spell, step.args))});"
         (choice,) = step.registers
-        return Call("", (spell(choice), choice.condition, *map(spell, choice.choices)))
+        name, first, second = map(spell, (choice, *choice.choices))
+        return f"const auto {name} = {choice.condition} ? {first} : {second};"
 
     steps = live_steps(placement, stage.steps)
-    blocks = [(guard, list(map(call, group))) for guard, group in groupby(steps, key=lambda step: step.guard)]
+    statements = []
+    for guard, group in groupby(steps, key=lambda step: step.guard):
+        lines = [statement(step) for step in group]
+        if guard:
+            lines = [f"if ({' && '.join(guard)}) {{", *(f"    {line}" for line in lines), "}"]
+        statements += lines
     return Listing(
         stage.name,
         stage.width,
         list(zip(stage.loads, placement.queue_offsets(stage.loads), strict=True)),
         list(zip(stage.stores, placement.queue_offsets(stage.stores), strict=True)),
         sorted(views.values(), key=lambda view: (view.offset.fixed, view.offset.bits, view.name)),
-        blocks,
-        any(
-            isinstance(arg, str) and arg.endswith(("count", "(count)")) for step in steps for arg in step.args
-        ),
+        statements,
+        any(isinstance(arg, Count) and arg.level == Level.ELEMENT for step in steps for arg in step.args),
     )

@@ -50,7 +50,17 @@ class Reinterpreted(NamedTuple):
     ctype: str
 
 
-Argument = Register | Reinterpreted | str
+class Count(NamedTuple):
+    """How many values a call works on: those of a tile, or one for each of its rows.
+
+    `function`, if given, turns that number into the unit that the call counts in.
+    """
+
+    level: Level
+    function: str = ""
+
+
+Argument = Register | Reinterpreted | Count | str
 
 
 @dataclass
@@ -66,7 +76,9 @@ class Step:
     overlaps: bool = True
     is_copy: bool = False
     calls: tuple[str, ...] = field(default=())
+    serial: bool = False  # it runs on the scalar unit
 
     @property
     def registers(self) -> list[Register]:
-        return [a if isinstance(a, Register) else a.register for a in self.args if not isinstance(a, str)]
+        tensors = [arg for arg in self.args if isinstance(arg, Register | Reinterpreted)]
+        return [each if isinstance(each, Register) else each.register for each in tensors]

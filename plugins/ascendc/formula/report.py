@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from opreg.backend import overwritten_early
+from opreg.plan import CallSequence
 
 from .casts import route
 from .designs import Design
@@ -45,6 +46,7 @@ def facts(design: Design) -> dict[str, Any]:
     copied = sorted(overwritten_early(design.program)) if "Rows" in design.kernels else []
     result: dict[str, Any] = {
         "calls": [name for step in live_steps(placement, tiled.kernel.steps) for name in step.calls],
+        "call_sequence": _call_sequence(design),
         "buffer_coefficient": bits / 8 if bits % 8 else bits // 8,
         "tile_length": tiled.tile_length,
         "cores": design.soc.vector_cores,
@@ -61,6 +63,16 @@ def facts(design: Design) -> dict[str, Any]:
     if tiled.kernel.name == "Rows":
         result["row_lengths"] = _row_lengths(design)
     return result
+
+
+def _call_sequence(design: Design) -> CallSequence:
+    """Of every kernel, since each takes some calls."""
+    functions = {}
+    for kernel, tiled in design.kernels.items():
+        for listing in tiled.listings:
+            function = "Compute" if kernel == "Flat" else listing.name
+            functions[f"{kernel}Kernel::{function}"] = listing.statements
+    return {"language": "cpp", "parts": functions}
 
 
 def _row_lengths(design: Design) -> list[int]:

@@ -8,7 +8,7 @@ from opreg.backend import COMBINE, COMPARISONS, LOGIC, ONE, REDUCTIONS, Level, N
 from opreg.hardware import DType
 
 from .casts import SCALAR_ONLY, round_mode, route, storage_type
-from .registers import MASK, Argument, Guard, Register, Reinterpreted, Step
+from .registers import MASK, Argument, Count, Guard, Register, Reinterpreted, Step
 from .scalars import Scalars
 
 _WITH_SCALAR_FORM = frozenset({"add", "mul", "max", "min"})
@@ -18,7 +18,6 @@ _ROUNDINGS = {"round": "RINT", "floor": "FLOOR", "ceil": "CEIL"}
 _LIBRARY = {"erf": ("Erf", 3), "sin": ("Sin", 3), "cos": ("Cos", 3), "pow": ("Power", 4)}
 # Beyond this many registers behind nested choices, one copy of the chosen is shorter than a case for each.
 _MAX_DELIVERED = 15
-_COUNTS = {Level.ELEMENT: "count", Level.ROW: "tile.rows"}
 
 
 class Selector:
@@ -67,19 +66,19 @@ class Selector:
         if op in LOGIC:
             result = self.register(MASK, level)
             words = (Reinterpreted(each, "uint16_t") for each in (result, *args))
-            self.call(op.title(), *words, f"formula::MaskWords({_COUNTS[level]})")
+            self.call(op.title(), *words, Count(level, "formula::MaskWords"))
             return result
         if op in ("to_float", "to_int", "narrow"):
             return self.conversion(node, args[0])
         result = self.register(args[0].ctype, level)
         if op in _ROUNDINGS:
-            self.call("Cast", result, *args, f"AscendC::RoundMode::CAST_{_ROUNDINGS[op]}", _COUNTS[level])
+            self.call("Cast", result, *args, f"AscendC::RoundMode::CAST_{_ROUNDINGS[op]}", Count(level))
         elif op in _LIBRARY:
             name, floats = _LIBRARY[op]
             scratch = Register("uint8_t", level, 32 * floats)
-            self.call(name, result, *args, scratch, _COUNTS[level], overlaps=False)
+            self.call(name, result, *args, scratch, Count(level), overlaps=False)
         else:
-            self.call(op.title(), result, *args, _COUNTS[level])
+            self.call(op.title(), result, *args, Count(level))
         return result
 
     def register(self, ctype: str, level: Level) -> Register:
@@ -88,10 +87,10 @@ class Selector:
     def call(self, name: str, *args: Argument, overlaps: bool = True, is_copy: bool = False) -> None:
         """A call of Ascend C, or of its namesake on the scalar unit for a type that the vector unit lacks."""
         types = {arg.ctype for arg in args if isinstance(arg, Register)}
-        serial = types & SCALAR_ONLY or ("int64_t" in types and name != "Cast")
+        serial = bool(types & SCALAR_ONLY) or ("int64_t" in types and name != "Cast")
         function = f"formula::serial::{name}" if serial else f"AscendC::{name}"
         calls = ("GetValue", "SetValue") if serial else (name,)
-        self.steps.append(Step(function, args, self.guard, overlaps, is_copy, calls))
+        self.steps.append(Step(function, args, self.guard, overlaps, is_copy, calls, serial))
 
     def helper(self, name: str, calls: Sequence[str], *args: Argument) -> None:
         """A call of opreg/formula/rows.h."""
@@ -118,24 +117,24 @@ class Selector:
         return self.compare(result, "gt", "0.0f") if node.type == "bool" else result
 
     def filled(self, register: Register, value: str) -> Register:
-        self.call("Duplicate", register, value, _COUNTS[register.level])
+        self.call("Duplicate", register, value, Count(register.level))
         return register
 
     def copy(self, target: Register, source: Register) -> Register:
         # A product keeps the sign of a zero, which a sum would lose.
         one = self.scalars.literal(1, source.ctype)
-        self.call("Muls", target, source, one, _COUNTS[source.level], is_copy=True)
+        self.call("Muls", target, source, one, Count(source.level), is_copy=True)
         return target
 
     def arithmetic(self, op: str, a: Register, b: Register | str, result: Register | None = None) -> Register:
         result = result or self.register(a.ctype, a.level)
-        self.call(op.title() + "s" * isinstance(b, str), result, a, b, _COUNTS[a.level])
+        self.call(op.title() + "s" * isinstance(b, str), result, a, b, Count(a.level))
         return result
 
     def compare(self, a: Register, op: str, b: Register | str) -> Register:
         result = self.register(MASK, a.level)
         name = "CompareScalar" if isinstance(b, str) else "Compare"
-        count = f"formula::WholeRepeats({_COUNTS[a.level]})"
+        count = Count(a.level, "formula::WholeRepeats")
         self.call(name, result, a, b, f"AscendC::CMPMODE::{op.upper()}", count)
         return result
 
@@ -153,7 +152,7 @@ class Selector:
             for each in (result, a, b)
         )
         mode = f"AscendC::SELMODE::VSEL_TENSOR_{'SCALAR' if isinstance(b, str) else 'TENSOR'}_MODE"
-        self.call("Select", target, mask, first, second, mode, _COUNTS[a.level])
+        self.call("Select", target, mask, first, second, mode, Count(a.level))
         return result
 
     def branch(self, node: Node) -> Register:
@@ -206,7 +205,7 @@ class Selector:
         for stop in route(source.ctype, ctype):
             result = self.register(stop, source.level)
             mode = round_mode(source.ctype, stop)
-            self.call("Cast", result, source, mode, _COUNTS[source.level], overlaps=False)
+            self.call("Cast", result, source, mode, Count(source.level), overlaps=False)
             source = result
         return source
 

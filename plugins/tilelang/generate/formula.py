@@ -135,8 +135,9 @@ class FormulaScript:
     def facts(self) -> dict[str, Any]:
         tiles = [self._tile(block) for block in self.blocks]
         largest = max(tiles, key=lambda tile: self.code.buffers.bytes(*tile))
+        parts = {"Once on each vector core": self.code.setup, "For each tile": self.code.body}
         return {
-            **facts(self.operator, self.variant, self.interface, self.code.setup + self.code.body),
+            **facts(self.operator, self.variant, self.interface, parts),
             "cores": self.soc.vector_cores,
             "blocks": [" x ".join(map(str, block)) for block in self.blocks],
             "tile_length": tiles[-1][1],

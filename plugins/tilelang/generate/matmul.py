@@ -30,7 +30,7 @@ from .formula import COLUMN_UNIT, LEAST_TILE, overflow, type_problems
 from .golden import golden
 from .interface import Interface, Quantity, View
 from .script import facts, frame
-from .text import identifier
+from .text import INDENT, identifier
 from .vector import VectorCode
 
 FRACTAL = 16
@@ -198,14 +198,47 @@ class MatmulScript:
         raise_errors(Problem(message, place, remedy + fits) for message, remedy in faults)
         return tuple(given)
 
+    def _cube_statements(self) -> list[str]:
+        """What the cube core runs for one block of the product."""
+        turn_a, turn_b = self.transposed
+        barrier = ["T.barrier_all()"] if self.expert else []
+        turns = [f"transpose_{name}=True" for name, turn in zip("AB", self.transposed, strict=True) if turn]
+        step = [
+            f"T.copy(a[{'ko * block_K, bx' if turn_a else 'bx, ko * block_K'}], a_l1)",
+            f"T.copy(b[{'by, ko * block_K' if turn_b else 'ko * block_K, by'}], b_l1)",
+            *barrier,
+            f"T.gemm_v0({', '.join(['a_l1', 'b_l1', 'c_l0', *turns])}, init=(ko == 0))",
+            *barrier,
+        ]
+        statements = [
+            "for ko in T.serial(T.ceildiv(k, block_K)):",
+            *(INDENT + line for line in step),
+            f"T.copy(c_l0, {'workspace' if self.code else 'c'}[bx, by])",
+        ]
+        if self.expert and self.code:
+            statements.append('T.set_cross_flag("FIX", 0)')
+        return statements
+
+    def _vector_statements(self) -> list[str]:
+        """What each vector core runs for its half of that block. Nothing, without an epilogue."""
+        if not self.code:
+            return []
+        return [
+            *(["T.wait_cross_flag(0)"] if self.expert else []),
+            *self.code.setup,
+            "for step in T.serial(half_M // sub_M):",
+            f"{INDENT}row = bx + vid * half_M + step * sub_M",
+            f"{INDENT}col = by",
+            f"{INDENT}if row < m:",
+            *(2 * INDENT + line for line in self.code.body),
+        ]
+
     @property
     def facts(self) -> dict[str, Any]:
         (block,) = self.blocks
-        vector = self.code.setup + self.code.body if self.code else []
-        cube = ["T.copy(", "T.gemm_v0("] + ["T.barrier_all("] * self.expert
-        cube += ["T.set_cross_flag(", "T.wait_cross_flag("] * bool(self.expert and self.code)
+        parts = {"The cube core": self._cube_statements(), "Each vector core": self._vector_statements()}
         return {
-            **facts(self.operator, self.variant, self.interface, [*cube, *vector]),
+            **facts(self.operator, self.variant, self.interface, parts),
             "cores": self.soc.cube_cores,
             "tile": list(block),
             "grid": f"ceil_div(m, {block[0]}) * ceil_div(n, {block[1]}) blocks, up to {MAX_BLOCKS:,}",
@@ -234,6 +267,8 @@ class MatmulScript:
         return {
             **frame(self.variant, self.interface, self.soc, "BLOCKS[0]", cases),
             "code": self.code,
+            "cube": self._cube_statements(),
+            "vector": self._vector_statements(),
             "expert": self.expert,
             "transposed": self.transposed,
             "accumulator": accumulator(self.variant.dtypes).name,

@@ -89,7 +89,7 @@ def _random(tensor: Tensor, variant: Variant, interface: Interface) -> str:
     dtype, shape = variant.dtypes[tensor.name], _case_shape(tensor, interface)
     low, high = ["0", "1"] if dtype.kind == "bool" else ["0" if dtype.kind == "uint" else "-5", "5"]
     if tensor.domain:
-        low, high = (interface.spell(end) if "inf" not in end.text else "" for end in tensor.domain)
+        low, high = ("" if mentions(end.text, "inf") else interface.spell(end) for end in tensor.domain)
         low, high = low or (f"{high} - 10" if high else "-5"), high or (f"{low} + 10" if low else "5")
     return f"draw(({', '.join(shape)}{',' * (len(shape) == 1)}), {low}, {high}, torch.{dtype.name})"
 
@@ -179,16 +179,17 @@ def _tolerance(variant: Variant, tensor: Tensor) -> tuple[float, float]:
 
 
 def facts(
-    operator: Operator, variant: Variant, interface: Interface, kernel: Sequence[str]
+    operator: Operator, variant: Variant, interface: Interface, parts: Mapping[str, Sequence[str]]
 ) -> dict[str, Any]:
-    """What `opreg explain` shows of any generated kernel."""
-    text = "\n".join(kernel)
+    """What `opreg explain` shows of any generated kernel. `parts` holds its statements, by who runs them."""
+    text = "\n".join(line for lines in parts.values() for line in lines)
     quantities = [*interface.sizes.values(), *interface.scalars.values()]
     modes = sorted(set(re.findall(r"CAST_[A-Z]+", text)))
     return {
         "script": script_name(operator, variant),
         "mode": options_of(operator, variant).mode,
         "calls": sorted(set(re.findall(r"\bT\.(?:tile\.)?\w+(?=\()", text))),
+        "call_sequence": {"language": "python", "parts": parts},
         "tiling_fields": [
             {"name": each.name, "type": each.type, "meaning": each.meaning} for each in quantities
         ],

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from plugins.tilelang.operators import GENERATED, Interpreted, registry_text
+from plugins.tilelang.operators import GENERATED, Interpreted, plan, registry_text
 from plugins.tilelang.test_random import TYPES, on_rows
 
 TEXTS = {
@@ -83,3 +83,10 @@ def test_the_command_reports_a_fault_and_what_it_lacks_without_a_traceback(tmp_p
         assert done.returncode == 1
         assert message in done.stderr
         assert "Traceback" not in done.stderr
+
+
+def test_a_domain_may_name_an_attr_that_starts_like_inf(tmp_path):
+    made = plan(tmp_path, "inputs: {x: {domain: [0, inflation]}}\nattrs: {inflation: 2}\nformula: y = x")
+    scripts = [text for path, text in made.files.items() if path.endswith(".py")]
+    assert scripts
+    assert all(", 0, inflation, torch." in script for script in scripts)

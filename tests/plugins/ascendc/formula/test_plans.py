@@ -135,3 +135,11 @@ def test_tilings_cover_every_element_once_even_beyond_32_bits(tmp_path):
     )
     done = subprocess.run([program], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (0, "4003 tilings\n"), done.stderr
+
+
+def test_an_attr_named_count_is_not_the_tiles_count(tmp_path):
+    made = plan(tmp_path, "op", "dtypes: float32\nattrs: {count: 2}\nformula: y = x / (sum(x) + count)")
+    (source,) = [text for path, text in made.files.items() if path.endswith(".asc")]
+    (stage,) = [each for each in source.split("inline void ") if each.startswith("Prepare2")]
+    assert "scalars.count" in stage
+    assert "uint32_t count" not in stage
