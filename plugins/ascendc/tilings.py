@@ -7,6 +7,8 @@ from typing import Any
 
 from opreg.model import Operator
 
+from .families import family_name
+
 _DERIVED = (
     "base",
     "depth_a1",
@@ -38,7 +40,7 @@ def tilings(operator: Operator) -> list[dict[str, Any]]:
             bases = [[m, n, k] for m, n in sides for k in (128, 64, 32)]
             changed = [{name: {**plain[name], "base": base}} for base in bases for name in plain]
             found += [{**keys, "matmuls": plain | each} for each in ({}, *changed)]
-        elif not operator.kind and "kernel" not in keys | dict(operator.document.data):
+        elif family_name(operator.document) == "formula":
             keys.pop("tile_length", None)
             found += [keys, *({**keys, "tile_length": 1 << power} for power in range(15, 7, -1))]
     return found

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from opreg.backend import check_expression, cpp_expression, cpp_name, operator_flags
-from opreg.document import KeyPath
+from opreg.document import Document, KeyPath
 from opreg.errors import Problem, UnsupportedError, UserError, raise_errors, suggest
 from opreg.expressions import Expression
 from opreg.hookspecs import Context
@@ -17,37 +17,12 @@ from opreg.plan import Flags, Harness, Unit
 
 from ..kernel.sources import read_code, split_list
 
-KINDS = ("aclnn",)
-
-_VALUE = ["string", "number", "boolean"]
-SCHEMA = {
-    "operator": {
-        "aclnn": {
-            "description": "The CANN operator that `kind: aclnn` calls",
-            "type": "object",
-            "additionalProperties": False,
-            "properties": {
-                "name": {"description": "Its function, such as aclnnAdd", "type": "string"},
-                "args": {
-                    "description": "The arguments of NAMEGetWorkspaceSize, but for its last two",
-                    "type": "array",
-                    "items": {
-                        "type": [*_VALUE, "array", "object"],
-                        "items": {"type": _VALUE},
-                        "required": ["dtype"],
-                        "additionalProperties": False,
-                        "properties": {
-                            "dtype": {"description": "The tensor whose type to pass", "type": "string"}
-                        },
-                    },
-                },
-            },
-        }
-    }
-}
-
 _HERE = Path(__file__).parent
 _NO_CANN = "CANN's built-in operators are not part of the host model; it runs with target=npu"
+
+
+def defaults(document: Document) -> None:
+    """The file states its own tensors, or its formula implies them."""
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:

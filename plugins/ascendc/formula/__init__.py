@@ -5,27 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from opreg.backend import formula_defaults
+from opreg.document import Document
 from opreg.errors import Problem, UnsupportedError, UserError
 from opreg.hookspecs import Context
-from opreg.model import Operator, Variant
-from opreg.plan import Flags, Unit
+from opreg.model import Defaults, Operator, Variant
+from opreg.plan import Flags, Harness, Unit
 
 from .context import template_context
 from .designs import design
 from .report import facts
 
-SCHEMA = {
-    "profile": {
-        "tile_length": {
-            "description": "Elements in a tile. The default is the most that UB holds.",
-            "type": "integer",
-            "minimum": 1,
-        }
-    }
-}
-
 INCLUDE = Path(__file__).with_name("include")
 _TEMPLATE = Path(__file__).with_name("templates") / "formula.asc.j2"
+
+
+def defaults(document: Document) -> Defaults:
+    return formula_defaults(document)
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:
@@ -45,3 +41,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     made = design(operator, variant, context.soc)
     flags = Flags(includes=(INCLUDE.as_posix(),))
     return [Unit(f"{variant.name}.asc", _TEMPLATE, template_context(made), "device", flags, facts(made))]
+
+
+def checks(operator: Operator, context: Context) -> Harness:
+    return Harness()

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from opreg.backend import formula_defaults
 from opreg.document import Document
 from opreg.errors import Problem, UnsupportedError, UserError
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
-from opreg.plan import Unit
+from opreg.plan import Harness, Unit
 
 from ..matmul import read_matmuls, validate_matmuls, with_matmuls
-from .spec import KERNEL_SCHEMA, Kernel
-
-SCHEMA = {"operator": {"kernel": KERNEL_SCHEMA}, "profile": {"kernel": KERNEL_SCHEMA}}
+from .direct import direct_unit
+from .op_host import op_host_units
+from .spec import Kernel
 
 
 def defaults(document: Document) -> Defaults:
-    return Defaults(parsed=read_matmuls(document.data.get("profiles", {})))
+    """A `formula` beside a kernel is its reference, and implies its tensors."""
+    implied = formula_defaults(document) if "formula" in document.data else Defaults()
+    return replace(implied, parsed=read_matmuls(document.data.get("profiles", {})))
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:
@@ -33,10 +37,10 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
-    # Every operator of the backend imports this module for its schema, and few need these.
-    from .direct import direct_unit
-    from .op_host import op_host_units
-
     kernel = Kernel(operator, variant, context)
     own = op_host_units(kernel, context) if "tiling" in kernel.keys else [direct_unit(kernel, context)]
     return with_matmuls(own, operator, variant, context)
+
+
+def checks(operator: Operator, context: Context) -> Harness:
+    return Harness()

@@ -1,4 +1,4 @@
-"""The `kernel` key: its schema, and what it comes to for one variant."""
+"""The `kernel` key: what it comes to for one variant."""
 
 from __future__ import annotations
 
@@ -18,42 +18,6 @@ from opreg.model import Operator, Variant
 
 from .declarations import Core, Declaration, core_kind, find_kernels
 from .sources import read_code, resolve, unreadable
-
-_TEXT = {"type": "string", "minLength": 1}
-_EXPRESSION = {"type": ["string", "number", "boolean"]}
-_STRUCT = {
-    "minProperties": 1,
-    "maxProperties": 1,
-    "additionalProperties": {"type": "array", "items": _EXPRESSION},
-}
-KERNEL_SCHEMA = {
-    "description": "A hand-written Ascend C kernel",
-    "type": "object",
-    "examples": [{"source": "kernel.asc", "entry": "twice", "args": ["x", "y", "numel(x)"]}],
-    "additionalProperties": False,
-    "properties": {
-        "source": {**_TEXT, "description": "The kernel's file, from operators/NAME/"},
-        "entry": {
-            "description": "The __global__ function, with any template arguments; or one for each dtype",
-            "type": ["string", "object"],
-            "minLength": 1,
-            "additionalProperties": _TEXT,
-        },
-        "args": {
-            "description": "Tensors, workspace, expressions and {Struct: [fields]}, in the kernel's order",
-            "type": "array",
-            "items": {"type": ["string", "number", "boolean", "object"], **_STRUCT},
-        },
-        "tiling": {
-            "description": "CANN op_host sources, whose tiling function sets the blocks, workspace and tiling key",
-            "type": "array",
-            "minItems": 1,
-            "items": _TEXT,
-        },
-        "blocks": {"description": "How many blocks to launch", "type": ["string", "integer"]},
-        "workspace": {"description": "The bytes of the workspace argument", "type": ["string", "integer"]},
-    },
-}
 
 _ENTRY = re.compile(
     r"(?P<scope>(?:[A-Za-z_]\w*::)*)(?P<name>[A-Za-z_]\w*)\s*(?P<template><[^;{}\"#\\]*>)?", re.A

@@ -16,7 +16,6 @@ from .facts import describe
 from .signatures import FLOATS, SIGNATURES, departures, signature_of
 
 KINDS = tuple(SIGNATURES)
-
 INCLUDE = Path(__file__).with_name("include")
 _TEMPLATE = Path(__file__).with_name("templates") / "unit.asc.j2"
 

@@ -16,11 +16,8 @@ from .entries import keys_of, read_matmuls
 from .header import with_matmuls
 from .kind import defaults, structure_problems, units
 from .rules import Breach, breaches, type_breach
-from .schema import SCHEMA
 
 __all__ = [
-    "KINDS",
-    "SCHEMA",
     "checks",
     "defaults",
     "read_matmuls",
@@ -29,8 +26,6 @@ __all__ = [
     "validate_matmuls",
     "with_matmuls",
 ]
-
-KINDS = ("matmul",)
 
 
 def validate(operator: Operator, context: Context) -> list[Problem]:

@@ -276,3 +276,11 @@ def test_constants(text, value):
 def test_any_text_can_be_searched_for_kernels(pieces):
     for kernel in find_kernels(" ".join(pieces)):
         assert kernel.name in " ".join(pieces) or "##" in kernel.name
+
+
+def test_a_formula_beside_a_kernel_implies_its_tensors(project):
+    project.write("operators/k/kernel.asc", TWICE)
+    kernel = "kernel: {source: kernel.asc, args: [x, y, numel(x)]}"
+    project.write("registry/k.yaml", f"backend: ascendc\nformula: y = 2 * x\ndtypes: float32\n{kernel}")
+    assert [tensor.name for tensor in plan(project).operator.tensors] == ["x", "y"]
+    assert "twice<<<" in unit(project)

@@ -80,15 +80,11 @@ _MATMUL = _object(
     required=["single_core"],
 )
 
-SCHEMA = {
-    "profile": {
-        "matmuls": {
-            "description": "Static Matmul configurations, by name.",
-            "type": "object",
-            "minProperties": 1,
-            "maxProperties": 4,  # as many as one cube core serves
-            "propertyNames": {"pattern": "^[A-Za-z][A-Za-z0-9_]{0,63}$"},
-            "additionalProperties": _MATMUL,
-        }
-    }
+MATMULS = {
+    "description": "Static Matmul configurations, by name.",
+    "type": "object",
+    "minProperties": 1,
+    "maxProperties": 4,  # as many as one cube core serves
+    "propertyNames": {"pattern": "^[A-Za-z][A-Za-z0-9_]{0,63}$"},
+    "additionalProperties": _MATMUL,
 }
