@@ -10,17 +10,13 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from opreg.checks.case import EXTRAS as EXTRAS, Case as Case, has_dtype as has_dtype, resolve as resolve
-    from opreg.checks.case_selection import Refused as Refused, Selection as Selection
+    from opreg.checks.case import has_dtype as has_dtype, resolve as resolve
     from opreg.checks.declared import declared_cases as declared_cases
-    from opreg.checks.perf_device.launches import time_with_events as time_with_events
-    from opreg.checks.perf_device.msprof import profiled_command as profiled_command, profiler as profiler
-    from opreg.checks.perf_device.profiles import Task as Task, read_profile as read_profile
+    from opreg.checks.ranks.launcher import RankLauncher as RankLauncher
     from opreg.checks.references import ROUNDING as ROUNDING, Expected as Expected
     from opreg.checks.subject import Subject as Subject
-    from opreg.checks.trial import Trial as Trial, make_call as make_call
-    from opreg.cli import guarded as guarded, run_command as run_command
-    from opreg.files import HEADERS as HEADERS, walk as walk, walk_files as walk_files
+    from opreg.cli.check_steps import run_check_steps as run_check_steps
+    from opreg.files import walk_files as walk_files
     from opreg.files.text import locate_offset as locate_offset
     from opreg.formula import (
         Formula as Formula,
@@ -69,26 +65,15 @@ if TYPE_CHECKING:
     from opreg.planning.abi import ABI_INCLUDE as ABI_INCLUDE
     from opreg.planning.abi.names import cpp_expression as cpp_expression, cpp_name as cpp_name
     from opreg.planning.planner import operator_flags as operator_flags
-    from opreg.planning.project import Project as Project, one_operator as one_operator
     from opreg.registry.fixed import changed_tensors as changed_tensors, foreign_names as foreign_names
     from opreg.registry.rules import check_expression as check_expression
-    from opreg.runtime.acl import Acl as Acl
-    from opreg.runtime.devices import claim_devices as claim_devices, physical_devices as physical_devices
     from opreg.runtime.errors import LaunchError as LaunchError, UnavailableError as UnavailableError
-    from opreg.runtime.launcher import (
-        AclLauncher as AclLauncher,
-        Call as Call,
-        Launcher as Launcher,
-        library_refusal as library_refusal,
-        open_launcher as open_launcher,
-    )
-    from opreg.runtime.library import Library as Library
-    from opreg.runtime.loading import load_library as load_library
+    from opreg.runtime.launcher import Call as Call, Launcher as Launcher
     from opreg.runtime.manifest import Manifest as Manifest
     from opreg.toolchain.fixture import on_host_model as on_host_model, under_fixture as under_fixture
     from opreg.toolchain.toolkit import COMMON_HEADERS as COMMON_HEADERS
     from opreg.tools import Executor as Executor, Finished as Finished, Toolchain as Toolchain
-    from opreg.values.arrays import Array as Array, bits as bits, numpy_dtype as numpy_dtype, store as store
+    from opreg.values.arrays import Array as Array
     from opreg.values.shapes import (
         bind as bind,
         given_values as given_values,
@@ -97,17 +82,13 @@ if TYPE_CHECKING:
     )
 
 _NAMES_BY_MODULE = {
-    "checks.case": ("Case", "EXTRAS", "has_dtype", "resolve"),
-    "checks.case_selection": ("Refused", "Selection"),
+    "checks.case": ("has_dtype", "resolve"),
     "checks.declared": ("declared_cases",),
-    "checks.perf_device.launches": ("time_with_events",),
-    "checks.perf_device.msprof": ("profiled_command", "profiler"),
-    "checks.perf_device.profiles": ("Task", "read_profile"),
+    "checks.ranks.launcher": ("RankLauncher",),
     "checks.references": ("ROUNDING", "Expected"),
     "checks.subject": ("Subject",),
-    "checks.trial": ("Trial", "make_call"),
-    "cli": ("guarded", "run_command"),
-    "files": ("HEADERS", "walk", "walk_files"),
+    "cli.check_steps": ("run_check_steps",),
+    "files": ("walk_files",),
     "files.text": ("locate_offset",),
     "formula": ("Formula", "formula_defaults", "formula_of", "parse_formula"),
     "formula.extents": ("LAST_AXIS", "ONE", "ZERO", "Extent"),
@@ -127,20 +108,15 @@ _NAMES_BY_MODULE = {
     "planning.abi": ("ABI_INCLUDE",),
     "planning.abi.names": ("cpp_expression", "cpp_name"),
     "planning.planner": ("operator_flags",),
-    "planning.project": ("Project", "one_operator"),
     "registry.fixed": ("changed_tensors", "foreign_names"),
     "registry.rules": ("check_expression",),
-    "runtime.acl": ("Acl",),
-    "runtime.devices": ("claim_devices", "physical_devices"),
     "runtime.errors": ("LaunchError", "UnavailableError"),
-    "runtime.launcher": ("AclLauncher", "Call", "Launcher", "library_refusal", "open_launcher"),
-    "runtime.library": ("Library",),
-    "runtime.loading": ("load_library",),
+    "runtime.launcher": ("Call", "Launcher"),
     "runtime.manifest": ("Manifest",),
     "toolchain.fixture": ("on_host_model", "under_fixture"),
     "toolchain.toolkit": ("COMMON_HEADERS",),
     "tools": ("Executor", "Finished", "Toolchain"),
-    "values.arrays": ("Array", "bits", "numpy_dtype", "store"),
+    "values.arrays": ("Array",),
     "values.shapes": ("bind", "given_values", "leading_groups", "solving_order"),
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

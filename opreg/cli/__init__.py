@@ -1,15 +1,16 @@
-"""The `opreg` command. parser.py has its grammar, and each other module of this package runs one command."""
+"""The `opreg` command. parser.py has its grammar, and each other module of this package runs one command.
+
+check_steps.py is a command that a backend offers under its own name.
+"""
 
 from __future__ import annotations
 
-import argparse
 import importlib
 import os
 import sys
 from collections.abc import Callable, Sequence
-from types import ModuleType
 
-from opreg.cli.parser import CommandParser, build_parser
+from opreg.cli.parser import build_parser
 from opreg.errors import UserError, escape_unprintable, suggest
 from opreg.planning.settings import project_settings
 from opreg.settings import project_root
@@ -53,15 +54,4 @@ def _run(words: list[str]) -> int:
     command = importlib.import_module(f"{__name__}.{options.module}")
     if "words" in options:
         return int(command.run_words(options.words))
-    return _run_with_settings(command, options)
-
-
-def run_command(command: ModuleType, program: str, words: list[str]) -> int:
-    """Run a plugin's own command: a module with `SUMMARY`, `configure(parser)` and `run(options, settings)`."""
-    parser = CommandParser(program, description=command.SUMMARY)
-    command.configure(parser)
-    return _run_with_settings(command, parser.parse_args(words))
-
-
-def _run_with_settings(command: ModuleType, options: argparse.Namespace) -> int:
     return int(command.run(options, project_settings(project_root(), options.settings, os.environ)))

@@ -60,21 +60,28 @@ def opreg_steps(
 
 @hookimpl
 def opreg_checks(operator: Operator, context: Context) -> Harness:
+    from .keys import keys_of
+
+    tilings = map(keys_of(operator).tiling_for, operator.profiles)
     return Harness(
-        launcher=f"{__name__}.ranks.launcher:RankLauncher",
+        launcher=f"{__name__}.launcher:FusionLauncher",
         reference=f"{__name__}.reference:golden",
         cases=f"{__name__}.cases:cases",
-        options={"launcher": list(context.settings.launcher), "timeout": context.settings.timeout},
+        options={
+            "launcher": list(context.settings.launcher),
+            "timeout": context.settings.timeout,
+            "local_matmul": [tiling.get("local_matmul", 0) for tiling in tilings],
+        },
     )
 
 
 @hookimpl
 def opreg_design(operator: Operator) -> Iterable[Unit]:
-    from .kinds import KINDS
+    from .keys import keys_of
 
-    return [
-        Unit(f"{operator.name}.md", _HERE / "templates/design.md.j2", {"kind": KINDS[str(operator.kind)]})
-    ]
+    keys = keys_of(operator)
+    shown = {"kind": keys.kind, "scales": keys.scales}
+    return [Unit(f"{operator.name}.md", _HERE / "templates/design.md.j2", shown)]
 
 
 @hookimpl

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from opreg.backend import EXTRAS, Subject
+from opreg.backend import Subject
 
 from .kinds import KINDS, WINDOW_PREFIX
 
@@ -102,5 +102,5 @@ def _spec(subject: Subject, size: Size, ranks: int) -> dict[str, Any] | None:
         "k": size.k * (ranks if kind.splits_k else 1),
         **{name: value for name, value in attrs.items() if value},
         # Sums that cancel are judged by the size of their terms.
-        **({EXTRAS: {"domain": _SIGNED, "tolerance": "default"}} if size.signed else {}),
+        **({"with": {"domain": _SIGNED, "tolerance": "default"}} if size.signed else {}),
     }

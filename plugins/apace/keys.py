@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from opreg.backend import changed_tensors, foreign_names
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors, suggest
 from opreg.hardware import archs_with
-from opreg.model import Defaults
+from opreg.model import Defaults, Operator, Profile
 
 from .kinds import KINDS, MAX_RANKS, WINDOW_MIB, WINDOW_PREFIX, Kind
 
@@ -21,6 +22,7 @@ TILING = {
     "local_matmul": "When a rank multiplies its own rows: 0 with the others', 1 all first, 2 first in each tile.",
 }
 
+_CUTS = {"head_m_size", "tile_count"}
 _VALUES = [1, 7.9]  # upstream's data lies in [1, 8)
 _BIASES = [1024, 2047]  # large enough that a lost one shows beside such sums
 _OTHER_TYPES = "this backend multiplies fp8"
@@ -68,32 +70,55 @@ def schema() -> dict[str, dict[str, Any]]:
     }
 
 
-def window_mib(data: Mapping[str, Any]) -> int:
-    return int(data.get("window_mib", WINDOW_MIB))
+@dataclass(frozen=True)
+class Keys:
+    """The backend's keys of one file, with their defaults."""
+
+    kind: Kind
+    bias: bool
+    scales: bool
+    window_mib: int
+    impl: str | None
+    tiling: Mapping[str, int]  # those of TILING that the file has outside its profiles
+
+    def tiling_for(self, profile: Profile) -> dict[str, int]:
+        """The profile's keys over the file's. A profile that cuts the rows in either way drops both of the file's."""
+        dropped = _CUTS if _CUTS & profile.options.keys() else set()
+        return {**{key: value for key, value in self.tiling.items() if key not in dropped}, **profile.options}
 
 
-def tiling_options(data: Mapping[str, Any], profile: Mapping[str, Any]) -> dict[str, int]:
-    """The profile's keys over the file's. A profile that cuts the rows in either way drops both of the file's."""
-    cuts = {"head_m_size", "tile_count"}
-    inherited = [key for key in TILING if key in data and not (key in cuts and cuts & profile.keys())]
-    return {**{key: data[key] for key in inherited}, **profile}
+def keys_of(operator: Operator) -> Keys:
+    """For hooks alone: the process that checks has no parsed keys."""
+    assert isinstance(operator.parsed, Keys)
+    return operator.parsed
 
 
-def defaults(document: Document) -> Defaults:
+def _parse(document: Document) -> Keys:
     data = document.data
     name = data.get("kind")
     if name not in KINDS:
         message = f'unknown kind "{name}"' if name else 'this backend needs the key "kind"'
         raise UserError(message, document.locate("kind"), suggest(name or "", KINDS, always_list=True))
-    kind = KINDS[name]
-    rules = _rules(kind, data)
+    return Keys(
+        kind=KINDS[name],
+        bias=data.get("bias", False),
+        scales=data.get("scales", True),
+        window_mib=int(data.get("window_mib", WINDOW_MIB)),
+        impl=data.get("impl"),
+        tiling={key: data[key] for key in TILING if key in data},
+    )
+
+
+def defaults(document: Document) -> Defaults:
+    data, own = document.data, _parse(document)
+    kind, rules = own.kind, _rules(own)
     attrs: dict[str, dict[str, Any]] = {key: {"type": "int", "default": 0} for key in TILING}
     attrs["local_matmul"]["values"] = [0, 1, 2]
     columns = dict(_COLUMNS)
     if kind.compute_first:
         del attrs["local_matmul"], columns["localmatmul"]
     keys = {
-        "inputs": _inputs(kind, data),
+        "inputs": _inputs(own),
         "outputs": {"c": {"shape": [kind.c_rows, "n"], "dtype": "bfloat16"}},
         "attrs": attrs,
         "dtypes": ["e4m3"],
@@ -105,29 +130,32 @@ def defaults(document: Document) -> Defaults:
     if "data" not in data and not any("domain" in (each or {}) for each in data.get("inputs", {}).values()):
         keys["tolerance"] = dict(kind.tolerance)
     raise_errors(list(_foreign_keys(document, kind, keys)))
-    return Defaults(keys, archs=archs_with(lambda each: each.mx_matmul), cube=True)
+    return Defaults(keys, archs=archs_with(lambda each: each.mx_matmul), cube=True, parsed=own)
 
 
-def _inputs(kind: Kind, data: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def _inputs(own: Keys) -> dict[str, dict[str, Any]]:
+    kind = own.kind
     inputs: dict[str, dict[str, Any]] = {
         "a": {"shape": [kind.a_rows, kind.k], "domain": _VALUES},
         "b": {"shape": ["n", "k"], "domain": _VALUES},
     }
-    if data.get("scales", True):
+    if own.scales:
         inputs["scale_a"] = {"shape": [kind.a_rows, kind.scales], "dtype": "e8m0", "domain": _VALUES}
         inputs["scale_b"] = {"shape": ["n", kind.b_scales], "dtype": "e8m0", "domain": _VALUES}
-    if data.get("bias"):
+    if own.bias:
         inputs["bias"] = {"shape": ["n"], "dtype": "float32", "domain": _BIASES}
     return inputs
 
 
-def _rules(kind: Kind, data: Mapping[str, Any]) -> dict[str, str]:
+def _rules(own: Keys) -> dict[str, str]:
     """The shape rules with their reasons. The core enforces them before it makes data, and in the library."""
-    room = window_mib(data) * 2**20 - WINDOW_PREFIX
-    scales = kind.scale_bytes(data.get("scales", True))
+    kind = own.kind
+    room = own.window_mib * 2**20 - WINDOW_PREFIX
+    scales = kind.scale_bytes(own.scales)
+    row = kind.row_bytes if scales == "0" else f"{kind.row_bytes} + {scales}"
     # Dividing keeps every term within 64 bits.
-    fitting = f"{room} // ranks // ({kind.row_bytes}{f' + {scales}' * (scales != '0')})"
-    window = f"the window of {window_mib(data)} MiB must hold a tile from each rank"
+    fitting = f"{room} // ranks // ({row})"
+    window = f"the window of {own.window_mib} MiB must hold a tile from each rank"
     smaller = f"{window}: ask for smaller tiles, or raise window_mib"
     return {
         f"ranks <= {MAX_RANKS}": f"apace serves at most {MAX_RANKS} ranks",

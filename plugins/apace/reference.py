@@ -10,14 +10,14 @@ import numpy as np
 from opreg.backend import ROUNDING, Array, Expected
 from opreg.model import Operator
 
-from .keys import tiling_options
-
 _GROUP = 32
 # What rounding a partial sum to bfloat16 may add, in the units of `Expected.magnitudes`.
 _BFLOAT16 = 2.0**-8 / ROUNDING
 
 
-def golden(operator: Operator, inputs: Mapping[str, Any], attrs: Mapping[str, Any]) -> Expected:
+def golden(
+    operator: Operator, inputs: Mapping[str, Any], attrs: Mapping[str, Any], options: Mapping[str, Any]
+) -> Expected:
     a, b = (_dequantised(inputs[name], inputs.get(f"scale_{name}")) for name in "ab")
     bias = inputs["bias"][:, None] if "bias" in inputs else np.zeros(())
     kind = str(operator.kind)
@@ -28,7 +28,7 @@ def golden(operator: Operator, inputs: Mapping[str, Any], attrs: Mapping[str, An
         terms = _PRODUCTS[kind](np.abs(a), np.abs(b)) + np.abs(bias)
         if kind == "matmul_reduce_scatter":
             return {"c": terms + _BFLOAT16 * (_scatter(np.abs(a @ _turned(b))) + np.abs(bias))}
-        if kind == "all_to_all_matmul" and _stores_own_product(operator, attrs):
+        if kind == "all_to_all_matmul" and _stores_own_product(attrs, options):
             ranks = range(len(a))
             own = (
                 np.stack([np.split(a[r], len(a))[r] @ np.split(b[r], len(a), axis=1)[r].T for r in ranks])
@@ -40,11 +40,9 @@ def golden(operator: Operator, inputs: Mapping[str, Any], attrs: Mapping[str, An
     return Expected({"c": c}, magnitudes)
 
 
-def _stores_own_product(operator: Operator, attrs: Mapping[str, Any]) -> bool:
-    modes = {
-        tiling_options(operator.document.data, each.options).get("local_matmul") for each in operator.profiles
-    }
-    return 1 in ({attrs["local_matmul"]} if attrs["local_matmul"] else modes)
+def _stores_own_product(attrs: Mapping[str, Any], options: Mapping[str, Any]) -> bool:
+    """Whether the call asks for `local_matmul: 1`, or leaves the choice to profiles of which one does."""
+    return 1 in ([attrs["local_matmul"]] if attrs["local_matmul"] else options["local_matmul"])
 
 
 def _dequantised(values: Array, scales: Array | None) -> Array:

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from opreg.backend import HEADERS, blank_comments_and_strings, locate_offset, walk, walk_files
+from opreg.backend import blank_comments_and_strings, locate_offset, walk_files
 from opreg.errors import Location, Problem, suggest
 from opreg.hookspecs import Context
 from opreg.model import Operator
 
-from .kinds import KINDS, MAX_RANKS
+from .keys import keys_of
+from .kinds import MAX_RANKS
 
 MAX_SOURCE_BYTES = 16 * 2**20
 
@@ -24,7 +25,7 @@ _TYPES = {
     "bias": ("float32",),
     "c": ("bfloat16",),
 }
-_SOURCES = (".asc", ".cc", ".cce", ".cpp", ".cxx", *HEADERS)
+_SOURCES = (".asc", ".cc", ".cce", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc")
 
 # A folder called utils or tiling may well be the operator's own, so a copy is known by what only apace has.
 _SHARED_FOLDERS = ("apace", "aiv_comm", "aiv_compute", "blaze_ext", "fragment_tensor")
@@ -86,7 +87,7 @@ def _ranks(operator: Operator, context: Context) -> Iterator[Problem]:
 
 
 def _impl(operator: Operator, context: Context) -> Iterator[Problem]:
-    name = operator.document.data.get("impl")
+    name = keys_of(operator).impl
     folder = context.root / operator.folder
     if name and not (folder / name).is_file():
         near = [each.name for each in folder.glob("*.h")]
@@ -95,21 +96,20 @@ def _impl(operator: Operator, context: Context) -> Iterator[Problem]:
 
 
 def _copies(operator: Operator, context: Context) -> Iterator[Problem]:
-    found: list[str] = []
-    for folder, names in walk(context.root, operator.folder):
-        if any(folder.startswith(f"{each}/") for each in found):
-            continue
-        if folder != operator.folder and PurePosixPath(folder).name in _SHARED_FOLDERS:
-            found.append(folder)
-        else:
-            found += [f"{folder}/{name}" for name in names if _SHARED_FILES.fullmatch(name)]
-    for path in found:
+    found: set[str] = set()
+    for file in map(PurePosixPath, walk_files(context.root, operator.folder)):
+        below = reversed(file.relative_to(operator.folder).parents)
+        if folder := next((each for each in below if each.name in _SHARED_FOLDERS), None):
+            found.add(f"{operator.folder}/{folder}")
+        elif _SHARED_FILES.fullmatch(file.name):
+            found.add(str(file))
+    for path in sorted(found):
         remedy = 'a copy drifts away from the toolkit: remove it, and include apace\'s own as "apace/..."'
         yield Problem("this is a copy of apace's shared layer", Location(path), remedy)
 
 
 def _forbidden(operator: Operator, context: Context) -> Iterator[Problem]:
-    patterns = _FORBIDDEN | (_FORBIDDEN_COMPUTE_FIRST if KINDS[str(operator.kind)].compute_first else {})
+    patterns = _FORBIDDEN | (_FORBIDDEN_COMPUTE_FIRST if keys_of(operator).kind.compute_first else {})
     for path in walk_files(context.root, operator.folder):
         file = context.root / path
         if not path.endswith(_SOURCES) or not file.is_file():

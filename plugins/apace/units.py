@@ -12,8 +12,7 @@ from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 from opreg.plan import Flags, Unit
 
-from .keys import tiling_options, window_mib
-from .kinds import KINDS
+from .keys import keys_of
 from .library import Generation, find_apace, include_folders, missing, probe_generation
 from .linking import STANDIN, link_flags
 
@@ -33,24 +32,25 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     generation = probe_generation(context, parent) if parent else Generation()
     flags = _flags(operator, context, None if modelled else parent)
 
-    name, data, kind = operator.name, operator.document.data, KINDS[str(operator.kind)]
+    name, keys = operator.name, keys_of(operator)
+    kind = keys.kind
     op = "".join(word.capitalize() for word in name.split("_"))
     stock = f"stock/{name}_impl.h"
-    shared = {"op": op, "kind": kind, "generation": generation, "window_mib": window_mib(data)}
+    shared = {"op": op, "kind": kind, "generation": generation, "window_mib": keys.window_mib}
     sizes = {"rows": kind.rows, "k": kind.k, "row_bytes": kind.row_bytes}
-    sizes["scale_bytes"] = kind.scale_bytes("scale_a" in variant.dtypes)
+    sizes["scale_bytes"] = kind.scale_bytes(keys.scales)
     own = {
         "entry": f"{op}Kernel{variant.dtypes['a'].name.upper()}{variant.dtypes['b'].name.upper()}",
-        "impl": data.get("impl", stock),
-        "options": tiling_options(data, variant.profile.options),
+        "impl": keys.impl or stock,
+        "options": keys.tiling_for(variant.profile),
         "sizes": {key: Expression.parse(text) for key, text in sizes.items()},
     }
     facts: dict[str, Any] = {
         "library": f"opreg's stand-in for {generation}" if modelled else f"{generation}, in {parent}",
         "entry": own["entry"],
-        "impl": f"{operator.folder}/{data['impl']}" if "impl" in data else f"{context.folder}/{stock}",
+        "impl": f"{operator.folder}/{keys.impl}" if keys.impl else f"{context.folder}/{stock}",
         "tiling": own["options"],
-        "window_bytes": window_mib(data) << 20,
+        "window_bytes": keys.window_mib << 20,
         "cores": context.soc.cube_cores,
     }
     headers = {
@@ -76,7 +76,7 @@ def _flags(operator: Operator, context: Context, parent: str | None) -> Flags:
     folders, tensors = (
         include_folders(context, parent) if parent else ([f"{context.folder}/standin", str(STANDIN)], [])
     )
-    own = [operator.folder] * ("impl" in operator.document.data)
+    own = [operator.folder] if keys_of(operator).impl else []
     # The toolkit has a tensor API of its own, which must not win over the one that Blaze was made with.
     options = ("-w", *(f"-iquote{folder}" for folder in tensors)) if parent else ()
     includes = (*folders, *tensors, str(INCLUDE), *own)

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "../checks/mock_acl.h"
+#include "../../checks/mock_acl.h"
 #include "opreg/call.h"
 
 namespace {

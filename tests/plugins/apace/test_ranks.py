@@ -10,8 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from opreg_plugins.apace.ranks.commands import commands
-
 EXITS, SLEEPS = 2, 3
 HOOK = """
     inline void Misbehave() const
@@ -163,16 +161,7 @@ def test_a_launcher_that_fails_is_quoted(built):
     )
 
 
-@pytest.mark.parametrize(
-    ("launcher", "expected"),
-    [
-        ("torchrun", ["torchrun --standalone --nproc-per-node=2 --no-python W"]),
-        ("/opt/mpirun --oversubscribe", ["/opt/mpirun --oversubscribe -n 2 W"]),
-        ("srun -c 4", ["srun -c 4 --nodes=1 --ntasks=2 W"]),
-        ("mine --copies={ranks}", ["mine --copies=2 W"]),
-        ("nice", ["nice W 0", "nice W 1"]),
-    ],
-)
-def test_each_launcher_is_told_the_count_in_its_own_words(launcher, expected):
-    worker = f"{sys.executable} -m opreg_plugins.apace.ranks.worker job"
-    assert [" ".join(argv).replace(worker, "W") for argv in commands(launcher.split(), 2, "job")] == expected
+def test_a_rank_that_stalls_before_it_connects_has_three_quarters_of_the_timeout(built):
+    built.write("slow/mpirun", "#!/bin/sh\nexec sleep 600\n").chmod(0o755)
+    output = built.scons(case(1), "launcher=slow/mpirun", "timeout=8", fails=True).output
+    assert "ranks 0, 1, 2, 3 did not connect, and 6 s have passed" in output

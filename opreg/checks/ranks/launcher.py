@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import os
 import tempfile
 import weakref
@@ -12,35 +11,39 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from opreg.backend import (
-    Acl,
-    Array,
-    Call,
-    Launcher,
-    LaunchError,
-    Library,
-    Manifest,
-    UnavailableError,
-    bits,
-    claim_devices,
-    library_refusal,
-    physical_devices,
-    profiler,
-)
+from opreg.checks.perf_device.msprof import profiler
+from opreg.checks.ranks import timing
+from opreg.checks.ranks.commands import commands
+from opreg.checks.ranks.group import Commands, Group
+from opreg.checks.ranks.messages import Inputs
+from opreg.runtime.acl import Acl
+from opreg.runtime.devices import claim_devices, physical_devices
+from opreg.runtime.errors import LaunchError, UnavailableError
+from opreg.runtime.launcher import Call, Launcher, library_refusal
+from opreg.runtime.library import Library
+from opreg.runtime.manifest import Manifest
+from opreg.values.arrays import Array, bits
 
-from . import timing
-from .commands import commands
-from .group import START_SECONDS, Commands, Group
-from .wire import Inputs
-
-# The host model multiplies some billions of pairs a second.
-MAX_HOST_PRODUCTS = 2**36
+# The most that ranks may take to start, join or leave, and msprof to write its tables.
+_START_SECONDS = 120.0
 
 
 class RankLauncher(Launcher):
+    """The launcher of an operator with `ranks`: a process and a device for each rank, joined by HCCL.
+
+    Name it, or a subclass, in a `Harness` whose options "launcher" and "timeout" hold those two settings. The
+    operator's library links HCCL, and exports this function, which makes a rank's communicator and returns 0:
+
+        extern "C" int32_t opregJoinRanks(const HcclRootInfo* root, uint32_t ranks, uint32_t rank, HcclComm* made);
+
+    A variant's fact "entry" names the kernel that msprof times. A subclass may add limits to `refusal`, where
+    `modelled` tells whether the host model runs the kernels.
+    """
+
     def __init__(self, manifest: Manifest) -> None:
         super().__init__(manifest)
         self._acl = Acl(manifest)
+        self.modelled = self._acl.modelled
         self._library = Library(manifest)
         self._group: Group | None = None
         self._held = contextlib.ExitStack()
@@ -48,20 +51,14 @@ class RankLauncher(Launcher):
         self._counts: list[Any] = []
         # A stall must show before the case's own time is up, as only this side can name the rank.
         self._seconds = 0.75 * manifest.harness.options["timeout"]
+        self._start_seconds = min(self._seconds, _START_SECONDS)
         weakref.finalize(self, _close_quietly, self._held)
 
     def evidence(self) -> str:
         return self._evidence
 
     def refusal(self, call: Call) -> str | None:
-        values = call.binding.values
-        products = call.ranks * math.prod(call.binding.shapes["a"] or ()) * values["n"]
-        products *= call.ranks if self.manifest.operator.kind == "all_gather_matmul" else 1
-        if (refusal := library_refusal(self._library, call)) or not (call.checked and self._acl.modelled):
-            return refusal
-        size = f"m = {values['m']}, k = {values['k']} and n = {values['n']} on {call.ranks} ranks"
-        limit = f"{products:,} multiplications, and the limit is {MAX_HOST_PRODUCTS:,}"
-        return f"too large for the host: {size} take {limit}" if products > MAX_HOST_PRODUCTS else None
+        return library_refusal(self._library, call)
 
     def run(self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> None:
         group = self._group
@@ -92,7 +89,7 @@ class RankLauncher(Launcher):
                     )
                     group.ask("time", _by_rank(call, inputs, outputs), self._seconds)
                     # msprof turns its records into tables after the rank has ended.
-                    group.close(START_SECONDS)
+                    group.close(_START_SECONDS)
                     metrics = timing.from_profiles(folder, self.manifest.facts[call.variant.name]["entry"])
                 except LaunchError as error:
                     metrics["note"] = f"msprof failed ({str(error).splitlines()[0]})"
@@ -106,21 +103,21 @@ class RankLauncher(Launcher):
         self.close()
         devices = self._claim(ranks)
         environment = dict(self.manifest.environment)
-        if self._acl.modelled:
+        if self.modelled:
             # The stand-in's barrier gives up first, since it knows which rank it waits for.
             environment["HCCL_EXEC_TIMEOUT"] = f"{self._seconds * 2 / 3:g}"
-        group = Group(self.manifest, ranks, starting, environment, self.waiting)
+        group = Group(self.manifest, ranks, starting, environment, self.waiting, self._start_seconds)
         self._held.callback(group.close)
-        root, *_ = group.ask("start", [(device,) for device in devices], START_SECONDS)
+        root, *_ = group.ask("start", [(device,) for device in devices], self._start_seconds)
         self.waiting()
         # No rank launches before all have answered, and so before all channels are open.
-        self._evidence, *_ = group.ask("join", [(root, ranks)] * ranks, START_SECONDS)
+        self._evidence, *_ = group.ask("join", [(root, ranks)] * ranks, self._start_seconds)
         self.waiting()
         self._group = group
         return group
 
     def _claim(self, ranks: int) -> Sequence[int]:
-        if self._acl.modelled:
+        if self.modelled:
             return range(ranks)
         self._acl.start()
         if (count := self._acl.device_count()) < ranks:

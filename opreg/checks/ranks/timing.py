@@ -1,4 +1,4 @@
-"""Times on devices, reduced as upstream's scripts/parse_prof.py does."""
+"""The ranks' times on devices, reduced as apace's scripts/parse_prof.py does."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from opreg.backend import LaunchError, Manifest, Task, profiled_command, read_profile
+from opreg.checks.perf_device.msprof import profiled_command
+from opreg.checks.perf_device.profiles import Task, read_profile
+from opreg.checks.ranks.commands import commands
 from opreg.errors import UserError
-
-from .commands import commands
+from opreg.runtime.errors import LaunchError
+from opreg.runtime.manifest import Manifest
 
 _WARM_UP = 3
 _OUTLIER = 1.2

@@ -1,4 +1,4 @@
-"""One rank: `python -m opreg_plugins.apace.ranks.worker JOB [RANK]`. It ends with its launcher."""
+"""One rank: `python -m opreg.checks.ranks.worker JOB [RANK]`. It ends with its launcher."""
 
 from __future__ import annotations
 
@@ -7,21 +7,23 @@ import os
 import pickle
 import queue
 import signal
-import socket
 import sys
 import threading
 from collections.abc import Mapping
+from multiprocessing.connection import Client, Connection
 from pathlib import Path
 from typing import Any
 
-from opreg.backend import AclLauncher, Array, Call, LaunchError, Manifest, UnavailableError, load_library
+from opreg.checks.ranks.commands import RANK_VARIABLES
+from opreg.checks.ranks.messages import Inputs, Job, Status
 from opreg.errors import UserError, error_text
-
-from .commands import RANK_VARIABLES
-from .wire import HELLO, HOST, Inputs, Job, receive, send
+from opreg.runtime.errors import LaunchError, UnavailableError
+from opreg.runtime.launcher import AclLauncher, Call
+from opreg.runtime.loading import load_library
+from opreg.runtime.manifest import Manifest
+from opreg.values.arrays import Array
 
 _ROOT_INFO_BYTES = 4108
-_CONNECT_SECONDS = 30
 
 
 class Rank:
@@ -55,7 +57,7 @@ class Rank:
         return outputs, self._launcher.counts()
 
     def time(self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> list[float]:
-        from opreg.backend import time_with_events
+        from opreg.checks.perf_device.launches import time_with_events
 
         return time_with_events(self._launcher, call, inputs, outputs)
 
@@ -88,31 +90,29 @@ def main(job_file: str, given: str = "") -> None:
     # Ctrl-C is the launcher's to answer.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     job: Job = pickle.loads(Path(job_file).read_bytes())
-    launcher = socket.create_connection((HOST, job.port), _CONNECT_SECONDS)
-    launcher.settimeout(None)
-    launcher.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    launcher.sendall(HELLO.pack(job.secret, int(number)))
+    launcher = Client(job.address, "AF_UNIX", job.authkey)
+    launcher.send(int(number))
     requests: queue.SimpleQueue[tuple[str, tuple[Any, ...]]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(launcher, requests), daemon=True).start()
     rank, name = Rank(job.manifest, int(number)), ""
     while name != "leave":
         name, arguments = requests.get()
-        send(launcher, ("begun", None))
+        launcher.send((Status.BEGUN, None))
         try:
-            answer = "done", getattr(rank, name)(*arguments)
+            answer = Status.DONE, getattr(rank, name)(*arguments)
         except UnavailableError as error:
-            answer = "unavailable", str(error)
+            answer = Status.UNAVAILABLE, str(error)
         except (LaunchError, UserError) as error:
-            answer = "failed", error_text(error)
+            answer = Status.FAILED, error_text(error)
         ctypes.CDLL(None).fflush(None)
-        send(launcher, answer)
+        launcher.send(answer)
 
 
-def _listen(launcher: socket.socket, requests: queue.SimpleQueue[tuple[str, tuple[Any, ...]]]) -> None:
+def _listen(launcher: Connection, requests: queue.SimpleQueue[tuple[str, tuple[Any, ...]]]) -> None:
     """However the launcher ends, its socket closes, and this ends the rank even in the middle of a kernel."""
     try:
         while True:
-            requests.put(request := receive(launcher))
+            requests.put(request := launcher.recv())
             if request[0] == "leave":
                 return
     except (EOFError, OSError):

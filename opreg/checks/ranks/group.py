@@ -3,29 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-import hmac
 import os
 import pickle
 import secrets
-import selectors
 import shlex
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Connection, answer_challenge, deliver_challenge, wait
 from pathlib import Path
 from typing import Any
 
-from opreg.backend import LaunchError, Manifest, UnavailableError
-
-from .commands import RANK_VARIABLES
-from .wire import HELLO, HOST, Job, read, receive, send
-
-START_SECONDS = 120.0
+from opreg.checks.ranks.commands import RANK_VARIABLES
+from opreg.checks.ranks.messages import Job, Status
+from opreg.runtime.errors import LaunchError, UnavailableError
+from opreg.runtime.manifest import Manifest
 
 _HELLO_SECONDS = 2.0
 _GRACE_SECONDS = 3.0
@@ -36,7 +35,11 @@ Commands = Callable[[str], Sequence[Sequence[str]]]
 
 
 class Group:
-    """`commands` gives, for the path of the job's file, one command per rank or one for them all."""
+    """Ranks that are running and connected.
+
+    `commands` gives, for the path of the job's file, one command per rank or one for them all. The ranks have
+    `start_seconds` to connect, and as long to leave.
+    """
 
     def __init__(
         self,
@@ -45,24 +48,25 @@ class Group:
         commands: Commands,
         environment: Mapping[str, str],
         waiting: Callable[[], None],
+        start_seconds: float,
     ) -> None:
         self.ranks = ranks
+        self._start_seconds = start_seconds
         prefix = time.strftime("logs-%Y%m%d-%H%M%S-")
         self._logs = Path(tempfile.mkdtemp(prefix=prefix, dir=manifest.root.absolute() / manifest.folder))
         self._processes: list[subprocess.Popen[bytes]] = []
-        self._peers: dict[int, socket.socket] = {}
+        self._peers: dict[int, Connection] = {}
         self._shown = [0] * ranks
         job_file = self._logs / "job"
-        with self._ending_on_error(), socket.create_server((HOST, 0), backlog=ranks) as server:
-            job = Job(
-                server.getsockname()[1],
-                secrets.token_bytes(32),
-                replace(manifest, root=manifest.root.absolute()),
-            )
+        # The name is abstract: it needs no file, and so no short path and no removal.
+        address = f"\0opreg-ranks-{secrets.token_hex(8)}"
+        job = Job(address, secrets.token_bytes(32), replace(manifest, root=manifest.root.absolute()))
+        # A Listener would do the same, but can limit neither the wait for a rank nor its handshake.
+        with self._ending_on_error(), socket.create_server(address, family=socket.AF_UNIX) as server:
             job_file.write_bytes(pickle.dumps(job))
             try:
                 self._start(commands(str(job_file)), environment)
-                self._accept(server, job.secret, waiting)
+                self._accept(server, job.authkey, waiting)
             finally:
                 job_file.unlink()
 
@@ -75,35 +79,33 @@ class Group:
         deadline = time.monotonic() + seconds
         answers: dict[int, Any] = {}
         begun: set[int] = set()
-        with self._ending_on_error(), selectors.DefaultSelector() as selector:
+        with self._ending_on_error():
             for rank, own in enumerate(arguments):
                 with self._talking(rank, deadline, seconds) as peer:
-                    send(peer, (request, own))
-                selector.register(peer, selectors.EVENT_READ, rank)
-            while len(answers) < self.ranks:
-                ready = selector.select(max(0, deadline - time.monotonic()))
+                    peer.send((request, own))
+            while pending := sorted(self._peers.keys() - answers.keys()):
+                ready = wait([self._peers[rank] for rank in pending], max(0, deadline - time.monotonic()))
                 if not ready:
                     # Ranks that have begun may only be waiting for one that has not.
-                    silent = set(self._peers) - begun or set(self._peers) - set(answers)
+                    silent = self._peers.keys() - begun or pending
                     raise self._failure(f"{_named(silent)} stalled: no answer within {seconds:g} s", silent)
-                for key, _ in ready:
-                    with self._talking(key.data, deadline, seconds) as peer:
-                        status, body = receive(peer)
-                    if status == "unavailable":
+                for rank in (rank for rank in pending if self._peers[rank] in ready):
+                    with self._talking(rank, deadline, seconds) as peer:
+                        status, body = peer.recv()
+                    if status is Status.UNAVAILABLE:
                         raise UnavailableError(body)
-                    if status == "failed":
-                        raise self._failure(f"rank {key.data}: {body}", [key.data])
-                    begun.add(key.data)
-                    if status == "done":
-                        answers[key.data] = body
-                        selector.unregister(peer)
+                    if status is Status.FAILED:
+                        raise self._failure(f"rank {rank}: {body}", [rank])
+                    begun.add(rank)
+                    if status is Status.DONE:
+                        answers[rank] = body
         self._show_logs()
         return [answers[rank] for rank in range(self.ranks)]
 
     def close(self, seconds: float = _GRACE_SECONDS) -> None:
         """Let the ranks leave in order, and give their processes that long to end."""
         if self.alive:
-            self.ask("leave", [()] * self.ranks, START_SECONDS)
+            self.ask("leave", [()] * self.ranks, self._start_seconds)
             self._wait(seconds)
             self._end()
             shutil.rmtree(self._logs, ignore_errors=True)
@@ -123,42 +125,42 @@ class Group:
                     ) from None
                 self._processes.append(started)
 
-    def _accept(self, server: socket.socket, secret: bytes, waiting: Callable[[], None]) -> None:
+    def _accept(self, server: socket.socket, authkey: bytes, waiting: Callable[[], None]) -> None:
         server.settimeout(_POLL_SECONDS)
-        deadline = time.monotonic() + START_SECONDS
+        deadline = time.monotonic() + self._start_seconds
         while absent := set(range(self.ranks)) - set(self._peers):
             waiting()
             ended = [index for index, process in enumerate(self._processes) if process.poll() is not None]
             if ended and len(self._processes) == self.ranks:
                 raise self._death(ended[0])
             if ended or time.monotonic() > deadline:
-                cause = "the launcher has ended" if ended else f"{START_SECONDS:g} s have passed"
+                cause = "the launcher has ended" if ended else f"{self._start_seconds:g} s have passed"
                 message = f"{_named(absent)} did not connect, and {cause}; all must start on this machine"
                 raise self._failure(message, absent)
             with contextlib.suppress(TimeoutError):
-                self._greet(server.accept()[0], secret)
+                self._greet(Connection(server.accept()[0].detach()), authkey)
 
-    def _greet(self, peer: socket.socket, secret: bytes) -> None:
-        peer.settimeout(_HELLO_SECONDS)
+    def _greet(self, peer: Connection, authkey: bytes) -> None:
+        _limit_waits(peer, _HELLO_SECONDS)
         try:
-            given, rank = HELLO.unpack(read(peer, HELLO.size))
-        except (EOFError, OSError):
-            given, rank = b"", 0
-        if not hmac.compare_digest(given, secret):
+            # Nothing is unpickled before the key has matched.
+            deliver_challenge(peer, authkey)
+            answer_challenge(peer, authkey)
+            rank = peer.recv()
+        except (AuthenticationError, EOFError, OSError):
             peer.close()
-        elif rank in self._peers or not 0 <= rank < self.ranks:
+            return
+        if rank in self._peers or not 0 <= rank < self.ranks:
             peer.close()
             raise self._failure(f"the launcher started a rank {rank} too many for {self.ranks} ranks", [])
-        else:
-            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self._peers[rank] = peer
+        self._peers[rank] = peer
 
     @contextlib.contextmanager
-    def _talking(self, rank: int, deadline: float, seconds: float) -> Iterator[socket.socket]:
-        self._peers[rank].settimeout(max(_POLL_SECONDS, deadline - time.monotonic()))
+    def _talking(self, rank: int, deadline: float, seconds: float) -> Iterator[Connection]:
+        _limit_waits(self._peers[rank], max(_POLL_SECONDS, deadline - time.monotonic()))
         try:
             yield self._peers[rank]
-        except TimeoutError:
+        except BlockingIOError:
             raise self._failure(f"rank {rank} stalled: no answer within {seconds:g} s", [rank]) from None
         except (EOFError, OSError):
             raise self._death(rank) from None
@@ -215,6 +217,15 @@ class Group:
         for process in self._processes:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(max(0, deadline - time.monotonic()))
+
+
+def _limit_waits(peer: Connection, seconds: float) -> None:
+    """Make it raise BlockingIOError if the other side stops in the middle of a message, which `wait` cannot see."""
+    with socket.fromfd(peer.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as same:
+        same.setblocking(True)
+        # A stalled send waits twice: the first write ends short, and only the second fails.
+        for option, limit in ((socket.SO_RCVTIMEO, seconds), (socket.SO_SNDTIMEO, seconds / 2)):
+            same.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", *divmod(int(limit * 1e6), 10**6)))
 
 
 def _named(ranks: Iterable[int]) -> str:

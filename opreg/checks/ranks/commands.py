@@ -25,5 +25,7 @@ def commands(launcher: Sequence[str], ranks: int, job: str) -> list[list[str]]:
     counted = any(_COUNT in word for word in launcher)
     if not counted and program not in _STARTERS:
         return [[*launcher, *worker, str(rank)] for rank in range(ranks)]
-    words = [*launcher, *(() if counted else _STARTERS[program]), *["--no-python"] * (program == "torchrun")]
+    words = [*launcher, *(() if counted else _STARTERS[program])]
+    if program == "torchrun":
+        words.append("--no-python")
     return [[*(word.replace(_COUNT, str(ranks)) for word in words), *worker]]
