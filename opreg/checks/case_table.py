@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from opreg.errors import Location, Problem, UserError, suggest
-from opreg.files.table import Limits, NoHeaderError, Row, Table, parse_table, title_words
+from opreg.files.numerals import read_number, readings
+from opreg.files.table import Limits, NoHeaderError, Row, Table, column_marks, parse_table, title_words
 from opreg.files.text import read_text
 
 LIMITS = Limits(4 * 2**20, 20_000, "keep fewer cases")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. '’]\d{3})+([.,]\d*)?")
 _ALIASES = {
     "rank_num": "ranks",
     "rank_size": "ranks",
@@ -20,8 +22,13 @@ _ALIASES = {
 }
 
 
-def read_cases(root: Path, file: str, keys: Sequence[str]) -> tuple[list[Row], list[Problem]]:
-    """The rows, with their mistakes and a warning for all that is left out. Raises UserError if there is no table."""
+def read_cases(
+    root: Path, file: str, keys: Sequence[str], numbers: Mapping[str, str]
+) -> tuple[list[Row], list[Problem]]:
+    """The rows, with their mistakes and a warning for all that is left out.
+
+    `numbers` gives "int" or "float" for each key that takes one number. Raises UserError if there is no table.
+    """
     try:
         table = parse_cases(read_text(root, file, LIMITS.size, LIMITS.remedy).content, file, keys)
     except NoHeaderError:
@@ -37,7 +44,27 @@ def read_cases(root: Path, file: str, keys: Sequence[str]) -> tuple[list[Row], l
         problems.append(
             Problem("this row sums up those above it, and is skipped", location, remedy, warning=True)
         )
+    for key, mark in column_marks(table.rows, list(numbers)).items():
+        for row in table.rows:
+            if _GROUPED.fullmatch(row.cells.get(key, "")):
+                row.cells[key] = _ungrouped(row.cells[key], numbers[key], mark)
     return table.rows, problems
+
+
+def _ungrouped(text: str, kind: str, mark: str | None) -> str:
+    """A number that may group its thousands, in plain digits. One that stays in doubt is left, to be refused."""
+    values = readings(text)
+    if len(values) > 1:
+        if "." in text and (kind == "float" or mark != ","):
+            return text
+        if mark and (value := read_number(text, mark)) is not None:
+            values = {value}
+        elif kind == "int":
+            values = {each for each in values if each.is_integer()}
+    if len(values) != 1:
+        return text
+    [number] = values
+    return str(number).removesuffix(".0") if abs(number) < 2**53 else text
 
 
 def parse_cases(text: str, file: str, keys: Sequence[str]) -> Table:

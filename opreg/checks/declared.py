@@ -70,8 +70,10 @@ def declared_cases(operator: Operator, root: Path) -> tuple[list[Declared], list
 
             keys = [key for key in case_keys(operator) if key != "shapes"] + [t.name for t in operator.inputs]
             keys += operator.case_columns
+            numbers = dict.fromkeys(operator.dimensions, "int")
+            numbers |= {attr.name: attr.type for attr in operator.attrs if attr.type in ("int", "float")}
             try:
-                rows, faults = read_cases(root, f"{operator.folder}/{entry}", keys)
+                rows, faults = read_cases(root, f"{operator.folder}/{entry}", keys, numbers)
             except UserError as error:
                 rows, faults = [], list(error.problems)
             problems += faults

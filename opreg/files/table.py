@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from opreg.errors import Location, Problem, UserError
+from opreg.files.numerals import decimal_mark
 from opreg.files.totals import Totals
 
 _TITLE_ROWS = 20
@@ -83,6 +84,14 @@ def parse_table(text: str, file: str, key_of: Callable[[str], str | None], limit
             }
             table.rows.append(Row(given, location, len(cells) < width))
     return table
+
+
+def column_marks(rows: Sequence[Row], keys: Sequence[str]) -> dict[str, str | None]:
+    """The decimal mark of these columns of numbers: each one's own, else that on which the others agree."""
+    marks = {key: decimal_mark(row.cells.get(key, "") for row in rows) for key in keys}
+    shown = set(marks.values()) - {None}
+    common = shown.pop() if len(shown) == 1 else None
+    return {key: mark or common for key, mark in marks.items()}
 
 
 def title_words(title: str) -> list[str]:

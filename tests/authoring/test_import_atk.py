@@ -24,8 +24,17 @@ def axes(*values):
 
 LAYOUT = scalar("format", "ND", "non_param", "attr")
 CASES = [
-    case(0, tensor("a", [4, 8]), tensor("b", [8]), scalar("negSlope", 2), axes(0, 1), LAYOUT),
-    case(1, tensor("a", [5], "bf16", [0, 9]), tensor("b", [5], "bf16", "null"), scalar("negSlope", [-5, 5])),
+    case(
+        0,
+        tensor("a", [4, 8]) | {"required": False},
+        tensor("b", [8]),
+        scalar("negSlope", 2),
+        axes(0, 1),
+        LAYOUT,
+    ),
+    case(
+        1, tensor("a", [5], "bf16", [0, "9"]), tensor("b", None, "bf16", "null"), scalar("negSlope", [-5, 5])
+    ),
     case(7, tensor("a", [2], "fp64"), tensor("b", [2], "fp64")),
     case(8, tensor("a", [2]), tensor("b", [3]), expected_error_msg="shapes differ"),
 ]
@@ -43,7 +52,7 @@ def test_a_list_becomes_an_operator_with_its_cases(opreg, project):
         "case1,bfloat16_bfloat16_bfloat16,[5],none,5.0,",
     ]
     registry = (project.root / "registry/scaled_add.yaml").read_text()
-    assert "a: {domain: [-2, 9]}" in registry
+    assert "a: {optional: true, domain: [-2, 9.0]}" in registry
     assert "b: {broadcast: true, optional: true, domain: [-2, 3]}" in registry
 
 
@@ -52,7 +61,7 @@ def test_an_existing_operator_gets_the_cases(opreg, project):
         "registry/mine.yaml",
         "backend: ascendc\nformula: y = x * neg_slope\nattrs: {neg_slope: 1.0}\ndtypes: [fp32]\n",
     )
-    project.write("atk.txt", json.dumps([case(3, tensor("", [3, 5]), scalar("negSlope", 0.5))], indent=1))
+    project.write("atk.txt", json.dumps([case(3, tensor("", [3.0, "5"]), scalar("negSlope", 0.5))], indent=1))
     opreg("import", "atk.txt", "op=mine")
     assert (project.root / "operators/mine/cases.csv").read_text().split("\n")[:2] == [
         "name,dtype,x,neg_slope",

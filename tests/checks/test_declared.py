@@ -96,6 +96,30 @@ def test_a_decimal_comma_is_read_unless_it_is_ambiguous(tmp_path, text, value):
         assert resolve(parsed, SOC, declared_cases(parsed, tmp_path)[0][0].spec).attrs == {"scale": value}
 
 
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ("4,096;2", (4096, 2)),
+        ("12 000;1,234.5", (12000, 1234.5)),
+        ("12,000;0.5", (12000, 0.5)),
+        ("12.000;0,5", (12000, 0.5)),
+        ("8;1.250", (8, 1.25)),
+        ("12,000;2", "n cannot be '12,000'"),
+        ("4.096;2", "n cannot be '4.096'"),
+    ],
+)
+def test_grouped_thousands_are_read_unless_they_are_ambiguous(tmp_path, row, expected):
+    parsed = operator(
+        "formula: y = x * scale\ninputs: {x: {shape: [n]}}\nattrs: {scale: 1.0}\ncases: [cases.csv]"
+    )
+    write(tmp_path, "cases.csv", f"n;scale\n{row}\n")
+    if isinstance(expected, str):
+        assert expected in str(*validate_cases(parsed, tmp_path, SOC))
+    else:
+        case = resolve(parsed, SOC, declared_cases(parsed, tmp_path)[0][0].spec)
+        assert (*case.binding.shapes["x"], case.attrs["scale"]) == expected
+
+
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.binary(max_size=30) | st.text('mkna ,;"\n\r\t\0x[]-.e019', max_size=40).map("m,k,n,a\n".__add__))
 def test_any_bytes_give_cases_or_located_problems(tmp_path_factory, content):

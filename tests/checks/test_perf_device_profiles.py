@@ -31,6 +31,7 @@ PIPES = {"aic_time": 9.0, "aic_scalar_time": 0.75, "aic_scalar_ratio": 0.125, "c
         (HEADER.replace(" ", "_").replace("(us)", "_us").upper() + "\n" + BODY).encode(),
         SUMMARY.replace("Duration(us)", "Duration [ns]").replace(",9.5,", ',"9,500",').encode(),
         SUMMARY.replace("0.125", "12.5%").replace("76.5", "76.5%").encode(),
+        SUMMARY.replace(",9.5,", ',"9,5",').encode(),
         f"{SUMMARY}Total,,,,9.5\n".encode(),
     ],
 )

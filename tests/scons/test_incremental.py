@@ -89,7 +89,8 @@ def test_a_filtered_build_leaves_the_full_library_alone(built):
 
 
 def test_a_build_with_nothing_to_do_imports_little(built):
-    report = "import sys\nprint(sorted({'yaml', 'jinja2', 'jsonschema', 'numpy', 'opreg.model'} & set(sys.modules)))"
+    heavy = {"yaml", "charset_normalizer", "jinja2", "jsonschema", "numpy", "opreg.model"}
+    report = f"import sys\nprint(sorted({heavy} & set(sys.modules)))"
     built.write("SConstruct", f"import opreg\nopreg.build()\n{report}")
     assert "numpy" not in built.scons("build").stdout
     run = built.scons("build")

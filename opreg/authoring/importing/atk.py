@@ -12,7 +12,9 @@ from opreg.authoring.importing.definition import Definition, listed, snake_case
 from opreg.authoring.importing.literals import flatten
 from opreg.authoring.importing.shapes import Extents, broadcast
 from opreg.errors import Location
+from opreg.files.numerals import read_number
 from opreg.model import Operator
+from opreg.values.attrs import split_items, whole_number
 
 _Located = tuple[Any, Location]
 _FORM = 'a case needs "inputs": [{"type": "tensor", "dtype": "fp32", "shape": [8, 4]}]'
@@ -31,7 +33,7 @@ def operator_entries(entries: Iterable[_Located], default: str) -> dict[str, lis
     for entry, location in entries:
         if isinstance(entry, dict):
             given = str(entry.get("aclnn_name") or entry.get("name") or "")
-            name = snake_case(given.rpartition(".")[2].removeprefix("aclnn")) or name
+            name = snake_case(given.rstrip(". ").rpartition(".")[2].removeprefix("aclnn")) or name
         groups.setdefault(name, []).append((entry, location))
     return groups
 
@@ -92,19 +94,27 @@ def _call(definition: Definition, entry: Any, location: Location) -> Call:
         outputs=[present[0] if output is None else output],
         dtypes=[*dtypes, dtypes[0]],
         attrs=attrs,
-        ranges=[flatten(tensor.get("range_values")) for tensor in tensors],
+        ranges=list(map(_ends, tensors)),
         input_names=[str(tensor.get("name") or "") for tensor in tensors],
+        optional=[index for index, tensor in enumerate(tensors) if tensor.get("required") is False],
     )
 
 
+def _ends(tensor: Mapping[str, Any]) -> list[Any]:
+    """The ends of a tensor's range. Those that are no finite number, and a distribution, give no domain."""
+    ends = flatten(tensor.get("range_values"))
+    return [read_number(each, ".") if isinstance(each, str) else each for each in ends]
+
+
 def _shape(tensor: Mapping[str, Any]) -> Extents | None:
-    """None for an absent tensor, which ATK writes as the value "null"."""
-    if flatten(tensor.get("range_values")) == ["null"]:
+    """None for an absent tensor."""
+    if tensor.get("shape") is None:
         return None
-    shapes = read_shapes(tensor.get("shape"), "a shape")
-    if len(shapes) != 1:
-        raise ValueError("a shape is not a list of extents")
-    return shapes[0]
+    try:
+        extents = [whole_number(each) for each in split_items(tensor["shape"])]
+    except ValueError:
+        raise ValueError("a shape is not a list of whole numbers") from None
+    return read_shapes(extents, "a shape")[0]
 
 
 def _value(definition: Definition, key: str, item: Mapping[str, Any]) -> Any:
@@ -123,4 +133,6 @@ def _value(definition: Definition, key: str, item: Mapping[str, Any]) -> Any:
             return bool(value)
         if dtype.startswith(("fp", "bf", "float", "double")) or value in ("inf", "-inf", "nan"):
             return float(value)
+        if dtype.startswith(("int", "uint")):
+            return whole_number(value)
     return value

@@ -27,6 +27,7 @@ class Call(NamedTuple):
     attrs: Mapping[str, Any]
     ranges: Sequence[Sequence[Any]]  # the ends of each input's data, if the list gives them
     input_names: Sequence[str] = ()
+    optional: Sequence[int] = ()  # the inputs that the list says may be absent
 
 
 def read_calls(
@@ -137,7 +138,7 @@ def _declare(
     domains = _domains(calls)
     for index, name in enumerate(inputs):
         definition.inputs[name] = shapes.keys[name]
-        if any(call.inputs[index] is None for call in calls):
+        if any(call.inputs[index] is None or index in call.optional for call in calls):
             definition.inputs[name]["optional"] = True
         if index in domains:
             definition.inputs[name]["domain"] = domains[index]

@@ -121,7 +121,8 @@ def _bare(text: str) -> str:
 
 def snake_case(text: str) -> str:
     """MatmulLeakyReluCustom gives matmul_leaky_relu_custom, Conv2D conv2d, and LSTMCellV2 lstm_cell_v2."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])", "_", text)
+    composed = unicodedata.normalize("NFKC", text)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])", "_", composed)
     return re.sub(r"[^A-Za-z0-9]+", "_", spaced).strip("_").lower()
 
 

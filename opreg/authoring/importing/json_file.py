@@ -28,7 +28,7 @@ def json_entries(text: str, file: str) -> list[Any]:
     try:
         data = json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
-        remedy = "JSON has straight double quotes, no comments, and no comma after the last item"
+        remedy = "JSON has straight double quotes, no comments or ``` lines, and no comma after the last item"
         raise UserError(
             f"this is not JSON: {error.msg}", Location(file, error.lineno, error.colno), remedy
         ) from None

@@ -30,6 +30,8 @@ def read_definitions(path: Path, name: str | None, existing: _Lookup) -> list[De
     if not path.is_file():
         raise UserError(f"{file} is not a file" if path.exists() else f"{file} does not exist", remedy=_KINDS)
     text = read_text(Path(), file, LIMITS.size, LIMITS.remedy).content
+    if not text.strip():
+        raise UserError("the file is empty", Location(file), _KINDS)
     if path.suffix.lower() == ".json" or text.lstrip().startswith(("[", "{")):
         return _from_json(text, path, name, existing)
     return _from_table(text, path, name, existing)

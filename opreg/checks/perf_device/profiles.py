@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opreg.errors import Location, Problem, UserError, raise_errors
-from opreg.files.numerals import decimal_mark, read_number, readings
-from opreg.files.table import Limits, NoHeaderError, Row, parse_table, title_words
+from opreg.files.numerals import read_number, readings
+from opreg.files.table import Limits, NoHeaderError, Row, column_marks, parse_table, title_words
 from opreg.files.text import read_text
 
 LIMITS = Limits(256 * 2**20, 2**24, "name a file that msprof wrote, or profile a shorter run")
@@ -137,8 +137,7 @@ class _Sheet:
                 )
         self._pipes = [key for key in titles if _PIPE_COLUMN.fullmatch(key)]
         self._scales = {key: self._scale(key) for key in titles}
-        cells = (cell for row in self.rows for key, cell in row.cells.items() if key != "op_name")
-        self._mark = decimal_mark(cells)
+        self._marks = column_marks(self.rows, [key for key in titles if key != "op_name"])
 
     def _scale(self, key: str) -> float:
         """What turns a column of times into microseconds."""
@@ -168,12 +167,12 @@ class _Sheet:
         if text.lower() in _ABSENT:
             return None
         digits = text.removesuffix("%").strip()
-        value = read_number(digits, self._mark or ".")
+        value = read_number(digits, self._marks[key] or ".")
         cell = f'"{text[:40]}" under "{self._table.titles[key].lower()}"'
         if value is None:
             raise UserError(f"{cell} is not a number", row.location, _AS_WRITTEN)
         # The profiler writes a point, so only a comma is in doubt.
-        if self._mark is None and "," in digits:
+        if self._marks[key] is None and "," in digits:
             either = " or ".join(f"{each:g}" for each in sorted(readings(digits)))
             raise UserError(
                 f"{cell} may be {either}", row.location, "write it with a decimal point, and no comma"
