@@ -81,12 +81,18 @@ def _read_bytes(path: Path, location: Location, limit: int, allow_pipe: bool) ->
         raise UserError(f"cannot read the file: {error.strerror}", location, remedy) from None
 
 
-def _rank(reading: CharsetMatch) -> tuple[bool, bool, bool, float, int]:
+def _rank(reading: CharsetMatch) -> tuple[float, ...]:
     """The least is best. The library's own order suits prose: it takes a short UTF-8 table for GBK or UTF-16."""
     text = str(reading)
-    is_one_line = "\n" not in text and "\r" not in text
-    preference = min(map(_ENCODINGS.index, reading.could_be_from_charset))
-    return is_one_line, "\0" in text, reading.encoding != "utf_8", reading.chaos, preference
+    return (
+        "\n" not in text and "\r" not in text,  # 8-bit text taken for UTF-16 loses its line ends,
+        "\0" in text,  # and UTF-16 taken for 8-bit text gains NULs
+        reading.encoding != "utf_8",
+        reading.chaos > 0,
+        "gb2312" not in reading.could_be_from_charset,
+        reading.chaos,
+        _ENCODINGS.index(reading.encoding),
+    )
 
 
 def locate_offset(file: str, text: str, offset: int) -> Location:

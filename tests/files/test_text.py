@@ -47,6 +47,12 @@ def test_a_tiny_file(tmp_path, text, encoding):
     assert read(tmp_path, text.encode(encoding)).content == text
 
 
+@pytest.mark.parametrize(("word", "encoding"), [("反双曲余弦", "gbk"), ("größe", "cp1252")])
+def test_one_word_settles_a_longer_file(tmp_path, word, encoding):
+    text = f"# {word}\n" + "formula: y = x * x\n" * 40
+    assert read(tmp_path, text.encode(encoding)).content == text
+
+
 @settings(derandomize=True, max_examples=200, database=None, deadline=None)
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r"), max_size=30))
 def test_utf_8_is_never_taken_for_another_encoding(tmp_path_factory, word):
