@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from opreg.checks.subject import Subject as Subject
     from opreg.cli.check_steps import run_check_steps as run_check_steps
     from opreg.files import walk_files as walk_files
-    from opreg.files.text import locate_offset as locate_offset
+    from opreg.files.cpp.code import CppCode as CppCode
+    from opreg.files.cpp.kernels import TASK_SHAPES as TASK_SHAPES, CppKernels as CppKernels
+    from opreg.files.cpp.preprocessor import CppReader as CppReader, CppUnit as CppUnit
     from opreg.formula import (
         Formula as Formula,
         formula_defaults as formula_defaults,
@@ -51,7 +53,6 @@ if TYPE_CHECKING:
     from opreg.formula.signature import read_signature as read_signature
     from opreg.formula.types import integer_range as integer_range
     from opreg.hostmodel import MODEL_INCLUDE as MODEL_INCLUDE
-    from opreg.hostmodel.rewrite import blank_comments_and_strings as blank_comments_and_strings
     from opreg.matmul import HARNESS as HARNESS, signature as signature
     from opreg.matmul.budget import Budget as Budget, nearest_fit as nearest_fit
     from opreg.matmul.profiles import (
@@ -89,7 +90,9 @@ _NAMES_BY_MODULE = {
     "checks.subject": ("Subject",),
     "cli.check_steps": ("run_check_steps",),
     "files": ("walk_files",),
-    "files.text": ("locate_offset",),
+    "files.cpp.code": ("CppCode",),
+    "files.cpp.kernels": ("TASK_SHAPES", "CppKernels"),
+    "files.cpp.preprocessor": ("CppReader", "CppUnit"),
     "formula": ("Formula", "formula_defaults", "formula_of", "parse_formula"),
     "formula.extents": ("LAST_AXIS", "ONE", "ZERO", "Extent"),
     "formula.fold": ("Builder",),
@@ -100,7 +103,6 @@ _NAMES_BY_MODULE = {
     "formula.signature": ("read_signature",),
     "formula.types": ("integer_range",),
     "hostmodel": ("MODEL_INCLUDE",),
-    "hostmodel.rewrite": ("blank_comments_and_strings",),
     "matmul": ("HARNESS", "signature"),
     "matmul.budget": ("Budget", "nearest_fit"),
     "matmul.profiles": ("MAX_DIMENSION", "ProfileGate", "ShapeProbes", "choose_gate", "competing_variants"),

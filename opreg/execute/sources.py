@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from pathlib import Path
 
 from opreg.files import HEADERS, walk_files
+from opreg.files.cpp.lexer import Source
 from opreg.plan import Step
-
-_INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">\n]+)[">]', re.MULTILINE)
 
 
 def gather_sources(step: Step, root: Path) -> dict[str, bytes]:
@@ -23,7 +21,10 @@ def gather_sources(step: Step, root: Path) -> dict[str, bytes]:
         if path in files or path.startswith("/") or not (root / path).is_file():
             continue
         files[path] = (root / path).read_bytes()
-        names = [name.decode(errors="replace") for name in _INCLUDE.findall(files[path])]
+        if b"\0" in files[path]:  # an object or a library
+            continue
+        source = Source(files[path].decode("utf-8-sig", "surrogateescape"))
+        names = [include.name for include in source.includes.values()]
         waiting += [
             posixpath.join(base, name) for name in names for base in (posixpath.dirname(path), *folders)
         ]

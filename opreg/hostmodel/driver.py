@@ -16,6 +16,7 @@ from opreg.hardware import ARCHITECTURES
 from opreg.hostmodel import FOLDER, MODEL_INCLUDE, DriverError
 from opreg.hostmodel.arguments import Command, Source
 from opreg.hostmodel.precompiled import Precompiled, Recipe, find_precompiled
+from opreg.hostmodel.shapes import PROBE, Shapes, code_from, judge
 from opreg.hostmodel.unit import Staged, stage
 
 # Kernels pun types freely, and a fused multiply-add would make results depend on the host.
@@ -67,7 +68,9 @@ class Driver:
         with tempfile.TemporaryDirectory(prefix="opreg-") as name:
             folder = Path(name)
             staged = stage(source.path, command.quote_includes, command.includes, folder, command.cores)
-            cubes, vectors = (any(counts) for counts in zip(*staged.shapes, strict=True))
+            if not staged.settled:
+                staged = staged._replace(shapes=self._preprocessed_shapes(staged, folder))
+            cubes, vectors = (any(counts) for counts in zip(*staged.shapes.used, strict=True))
             types = [_VECTOR, _CUBE] if cubes and vectors else [_CUBE] if cubes else [_VECTOR]
             objects = [str(folder / f"{each}.o") for each in types]
             for core_type, path in zip(types, objects, strict=True):
@@ -111,6 +114,19 @@ class Driver:
     def _depend(self, output: str, depfile: str) -> list[str]:
         return ["-MMD", "-MF", depfile, *(self._command.targets or ["-MQ", output])] if depfile else []
 
+    def _preprocessed_shapes(self, staged: Staged, folder: Path) -> Shapes:
+        """Judge by what the compiler's preprocessor leaves, for either type of core."""
+        output = folder / "preprocessed"
+        beside = dict.fromkeys(f"-idirafter{Path(name).parent}" for name in staged.originals.values())
+        words = [*beside, "-w", "-E", "-include", str(MODEL_INCLUDE / PROBE), "-x", "c++", staged.source]
+        pieces = []
+        for core_type in (_VECTOR, _CUBE):
+            argv = self._argv(self._device_flags(staged, core_type, twice=False), words, str(output))
+            # A unit may refuse one type of core with #error. Any other fault is the compile's to report.
+            if subprocess.run(argv, capture_output=True, check=False).returncode == 0:
+                pieces += code_from(os.fsdecode(output.read_bytes()), staged.paths)
+        return judge(pieces, self._command.cores) if pieces else staged.shapes
+
     def _device_flags(self, staged: Staged, core_type: int, *, twice: bool) -> list[str]:
         architecture = ARCHITECTURES[int(self._soc.split(",")[1])]
         core = architecture.cce_name.upper()
@@ -120,7 +136,7 @@ class Driver:
             *(macro.format(core) for macro in _CORE_MACROS[core_type]),
             *architecture.macros,
             f"OPREG_CORE_TYPE={core_type}",
-            "OPREG_BLOCK_SHAPE={},{}".format(*staged.default),
+            "OPREG_BLOCK_SHAPE={},{}".format(*staged.shapes.default),
             f"OPREG_AUTO_SYNC={str(self._command.auto_sync).lower()}",
         ]
         # objcopy cannot make GCC's unique symbols local.

@@ -3,31 +3,32 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from opreg.files.cpp.code import CppCode, as_written, code_of
+from opreg.files.cpp.kernels import KERNEL_WORDS
+from opreg.files.cpp.lexer import Part, Source
 from opreg.hostmodel import MODEL_INCLUDE, DriverError
-from opreg.hostmodel.rewrite import CUBE, MIXED, VECTOR, Rewritten, Shape, rewrite
-
-_INCLUDE = r'(?m)^([ \t]*#[ \t]*include[ \t]*)(["<])([^">\n]+)[">]'
-# Blank lines and comments, then an include.
-_OPENING = r'(?:\s|//[^\n\\]*\n|/\*(?:[^*]|\*(?!/))*\*/)*#[ \t]*include[ \t]*(["<])([^">\n]+)[">]'
+from opreg.hostmodel.rewrite import Edit, edited, rewrite
+from opreg.hostmodel.shapes import Shapes, judge
 
 
 class _File(NamedTuple):
-    name: str  # as the compiler would spell it
-    rewritten: Rewritten
-    changed: bool
-    includes: dict[tuple[str, str], str]  # real paths, by the directive's bracket and name
+    source: Source  # named as the compiler would spell it
+    edits: list[Edit]
+    includes: dict[Part, str]  # the real path that each directive finds
 
 
 class Staged(NamedTuple):
+    """A unit that a C++ compiler can take."""
+
     source: str
     originals: dict[str, str]  # by the path of the copy
-    shapes: frozenset[Shape]
-    default: Shape  # of a kernel that does not state its own
+    paths: frozenset[str]  # the real ones of all the user's files
+    shapes: Shapes  # if every branch is taken, and every macro is used
+    settled: bool  # no condition and no macro bears on them
     opening: tuple[str, ...]  # the model's headers that the source includes before it does anything else
 
 
@@ -35,48 +36,48 @@ def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: P
     """`cores` is vec, cube or mix where the command line gives the core type."""
     files = _scan(source, quoted, searched)
     # A file that includes a copy must be copied too, to name it.
-    copied = {path for path, file in files.items() if file.changed} | {next(iter(files))}
+    copied = {path for path, file in files.items() if file.edits} | {next(iter(files))}
     while more := {p for p, file in files.items() if not copied.isdisjoint(file.includes.values())} - copied:
         copied |= more
     copies = {
-        path: folder / str(i) / Path(files[path].name).name for i, path in enumerate(files) if path in copied
+        path: folder / str(i) / Path(files[path].source.name).name
+        for i, path in enumerate(files)
+        if path in copied
     }
     for path, copy in copies.items():
         copy.parent.mkdir()
         copy.write_bytes(_text_of_copy(files[path], files, copies).encode("utf-8", "surrogateescape"))
 
-    found = [file.rewritten for file in files.values()]
-    stated = {shape for each in found for shape in each.shapes | each.task_shapes}
-    default = _default_shape(found, cores)
-    if not stated or any(each.has_plain_kernel for each in found):
-        stated.add(default)
-    elif len(stated) == 1:
-        (default,) = stated
-    originals = {str(copy): files[path].name for path, copy in copies.items()}
-    return Staged(
-        next(iter(originals)), originals, frozenset(stated), default, _opening(next(iter(files.values())))
-    )
+    telling = [file.source for file in files.values() if file.source.mentions(KERNEL_WORDS)]
+    shapes = judge((code for each in telling for code in as_written(each)), cores)
+    settled = shapes == judge(_certain_code(files), cores)
+    originals = {str(copy): files[path].source.name for path, copy in copies.items()}
+    opening = _opening(next(iter(files.values())))
+    return Staged(next(iter(originals)), originals, frozenset(files), shapes, settled, opening)
 
 
-def _opening(source: _File) -> tuple[str, ...]:
+def _opening(file: _File) -> tuple[str, ...]:
     headers = []
-    at = 0
-    while match := re.compile(_OPENING).match(source.rewritten.text, at):
-        if (match[1], match[2]) in source.includes or not (MODEL_INCLUDE / match[2]).is_file():
+    source = file.source
+    for part in source.parts:
+        if part.directive is None and not source.tokens(part):
+            continue
+        include = source.includes.get(part)
+        if not include or part in file.includes or not (MODEL_INCLUDE / include.name).is_file():
             break
-        headers.append(match[2])
-        at = match.end()
+        headers.append(include.name)
     return tuple(headers)
 
 
-def _default_shape(found: Sequence[Rewritten], cores: str) -> Shape:
-    """bisheng deduces it from the instructions that a kernel uses."""
-    tasks = {shape for each in found for shape in each.task_shapes}
-    if len(tasks) == 1:
-        return tasks.pop()
-    if cores:
-        return {"cube": CUBE, "vec": VECTOR, "mix": MIXED}[cores]
-    return MIXED if any(each.uses_cube for each in found) else VECTOR
+def _certain_code(files: dict[str, _File]) -> Iterator[CppCode]:
+    """What the unit says about kernels outside every condition and macro."""
+    reached = [next(iter(files))]
+    for path in reached:
+        source, _, includes = files[path]
+        headers = dict.fromkeys(includes[part] for part in source.unconditional if part in includes)
+        reached.extend([header for header in headers if header not in reached])
+        if source.mentions(KERNEL_WORDS):
+            yield code_of(source, source.unconditional)
 
 
 def _scan(source: str, quoted: Sequence[str], searched: Sequence[str]) -> dict[str, _File]:
@@ -88,18 +89,17 @@ def _scan(source: str, quoted: Sequence[str], searched: Sequence[str]) -> dict[s
         path = os.path.realpath(name)
         if path in files:
             continue
-        text = _read(name)
+        read = Source(_read(name), name)
         includes = {}
         beside = str(Path(name).parent)
-        for _, bracket, header in re.findall(_INCLUDE, text):
-            folders = [beside, *quoted, *searched] if bracket == '"' else searched
+        for part, (header, in_quotes, _) in read.includes.items():
+            folders = [beside, *quoted, *searched] if in_quotes else searched
             # Most are misses, and pathlib is slow.
             if folder := next((f for f in folders if os.path.isfile(os.path.join(f, header))), None):  # noqa: PTH113, PTH118
                 place = Path(folder, header)
-                includes[bracket, header] = os.path.realpath(place)
+                includes[part] = os.path.realpath(place)
                 pending.append(str(place))
-        rewritten = rewrite(text, name)
-        files[path] = _File(name, rewritten, rewritten.text != text, includes)
+        files[path] = _File(read, rewrite(read), includes)
     return files
 
 
@@ -114,13 +114,12 @@ def _read(name: str) -> str:
 
 
 def _text_of_copy(file: _File, files: dict[str, _File], copies: dict[str, Path]) -> str:
-    def redirect(match: re.Match[str]) -> str:
-        path = file.includes.get((match[2], match[3]))
+    source, edits = file.source, list(file.edits)
+    for part, path in file.includes.items():
+        include = source.includes[part]
         if path in copies:
-            return f'{match[1]}"{copies[path]}"'
-        if path and match[2] == '"' and Path(file.name).parent.joinpath(match[3]).is_file():
-            return f'{match[1]}"{Path(files[path].name).absolute()}"'
-        return match[0]
-
-    quoted = file.name.replace("\\", "\\\\").replace('"', '\\"')
-    return f'#line 1 "{quoted}"\n{re.sub(_INCLUDE, redirect, file.rewritten.text)}'
+            edits.append((*include.span, f'"{copies[path]}"'))
+        elif include.quoted and Path(source.name).parent.joinpath(include.name).is_file():
+            edits.append((*include.span, f'"{Path(files[path].source.name).absolute()}"'))
+    quoted = source.name.replace("\\", "\\\\").replace('"', '\\"')
+    return f'#line 1 "{quoted}"\n{edited(source.text, edits)}'

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import NamedTuple
 
-from opreg.backend import COMMON_HEADERS
+from opreg.backend import COMMON_HEADERS, CppCode
 from opreg.errors import UserError
 from opreg.hookspecs import Context
 
@@ -91,7 +91,8 @@ def probe_generation(context: Context, parent: str) -> Generation:
     tiling = next(filter(has, _TILING_HEADERS), _TILING_HEADERS[_LAYERS.index(layer)])
     bias_type = tiling == _TILING_HEADERS[0]
     if has(tiling) and not bias_type:
-        bias_type = b"mm::BiasDataType" in (context.root / parent / "apace" / tiling).read_bytes()
+        header = (context.root / parent / "apace" / tiling).read_bytes().decode("utf-8-sig", "replace")
+        bias_type = bool(CppCode.of(header).find("mm", "::", "BiasDataType"))
     return Generation(layer, "udma" if any(map(has, _UDMA_HEADERS)) else "urma", tiling, bias_type)
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from opreg.backend import blank_comments_and_strings, locate_offset, walk_files
+from opreg.backend import CppCode, walk_files
 from opreg.errors import Location, Problem, suggest
 from opreg.hookspecs import Context
 from opreg.model import Operator
@@ -35,13 +35,6 @@ _SHARED_FILES = re.compile(
 )
 
 _MIX = "the entry's KERNEL_TYPE_MIX_AIC_1_1 already sets the cores: remove it"
-_FORBIDDEN = {r"__schedmode__\s*\(\s*1\s*\)": _MIX, r"\bcore_ratio\s*\(\s*1\s*,\s*1\s*\)": _MIX}
-_FORBIDDEN_COMPUTE_FIRST = {
-    r"\bWait\s*<\s*(\w+\s*::\s*)*BARRIER_DEVICE\s*>": "call Wait<BARRIER_NONE>, and then the barrier's CrossDevice",
-    r"\bwinOffset_?\s*(=\s*0[uUlL]*\s*[;,)]|\{\s*0[uUlL]*\s*\})": "data would overwrite the channels' state: "
-    "start at WINDOW_PREFIX",
-    r"\bT(Pipe|Que)\b": "a TPipe hands out the UB that the collectives use: place the buffers by hand",
-}
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:
@@ -109,7 +102,6 @@ def _copies(operator: Operator, context: Context) -> Iterator[Problem]:
 
 
 def _forbidden(operator: Operator, context: Context) -> Iterator[Problem]:
-    patterns = _FORBIDDEN | (_FORBIDDEN_COMPUTE_FIRST if keys_of(operator).kind.compute_first else {})
     for path in walk_files(context.root, operator.folder):
         file = context.root / path
         if not path.endswith(_SOURCES) or not file.is_file():
@@ -117,13 +109,31 @@ def _forbidden(operator: Operator, context: Context) -> Iterator[Problem]:
         if file.stat().st_size > MAX_SOURCE_BYTES:
             yield Problem(f"it is larger than {MAX_SOURCE_BYTES >> 20} MiB", Location(path), "split it")
             continue
-        text = file.read_text(encoding="utf-8-sig", errors="replace")
-        code = blank_comments_and_strings(text)
-        uses = sorted(
-            (m.start(), m[0], why) for each, why in patterns.items() for m in re.finditer(each, code)
+        code = CppCode.of(file.read_bytes().decode("utf-8-sig", "replace"), path)
+        uses = list(_core_settings(code))
+        if keys_of(operator).kind.compute_first:
+            uses += _compute_first_hazards(code)
+        for use, remedy in sorted(uses, key=lambda each: each[0].tokens[0].at)[:50]:
+            yield Problem(f"{operator.kind} may not use {use}", use.tokens[0].location, remedy)
+
+
+def _core_settings(code: CppCode) -> Iterator[tuple[CppCode, str]]:
+    for name, values in (("__schedmode__", [1]), ("core_ratio", [1, 1])):
+        for call in code.calls(name):
+            if [each.integer() for each in call.arguments] == values:
+                yield code[call.start : call.end], _MIX
+
+
+def _compute_first_hazards(code: CppCode) -> Iterator[tuple[CppCode, str]]:
+    for call in map(code.call, code.find("Wait", "<")):
+        if [each.texts[-1] for each in call.arguments] == ["BARRIER_DEVICE"]:
+            yield code[call.start : call.end], "call Wait<BARRIER_NONE>, and then the barrier's CrossDevice"
+    for at in code.find(("winOffset", "winOffset_"), ("=", "{")):
+        if code[at + 2 : at + 3].integer() == 0 and code.at(at + 3) in (";", ",", ")", "}"):
+            end = at + 4 if code.at(at + 1) == "{" else at + 3
+            yield code[at:end], "data would overwrite the channels' state: start at WINDOW_PREFIX"
+    for at in code.find(("TPipe", "TQue")):
+        yield (
+            code[at : at + 1],
+            "a TPipe hands out the UB that the collectives use: place the buffers by hand",
         )
-        for at, construct, remedy in uses[:50]:
-            location = locate_offset(path, text, at)
-            yield Problem(
-                f"{operator.kind} may not use {' '.join(construct.split()).rstrip(';,')}", location, remedy
-            )

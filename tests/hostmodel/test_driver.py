@@ -9,9 +9,10 @@ from hypothesis import given, strategies as st
 
 from opreg.cli import main
 from opreg.errors import UserError
+from opreg.files.cpp.lexer import Source
 from opreg.hardware import DEFAULT_SOCS, find_soc
 from opreg.hostmodel import DriverError
-from opreg.hostmodel.rewrite import rewrite
+from opreg.hostmodel.rewrite import edited, rewrite
 from opreg.plan import Flags
 from opreg.settings import Settings
 from opreg.toolchain.host import HostToolchain
@@ -132,6 +133,10 @@ def test_a_unit_that_needs_clang_refuses_another_compiler(folder):
         toolchain.compile("kernel.asc", "kernel.o", find_soc("Ascend910B3"), Flags(clang=True), device=True)
 
 
+def rewritten(text):
+    return edited(text, rewrite(Source(text, "a.asc")))
+
+
 @given(
     before=st.sampled_from(
         ["", "if (a < b) ", "else ", "case 1: ", "x = y > 2; ", "#define RUN(T) \\\n  ", "return "]
@@ -143,8 +148,10 @@ def test_a_unit_that_needs_clang_refuses_another_compiler(folder):
     config=st.sampled_from(["1", "n >> 1, nullptr, s", "Get<int>(a, b), 0,\n s"]),
 )
 def test_a_launch_is_rewritten_in_place(before, callee, gap, config):
+    if before.startswith("#define"):  # a macro goes on only after a backslash
+        callee, gap, config = (each.replace("\n", "\\\n") for each in (callee, gap, config))
     text = f"{before}{callee}{gap}<<<{config}>>>{gap}(x, f(y));"
-    head, _, rest = rewrite(text, "a.asc").text.partition("opregArgs) { ")
+    head, _, rest = rewritten(text).partition("opregArgs) { ")
     assert head.startswith(f"{before} ::opreg::host::Launch(")
     assert rest == f"{callee}{gap}(opregArgs...); }}, {config}){gap}(x, f(y));"
 
@@ -160,9 +167,9 @@ def test_a_launch_is_rewritten_in_place(before, callee, gap, config):
     ],
 )
 def test_what_only_looks_like_a_launch_is_left(text):
-    assert rewrite(text, "a.asc").text == text
+    assert rewritten(text) == text
 
 
 def test_an_incomplete_launch_is_located():
     with pytest.raises(DriverError, match=r"a\.asc:2:4: this launch is incomplete"):
-        rewrite("\n  k<<<1, 0, s>>(x);", "a.asc")
+        rewritten("\n  k<<<1, 0, s>>(x);")

@@ -7,15 +7,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from opreg.backend import check_expression, cpp_expression, cpp_name, operator_flags
+from opreg.backend import CppCode, CppReader, check_expression, cpp_expression, cpp_name, operator_flags
 from opreg.document import Document, KeyPath
 from opreg.errors import Problem, UnsupportedError, UserError, raise_errors, suggest
 from opreg.expressions import Expression
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 from opreg.plan import Flags, Harness, Unit
-
-from ..kernel.sources import read_code, split_list
 
 _HERE = Path(__file__).parent
 _NO_CANN = "CANN's built-in operators are not part of the host model; it runs with target=npu"
@@ -129,12 +127,13 @@ def _header(operator: Operator, name: str, count: int, context: Context) -> str 
     headers = [path for folder in folders for path in sorted(folder.glob("aclnn_*.h"))]
     known: list[str] = []
     for path in sorted(headers, key=lambda each: not guess.startswith(each.stem)):
-        code = read_code(context.root, [str(path)], ()).get(str(path), "")
-        for match in re.finditer(r"\b(aclnn\w+)GetWorkspaceSize\s*\(", code):
-            known.append(match[1])
-            if match[1] != name:
+        source = CppReader(context.root).source(str(path))
+        code = CppCode.of(source.text if source else "")
+        for call in code.calls(*(word for word in code.places if word.endswith("GetWorkspaceSize"))):
+            known.append(call.name.removesuffix("GetWorkspaceSize"))
+            if known[-1] != name:
                 continue
-            parameters = split_list(code, match.end() - 1)[0][:-2]
+            parameters = [str(each) for each in call.arguments[:-2]]
             if len(parameters) != count:
                 message = f"{name} takes {len(parameters)} arguments, but is given {count}"
                 remedy = f"list in `args` one for each of: {', '.join(parameters)}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from opreg.backend import formula_defaults
 from opreg.document import Document
@@ -13,15 +14,24 @@ from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Harness, Unit
 
 from ..matmul import read_matmuls, validate_matmuls, with_matmuls
+from ..matmul.entries import MatmulKeys
 from .direct import direct_unit
 from .op_host import op_host_units
+from .sources import Sources
 from .spec import Kernel
+
+
+class _Parsed(NamedTuple):
+    """`Operator.parsed` of a hand-written kernel."""
+
+    matmuls: MatmulKeys
+    sources: Sources
 
 
 def defaults(document: Document) -> Defaults:
     """A `formula` beside a kernel is its reference, and implies its tensors."""
     implied = formula_defaults(document) if "formula" in document.data else Defaults()
-    return replace(implied, parsed=read_matmuls(document.data.get("profiles", {})))
+    return replace(implied, parsed=_Parsed(read_matmuls(document.data.get("profiles", {})), Sources()))
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:
@@ -37,7 +47,8 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
-    kernel = Kernel(operator, variant, context)
+    assert isinstance(operator.parsed, _Parsed)
+    kernel = Kernel(operator, variant, context, operator.parsed.sources)
     own = op_host_units(kernel, context) if "tiling" in kernel.keys else [direct_unit(kernel, context)]
     return with_matmuls(own, operator, variant, context)
 

@@ -1,81 +1,65 @@
-"""What the text of a source says about its kernels: their names, parameters and kind of core."""
+"""What a source says about its kernels: their parameters and kind of core."""
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
+from opreg.backend import CppCode, CppKernels
 from opreg.hardware import Soc
-
-from .sources import split_list
 
 Core = Literal["vector", "cube", "mix"]
 
-_GLOBAL = re.compile(r"\b__global__\b")
-_NAME = re.compile(r"(\w+(?:\s*##\s*\w+)*)\s*\(")
-_ATTRIBUTE = re.compile(r"__\w+__|void|alignas")
-_DEFINE = re.compile(r"[ \t]*#[ \t]*define[ \t]+\w+\(([^)]*)\)")
-_TASK_TYPE = re.compile(r"\bKERNEL_TASK_TYPE_DEFAULT\s*\(\s*(?:\w+::)*KERNEL_TYPE_(\w+)")
-_CUBE_CALL = re.compile(r"\b(?:Mmad|MatmulImpl|REGIST_MATMUL_OBJ)\b")
-_CROSS_CORE_CALL = re.compile(r"\b(?:SyncAll|IBWait|WaitPreBlock|GroupBarrier|CrossCoreWaitFlag)\b")
-_NUMBER = re.compile(
-    r"(?:const )?(?:std::)?(u?int(?:8|16|32|64)_t|size_t|bool|float|double"
-    r"|(?:(?:unsigned|short|long|int)\b ?)+?)"
-    r"(?: const)?(?: (?!(?:short|long|int|char)\b)\w+)?"
+_CROSS_CORE_CALLS = ("SyncAll", "IBWait", "WaitPreBlock", "GroupBarrier", "CrossCoreWaitFlag")
+_INTEGER_WORDS = ("unsigned", "short", "long", "int")
+_NUMBERS = (
+    *(f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *("size_t", "bool", "float", "double"),
 )
 
 
-@dataclass(frozen=True)
 class Parameter:
-    """One parameter of a function or of a template, as it is written."""
+    """One parameter of a function or of a template."""
 
-    text: str
-
-    @property
-    def declaration(self) -> str:
-        return self.text.partition("=")[0].strip()
-
-    @property
-    def has_default(self) -> bool:
-        return "=" in self.text or "..." in self.text
+    def __init__(self, code: CppCode) -> None:
+        self.text = str(code)
+        self.has_default = code.has_any(("=", "..."))
+        self.is_type = code.at(0) in ("typename", "class")
+        self._declaration = code[: next(iter(code.find("=")), len(code))]
 
     @property
     def name(self) -> str:
-        return str(re.findall(r"\w+", f"_ {self.declaration}")[-1])
+        return next((text for text in reversed(self._declaration.texts) if text.isidentifier()), "_")
 
     @property
     def is_pointer(self) -> bool:
-        return bool(re.search(r"\*|\bGM_ADDR\b", self.declaration))
+        return self._declaration.has_any(("*", "GM_ADDR"))
 
     @property
     def takes_bytes(self) -> bool:
         """Whether a `uint8_t*` converts to it as it is."""
-        return bool(re.search(r"\bGM_ADDR\b|\b(?:uint8_t|void) ?\*", self.declaration))
+        return "GM_ADDR" in self._declaration or bool(self._declaration.find(("uint8_t", "void"), "*"))
 
     @property
     def number_type(self) -> str | None:
         """Its type, if that is a built-in number."""
-        match = _NUMBER.fullmatch(self.declaration)
-        return match[1].strip() if match else None
-
-    @property
-    def is_type(self) -> bool:
-        return bool(re.match(r"(?:typename|class)\b", self.text))
+        words = [text for text in self._declaration.texts if text != "const"]
+        if words[:2] == ["std", "::"]:
+            del words[:2]
+        if len(words) > 1 and words[-1].isidentifier() and words[-1] not in (*_INTEGER_WORDS, "char"):
+            words.pop()  # its name
+        spelt = " ".join(words)
+        return spelt if spelt in _NUMBERS or (words and set(words) <= set(_INTEGER_WORDS)) else None
 
 
 @dataclass(frozen=True)
 class Declaration:
-    """A `__global__` function. `pattern` matches its name, which a macro may paste together.
-
-    `parameters` is None where a macro or an #if hides them. `core` is None where the compiler deduces it.
-    """
+    """A `__global__` function. `parameters` is None where the toolkit's macros, or an #if on them, hide them."""
 
     name: str
-    pattern: str
+    from_macro: bool
     template: tuple[Parameter, ...]
     parameters: tuple[Parameter, ...] | None
-    core: Core | None
 
     def accepts(self, count: int) -> bool:
         if self.parameters is None:
@@ -83,54 +67,30 @@ class Declaration:
         return sum(not each.has_default for each in self.parameters) <= count <= len(self.parameters)
 
 
-def find_kernels(code: str) -> list[Declaration]:
+def declarations_of(kernels: CppKernels) -> list[Declaration]:
     """Every kernel that the code declares."""
-    found = (_declaration(code, mark.start()) for mark in _GLOBAL.finditer(code))
-    return [each for each in found if each]
+    return [
+        Declaration(
+            each.name.text,
+            bool(each.name.macros),
+            tuple(map(Parameter, each.template)),
+            None
+            if each.parameters is None or any(map(_is_unread_macro, each.parameters))
+            else tuple(map(Parameter, each.parameters)),
+        )
+        for each in kernels.functions
+    ]
 
 
-def _declaration(code: str, position: int) -> Declaration | None:
-    name = _NAME.search(code, position)
-    while name and _ATTRIBUTE.fullmatch(name[1]):
-        name = _NAME.search(code, split_list(code, name.end() - 1)[1])
-    if not name or re.search(r"[;{}]|\n[ \t]*#", code[position : name.start()]):
-        return None
-    items, end = split_list(code, name.end() - 1)
-    head = code[max(code.rfind(mark, 0, position) for mark in ";{}") + 1 : name.start()]
-    templates = list(re.finditer(r"\btemplate\s*<", head))
-    define = _DEFINE.match(code, code.rfind("\n", 0, position) + 1)
-    variables = re.findall(r"\w+", define[1]) if define else []
-    pieces = re.findall(r"\w+", name[1])
-    hidden = any(
-        "#" in item or (re.fullmatch(r"[A-Z_]+(?:\(.*)?", item) and item != "GM_ADDR") for item in items
-    )
-    following = _GLOBAL.search(code, end)
-    return Declaration(
-        "##".join(pieces),
-        "".join(r"\w+" if piece in variables else piece for piece in pieces),
-        tuple(map(Parameter, split_list(head, templates[-1].end() - 1)[0])) if templates else (),
-        None if hidden else tuple(Parameter(item) for item in items if item != "void"),
-        _stated_core(head, code[end : following.start() if following else None]),
-    )
+def _is_unread_macro(item: CppCode) -> bool:
+    return item.at(0).isupper() and item.at(0) != "GM_ADDR" and item.at(1) in ("", "(")
 
 
-def _stated_core(head: str, body: str) -> Core | None:
-    if mix := re.search(r"\b__mix__\s*\(\s*(\w+)", head):
-        return "vector" if mix[1] == "0" else "mix"
-    if re.search(r"\b__vector__\b", head):
-        return "vector"
-    if re.search(r"\b__cube__\b", head):
-        return "cube"
-    if task := _TASK_TYPE.search(body):
-        return "vector" if "AIV" in task[1] else "cube" if task[1] in ("AIC_ONLY", "MIX_AIC_1_0") else "mix"
-    return None
-
-
-def core_kind(declaration: Declaration | None, code: str) -> Core:
-    """Where a kernel runs: as it states, or else as its calls imply."""
-    if declaration and declaration.core:
-        return declaration.core
-    return "mix" if _CUBE_CALL.search(code) else "vector"
+def core_kind(cubes: int, vectors: int) -> Core:
+    """The kind of a block of these cores."""
+    if cubes and vectors:
+        return "mix"
+    return "cube" if cubes else "vector"
 
 
 def core_count(core: Core, soc: Soc) -> int:
@@ -138,6 +98,6 @@ def core_count(core: Core, soc: Soc) -> int:
     return soc.vector_cores if core == "vector" else soc.cube_cores
 
 
-def waits_for_other_cores(code: str) -> bool:
+def waits_for_other_cores(code: CppCode) -> bool:
     """Whether a block may wait for another, which never starts if there are more blocks than cores."""
-    return bool(_CROSS_CORE_CALL.search(code))
+    return code.has_any(_CROSS_CORE_CALLS)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,13 @@ TEMPLATES = Path(__file__).with_name("templates")
 INCLUDE = Path(__file__).with_name("include")
 
 # The calls that need the system's workspace, or skip it.
-_SYSTEM_USE = re.compile(r"\b(?:__kfc_workspace__|GetUserWorkspace|GetSysWorkSpacePtr|SetSysWorkspace\w*)\b")
+_SYSTEM_USE = (
+    "__kfc_workspace__",
+    "GetUserWorkspace",
+    "GetSysWorkSpacePtr",
+    "SetSysWorkspace",
+    "SetSysWorkspaceForce",
+)
 
 
 def include_name(kernel: Kernel, file: str) -> tuple[str, tuple[str, ...]]:
@@ -48,7 +53,7 @@ def direct_unit(kernel: Kernel, context: Context) -> Unit:
     soc = context.soc
     check_template(kernel)
     _check_standalone(kernel)
-    reserved = soc.architecture.system_workspace if _SYSTEM_USE.search(kernel.code) else 0
+    reserved = soc.architecture.system_workspace if kernel.code.has_any(_SYSTEM_USE) else 0
     buffers = ["workspace"] if reserved or "workspace" in kernel.keys else []
     default = [*(tensor.name for tensor in kernel.operator.tensors), *buffers]
     parsers: list[Callable[[], Any]] = [
@@ -113,9 +118,11 @@ def check_template(kernel: Kernel) -> None:
 
 
 def _check_standalone(kernel: Kernel) -> None:
-    macro = re.search(r"\b(?:GET_TILING_DATA\w*|TILING_KEY_IS|ORIG_DTYPE_\w+)\b", kernel.code)
-    if macro and not re.search(rf"(?:#\s*(?:define|ifn?def)|defined)\W+{macro[0]}\b", kernel.code):
-        remedy = "add `tiling`, the list of the operator's op_host sources"
-        raise kernel.error(
-            kernel.path("source"), f"{macro[0]} is for a kernel with a tiling function", remedy
-        )
+    code = kernel.code
+    for word in (*code.places, *code.conditions.places):
+        needs_tiling = word == "TILING_KEY_IS" or word.startswith(("GET_TILING_DATA", "ORIG_DTYPE_"))
+        if needs_tiling and word not in code.named:
+            remedy = "add `tiling`, the list of the operator's op_host sources"
+            raise kernel.error(
+                kernel.path("source"), f"{word} is for a kernel with a tiling function", remedy
+            )

@@ -1,20 +1,56 @@
-"""Finds a user's C++ files and reads them as text, without preprocessing them."""
+"""An operator's C++ files, as its compile lines will preprocess them."""
 
 from __future__ import annotations
 
-import codecs
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-MAX_BYTES = 16 * 1024 * 1024
+from opreg.backend import CppKernels, CppReader, CppUnit
+from opreg.hookspecs import Context
+from opreg.model import Operator
 
-_COMMENT_OR_LITERAL = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.S
+# The macros of Ascend C and CANN that opreg looks for. A user's header may define them for another build.
+_KEPT = frozenset(
+    [
+        "__global__",
+        "__aicore__",
+        "__vector__",
+        "__cube__",
+        "__mix__",
+        "__kfc_workspace__",
+        "GM_ADDR",
+        "SyncAll",
+        "KERNEL_TASK_TYPE",
+        "KERNEL_TASK_TYPE_DEFAULT",
+        "REGIST_MATMUL_OBJ",
+        "ASCENDC_TPL_ARGS_DECL",
+        "TILING_KEY_IS",
+        "TILING_KEY_LIST",
+        "TILING_KEY_VAR",
+        "GET_TILING_DATA",
+        "REGISTER_TILING_DEFAULT",
+        "REGISTER_TILING_FOR_TILINGKEY",
+        "BEGIN_TILING_DATA_DEF",
+        "END_TILING_DATA_DEF",
+        "REGISTER_TILING_DATA_CLASS",
+        "TILING_DATA_FIELD_DEF",
+        "TILING_DATA_FIELD_DEF_ARR",
+        "TILING_DATA_FIELD_DEF_STRUCT",
+        "OP_ADD",
+        "IMPL_OP",
+        "IMPL_OP_OPTILING",
+    ]
 )
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.M)
-_CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+# The names that the compiler, the C library, the toolkit or the generated unit may define.
+_FOREIGN = re.compile(
+    r"(_|ASC|ACL|CANN|OPS?_|OPREG_|DLOG_|(C_)?DT_|(ORIG_)?DTYPE_|FORMAT_|SPLIT_CORE_|KERNEL_|M_|FLT_|DBL_"
+    r"|(GET|COPY)_(TPL_)?TILING_|REGIST|IMPL_OP|REPORT_|(ENABLE_)?CV_COMM).*|.*_(MAX|MIN)"
+    r"|NDEBUG|NULL|NAN|INFINITY|EOK|ASSERT|assert|(un)?likely|K_MAX_SHAPE_DIM|linux|unix"
+)
+# These options bring headers or macros that opreg does not read.
+_UNREAD = ("-I", "-i", "@", "-Wp,", "-X")
 
 
 def resolve(folder: str, name: str) -> str:
@@ -22,68 +58,56 @@ def resolve(folder: str, name: str) -> str:
     return posixpath.normpath(posixpath.join(folder, name.replace("\\", "/")))
 
 
-def unreadable(path: Path) -> str | None:
-    """Why a compiler could not take this file, if it could not."""
-    try:
-        if not path.is_file():
-            return "is a folder" if path.is_dir() else "does not exist"
-        if path.stat().st_size > MAX_BYTES:
-            return f"is larger than {MAX_BYTES // 2**20} MiB"
-        with path.open("rb") as file:
-            if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-                return "is saved as UTF-16, which compilers do not read"
-    except (OSError, ValueError) as error:
-        return f"cannot be read ({getattr(error, 'strerror', error)})"
-    return None
+class Sources:
+    """What has been read for one operator. All its variants share it."""
+
+    def __init__(self) -> None:
+        self._readers: dict[Path, CppReader] = {}
+        self._units: dict[object, CppUnit] = {}
+        self._kernels: dict[CppUnit, CppKernels] = {}
+
+    def reader(self, root: Path) -> CppReader:
+        return self._readers.setdefault(root, CppReader(root))
+
+    def unit(
+        self, operator: Operator, context: Context, file: str, includes: Sequence[str], *, device: bool
+    ) -> CppUnit:
+        """A file after the user's headers, macros and conditions."""
+        settings = context.settings
+        defines = _defines([*(f"-D{each}" for each in operator.defines), *settings.cxxflags])
+        if device:
+            architecture = context.soc.architecture
+            defines = {
+                "__NPU_ARCH__": str(architecture.number),
+                "__CCE_AICORE__": architecture.cce_name[1:],
+                **defines,
+            }
+        unread = any(word.startswith(_UNREAD) for word in settings.cxxflags) or any(
+            settings.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH")
+        )
+
+        def foreign(name: str) -> bool:
+            return unread or name in _KEPT or bool(_FOREIGN.fullmatch(name))
+
+        key = (context.root, file, tuple(includes), tuple(defines.items()), unread)
+        if key not in self._units:
+            self._units[key] = self.reader(context.root).preprocess(file, includes, defines, foreign, _KEPT)
+        return self._units[key]
+
+    def kernels(self, unit: CppUnit) -> CppKernels:
+        if unit not in self._kernels:
+            self._kernels[unit] = CppKernels(unit)
+        return self._kernels[unit]
 
 
-def read_code(root: Path, files: Iterable[str], includes: Sequence[str]) -> dict[str, str]:
-    """These files and the headers of the user's that they include, each after its headers, by path.
-
-    Comments are gone, and lines that end in a backslash are joined.
-    """
-    seen: set[Path] = set()
-    code: dict[str, str] = {}
-
-    def visit(path: str) -> None:
-        real = (root / path).resolve()
-        if real in seen or unreadable(real):
-            return
-        seen.add(real)
-        text = _without_comments(real.read_text(encoding="utf-8-sig", errors="replace"))
-        for name in _INCLUDE.findall(text):
-            candidates = (resolve(folder, name) for folder in (posixpath.dirname(path), *includes))
-            if header := next((each for each in candidates if not unreadable(root / each)), None):
-                visit(header)
-        code[path] = text
-
-    for file in files:
-        visit(file)
-    return code
-
-
-def _without_comments(text: str) -> str:
-    joined = re.sub(r"\\[ \t]*\n", "", text)
-    return _COMMENT_OR_LITERAL.sub(lambda match: " " if match[0][0] == "/" else match[0], joined)
-
-
-def split_list(code: str, start: int) -> tuple[list[str], int]:
-    """The comma-separated items of the bracket that opens at `start`, and the position after it closes."""
-    items: list[str] = []
-    expected = [_CLOSERS[code[start]]]
-    first = start + 1
-    for mark in re.compile(r"<<|<=|>=|->|[][(){}<>,]").finditer(code, first):
-        if mark[0] in _CLOSERS:
-            expected.append(_CLOSERS[mark[0]])
-            continue
-        # A "<" that is still open when its bracket closes was a comparison.
-        while mark[0] in ")]}" and len(expected) > 1 and expected[-1] == ">":
-            expected.pop()
-        if mark[0] == expected[-1]:
-            expected.pop()
-        if not expected or (mark[0] == "," and len(expected) == 1):
-            items.append(" ".join(code[first : mark.start()].split()))
-            first = mark.end()
-        if not expected:
-            break
-    return [item for item in items if item], first
+def _defines(options: Sequence[str]) -> dict[str, str | None]:
+    """The macros of a command line, with None for one that it undefines."""
+    defines: dict[str, str | None] = {}
+    rest = iter(options)
+    for option in rest:
+        if option.startswith(("-D", "-U")):
+            name, equals, value = (option[2:] or next(rest, "")).partition("=")
+            defines[name] = value if equals else "1"
+            if option.startswith("-U"):
+                defines[name] = None
+    return defines

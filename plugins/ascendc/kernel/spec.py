@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from opreg.backend import operator_flags
+from opreg.backend import CppKernels, CppUnit, operator_flags
 from opreg.document import KeyPath
 from opreg.errors import Problem, UserError, suggest
 from opreg.hardware import find_dtype
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
 
-from .declarations import Core, Declaration, core_kind, find_kernels
-from .sources import read_code, resolve, unreadable
+from .declarations import Core, Declaration, core_kind, declarations_of
+from .sources import Sources, resolve
 
 _ENTRY = re.compile(
     r"(?P<scope>(?:[A-Za-z_]\w*::)*)(?P<name>[A-Za-z_]\w*)\s*(?P<template><[^;{}\"#\\]*>)?", re.A
@@ -37,7 +37,8 @@ class Entry:
 class Kernel:
     """The operator's `kernel` under its profile's. A property raises UserError if its key is wrong."""
 
-    def __init__(self, operator: Operator, variant: Variant, context: Context) -> None:
+    def __init__(self, operator: Operator, variant: Variant, context: Context, sources: Sources) -> None:
+        self._sources = sources
         self.operator = operator
         self.variant = variant
         self.context = context
@@ -63,7 +64,7 @@ class Kernel:
             raise self.error(
                 path, "a C++ #include cannot name this file", "rename it, with no quote or line break"
             )
-        if reason := unreadable(self.root / file):
+        if reason := self._sources.reader(self.root).unreadable(file):
             raise self.error(path, f"{file} {reason}", self._other_files(name, file))
         return file
 
@@ -96,14 +97,22 @@ class Kernel:
         own = (posixpath.dirname(self.source), self.operator.folder)
         return tuple(dict.fromkeys([*own, *operator_flags(self.operator, self.context).includes]))
 
-    @cached_property
-    def code(self) -> str:
-        """The source after its own headers."""
-        return "\n;\n".join(read_code(self.root, [self.source], self.includes).values())
+    def host_code(self, file: str, includes: tuple[str, ...]) -> CppUnit:
+        """A source of plain C++, preprocessed."""
+        return self._sources.unit(self.operator, self.context, file, includes, device=False)
 
     @cached_property
-    def kernels(self) -> list[Declaration]:
-        return find_kernels(self.code)
+    def code(self) -> CppUnit:
+        """The source, preprocessed."""
+        return self._sources.unit(self.operator, self.context, self.source, self.includes, device=True)
+
+    @cached_property
+    def kernels(self) -> CppKernels:
+        return self._sources.kernels(self.code)
+
+    @cached_property
+    def _declared(self) -> list[Declaration]:
+        return declarations_of(self.kernels)
 
     @cached_property
     def entry(self) -> Entry:
@@ -117,7 +126,8 @@ class Kernel:
     def _entry_text(self) -> tuple[str, KeyPath]:
         path = self.path("entry")
         if "entry" not in self.keys:
-            names = dict.fromkeys(each.name for each in self.kernels if each.name == each.pattern)
+            written = [each for each in self._declared if not each.from_macro]
+            names = dict.fromkeys(each.name for each in written or self._declared)
             if len(names) != 1:
                 remedy = (
                     f"add `entry: NAME`; {self.source} defines {', '.join(names) or 'no __global__ function'}"
@@ -155,16 +165,37 @@ class Kernel:
 
     @cached_property
     def declarations(self) -> list[Declaration]:
-        """Those of the entry. There are none if the user's own macro declares it."""
-        name = self.entry.name
-        found = [each for each in self.kernels if each.name == name]
-        found = found or [each for each in self.kernels if re.fullmatch(each.pattern, name)]
-        if not found and not re.search(rf"\w\s*\((?:[^()]*,)?\s*{name}\s*[,)]", self.code):
-            names = [each.name for each in self.kernels]
-            remedy = suggest(name, names) if names else "a kernel is a function that is marked __global__"
-            raise self.error(self.entry.path, f'{self.source} defines no kernel "{name}"', remedy)
+        """Those of the entry. There are none if a macro that opreg cannot read declares it."""
+        name, code = self._function, self.code
+        found = [each for each in self._declared if each.name == name]
+        in_macro = code.find(("(", ",", "#if", "#else"), name, (",", ")", "#else", "#endif"))
+        if not found and not in_macro:
+            raise self.error(
+                self.entry.path, f'{self.source} defines no kernel "{name}"', self._missing(name)
+            )
         return found
 
+    def _missing(self, name: str) -> str:
+        """The remedy for an entry that is not declared."""
+        for each in CppKernels(self.code.skipped()).functions:
+            if each.name.text == name:
+                return (
+                    f"an #if leaves out the one at {each.name.location}; "
+                    "change the condition, or set its macro in `defines`"
+                )
+        names = [each.name for each in self._declared]
+        return suggest(name, names) if names else "a kernel is a function that is marked __global__"
+
     @cached_property
+    def _function(self) -> str:
+        """The name of the entry's function, for which the entry may be a macro."""
+        return str(self.code.expand(self.entry.name).choices()[0])
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        """The cube and vector cores of one block."""
+        return self.kernels.shape(self._function)
+
+    @property
     def core(self) -> Core:
-        return core_kind(next(iter(self.declarations), None), self.code)
+        return core_kind(*self.shape)

@@ -63,7 +63,7 @@ class Entry(NamedTuple):
 
 
 class MatmulKeys(NamedTuple):
-    """`Operator.parsed` of `kind: matmul` and of a hand-written kernel."""
+    """`Operator.parsed` of `kind: matmul`. That of a hand-written kernel holds it as `matmuls`."""
 
     profiles: Mapping[str, tuple[Entry, ...]]
     implied: Mapping[str, Any] = {}  # the registry keys that the kind implies
@@ -84,8 +84,9 @@ def read_matmuls(profiles: Mapping[str, Mapping[str, Any]]) -> MatmulKeys:
 
 
 def keys_of(operator: Operator) -> MatmulKeys:
-    assert isinstance(operator.parsed, MatmulKeys)
-    return operator.parsed
+    keys = getattr(operator.parsed, "matmuls", operator.parsed)
+    assert isinstance(keys, MatmulKeys)
+    return keys
 
 
 def _entry(profile: str, name: str, keys: Mapping[str, Any]) -> Entry:

@@ -21,7 +21,9 @@ using Matmul = opreg::host::matmul::Object<A_TYPE, B_TYPE, C_TYPE, BIAS_TYPE, MM
 }  // namespace AscendC
 
 // As on the device, the other kind of core leaves the enclosing function here.
+#ifndef OPREG_KERNEL_WORDS
 #define REGIST_MATMUL_OBJ(tpipe, workspace, ...) \
     OPREG_MATMUL_BYSTANDER                       \
     ::opreg::host::matmul::Register(::opreg::host::Site(), tpipe, __VA_ARGS__)
+#endif
 #define REGIST_MATMUL_OBJ_STATIC REGIST_MATMUL_OBJ

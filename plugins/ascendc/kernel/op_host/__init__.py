@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from opreg.backend import MODEL_INCLUDE, under_fixture
+from opreg.backend import MODEL_INCLUDE, CppCode, CppUnit, under_fixture
 from opreg.errors import UnsupportedError
 from opreg.hardware import MAX_BLOCKS
 from opreg.hookspecs import Context
@@ -18,7 +18,6 @@ from opreg.plan import Flags, Unit
 from ..arguments import ABSENT, parse_arguments
 from ..declarations import waits_for_other_cores
 from ..direct import INCLUDE, check_template, include_name, source_flags
-from ..sources import read_code
 from ..spec import Kernel
 from .constants import Constants
 from .definition import (
@@ -36,7 +35,7 @@ from .structs import find_structs
 _HERE = Path(__file__).parent
 _TEMPLATES = _HERE / "templates"
 _OWN = Flags(includes=(str(INCLUDE), str(_HERE / "include")))
-_REGISTRATION = re.compile(r"\b(?:OP_ADD|IMPL_OP_OPTILING|IMPL_OP)\s*\(\s*(\w+)")
+_REGISTRATIONS = ("OP_ADD", "IMPL_OP_OPTILING", "IMPL_OP")
 
 # As in asc-devkit's cmake/asc/fwk_modules/{intf,func}.cmake, and the FindOPBASE.cmake of ops-math.
 _CANN_DEFINES = ("_GLIBCXX_USE_CXX11_ABI=0", "OP_TILING_LIB")
@@ -53,7 +52,6 @@ _CANN_LIBRARIES = (
 _BUILDERS = "base/context_builder"
 _CANN_ROOTS = ("include", "pkg_inc")
 _HOST_FOLDERS = ("", "op_common", "op_common/op_host", "exe_graph", "tiling")
-_OPBASE_USE = re.compile(r"\bOps::Base\b")
 # vllm-ascend's and ops-transformer's log headers expect these from their CMake files.
 _LOG_DEFINES = {"OPS_UTILS_LOG_SUB_MOD_NAME": '"OP_TILING"', "OPS_UTILS_LOG_PACKAGE_TYPE": '""'}
 
@@ -69,10 +67,10 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
         )
     )
     includes = tuple(dict.fromkeys([*map(posixpath.dirname, sources), *kernel.includes]))
-    texts = read_code(kernel.root, sources, includes)
-    code = "\n;\n".join(texts.values())
+    texts = {source: kernel.host_code(source, includes) for source in sources}
+    code = CppCode.join(texts.values())
     constants = Constants(code)
-    op_type = _operator_type(kernel, "\n".join(texts[source] for source in sources), code)
+    op_type = _operator_type(kernel, sources, code)
     definition = find_definition(code, op_type, constants) or implied_definition(kernel, op_type)
     inputs, outputs = (bind_tensors(kernel, definition, kind) for kind in ("Input", "Output"))
     check_dtypes(kernel, definition, [*inputs, *outputs])
@@ -81,7 +79,7 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
     if builds[0].scope is None:
         check_template(kernel)
 
-    flags = _host_flags(includes, code, context)
+    flags = _host_flags(includes, list(texts.values()), context)
     name = kernel.operator.name
     units = [_source_unit(kernel, source, texts[source], op_type, flags) for source in sources]
     call = {"op_type": op_type, "inputs": inputs, "outputs": outputs, "attrs": bind_attrs(kernel, definition)}
@@ -108,9 +106,11 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
     return units + [_kernel_unit(kernel, build, values, context) for build in builds]
 
 
-def _operator_type(kernel: Kernel, listed: str, code: str) -> str:
-    types = list(dict.fromkeys(_REGISTRATION.findall(listed)))
-    if not types or not re.search(r"\.\s*(?:Set)?Tiling\s*\(", code):
+def _operator_type(kernel: Kernel, sources: Sequence[str], code: CppCode) -> str:
+    registered = [code.tokens[index + 2] for index in code.find(_REGISTRATIONS, "(") if code.at(index + 2)]
+    listed = [name for name in registered if name.source.name in sources]
+    types = list(dict.fromkeys(name.text for name in listed or registered))
+    if not types or not code.find(".", ("Tiling", "SetTiling"), "("):
         remedy = "list the op_host source that has IMPL_OP_OPTILING(Type).Tiling(...), or SetTiling(...) and OP_ADD"
         raise kernel.error(kernel.path("tiling"), "none of these sources registers a tiling function", remedy)
     named = [each for each in types if each.lower() == kernel.entry.name.replace("_", "").lower()]
@@ -133,10 +133,12 @@ def _cann_folders(context: Context, folders: Sequence[str]) -> tuple[str, ...]:
     return tuple(str(root / each) for root in roots for each in folders if (root / each).is_dir())
 
 
-def _host_flags(includes: tuple[str, ...], code: str, context: Context) -> Flags:
-    defined = set(re.findall(r"#\s*define\s+(\w+)", code))
+def _host_flags(includes: tuple[str, ...], units: Sequence[CppUnit], context: Context) -> Flags:
     logs = tuple(
-        f"{name}={value}" for name, value in _LOG_DEFINES.items() if name in code and name not in defined
+        f"{name}={value}"
+        for name, value in _LOG_DEFINES.items()
+        if any(name in unit or name in unit.named for unit in units)
+        and not any(name in unit.defined for unit in units)
     )
     flags = _OWN + Flags(logs, (*includes, *_cann_folders(context, _HOST_FOLDERS)), ("-fvisibility=hidden",))
     toolkit = _toolkit(context)
@@ -147,12 +149,13 @@ def _host_flags(includes: tuple[str, ...], code: str, context: Context) -> Flags
             f"a tiling function needs a CANN that has include/{_BUILDERS}, which {toolkit} lacks"
         )
     # Releases divide these symbols among their libraries in different ways.
-    wanted = ("ops_base",) * bool(_OPBASE_USE.search(code)) + _CANN_LIBRARIES
+    uses_base = any(unit.find("Ops", "::", "Base") for unit in units)
+    wanted = ("ops_base", *_CANN_LIBRARIES) if uses_base else _CANN_LIBRARIES
     libraries = tuple(name for name in wanted if any(toolkit.glob(f"lib64/lib{name}.*")))
     return flags + Flags(_CANN_DEFINES, libraries=libraries)
 
 
-def _source_unit(kernel: Kernel, source: str, text: str, op_type: str, flags: Flags) -> Unit:
+def _source_unit(kernel: Kernel, source: str, code: CppCode, op_type: str, flags: Flags) -> Unit:
     name, folders = include_name(kernel, source)
     # Two sources may have one name in different folders.
     stem = (
@@ -160,7 +163,7 @@ def _source_unit(kernel: Kernel, source: str, text: str, op_type: str, flags: Fl
     )
     values = {
         "source": name,
-        "op_type": op_type if re.search(rf"\bOP_ADD\s*\(\s*{op_type}\b", text) else None,
+        "op_type": op_type if code.find("OP_ADD", "(", op_type) else None,
     }
     return Unit(
         f"op_host_{stem}.cpp", _TEMPLATES / "source.cpp.j2", values, "host", flags + Flags(includes=folders)
@@ -181,7 +184,8 @@ def _arguments(kernel: Kernel, slots: Sequence[Slot]) -> list[str]:
 
 def _starts_at_zero(kernel: Kernel, slot: Slot) -> bool:
     value = slot.member.calls.get("InitValue")
-    if value is not None and any(float(each) for each in re.findall(r"(?<![\w.])\d+(?:\.\d*)?", value)):
+    numbers = [text for text in CppCode.of(value or "").texts if text.lstrip(".")[:1].isdigit()]
+    if any(number.lower().strip("0.xful") for number in numbers):
         remedy = "opreg can only clear an output: declare it as an input too, and fill it in `data`"
         raise kernel.error(
             ("outputs", slot.tensor or ""), f'"{slot.member.name}" has InitValue({value})', remedy
@@ -215,7 +219,7 @@ def _kernel_unit(kernel: Kernel, build: Build, values: dict[str, object], contex
         "build": build,
         "template": kernel.declarations[0].template if kernel.declarations else (),
         "qualifiers": ["__global__", *(q for q in ("__vector__", "__cube__", "__mix__") if q in kernel.code)],
-        "uses_matmul": "REGIST_MATMUL_OBJ" in kernel.code,
+        "uses_matmul": kernel.code.has_any(("REGIST_MATMUL_OBJ", "REGIST_MATMUL_OBJ_STATIC")),
         "block_limits": {
             task.name: soc.cube_cores if task.cubes else MAX_BLOCKS if queues else soc.vector_cores
             for task in build.tasks

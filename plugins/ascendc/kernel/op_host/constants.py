@@ -2,54 +2,68 @@
 
 from __future__ import annotations
 
-import re
+from opreg.backend import CppCode
 
-from opreg.errors import UserError
-from opreg.expressions import Expression
-
-_DEFINITION = re.compile(
-    r"^[ \t]*#[ \t]*define[ \t]+(?P<macro>\w+)[ \t]+(?P<body>\S.*)$"
-    r"|\b(?:const|constexpr|static|vector)\b[\w:<> \t]*[ \t](?P<name>\w+)\s*(?:=(?P<value>[^;]+)|(?P<list>\{[^;]*\}));",
-    re.M,
-)
-_NAME_OR_STRING = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\w.:])(?:\w+::)*([A-Za-z_]\w*)')
+_QUALIFIERS = ("const", "constexpr", "static", "vector")
+_IN_TYPE = ("::", "<", ">")
+_INTEGERS = (*(f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)), "size_t", "int")
 _MAX_DEPTH = 8
 _MAX_LENGTH = 10_000
 
 
 class Constants:
-    """Macros and `const` variables by their unqualified names. The first definition of a name holds."""
+    """The `const` variables of preprocessed code, by their unqualified names. A name's first definition holds."""
 
-    def __init__(self, code: str) -> None:
-        self._values: dict[str, str] = {}
-        for match in _DEFINITION.finditer(code):
-            value = match["body"] or match["value"] or match["list"]
-            self._values.setdefault(match["macro"] or match["name"], " ".join(value.split()))
+    def __init__(self, code: CppCode) -> None:
+        self._code = code
 
-    def expand(self, text: str) -> str:
-        """The text with each constant replaced by its definition."""
+    def _value(self, name: str) -> CppCode | None:
+        code = self._code
+        for index in code.find(name, ("=", "{")):
+            start = end = index
+            while code.at(start - 1).isidentifier() or code.at(start - 1) in _IN_TYPE:
+                start -= 1
+            if code[start:index].has_any(_QUALIFIERS):
+                while code.at(end) not in (";", ""):
+                    end += 1
+                return code[index + 2 if code.at(index + 1) == "=" else index + 1 : end].choices()[0]
+        return None
 
-        def replace(match: re.Match[str]) -> str:
-            value = self._values.get(match[1], match[0])
-            return value if value == match[0] or re.fullmatch(r'[\w.]+|[{"].*', value) else f"({value})"
-
+    def expand(self, code: CppCode) -> CppCode:
+        """The code with each constant replaced by its definition."""
+        code = code.choices()[0]
         for _ in range(_MAX_DEPTH):
-            text = _NAME_OR_STRING.sub(replace, text) if len(text) < _MAX_LENGTH else text
-        return text
+            if len(code) < _MAX_LENGTH:
+                code = self._expand_once(code)
+        return code
 
-    def integer(self, text: str) -> int | None:
+    def _expand_once(self, code: CppCode) -> CppCode:
+        tokens = code.tokens[:0]
+        for index, token in enumerate(code.tokens):
+            is_variable = (
+                token.text.isidentifier() and code.at(index - 1) != "." and code.at(index + 1) != "::"
+            )
+            value = self._value(token.text) if is_variable else None
+            if not value:
+                tokens.append(token)
+                continue
+            if len(value) > 1 and value.at(0) != "{":
+                value = CppCode.of(f"({value})")
+            first = token
+            while len(tokens) > 1 and tokens[-1].text == "::":  # its namespaces
+                first = tokens[-2]
+                del tokens[-2:]
+            tokens += [value.tokens[0]._replace(spaced=first.spaced), *value.tokens[1:]]
+        return CppCode(tokens)
+
+    def integer(self, code: CppCode) -> int | None:
         """The value of a simple constant expression."""
-        text = re.sub(r"\bstatic_cast<[\w: ]+>|\(\s*(?:u?int\d+_t|size_t|int)\s*\)", "", self.expand(text))
-        text = re.sub(r"\b(0[xX][\da-fA-F]+|\d+)[uUlL]*\b", r"\1", text.replace("'", ""))
-        text = re.sub(r"\b0(?=\d)", "0o", text.replace("{", "(").replace("}", ")"))
-        try:
-            # A tiling key may take all of 64 bits, one more than an expression holds.
-            return int(text, 0)
-        except ValueError:
-            pass
-        try:
-            expression = Expression.parse(text.replace("/", "//"))
-        except UserError:
-            return None
-        value = None if expression.names or expression.tensors or '"' in text else expression.evaluate({})
-        return value if type(value) is int else None
+        code = self.expand(code)
+        casts = [range(at, at + 3) for at in code.find("(", _INTEGERS, ")") if code.at(at - 1) != "sizeof"]
+        casts += [range(at, code.call(at).end) for at in code.find("static_cast", "<")]
+        brackets = {"{": "(", "}": ")"}
+        return CppCode(
+            token._replace(text=brackets.get(token.text, token.text))
+            for index, token in enumerate(code.tokens)
+            if not any(index in cast for cast in casts)
+        ).integer()

@@ -1,17 +1,15 @@
-"""An operator's OpDef class, read as text, and matched with the tensors and attrs of its registry file."""
+"""An operator's OpDef class, read from its source, and matched with the tensors and attrs of its registry file."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from opreg.backend import cpp_name
+from opreg.backend import CppCode, cpp_name
 from opreg.errors import suggest
 from opreg.hardware import DType
 from opreg.model import Attr, Tensor
 
-from ..sources import split_list
 from ..spec import Kernel
 from .constants import Constants
 
@@ -32,8 +30,6 @@ _ATTR_TYPES = {
     "ListFloat": ("std::vector<float>", ("floats", "ints")),
     "ListBool": ("std::vector<bool>", ("ints",)),
 }
-_MEMBER = re.compile(r'(?P<owner>\w+\s*\.\s*)?\b(?P<kind>Input|Output|Attr)\s*\(\s*"(?P<name>\w+)"\s*\)')
-_CHAINED = re.compile(r"\s*\.\s*(\w+)\s*\(")
 
 
 def cann_dtype(dtype: DType) -> str:
@@ -53,7 +49,8 @@ class Member:
 
     @property
     def dtypes(self) -> list[str]:
-        return re.findall(r"\bDT_\w+", self.calls.get("DataType", self.calls.get("DataTypeList", "")))
+        listed = CppCode.of(self.calls.get("DataType", self.calls.get("DataTypeList", "")))
+        return [text for text in listed.texts if text.startswith("DT_")]
 
 
 @dataclass(frozen=True)
@@ -73,21 +70,37 @@ class Slot:
     tensor: str | None
 
 
-def find_definition(code: str, op_type: str, constants: Constants) -> Definition | None:
-    start = re.search(rf"\b(?:class|struct)\s+{op_type}\b[^;{{]*\bOpDef\s*\{{", code)
-    if not start:
-        return None
-    body = code[start.end() : split_list(code, start.end() - 1)[1]]
+def find_definition(code: CppCode, op_type: str, constants: Constants) -> Definition | None:
+    body = _class_body(code, op_type)
     members: dict[str, dict[str, Member]] = {"Input": {}, "Output": {}, "Attr": {}}
-    matches = list(_MEMBER.finditer(body))
-    for match in (each for each in matches if not each["owner"]):
-        calls, end = {}, match.end()
-        while call := _CHAINED.match(body, end):
-            items, end = split_list(body, call.end() - 1)
-            calls[call[1]] = constants.expand(", ".join(items))
-        members[match["kind"]].setdefault(match["name"], Member(match["name"], calls))
+    named = per_soc = False
+    for call in body.calls(*members):
+        given = [str(constants.expand(each)) for each in call.arguments]
+        if len(given) != 1 or not given[0].startswith('"'):
+            continue
+        named = True
+        if body.at(call.start - 1) == ".":
+            per_soc = True
+            continue
+        name, calls, end = given[0].strip('"'), {}, call.end
+        while body.at(end) == "." and body.at(end + 2) == "(":
+            chained = body.call(end + 1)
+            calls[chained.name] = ", ".join(str(constants.expand(each)) for each in chained.arguments)
+            end = chained.end
+        members[call.name].setdefault(name, Member(name, calls))
     listed = {kind: list(found.values()) for kind, found in members.items()}
-    return Definition(op_type, listed, any(each["owner"] for each in matches)) if matches else None
+    return Definition(op_type, listed, per_soc) if named else None
+
+
+def _class_body(code: CppCode, op_type: str) -> CppCode:
+    """That of the OpDef with this name. It is empty if there is none."""
+    for index in code.find(("class", "struct"), op_type):
+        end = index
+        while code.at(end) not in ("{", ";", ""):
+            end += 1
+        if code.at(end) == "{" and code.at(end - 1) == "OpDef":
+            return code[end : code.items(end)[1]].choices()[0]
+    return CppCode()
 
 
 def implied_definition(kernel: Kernel, op_type: str) -> Definition:

@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
+from opreg.backend import TASK_SHAPES, CppCode
+
 from ..declarations import waits_for_other_cores
-from ..sources import split_list
 from ..spec import Kernel
 from .constants import Constants
 
-_TESTS = re.compile(r"\bTILING_KEY_(?:IS|LIST)\s*\(")
-_COMPARED = re.compile(r"\bTILING_KEY_VAR\s*==\s*(\w+)")
-_IN_DIRECTIVE = r"^[ \t]*#[ \t]*(?:el)?if\b.*\bTILING_KEY_(?:VAR|IS|LIST)\b"
-_AT_COMPILE_TIME = re.compile(
-    r"\bTILING_KEY_VAR\b|\bconstexpr\s*\([^;{]*\bTILING_KEY_|" + _IN_DIRECTIVE, re.M
-)
-_DEFAULT_TASK = re.compile(r"\bKERNEL_TASK_TYPE_DEFAULT\s*\(\s*(?:\w+::)*KERNEL_TYPE_(\w+)")
-_KEY_TASK = re.compile(r"\bKERNEL_TASK_TYPE\s*\(\s*(\w+)\s*,\s*(?:\w+::)*KERNEL_TYPE_(\w+)")
-_TEMPLATE_KEYS = re.compile(r"\bASCENDC_TPL_ARGS_DECL\s*\(")
+_TESTS = ("TILING_KEY_IS", "TILING_KEY_LIST")
+_KEY = "TILING_KEY_VAR"
 
 
 @dataclass(frozen=True)
@@ -31,16 +24,10 @@ class Task:
     vectors: int
 
 
+_ATTRIBUTES = {"AIV_ONLY": "__vector__", "AIC_ONLY": "__cube__"}
 _TASKS = {
-    task.name: task
-    for task in (
-        Task("AIV_ONLY", "__vector__", 0, 1),
-        Task("AIC_ONLY", "__cube__", 1, 0),
-        Task("MIX_AIV_1_0", "__mix__(0, 1)", 0, 1),
-        Task("MIX_AIC_1_0", "__mix__(1, 0)", 1, 0),
-        Task("MIX_AIC_1_1", "__mix__(1, 1)", 1, 1),
-        Task("MIX_AIC_1_2", "__mix__(1, 2)", 1, 2),
-    )
+    name: Task(name, _ATTRIBUTES.get(name, f"__mix__({cubes}, {vectors})"), cubes, vectors)
+    for name, (cubes, vectors) in TASK_SHAPES.items()
 }
 
 
@@ -62,21 +49,21 @@ def find_builds(kernel: Kernel, structs_differ: bool) -> list[Build]:
     """CANN compiles a kernel once for each key. One compile does, unless the key decides something earlier."""
     code = kernel.code
     default = _default_task(kernel)
-    if (declaration := _TEMPLATE_KEYS.search(code)) and not kernel.entry.template:
-        if re.search(_IN_DIRECTIVE, code, re.M):
+    in_directive = code.conditions.has_any((_KEY, *_TESTS))
+    if (declarations := code.find("ASCENDC_TPL_ARGS_DECL", "(")) and not kernel.entry.template:
+        if in_directive:
             message = "the kernel has template tiling keys, and also tests its key in an #if"
             raise kernel.error(kernel.path("source"), message, "test the template's parameters instead")
-        chosen = (task for task in _TASKS.values() if re.search(rf"\bASCENDC_TPL_{task.name}\b", code))
-        return [
-            Build(tuple(dict.fromkeys([default, *chosen])), scope=_namespace(code[: declaration.start()]))
-        ]
+        chosen = (task for task in _TASKS.values() if f"ASCENDC_TPL_{task.name}" in code)
+        return [Build(tuple(dict.fromkeys([default, *chosen])), scope=_namespace(code[: declarations[0]]))]
     constants = Constants(code)
-    tested = [item for match in _TESTS.finditer(code) for item in split_list(code, match.end() - 1)[0]]
-    values = {text: constants.integer(text) for text in [*tested, *_COMPARED.findall(code)]}
+    tested = [key for each in (code, code.conditions) for key in _tested_keys(each)]
+    values = {str(key): constants.integer(key) for each in tested for key in each.choices()}
     keys = tuple(sorted({value for value in values.values() if value is not None}))
     unknown = next((text for text, value in values.items() if value is None), None)
-    tasks = {constants.integer(key): _TASKS.get(name, default) for key, name in _KEY_TASK.findall(code)}
-    if not (structs_differ or tasks or _AT_COMPILE_TIME.search(code)):
+    tasks = {constants.integer(key): _TASKS[name] for key, name in kernel.kernels.keyed_tasks}
+    in_constexpr = any(each.has_any(_TESTS) for call in code.calls("constexpr") for each in call.arguments)
+    if not (structs_differ or tasks or in_directive or in_constexpr or _KEY in code):
         return [Build((default,), () if unknown else keys)]
     if unknown:
         remedy = "this kernel is compiled once for each key, so each must be a number or a macro for one"
@@ -86,10 +73,26 @@ def find_builds(kernel: Kernel, structs_differ: bool) -> list[Build]:
     return [Build((tasks.get(key, default),), (key,), fixed=True) for key in keys or (0,)]
 
 
+def _tested_keys(code: CppCode) -> list[CppCode]:
+    keys = [key for call in code.calls(*_TESTS) for key in call.arguments]
+    for index in code.find(_KEY, "=="):
+        start = index + 2
+        end = start + 1
+        if code.at(start) == "(":
+            end = code.items(start)[1]
+        elif code.at(start) == "#if":
+            end = code.texts.index("#endif", start) + 1
+        while code.at(end) == "::":
+            end += 2
+        keys.append(code[start:end])
+    return keys
+
+
 def _default_task(kernel: Kernel) -> Task:
-    stated = [_TASKS[name] for name in _DEFAULT_TASK.findall(kernel.code) if name in _TASKS]
-    if mix := re.search(r"\b__mix__\s*\(\s*(\d)\s*,\s*(\d)\s*\)", kernel.code):
-        stated += [task for task in _TASKS.values() if task.attribute == f"__mix__({mix[1]}, {mix[2]})"]
+    stated = [_TASKS[name] for name in kernel.kernels.default_tasks.values()]
+    if "__mix__" in kernel.code:
+        mixed = (task for task in _TASKS.values() if task.name not in _ATTRIBUTES)
+        stated += [task for task in mixed if (task.cubes, task.vectors) == kernel.shape]
     if stated:
         return stated[0]
     if kernel.core != "vector":
@@ -98,12 +101,15 @@ def _default_task(kernel: Kernel) -> Task:
     return _TASKS["MIX_AIV_1_0" if waits_for_other_cores(kernel.code) else "AIV_ONLY"]
 
 
-def _namespace(code: str) -> str:
+def _namespace(code: CppCode) -> str:
     """The qualifier, such as `::a::b::`, of the namespace that is open where the code ends."""
     opened: list[str] = []
-    for mark in re.finditer(r"\bnamespace\s+([\w:]+)\s*\{|[{}]", code):
-        if mark[0] != "}":
-            opened.append(f"{mark[1]}::" if mark[1] else "")
+    for index in code.find(("{", "}")):
+        if code.at(index) == "{":
+            start = index - 1
+            while code.at(start - 1) == "::":
+                start -= 2
+            opened.append(f"{code[start:index]}::" if code.at(start - 1) == "namespace" else "")
         elif opened:
             opened.pop()
     return "::" + "".join(opened)

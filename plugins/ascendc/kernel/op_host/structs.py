@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
-from ..sources import split_list
+from opreg.backend import CppCode
+
 from ..spec import Kernel
 from .constants import Constants
 
-_STRUCT = re.compile(r"\bBEGIN_TILING_DATA_DEF\s*\(\s*(\w+)\s*\)(.*?)\bEND_TILING_DATA_DEF\b", re.S)
-_FIELD = re.compile(r"[\s;]*TILING_DATA_FIELD_DEF(_ARR|_STRUCT|)\s*\(")
-_HOST_CLASS = re.compile(r"\bREGISTER_TILING_DATA_CLASS\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)")
-_DEFAULT = re.compile(r"\bREGISTER_TILING_DEFAULT\s*\(([^()]+)\)")
-_FOR_KEY = re.compile(r'\bREGISTER_TILING_FOR_TILINGKEY\s*\(\s*"([^"]+)"\s*,([^()]+)\)')
+# The macros that declare a field, and how many arguments each takes.
+_FIELDS = {"TILING_DATA_FIELD_DEF": 2, "TILING_DATA_FIELD_DEF_ARR": 3, "TILING_DATA_FIELD_DEF_STRUCT": 2}
 
 
 @dataclass(frozen=True)
@@ -34,47 +31,69 @@ class TilingStructs:
     default: str | None
 
 
-def find_structs(kernel: Kernel, host_code: str, op_type: str, constants: Constants) -> TilingStructs:
-    classes = dict(_HOST_CLASS.findall(host_code))
-    numbered = ((re.fullmatch(rf"{op_type}_(\d+)", key), name) for key, name in classes.items())
-    by_key = [(f"TILING_KEY_VAR == {key[1]}", name) for key, name in numbered if key]
-    own = Constants(kernel.code)
-    by_key += [(own.expand(condition), name.strip()) for condition, name in _FOR_KEY.findall(kernel.code)]
-    defaults = {name.strip() for name in _DEFAULT.findall(kernel.code)}
+def find_structs(kernel: Kernel, host_code: CppCode, op_type: str, constants: Constants) -> TilingStructs:
+    code = kernel.code
+    classes = {str(key): str(name) for key, name in _pairs(host_code, "REGISTER_TILING_DATA_CLASS")}
+    numbered = ((key.removeprefix(f"{op_type}_"), name) for key, name in classes.items())
+    by_key = [(f"TILING_KEY_VAR == {key}", name) for key, name in numbered if key.isdigit()]
+    for condition, struct in _pairs(code, "REGISTER_TILING_FOR_TILINGKEY"):
+        expanded = Constants(code).expand(code.expand(" ".join(text.strip('"') for text in condition.texts)))
+        by_key.append((str(expanded), str(struct)))
+    registered = (code[call.start + 2 : call.end - 1] for call in code.calls("REGISTER_TILING_DEFAULT"))
+    defaults = {str(name) for each in registered for name in each.choices()}
     # Where an #if chooses among several, the macro that survives it declares this alias.
     default = "RegisteredTilingData" if len(defaults) > 1 else next(iter(defaults), classes.get(op_type))
-    if default is None and not by_key and re.search(r"\bGET_TILING_DATA\s*\(", kernel.code):
+    if default is None and not by_key and code.find("GET_TILING_DATA", "("):
         raise kernel.error(
             kernel.path("tiling"),
             "the kernel calls GET_TILING_DATA, but nothing says which struct that is",
             f"list the source that reaches REGISTER_TILING_DATA_CLASS({op_type}, ...), and its folder in `includes`",
         )
-    bodies = dict(_STRUCT.findall(host_code))
-    used = {default, *(name for _, name in by_key), *re.findall(r"\w+", kernel.code)}
+    bodies = _bodies(host_code)
+    used = {default, *(name for _, name in by_key), *code.places}
     declared: dict[str, list[Field]] = {}
     # A struct follows those that it holds, so going backwards meets each user first.
     for name, body in reversed(bodies.items()):
-        if name in used and not re.search(
-            rf"\b(?:struct|class)\s+(?:alignas\S*\s+)?{name}\s*\{{", kernel.code
-        ):
+        if name in used and not code.find(("struct", "class", ")"), name, "{"):
             declared[name] = _fields(kernel, name, body, constants)
             used |= {field.type for field in declared[name]}
     return TilingStructs(dict(reversed(declared.items())), by_key, default)
 
 
-def _fields(kernel: Kernel, name: str, body: str, constants: Constants) -> list[Field]:
-    fields, end = [], 0
-    while match := _FIELD.match(body, end):
-        items, after = split_list(body, match.end() - 1)
-        if len(items) != 2 + (match[1] == "_ARR"):
-            break
-        count = str(constants.integer(items[1]) or constants.expand(items[1])) if len(items) == 3 else ""
-        fields.append(Field(items[0].removeprefix("optiling::"), items[-1], count, match[1] == "_STRUCT"))
-        end = after
-    if rest := body[end:].strip("; \t\n"):
-        raise kernel.error(
-            kernel.path("tiling"),
-            f'cannot read "{rest.splitlines()[0][:60]}" in the tiling data {name}',
-            "only TILING_DATA_FIELD_DEF, and its _ARR and _STRUCT forms, may stand in such a definition",
-        )
+def _pairs(code: CppCode, macro: str) -> list[list[CppCode]]:
+    """The two arguments of each use of a macro."""
+    calls = [call for call in code.calls(macro) if len(call.arguments) == 2]
+    return [[each.choices()[0] for each in call.arguments] for call in calls]
+
+
+def _bodies(code: CppCode) -> dict[str, CppCode]:
+    """What stands between BEGIN_TILING_DATA_DEF and its end, by the struct's name."""
+    bodies = {}
+    ends = code.find("END_TILING_DATA_DEF")
+    for call in code.calls("BEGIN_TILING_DATA_DEF"):
+        end = next((index for index in ends if index >= call.end), None)
+        if call.arguments and end is not None:
+            bodies[str(call.arguments[0])] = code[call.end : end]
+    return bodies
+
+
+def _fields(kernel: Kernel, name: str, body: CppCode, constants: Constants) -> list[Field]:
+    fields, at = [], 0
+    while at < len(body):
+        if body.at(at) == ";":
+            at += 1
+            continue
+        call = body.call(at) if body.at(at + 1) == "(" else None
+        if call is None or len(call.arguments) != _FIELDS.get(call.name):
+            place = body.tokens[at].location
+            raise kernel.error(
+                kernel.path("tiling"),
+                f'cannot read "{body.at(at)}" in the tiling data {name}, at {place}',
+                "only TILING_DATA_FIELD_DEF, and its _ARR and _STRUCT forms, may stand in such a definition",
+            )
+        kind, *sizes, field = (each.choices()[0] for each in call.arguments)
+        count = str(constants.integer(sizes[0]) or constants.expand(sizes[0])) if sizes else ""
+        nested = call.name == "TILING_DATA_FIELD_DEF_STRUCT"
+        fields.append(Field(str(kind).removeprefix("optiling::"), str(field), count, nested))
+        at = call.end
     return fields

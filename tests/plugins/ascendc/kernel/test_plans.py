@@ -7,13 +7,15 @@ from pathlib import Path
 import pytest
 from hypothesis import given, strategies as st
 
+from opreg.backend import CppCode, CppKernels, CppReader
+from opreg.cli import main
 from opreg.errors import UserError
 from opreg.planning.project import Project
 from opreg.settings import Settings
 from opreg.toolchain.fixture.layout import write_layout
 from opreg.toolchain.toolkit import FIXTURE_MARK, host_machine
 from opreg.toolchain.version import Version
-from opreg_plugins.ascendc.kernel.declarations import Parameter, find_kernels
+from opreg_plugins.ascendc.kernel.declarations import Parameter, declarations_of
 from opreg_plugins.ascendc.kernel.op_host.constants import Constants
 
 ROOT = Path(__file__).parents[4]
@@ -133,6 +135,88 @@ def test_blocks_are_counted_in_the_cores_that_the_kernel_runs_on(project, source
     assert "Blocks(20L, 20)" in unit(write(project, f"{SOURCE}; {ARGS}", source))
 
 
+PLAIN = TWICE.replace("__vector__", "__aicore__")
+
+
+def doing(body):
+    return PLAIN.replace("{}", f"{{\n{body}\n}}")
+
+
+@pytest.mark.parametrize(
+    ("source", "defines", "cube"),
+    [
+        (doing("LoadData(a, b, c); AscendC::Fixpipe(a, b, c);"), [], True),
+        (doing("LoadData<half>(a, b, c);"), [], True),
+        (
+            f"struct S {{ void LoadData(); void Run() {{ LoadData(); }} }};\n{doing('S().LoadData();')}",
+            [],
+            False,
+        ),
+        (doing('puts(R"(Mmad())");'), [], False),
+        (doing("#if 0\nMmad();\n#endif"), [], False),
+        (doing("#ifdef FAST\nMmad();\n#endif"), [], False),
+        (doing("#if FAST > 1\nMmad();\n#endif"), ["FAST=2"], True),
+        (doing("#ifdef __DAV_CUBE__\nMmad();\n#endif"), [], True),
+        (doing("#if __CCE_AICORE__ == 310\nMmad();\n#endif"), [], False),
+        (f"#define UNUSED Mmad()\n{PLAIN}", [], False),
+        (f"#define M(x) Mm##x()\n#define UNUSED Mmad\n{doing('M(ad);')}", [], True),
+        (
+            '#include "lib/matmul_intf.h"\n' + doing("#if 1\nREGIST_MATMUL_OBJ(a, b, c);\n#endif"),
+            [],
+            True,
+        ),
+        (f"#if 0\n{TWICE.replace('__vector__', '__cube__')}#else\n{TWICE}#endif\n", [], False),
+    ],
+)
+def test_the_planner_and_the_driver_agree_on_the_cube(project, monkeypatch, source, defines, cube):
+    write(project, f"{SOURCE}; {ARGS}\ndefines: {defines}", source)
+    assert plan(project).facts["k_float32"]["cores"] == (20 if cube else 40)
+
+    # A compiler that preprocesses, and notes the type of core of each compile.
+    project.write(
+        "cxx",
+        '#!/bin/sh\ncase " $* " in *" -E "*) exec g++ "$@";; esac\n'
+        'while [ "$1" != -o ]; do case "$1" in -DOPREG_CORE_TYPE=*) echo "$1" >> types;; esac; shift; done\n: > "$2"\n',
+    )
+    monkeypatch.chdir(project.root)
+    Path("cxx").chmod(0o755)
+    words = ["operators/k/kernel.asc", "--npu-arch=dav-2201", f"cxx={project.root}/cxx"]
+    assert main(["compile", "-c", *words, *(f"-D{each}" for each in defines)]) == 0
+    assert ("-DOPREG_CORE_TYPE=1" in Path("types").read_text()) == cube
+
+
+GHOST = TWICE.replace("twice", "ghost")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f'auto text = R"x(\n{GHOST})x";\n{TWICE}',
+        f"// \\\n{GHOST}{TWICE}",
+        f"#if 0\n{GHOST}#endif\n{TWICE}",
+        f"#ifdef OLD\n{GHOST}#else\n{TWICE}#endif\n",
+        "#define KERNEL(name) __global__ __vector__ void tw##name\nKERNEL(ice)(GM_ADDR x, GM_ADDR y, uint32_t n) {}",
+    ],
+)
+def test_the_entry_is_the_one_kernel_that_a_compiler_sees(project, source):
+    assert unit(write(project, f"{SOURCE}; {ARGS}", source)) == unit(write(project, f"{SOURCE}; {ARGS}"))
+
+
+def test_a_kernel_under_a_false_condition_is_located(project):
+    keys, source = f"{SOURCE}; entry: twice; {ARGS}", f"#ifdef NEW\n{TWICE}#endif\n"
+    assert "an #if leaves out the one at operators/k/kernel.asc:2:39" in refusal(write(project, keys, source))
+    assert plan(project, cxxflags=("-DNEW",)).variants
+    assert plan(project, cxxflags=("-include", "config.h")).variants
+    assert plan(write(project, f"{keys}\ndefines: [NEW]", source)).variants
+
+
+def test_a_source_is_read_once_for_all_variants(project, monkeypatch):
+    read, preprocess = [], CppReader.preprocess
+    monkeypatch.setattr(CppReader, "preprocess", lambda *given: read.append(given[1]) or preprocess(*given))
+    assert len(plan(write(project, f"{SOURCE}; {ARGS}")).variants) == 2
+    assert read == ["operators/k/kernel.asc"]
+
+
 def test_only_independent_blocks_may_outnumber_the_cores(project):
     keys = f"{SOURCE}; {ARGS}; blocks: n"
     assert "Blocks(args.n, 65535)" in unit(write(project, keys))
@@ -226,6 +310,21 @@ def test_the_kernel_is_compiled_for_each_key_only_where_the_key_decides_at_compi
     assert kernels(edited) == ["affine_float32_key1.asc", "affine_float32_key2.asc"]
 
 
+@pytest.mark.parametrize(
+    ("head", "defines", "keys"),
+    [
+        ("#define KEY (BASE + 1)", "[BASE=6]", [2, 7]),
+        ("#if 0\n#define KEY 5\n#else\n#define KEY 1'000\n#endif", "[]", [2, 1000]),
+        ("#if ORIG_DTYPE_X == DT_FLOAT\n#define KEY 5\n#else\n#define KEY 6\n#endif", "[]", [2, 5, 6]),
+    ],
+)
+def test_a_tiling_key_may_be_behind_a_macro(affine, head, defines, keys):
+    affine("TILING_KEY_IS(1", "TILING_KEY_IS(KEY", KERNEL)
+    affine("#include", f"{head}\n#include", KERNEL)
+    project = affine("attrs:", f"defines: {defines}\nattrs:")
+    assert plan(project).facts["affine_float32"]["tiling_keys"] == keys
+
+
 def test_a_device_build_has_the_same_sources_and_uses_canns_libraries(affine, tmp_path):
     toolkit = write_layout(tmp_path / "cann", Version.parse("9.0.0"), host_machine())
     (toolkit / FIXTURE_MARK).unlink()
@@ -253,16 +352,18 @@ def test_a_device_build_has_the_same_sources_and_uses_canns_libraries(affine, tm
     ],
 )
 def test_number_types(text, number):
-    assert Parameter(text).number_type == number
+    assert Parameter(CppCode.of(text)).number_type == number
 
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [("0x10UL", 16), ("010", 8), ("B * 2", 14), ("ns::A / 2", 3), ("sizeof(int)", None), ("LOOP", None)],
+    [("0x10UL", 16), ("010", 8), ("B * 2", 8), ("ns::A / 2", 3), ("sizeof(int)", None), ("LOOP", None)],
 )
-def test_constants(text, value):
+def test_constants(tmp_path, text, value):
     code = "constexpr static uint32_t A{6};\n#define B A + 1\n#define LOOP LOOP + 1\n"
-    assert Constants(code).integer(text) == value
+    (tmp_path / "a.h").write_text(code)
+    read = CppReader(tmp_path).preprocess("a.h")
+    assert Constants(read).integer(read.expand(text)) == value
 
 
 @given(
@@ -274,13 +375,5 @@ def test_constants(text, value):
     )
 )
 def test_any_text_can_be_searched_for_kernels(pieces):
-    for kernel in find_kernels(" ".join(pieces)):
-        assert kernel.name in " ".join(pieces) or "##" in kernel.name
-
-
-def test_a_formula_beside_a_kernel_implies_its_tensors(project):
-    project.write("operators/k/kernel.asc", TWICE)
-    kernel = "kernel: {source: kernel.asc, args: [x, y, numel(x)]}"
-    project.write("registry/k.yaml", f"backend: ascendc\nformula: y = 2 * x\ndtypes: float32\n{kernel}")
-    assert [tensor.name for tensor in plan(project).operator.tensors] == ["x", "y"]
-    assert "twice<<<" in unit(project)
+    for kernel in declarations_of(CppKernels(CppCode.of(" ".join(pieces)))):
+        assert kernel.name in " ".join(pieces)
