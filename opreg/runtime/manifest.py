@@ -41,7 +41,7 @@ class Manifest:
         record = {name: value for name, value in vars(self).items() if name != "root"}
         record["operator"] = operator_to_json(self.operator)
         record |= {"soc": self.soc._asdict(), "harness": asdict(self.harness)}
-        return json.dumps(record, indent=1) + "\n"
+        return json.dumps(record) + "\n"  # an indent would make it ten times slower
 
     @classmethod
     def load(cls, path: str | Path, root: Path) -> Manifest:

@@ -64,7 +64,7 @@ def start(project, *words):
 
 
 def logs(project):
-    return set(project.root.glob("build/**/logs-*"))
+    return set(project.root.glob("build/host/*/*/logs-*"))
 
 
 def processes(folder):
