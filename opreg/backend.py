@@ -1,4 +1,4 @@
-"""All that a plugin may import from opreg, beside the public data modules. docs/plugins.md describes each name.
+"""All that a plugin may import from opreg, beside the public data modules. docs/plugins.md says which are stable.
 
 A name is imported when it is first used. So a build pays only for what its plugins use, and the names that need
 NumPy stay out of SCons.
