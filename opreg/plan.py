@@ -66,7 +66,8 @@ class Facts(TypedDict, total=False):
     buffers: Sequence[Buffer]
     workspace_bytes: int | str
     calls: Sequence[str]  # the names of the calls that do the work
-    call_sequence: CallSequence
+    call_sequence: CallSequence  # without it, the design document quotes `calls` from the unit's C++
+    kernel: str  # the one that does the main work, which that quotation starts with
 
 
 @dataclass(frozen=True)

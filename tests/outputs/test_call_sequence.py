@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 
 from opreg.outputs import design
+from opreg.outputs.design.quotation import quote_calls
 from opreg.planning.project import Project
 from opreg.settings import Settings
+from opreg_plugins.ascendc import kinds
 
 GOLDEN = Path(__file__).parents[1] / "golden/project"
 
@@ -90,3 +92,53 @@ def test_tilelang_lists_every_call_of_its_kernel(tmp_path, keys, mode):
     assert language == "python"
     assert len(listed) >= 4
     assert listed == tilelang_calls(ast.parse(source_of(plan, "example_op.py")))
+
+
+@pytest.mark.parametrize("name", ["matmul", "aclnn", *kinds.KINDS])
+def test_written_kernels_are_quoted_in_order(name):
+    _, parts, plan = planned(name)
+    files = [*plan.files.values(), *(path.read_text() for path in kinds.INCLUDE.rglob("*.h"))]
+    source = squeezed("\n".join(files))
+    for part, lines in parts.items():
+        # The function's name and parameters, and then its lines: each after the last, before the next function.
+        pieces = [re.sub(r"^(\w+::)+", "", part), *lines]
+        pattern = "(?:(?!__aicore__).)*?".join(f"(?:{re.escape(squeezed(piece))})" for piece in pieces)
+        assert re.search(pattern, source), part
+    (facts,) = plan.facts.values()
+    quoted = "\n".join(line for lines in parts.values() for line in lines)
+    assert [call for call in facts["calls"] if not re.search(rf"\b{call}\b", quoted)] == []
+
+
+def test_a_quotation_keeps_conditions_and_drops_arithmetic():
+    text = """
+    namespace own {
+    inline int Max(int a, int b) { return a > b ? a : b; }
+    inline int Half(int n) { return Max(n / 2, 1); }
+    void Unused() { Sub(a, b, c, 1); }
+    template <class T> class Worker {
+    public:
+        Worker() : sizes_{1, 2} {}
+        void Run(int n) const {
+            int half = Half(n);  // Add(in, a, comment);
+            if (n == 0) { half = 1; } else { AscendC::Max(a, b,
+                                                          c, {half, 1}); }
+            for (int i = 0; i < n; ++i) { half += i; }
+            auto in = queue.DeQue<T>();
+            const int status = Add(a, in, "};");
+        }
+    };
+    }
+    __global__ __mix__(1, 2) void entry(int n) { own::Worker<float>().Run(n); }
+    """
+    assert quote_calls(text, [], ["Add", "Max"]) == {
+        "entry(int n)": ["own::Worker<float>().Run(n);"],
+        "Worker::Run(int n)": [
+            "if (n == 0) {",
+            "} else {",
+            "    AscendC::Max(a, b, c, {half, 1});",
+            "}",
+            "auto in = queue.DeQue<T>();",
+            'const int status = Add(a, in, "};");',
+        ],
+    }
+    assert quote_calls(text, [], ["Mul"]) == {}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from opreg.model import Attr, Operator
+from opreg.outputs.design.quotation import quote_calls
 from opreg.plan import Plan, Unit
 from opreg.planning.abi.names import cpp_name
 from opreg.planning.project import Project
@@ -34,7 +35,7 @@ def documents(project: Project, plan: Plan) -> list[Unit]:
 def render_document(project: Project, plan: Plan, unit: Unit) -> str:
     common = {
         "operator": plan.operator,
-        "plan": plan,
+        "plan": _with_call_sequences(project, plan),
         "soc": plan.soc,
         "toolchain": project.toolchain,
         "signature": aten_signature(plan.operator),
@@ -43,6 +44,26 @@ def render_document(project: Project, plan: Plan, unit: Unit) -> str:
         "cell": cell,
     }
     return project.renderer.render(replace(unit, template_dirs=(*unit.template_dirs, TEMPLATES)), common)
+
+
+def _with_call_sequences(project: Project, plan: Plan) -> Plan:
+    """Gives a `call_sequence` to each variant that only names its `calls`, if its C++ makes them."""
+    backend, context = (
+        project.plugins.backend(plan.operator.backend),
+        project.context(plan.operator, plan.soc),
+    )
+    facts = dict(plan.facts)
+    for variant in plan.variants:
+        own = facts[variant.name]
+        if "calls" not in own or "call_sequence" in own:
+            continue
+        for unit in backend.units(plan.operator, variant, context):
+            if unit.language and "calls" in unit.facts:
+                folders = [project.root / folder for folder in unit.flags.includes]
+                text = plan.files[f"{context.folder}/{unit.name}"]
+                if parts := quote_calls(text, folders, own["calls"], own.get("kernel")):
+                    facts[variant.name] = {**own, "call_sequence": {"language": "cpp", "parts": parts}}
+    return replace(plan, facts=facts)
 
 
 def aten_signature(operator: Operator) -> str:
