@@ -66,7 +66,8 @@ class Catalogue:
 
 @cache
 def catalogue() -> Catalogue:
-    data = yaml.safe_load(Path(__file__).with_name("components.yaml").read_bytes())
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    data = yaml.load(Path(__file__).with_name("components.yaml").read_bytes(), loader)
     return Catalogue(
         {tag: Arch(tag, **keys) for tag, keys in data["architectures"].items()},
         {name: Policy(name, **keys) for name, keys in data["policies"].items()},
