@@ -58,15 +58,18 @@ class CppCode:
         return CppCode(self.tokens[span])
 
     def __contains__(self, text: str) -> bool:
-        return text in self.places
+        return text in self.words
 
     @cached_property
-    def places(self) -> dict[str, list[int]]:
-        """The indices of each token's text, in the order of their first use."""
-        places: dict[str, list[int]] = {}
-        for index, text in enumerate(self.texts):
-            places.setdefault(text, []).append(index)
-        return places
+    def words(self) -> Collection[str]:
+        """The text of each token, once, in the order of first use."""
+        return dict.fromkeys(self.texts)
+
+    def _indices(self, text: str) -> Iterator[int]:
+        index = -1
+        for _ in range(self.texts.count(text) if text in self else 0):
+            index = self.texts.index(text, index + 1)
+            yield index
 
     def at(self, index: int) -> str:
         """The text of a token. Before the first and after the last, it is empty."""
@@ -79,7 +82,7 @@ class CppCode:
     def find(self, first: str | Collection[str], *rest: str | Collection[str]) -> list[int]:
         """The indices at which these tokens follow one another. A collection stands for any one of its texts."""
         wanted = [(each,) if isinstance(each, str) else each for each in (first, *rest)]
-        starts = sorted(index for text in wanted[0] for index in self.places.get(text, ()))
+        starts = sorted(index for text in wanted[0] for index in self._indices(text))
         return [at for at in starts if all(self.at(at + i) in texts for i, texts in enumerate(wanted))]
 
     def calls(self, *names: str) -> list[Call]:

@@ -129,7 +129,7 @@ def _header(operator: Operator, name: str, count: int, context: Context) -> str 
     for path in sorted(headers, key=lambda each: not guess.startswith(each.stem)):
         source = CppReader(context.root).source(str(path))
         code = CppCode.of(source.text if source else "")
-        for call in code.calls(*(word for word in code.places if word.endswith("GetWorkspaceSize"))):
+        for call in code.calls(*(word for word in code.words if word.endswith("GetWorkspaceSize"))):
             known.append(call.name.removesuffix("GetWorkspaceSize"))
             if known[-1] != name:
                 continue

@@ -119,7 +119,7 @@ def check_template(kernel: Kernel) -> None:
 
 def _check_standalone(kernel: Kernel) -> None:
     code = kernel.code
-    for word in (*code.places, *code.conditions.places):
+    for word in (*code.words, *code.conditions.words):
         needs_tiling = word == "TILING_KEY_IS" or word.startswith(("GET_TILING_DATA", "ORIG_DTYPE_"))
         if needs_tiling and word not in code.named:
             remedy = "add `tiling`, the list of the operator's op_host sources"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from opreg.backend import CppCode
 
 _QUALIFIERS = ("const", "constexpr", "static", "vector")
@@ -16,8 +18,9 @@ class Constants:
 
     def __init__(self, code: CppCode) -> None:
         self._code = code
+        self._value = cache(self._find_value)
 
-    def _value(self, name: str) -> CppCode | None:
+    def _find_value(self, name: str) -> CppCode | None:
         code = self._code
         for index in code.find(name, ("=", "{")):
             start = end = index

@@ -50,7 +50,7 @@ def find_structs(kernel: Kernel, host_code: CppCode, op_type: str, constants: Co
             f"list the source that reaches REGISTER_TILING_DATA_CLASS({op_type}, ...), and its folder in `includes`",
         )
     bodies = _bodies(host_code)
-    used = {default, *(name for _, name in by_key), *code.places}
+    used = {default, *(name for _, name in by_key), *code.words}
     declared: dict[str, list[Field]] = {}
     # A struct follows those that it holds, so going backwards meets each user first.
     for name, body in reversed(bodies.items()):
