@@ -36,6 +36,7 @@ class Row(_Always, total=False):
     fixture: bool  # the toolkit was a fixture
     seconds: float  # that checking it took; never the kernel's time
     message: str  # why it failed or was skipped
+    warnings: list[str]  # what is doubtful, and does not fail it
     metrics: dict[str, Any]  # the errors by output, or perf's figures
     summary: str  # perf's figures in words
     buffers: Sequence[Buffer]  # in a variant's first smoke row
@@ -50,12 +51,14 @@ class Finding(TypedDict, total=False):
     evidence: str
     seconds: float
     message: str
+    warnings: list[str]
     metrics: dict[str, Any]
     summary: str
     modules: list[str]
 
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_FIGURE = re.compile(r"(?<![:\w])\d[\d,.]*")  # a number that is neither a line's nor part of a name
 
 
 def unrun_row(plan: Plan, variant: str, check: str, status: Status, message: str) -> Row:
@@ -112,6 +115,9 @@ def _junit(rows: Sequence[Row]) -> bytes:
                 message = row.get("message", "")
                 tag = "failure" if row["status"] == "failed" else "skipped"
                 element(case, tag, message=message.partition("\n")[0]).text = _NOT_XML.sub("\ufffd", message)
+            if row.get("warnings"):
+                text = "\n".join(f"warning: {each}" for each in row["warnings"])
+                element(case, "system-err").text = _NOT_XML.sub("\ufffd", text)
     ElementTree.indent(top)
     return bytes(ElementTree.tostring(top, encoding="utf-8", xml_declaration=True)) + b"\n"
 
@@ -122,6 +128,17 @@ def grouped(
     groups: dict[str, list[Row]] = {}
     for row in rows:
         groups.setdefault(row.get(key, ""), []).append(row)
+    return groups
+
+
+def warned(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    """Each warning, with the rows that carry it. The first stands for those that differ only in their figures."""
+    first: dict[str, str] = {}
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        texts = [first.setdefault(_FIGURE.sub("0", text), text) for text in row.get("warnings", ())]
+        for text in dict.fromkeys(texts):
+            groups.setdefault(text, []).append(row)
     return groups
 
 
@@ -149,7 +166,7 @@ def align(table: Sequence[Sequence[str]]) -> list[str]:
 
 
 def summary(rows: Sequence[Row]) -> list[str]:
-    """A line per variant, or in a large run per variant that did not pass; then perf, skips and the totals."""
+    """A line per variant, or in a large run per variant that did not pass; then perf, skips, warnings, totals."""
     kinds = [kind for kind in CHECKS if any(row["check"] == kind for row in rows)]
     variants = grouped(rows, "variant")
     shown = {
@@ -165,10 +182,17 @@ def summary(rows: Sequence[Row]) -> list[str]:
     lines += [f"{row['variant']}, {row['case']}: {row['summary']}" for row in rows if row.get("summary")]
     skips = Counter(row.get("message", "").partition("\n")[0] for row in rows if row["status"] == "skipped")
     lines += [f"{count} skipped: {reason}" for reason, count in skips.items()]
-    return [
-        *lines,
-        f"opreg: {tally(rows)} in {len(variants)} variant(s); evidence: {_evidence(rows)}; see {RESULTS[0]}",
-    ]
+    warnings = warned(rows)
+    lines += [f"warning: {text}\n  in {_cases(own)}" for text, own in warnings.items()]
+    totals = f"{tally(rows)} in {len(variants)} variant(s)"
+    if warnings:
+        totals += f", with {len(warnings)} warning(s)"
+    return [*lines, f"opreg: {totals}; evidence: {_evidence(rows)}; see {RESULTS[0]}"]
+
+
+def _cases(rows: Sequence[Row]) -> str:
+    first = f"{rows[0]['check']} {rows[0]['variant']}, case {rows[0]['case']}"
+    return f"{first}, and {len(rows) - 1} more" if len(rows) > 1 else first
 
 
 def _evidence(rows: Sequence[Row]) -> str:

@@ -91,6 +91,8 @@ class Runner:
                     row, fault = _describe(error), isinstance(error, LaunchError)
                 if fault:
                     row["evidence"] = launcher.evidence()
+                if warnings := [*row.get("warnings", ()), *launcher.take_warnings()]:
+                    row["warnings"] = warnings
                 if len(sys.modules) != known:
                     row["modules"] = project_modules(self.subject.manifest.root)
                 channel.finish(row)

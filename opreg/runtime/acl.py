@@ -138,6 +138,10 @@ class Acl:
         """What the host model has counted since `reset_counts`."""
         return dict(json.loads(self._text("opregHostCounts")))
 
+    def take_warnings(self) -> list[str]:
+        """What the host model has warned of since this was last called."""
+        return self._text("opregHostTakeWarnings").splitlines() if self.modelled else []
+
     def _status(self, name: str, *arguments: Any) -> int:
         try:
             function = getattr(self.library, name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -70,6 +70,10 @@ class Launcher:
     def counts(self) -> Mapping[str, Any] | None:
         """The work of the last call, in the form of the host model's counts, if it was counted."""
         return None
+
+    def take_warnings(self) -> Sequence[str]:
+        """What its calls have warned of since this was last asked. The case's row gets them."""
+        return ()
 
     def measure(
         self, call: Call, inputs: Mapping[str, Array | None], outputs: Mapping[str, Array]
@@ -139,6 +143,9 @@ class AclLauncher(Launcher):
             for key in totals:
                 totals[key] += each[key]
         return counts | {"tensors": tensors}
+
+    def take_warnings(self) -> Sequence[str]:
+        return self.acl.take_warnings()
 
     def close(self) -> None:
         self._held.close()

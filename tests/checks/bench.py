@@ -34,6 +34,9 @@ class FunctionLauncher(Launcher):
     def counts(self):
         return self.manifest.harness.options.get("counts", lambda call: None)(self.call)
 
+    def take_warnings(self):
+        return self.manifest.harness.options.get("warnings", lambda call: ())(getattr(self, "call", None))
+
     def run(self, call, inputs, outputs):
         self.call = call
         kernel = self.manifest.harness.options["kernel"]

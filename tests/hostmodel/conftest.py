@@ -43,6 +43,11 @@ class Kernels:
         assert fault is None
         return result
 
+    def warnings(self):
+        """Those since this was last called."""
+        self.acl.opregHostTakeWarnings.restype = ctypes.c_char_p
+        return self.acl.opregHostTakeWarnings().decode().splitlines()
+
     def counts(self):
         return json.loads(self.acl.opregHostCounts())
 

@@ -49,6 +49,7 @@ class RankLauncher(Launcher):
         self._held = contextlib.ExitStack()
         self._evidence = "none"
         self._counts: list[Any] = []
+        self._warnings: list[str] = []
         # A stall must show before the case's own time is up, as only this side can name the rank.
         self._seconds = 0.75 * manifest.harness.options["timeout"]
         self._start_seconds = min(self._seconds, _START_SECONDS)
@@ -66,14 +67,19 @@ class RankLauncher(Launcher):
             starter = self.manifest.harness.options["launcher"]
             group = self._open(call.ranks, lambda job: commands(starter, call.ranks, job))
         answers = group.ask("run", _by_rank(call, inputs, outputs), self._seconds)
-        for rank, (own, _) in enumerate(answers):
+        for rank, (own, *_) in enumerate(answers):
             for name, array in outputs.items():
                 bits(array)[rank] = own[name]
-        self._counts = [counts for _, counts in answers if counts]
+        self._counts = [counts for _, counts, _ in answers if counts]
+        self._warnings += [text for *_, warnings in answers for text in warnings]
 
     def counts(self) -> Mapping[str, Any] | None:
         """The sum over all ranks."""
         return _sum(self._counts) if self._counts else None
+
+    def take_warnings(self) -> Sequence[str]:
+        taken, self._warnings = self._warnings, []
+        return list(dict.fromkeys(taken))
 
     def measure(self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> Mapping[str, Any]:
         if not self._group or self._evidence != "npu":

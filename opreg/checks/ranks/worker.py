@@ -9,7 +9,7 @@ import queue
 import signal
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
 from typing import Any
@@ -52,9 +52,9 @@ class Rank:
 
     def run(
         self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]
-    ) -> tuple[Mapping[str, Array], Any]:
+    ) -> tuple[Mapping[str, Array], Any, Sequence[str]]:
         self._launcher.run(call, inputs, outputs)
-        return outputs, self._launcher.counts()
+        return outputs, self._launcher.counts(), self._launcher.take_warnings()
 
     def time(self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> list[float]:
         from opreg.checks.perf_device.launches import time_with_events

@@ -27,6 +27,16 @@ std::string FormatList(const char* format, va_list arguments)
     longjmp(state.exit, 1);
 }
 
+void WarnOnce(Core& core, Rule rule, const char* format, va_list arguments)
+{
+    CoreState& state = *core.state;
+    if (!HasWarned(*state.record, state.call.site, rule)) {
+        AddWarning(*state.record, state.call, rule, FormatList(format, arguments));
+    }
+}
+
+void StopUnlessWaived(Core& core, Rule rule, const char* format, va_list arguments) { Stop(core, rule, format, arguments); }
+
 // A fault in host code, which has no launch to leave.
 struct OutsideKernel : std::exception {
     OutsideKernel(const Call& call, const std::string& detail)
@@ -142,6 +152,38 @@ void Core::Fault(Rule rule, const char* format, ...)
     va_list arguments;
     va_start(arguments, format);
     Stop(*this, rule, format, arguments);
+}
+
+void Breach(const Call& call, Rule rule, const char* format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    StopUnlessWaived(Enter(call), rule, format, arguments);
+    va_end(arguments);
+}
+
+void Core::Breach(Rule rule, const char* format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    StopUnlessWaived(*this, rule, format, arguments);
+    va_end(arguments);
+}
+
+void Warn(const Call& call, Rule rule, const char* format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    WarnOnce(Enter(call), rule, format, arguments);
+    va_end(arguments);
+}
+
+void Core::Warn(Rule rule, const char* format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    WarnOnce(*this, rule, format, arguments);
+    va_end(arguments);
 }
 
 const Soc& Core::soc() const { return *state->soc; }

@@ -63,7 +63,12 @@ public:
     // as on the device; in a kernel that has no such core it is a fault.
     bool Runs(int32_t coreType);
 
+    // A fault after which the model cannot go on, so that no waiver applies.
     [[noreturn]] void Fault(Rule rule, const char* format, ...) __attribute__((format(printf, 3, 4)));
+    // A fault that a waiver turns into a warning. It then returns, so what follows must be safe for this process.
+    void Breach(Rule rule, const char* format, ...) __attribute__((format(printf, 3, 4)));
+    // A warning, given once for each line and rule. The kernel goes on.
+    void Warn(Rule rule, const char* format, ...) __attribute__((format(printf, 3, 4)));
     void RequireLocal(const Ref& tensor, Memory memory, const char* operand, int64_t alignment = kBlockBytes);
     void RequireType(DType type, std::initializer_list<DType> supported);
     void RequireRange(const char* parameter, int64_t value, int64_t least, int64_t most);

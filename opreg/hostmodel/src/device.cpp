@@ -148,6 +148,8 @@ std::vector<Allocation> LiveAllocations()
     return all;
 }
 
+bool InProgram() { return TheDevice().inProgram; }
+
 bool StreamHasFault(void* stream)
 {
     Lock lock(TheDevice().lock);

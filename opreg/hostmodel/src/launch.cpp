@@ -357,6 +357,7 @@ void RunKernel(const LaunchRequest& request)
         RunCores(launch);
         if (!launch.reshaped) {
             const std::string fault = Conclude(launch);
+            ReportWarnings(launch);
             return fault.empty() ? void() : ReportFault(request.stream, fault);
         }
         attempt.shape = launch.declared;

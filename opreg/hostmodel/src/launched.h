@@ -91,7 +91,13 @@ void Receive(Core& core, uint64_t channel, const char* what);
 std::string FindRace(const Launched& launch);
 std::string FindUnwrittenOutput(const Launched& launch);
 
+// warnings.cpp. Once the cores have ended, AddWarning stands in for Core::Warn.
+bool HasWarned(const CoreRecord& core, const Site& site, Rule rule);
+void AddWarning(CoreRecord& core, const Call& call, Rule rule, const std::string& detail);
+void ReportWarnings(const Launched& launch);
+
 // device.cpp
+bool InProgram();
 std::vector<Allocation> LiveAllocations();
 bool StreamHasFault(void* stream);
 void ReportFault(void* stream, const std::string& text);

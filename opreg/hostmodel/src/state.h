@@ -93,6 +93,12 @@ struct Counts {
     uint64_t instructions = 0;  // those that gave work to a pipe other than the scalar one
 };
 
+struct Warning {
+    Site site;
+    Rule rule;
+    std::vector<char> text;
+};
+
 // What the launch keeps of each core.
 struct CoreRecord {
     uint32_t index;
@@ -106,6 +112,7 @@ struct CoreRecord {
     std::vector<RemoteClock> remotes{1};
     std::vector<char> printed;
     std::vector<char> fault;
+    std::vector<Warning> warnings;
 };
 
 struct QueueBuffer {

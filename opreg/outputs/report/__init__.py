@@ -90,6 +90,7 @@ def _variant(name: str, rows: list[Row]) -> Mapping[str, Any]:
         "evidence": evidence_of(rows),
         "failures": [row for row in rows if row["status"] == "failed"],
         "skips": grouped((row for row in rows if row["status"] == "skipped"), "message"),
+        "warnings": results.warned(rows),
         "plots": [error_plot(output, data) for output, data in dict(plotted).items()],
         "budgets": next((budgets(row["buffers"], row["capacities"]) for row in rows if "buffers" in row), []),
         "perf": [row for row in rows if row.get("summary")],

@@ -68,8 +68,11 @@ struct Ref {
 // The bits of one value, in the type of the tensor that it goes with.
 using Bits = uint64_t;
 
+// The three ways to report that a rule is broken, as Core::Fault, Core::Breach and Core::Warn describe them.
 [[noreturn]] OPREG_API void Fail(const Call& call, Rule rule, const char* format, ...)
     __attribute__((format(printf, 3, 4)));
+OPREG_API void Breach(const Call& call, Rule rule, const char* format, ...) __attribute__((format(printf, 3, 4)));
+OPREG_API void Warn(const Call& call, Rule rule, const char* format, ...) __attribute__((format(printf, 3, 4)));
 
 // Makes `text` what aclGetRecentErrMsg returns next.
 OPREG_API void NoteError(const char* text);
