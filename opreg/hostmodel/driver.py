@@ -22,7 +22,7 @@ from opreg.hostmodel.unit import Staged, stage
 # Kernels pun types freely, and a fused multiply-add would make results depend on the host.
 COMMON_FLAGS = ("-std=c++17", "-fPIC", "-pthread", "-ffp-contract=off", "-fno-strict-aliasing")
 # The output is the same wherever opreg is installed.
-PREFIX_MAP = f"-ffile-prefix-map={FOLDER.parents[1]}/="
+_PREFIX_MAP = f"-ffile-prefix-map={FOLDER.parents[1]}/="
 
 _CUBE, _VECTOR = 1, 2  # AscendC::AIC and AscendC::AIV
 _CORE_MACROS = {
@@ -175,7 +175,7 @@ class Driver:
     def _common_flags(self) -> list[str]:
         name, _, sizes = self._soc.partition(",")
         soc = [f'-DOPREG_SOC="{name}",{sizes}'] if self._soc else []
-        return [*COMMON_FLAGS, self._command.optimization, "-Wno-attributes", PREFIX_MAP, *soc]
+        return [*COMMON_FLAGS, self._command.optimization, "-Wno-attributes", _PREFIX_MAP, *soc]
 
     def _argv(self, flags: Sequence[str], words: Sequence[str], output: str) -> list[str]:
         return [

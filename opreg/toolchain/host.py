@@ -16,7 +16,7 @@ from opreg.errors import UnsupportedError, UserError
 from opreg.hardware import Soc, architectures, find_soc
 from opreg.hostmodel import FOLDER, MODEL_INCLUDE
 from opreg.hostmodel.arguments import CANN_LIBRARIES
-from opreg.hostmodel.driver import COMMON_FLAGS, PREFIX_MAP
+from opreg.hostmodel.driver import COMMON_FLAGS
 from opreg.plan import Flags, Step
 from opreg.settings import Settings
 from opreg.toolchain.base import is_library_file
@@ -27,6 +27,8 @@ _CLANGS = ("clang++", *(f"clang++-{version}" for version in range(22, 13, -1)))
 _COMPILERS = ("g++", "c++", *_CLANGS)
 # The last three let loops with sqrt or a choice vectorise, and change no result.
 _LIBRARY_FLAGS = ("-O2", "-fvisibility=hidden", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd")
+# It names no folder above the package, so that every installation has the same key in the cache.
+_PREFIX_MAP = f"-ffile-prefix-map={FOLDER.parent}/=opreg/"
 _DRIVER = ("__main__.py", "arguments.py", "driver.py", "precompiled.py", "rewrite.py", "unit.py")
 
 
@@ -164,7 +166,13 @@ class HostToolchain:
         name = source.relative_to(FOLDER)
         output = f"build/host/model/{name.with_suffix('.o')}"
         search = (str(MODEL_INCLUDE), str(FOLDER / "src"))
-        argv = [*self.compiler, *COMMON_FLAGS, *_LIBRARY_FLAGS, PREFIX_MAP, *(f"-I{each}" for each in search)]
+        argv = [
+            *self.compiler,
+            *COMMON_FLAGS,
+            *_LIBRARY_FLAGS,
+            _PREFIX_MAP,
+            *(f"-I{each}" for each in search),
+        ]
         return Step(
             f"compile the host model's {name.as_posix().removeprefix('src/')}",
             (*argv, "-MMD", "-MF", f"{output}.d", "-c", str(source), "-o", output),

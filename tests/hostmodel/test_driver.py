@@ -9,9 +9,10 @@ from hypothesis import given, strategies as st
 
 from opreg.cli import main
 from opreg.errors import UserError
+from opreg.execute.signatures import Roots
 from opreg.files.cpp.lexer import Source
 from opreg.hardware import DEFAULT_SOCS, find_soc
-from opreg.hostmodel import DriverError
+from opreg.hostmodel import FOLDER, DriverError
 from opreg.hostmodel.rewrite import edited, rewrite
 from opreg.plan import Flags
 from opreg.settings import Settings
@@ -115,6 +116,12 @@ def test_an_object_is_isolated_and_the_same_in_any_folder(folder):
         subprocess.run(compile_step(root, debug=True).argv, cwd=root, check=True)
     assert (folder / "kernel.o").read_bytes() == (other / "kernel.o").read_bytes()
     assert subprocess.check_output(["nm", "--defined-only", "--extern-only", "--quiet", "kernel.o"]) == b""
+
+
+def test_the_models_steps_do_not_depend_on_where_opreg_is_installed(folder):
+    roots = Roots({"opreg": str(FOLDER.parent)})
+    for step in HostToolchain(Settings(folder, os.environ, cxx="g++"), "").support():
+        assert str(FOLDER.parents[1]) not in roots.portable(" ".join(step.argv))
 
 
 def test_a_unit_costs_one_call_even_of_a_trivial_compiler(folder):
