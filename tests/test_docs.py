@@ -25,7 +25,8 @@ def operators():
     for page in PAGES:
         whole = [text for text in blocks(page, "yaml") if re.search(r"^backend:", text, re.MULTILINE)]
         for index, text in enumerate(whole):
-            found.setdefault(text, pytest.param(text, id=f"{page.stem}-{index}"))
+            marks = () if page.stem in ("README", "first-operator") else pytest.mark.slow
+            found.setdefault(text, pytest.param(text, id=f"{page.stem}-{index}", marks=marks))
     return found.values()
 
 

@@ -86,7 +86,7 @@ class Bench:
         return calls
 
 
-@pytest.fixture(params=["g++", "clang++"])
+@pytest.fixture(params=["g++", pytest.param("clang++", marks=pytest.mark.slow)])
 def bench(request, tmp_path):
     if not shutil.which(request.param):
         pytest.skip(f"{request.param} is not installed")

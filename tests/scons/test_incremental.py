@@ -137,6 +137,7 @@ def _drop(project, name):
 KILLER = 'case "$*" in *one_int32.cpp*) rm tools/armed 2>/dev/null && kill -9 "$(cat tools/pid)";; esac; true'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_any_history_gives_what_a_clean_build_gives(make_project, seed):
     rng = random.Random(seed)

@@ -37,9 +37,16 @@ SLIPS = {
     "the cube does not wait": (GATHER, "            Await(tile);\n", "", "[race]"),
     "the bias is added twice": (A2A, "ownFirst ? nullptr : tensors_.bias", "tensors_.bias", "are wrong"),
 }
+QUICK = ("the bias is added twice", "the cube does not wait")
 
 
-@pytest.mark.parametrize(("kind", "right", "wrong", "messages"), SLIPS.values(), ids=SLIPS)
+@pytest.mark.parametrize(
+    ("kind", "right", "wrong", "messages"),
+    [
+        pytest.param(*slip, id=name, marks=() if name in QUICK else pytest.mark.slow)
+        for name, slip in SLIPS.items()
+    ],
+)
 def test_a_slip_fails(project, plan, kind, right, wrong, messages):
     mode = "buffer_count: 1" if kind == SCATTER else "buffer_count: 2, local_matmul: 1"
     keys = "dtypes: {a: e4m3, b: e5m2}\nbias: true\n"

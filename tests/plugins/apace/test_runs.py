@@ -66,6 +66,7 @@ def test_run_agrees_with_numpy(project, name, kind, dtype, ranks):
     assert not list(project.root.glob("build/**/logs-*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_bias_no_scales_and_a_small_window_pass_with_the_older_headers(project, kind):
     project.write("old/apace/block/aiv_comm/collective_comm_api.h", "")
@@ -105,6 +106,7 @@ def built(make_project):
     return project
 
 
+@pytest.mark.slow
 def test_perf_sweeps_the_tile_counts_and_the_head_size_takes_effect(built):
     built.scons("perf", "profile=many")
     rows = {row["case"]: row for row in built.results() if row["check"] == "perf"}

@@ -84,7 +84,7 @@ def write_program(project, plans):
     project.write("program.asc", "\n".join([*lines, "}", ""]))
 
 
-@pytest.fixture(scope="module", params=["g++", "clang++"])
+@pytest.fixture(scope="module", params=["g++", pytest.param("clang++", marks=pytest.mark.slow)])
 def reserved(request, planned):
     """For each variant and each kernel that it launched, the number of buffers of each size."""
     if not shutil.which(request.param):
