@@ -8,7 +8,8 @@ using namespace AscendC;
 #define KERNEL(name, blocks)                                                                                        \
     __global__ __aicore__ void name(GM_ADDR xAddress, GM_ADDR yAddress, int64_t option);                            \
     extern "C" void run_##name(void* x, void* y, int64_t option) { name<<<blocks, nullptr, nullptr>>>(x, y, option); } \
-    __global__ __aicore__ void name(GM_ADDR xAddress, GM_ADDR yAddress, int64_t option)
+    __global__ __aicore__ void name([[maybe_unused]] GM_ADDR xAddress, [[maybe_unused]] GM_ADDR yAddress,           \
+                                    [[maybe_unused]] int64_t option)
 
 template <typename T>
 GlobalTensor<T> Global(GM_ADDR address)

@@ -1,4 +1,4 @@
-// Only the declarations bear on the generated source, and nothing compiles this file.
+// Only the declarations bear on the generated source, and nothing runs this file.
 #include "register/op_def_registry.h"
 #include "tiling.h"
 

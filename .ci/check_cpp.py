@@ -1,0 +1,85 @@
+"""Holds C and C++ files to clang-format, and to -Wall -Wextra with both compilers.
+
+It takes the files that its arguments name, or else every file that older-cpp.txt does not list. As with a system
+header, a warning inside an older file does not count.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SUFFIXES = (".c", ".cc", ".cpp", ".asc", ".h", ".hpp")
+COMPILERS = ("g++", "clang++")
+WARNINGS = ("-Wall", "-Wextra")
+MODEL_SOURCES = ROOT / "opreg/hostmodel/src"
+INCLUDES = [f"-I{each}" for top in ("opreg", "plugins") for each in sorted(ROOT.glob(f"{top}/**/include"))]
+# The release's own header, byte for byte.
+EXEMPT = {"tests/released/calls/released/opreg/call.h"}
+# It holds only names, so its operator cannot be built.
+COMPILED_ALONE = {ROOT / "tests/released/keys/operators/catlass_quant/own.hpp"}
+
+
+def new_files() -> list[Path]:
+    older = (ROOT / ".ci/older-cpp.txt").read_text().splitlines()
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    names = set(subprocess.check_output(listing, cwd=ROOT, text=True).split("\0"))
+    return sorted(ROOT / name for name in names.difference(older, EXEMPT) if name.endswith(SUFFIXES))
+
+
+def operator_of(file: Path) -> Path | None:
+    """The registry file of the operator whose folder holds it."""
+    for folder in file.parents:
+        entry = folder.parent.parent / f"registry/{folder.name}.yaml"
+        if folder.parent.name == "operators" and entry.exists():
+            return entry
+    return None
+
+
+def command(file: Path, compiler: str, scratch: Path) -> list[str]:
+    """The command that compiles it. What that needs is written to `scratch`."""
+    entry = operator_of(file)
+    if entry and file not in COMPILED_ALONE:  # only its build has the generated headers
+        for name in ("registry", "operators"):
+            shutil.copytree(entry.parents[1] / name, scratch / name)
+        (scratch / "SConstruct").write_text("import opreg\nopreg.build()\n")
+        settings = [f"op={entry.stem}", "target=host", f"cxx={compiler}", f"cxxflags={' '.join(WARNINGS)}"]
+        return [sys.executable, "-m", "SCons", "-Q", "build", *settings]
+    if file.suffix == ".c":
+        return [compiler, "-xc", "-c", *WARNINGS, *INCLUDES, str(file)]
+    (scratch / "unit.asc").write_text(f'#include "{file}"\n')
+    words = ["-c", "unit.asc", *WARNINGS, *INCLUDES]
+    if file.is_relative_to(MODEL_SOURCES):
+        return [compiler, "-xc++", "-std=c++17", "-O2", "-fopenmp-simd", f"-I{MODEL_SOURCES}", *words]
+    return [sys.executable, "-m", "opreg", "compile", f"cxx={compiler}", "--npu-arch=dav-2201", *words]
+
+
+def faults(file: Path, compiler: str) -> list[str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        argv = command(file, compiler, Path(scratch))
+        done = subprocess.run(argv, cwd=scratch, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if done.returncode:
+        return [f"{file}: {compiler} cannot compile it\n{done.stdout}"]
+    warnings = re.findall(r"^ *(.+?)(:\d+:\d+: warning: .*)", done.stdout, re.MULTILINE)
+    return [f"{file}{rest} ({compiler})" for path, rest in warnings if file.match(os.path.normpath(path))]
+
+
+def main() -> int:
+    files = [Path(name).resolve() for name in sys.argv[1:]] or new_files()
+    unformatted = subprocess.run(["clang-format", "--dry-run", "--Werror", *files]).returncode
+    with ThreadPoolExecutor(2) as pool:
+        found = [f for each in pool.map(lambda job: faults(*job), product(files, COMPILERS)) for f in each]
+    for fault in dict.fromkeys(found):
+        print(fault)
+    print(f"checked {len(files)} C and C++ files")
+    return 1 if unformatted or found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
