@@ -96,9 +96,10 @@ def test_the_architecture_page_has_the_linters_layers():
 
 
 def test_the_plugin_pages_test_passes(project):
-    (code,) = blocks(REPOSITORY / "docs/plugins.md", "python")
     names = {}
-    exec(code, names)
+    for code in blocks(REPOSITORY / "docs/plugins.md", "python"):
+        exec(code, names)
+    assert [setting.name for setting in names["opreg_settings"]()] == ["mylib"]
     names["test_it_passes"](project)
     assert project.results()
 

@@ -12,8 +12,8 @@ from opreg.errors import UserError
 from opreg.planning.project import Project
 from opreg.settings import Settings
 from opreg.testing import ScratchProject
-from opreg_plugins.ascendc.matmul import SCHEMA
 from opreg_plugins.ascendc.matmul.entries import Entry
+from opreg_plugins.ascendc.schema import SCHEMA
 
 SEED = {"single_core": [128, 128, 128], "typical": [64, 128, 32], "mode": "norm", "transpose_b": True}
 LARGE = {"single_core": [1024, 1024, 8192], "base": [128, 256, 64]}
