@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import io
+import json
 import os
 import stat
 import zipfile
@@ -19,6 +20,7 @@ from opreg.execute.record import Record
 from opreg.files import write_atomically
 
 _ENTRIES = "/".join(["[0-9a-f]" * 2, "[0-9a-f]" * 64, "[0-9a-f]" * 64 + ".zip"])
+_PROGRAMS = "programs.json"  # the outputs that can be run; no checksum covers a member's own mode
 
 
 class Cache:
@@ -47,15 +49,15 @@ class Cache:
                     record = Record.loads(archive.read("record.json"))
                     if record is None or record.key != key or not holds(record):
                         continue
-                    members = [archive.getinfo(str(index)) for index in range(len(outputs))]
-                    contents = [archive.read(member) for member in members]
+                    contents = [archive.read(str(index)) for index in range(len(outputs))]
+                    programs = json.loads(archive.read(_PROGRAMS))
             except Exception:  # a damaged archive raises many types; the step runs, and replaces it
                 continue
             if [hashlib.sha256(content).hexdigest() for content in contents] != record.outputs:
                 continue
-            for output, content, member in zip(outputs, contents, members, strict=True):
+            for index, (output, content) in enumerate(zip(outputs, contents, strict=True)):
                 write_atomically(output, content)
-                if member.external_attr >> 16 & stat.S_IXUSR:
+                if index in programs:
                     mode = output.stat().st_mode
                     output.chmod(mode | (mode & 0o444) >> 2)
             with contextlib.suppress(OSError):
@@ -69,6 +71,8 @@ class Cache:
             content = io.BytesIO()
             with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:
                 archive.writestr("record.json", record.dumps())
+                programs = [index for index, each in enumerate(outputs) if each.stat().st_mode & stat.S_IXUSR]
+                archive.writestr(_PROGRAMS, json.dumps(programs))
                 for index, output in enumerate(outputs):
                     archive.write(output, str(index))
             write_atomically(entry, content.getvalue())

@@ -27,5 +27,10 @@ def kept(path: str | Path) -> Any:
         return None
 
 
+def checksum_of(path: Path) -> bytes:
+    """Of a file that another program reads, to be kept beside it. Raises OSError."""
+    return _checksum(path.read_bytes())
+
+
 def _checksum(raw: bytes) -> bytes:
     return zlib.crc32(raw).to_bytes(4, "little")

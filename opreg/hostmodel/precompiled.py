@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import marshal
 import os
 import re
 import shutil
@@ -19,6 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opreg.files.depfile import parse_depfile
+from opreg.files.kept import checksum_of, keep, kept
 from opreg.hostmodel import MODEL_INCLUDE
 
 KEPT = 16  # sets of flags; each takes 12 MB with GCC
@@ -50,6 +50,7 @@ class Precompiled(NamedTuple):
     read: list[str]
     words: str  # every word in the files read, between spaces
     statuses: dict[str, Status]
+    checksum: bytes  # of the compiler's form, which the compiler trusts
 
     def options(self, *, clang: bool) -> list[str]:
         """They make the compile fail if the compiler refuses the file."""
@@ -123,9 +124,11 @@ def _obtain(recipe: Recipe, options: Sequence[str]) -> Precompiled | None:
 
 def _load(folder: Path, key: str) -> Precompiled | None:
     try:
-        found = Precompiled(*marshal.loads((folder / "index").read_bytes()))
+        found = Precompiled(*kept(folder / "index"))
         current = found.key == key and all(_status(path) == was for path, was in found.statuses.items())
-    except (OSError, EOFError, ValueError, TypeError, AttributeError):
+        if current and found.header:
+            current = checksum_of(Path(f"{found.header}.gch")) == found.checksum
+    except (OSError, TypeError):
         return None
     return found if current else None
 
@@ -174,9 +177,9 @@ def _make(folder: Path, key: str, recipe: Recipe, options: Sequence[str]) -> Pre
         read,
         f" {b' '.join(set(re.findall(_WORD, text))).decode()} ",
         statuses | {str(path): _status(str(path)) for path in (header, output)},
+        checksum_of(output) if usable else b"",
     )
-    Path(f"{header}.index").write_bytes(marshal.dumps(tuple(found)))
-    Path(f"{header}.index").replace(folder / "index")
+    keep(folder / "index", tuple(found))
     return found
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opreg.errors import UnsupportedError, UserError
+from opreg.files.kept import checksum_of, keep, kept
 from opreg.hardware import DEFAULT_SOCS, Soc, find_soc
 from opreg.hostmodel import FOLDER, DriverError
 from opreg.hostmodel.arguments import MODELLED, Command, parse_arguments
@@ -17,6 +18,7 @@ from opreg.settings import Settings
 from opreg.toolchain.host import HostToolchain, library_name, soc_fields
 
 _START = "program.o"
+_CHECKSUMS = "checksums"
 
 
 def run_driver(words: Sequence[str], settings: Settings) -> int:
@@ -65,14 +67,25 @@ def model_library(settings: Settings) -> Path:
     toolchain = HostToolchain(settings._replace(sanitize=False), "")
     name = library_name()
     folder = settings.user_cache / "hostmodel" / f"{Path(name).stem}-{toolchain.identity}"
-    if not (folder / name).exists():
+    if not _is_intact(folder):
         from filelock import FileLock
 
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):
-            if not (folder / name).exists():
+            if not _is_intact(folder):
                 _build_model(settings, toolchain, folder)
     return folder / name
+
+
+def _checksums(folder: Path) -> list[bytes]:
+    return [checksum_of(folder / name) for name in (_START, library_name())]
+
+
+def _is_intact(folder: Path) -> bool:
+    try:
+        return bool(kept(folder / _CHECKSUMS) == _checksums(folder))
+    except OSError:
+        return False
 
 
 def _build_model(settings: Settings, toolchain: HostToolchain, folder: Path) -> None:
@@ -95,3 +108,4 @@ def _build_model(settings: Settings, toolchain: HostToolchain, folder: Path) -> 
         engine.close()
         Path(root, start.outputs[0]).replace(folder / _START)
         Path(root, link.outputs[0]).replace(folder / library_name())
+    keep(folder / _CHECKSUMS, _checksums(folder))

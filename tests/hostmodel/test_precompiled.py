@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from opreg.files.depfile import parse_depfile
+from opreg.files.kept import keep, kept
 from opreg.hardware import DEFAULT_SOCS
 from opreg.hostmodel import FOLDER
-from opreg.hostmodel.precompiled import KEPT
+from opreg.hostmodel.precompiled import KEPT, Precompiled
 from opreg.plan import Flags
 from opreg.settings import Settings
 from opreg.toolchain.host import HostToolchain
@@ -197,6 +198,19 @@ def test_a_damaged_file_is_made_again(bench, pattern):
     bench.succeed()
     (file,) = bench.cache.glob(pattern)
     os.truncate(file, file.stat().st_size // 2)
+    assert bench.succeed() == ["make", "use"]
+
+
+def test_a_changed_byte_is_noticed_whatever_the_times_say(bench):
+    bench.succeed()
+    (index,) = bench.cache.glob("*/index")
+    index.write_bytes(index.read_bytes().replace(b" define ", b" defime "))
+    assert bench.succeed() == ["make", "use"]
+    (compiled,) = bench.cache.glob("*/*.gch")
+    compiled.write_bytes(compiled.read_bytes()[:-1] + b"?")
+    found = Precompiled(*kept(index))
+    del found.statuses[str(compiled)]
+    keep(index, tuple(found))
     assert bench.succeed() == ["make", "use"]
 
 

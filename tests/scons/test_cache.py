@@ -57,3 +57,21 @@ def test_trimming_keeps_the_recently_used_and_other_peoples_files(project):
     cache.trim()
     assert [bool(cache.fetch(key, lambda record: True, [output])) for key in keys] == [True, False, True]
     assert stranger.exists()
+
+
+def test_no_changed_byte_of_an_entry_changes_what_it_restores(tmp_path):
+    output = tmp_path / "tool"
+    output.write_bytes(b"content")
+    output.chmod(0o755)
+    record = Record("a" * 64, ["x.h"], "b" * 64, [hashlib.sha256(b"content").hexdigest()], 1.0)
+    cache = Cache(tmp_path / "cache", 1 << 20)
+    cache.store(record, [output])
+    (entry,) = tmp_path.rglob("*.zip")
+    raw, hits = entry.read_bytes(), 0
+    for at in range(len(raw)):
+        entry.write_bytes(raw[:at] + bytes([raw[at] ^ 0x41]) + raw[at + 1 :])
+        output.unlink(missing_ok=True)
+        if found := cache.fetch(record.key, lambda _: True, [output]):
+            assert (found, output.read_bytes(), output.stat().st_mode & 0o100) == (record, b"content", 0o100)
+            hits += 1
+    assert 0 < hits < len(raw) / 2
