@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from opreg.checks.modules import watch_modules
 from opreg.errors import Location, UserError, suggest
 
 
@@ -50,6 +51,7 @@ def call_by_name(function: Callable[..., Any], offered: Mapping[str, Any]) -> An
 @contextlib.contextmanager
 def blamed(what: str, folder: Path) -> Iterator[None]:
     """Report an exception at the innermost line inside `folder`, where the user can mend it."""
+    watch_modules()
     # No __pycache__ in the user's folders, where a stale one could hide an edit.
     writing, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
@@ -66,20 +68,6 @@ def blamed(what: str, folder: Path) -> Iterator[None]:
         raise UserError(f"{what} raised {type(error).__name__}: {error}", place, remedy) from None
     finally:
         sys.dont_write_bytecode = writing
-
-
-def project_modules(root: Path) -> list[str]:
-    """The user's own Python files that this process has imported, on which a verdict therefore depends."""
-    inside = f"{root.absolute()}/"
-    installed = tuple(f"{Path(each).absolute()}/" for each in (sys.prefix, sys.base_prefix))
-    installed = tuple(each for each in installed if not inside.startswith(each))
-    files = [
-        getattr(module, "__dict__", {}).get("__file__")
-        for name, module in list(sys.modules.items())
-        if name.partition(".")[0] not in ("opreg", "opreg_plugins", "__main__")
-    ]
-    own = (f for f in files if isinstance(f, str) and f.startswith(inside) and not f.startswith(installed))
-    return sorted({file.removeprefix(inside) for file in own if "/site-packages/" not in file[len(inside) :]})
 
 
 def _relative(file: str) -> str:

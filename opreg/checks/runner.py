@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import shlex
-import sys
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from opreg.checks.case import Case
 from opreg.checks.case_selection import Refused, Selection
-from opreg.checks.functions import project_modules
+from opreg.checks.modules import take_modules
 from opreg.checks.perf import Perf
 from opreg.checks.subject import Subject
 from opreg.checks.supervisor import Channel, supervise
@@ -84,7 +83,7 @@ class Runner:
                 channel.finish(_describe(error))
                 return
             for case in cases[channel.done :]:
-                fault, known = False, len(sys.modules)
+                fault = False
                 try:
                     row = self._run_case(launcher, case)
                 except Exception as error:
@@ -93,8 +92,8 @@ class Runner:
                     row["evidence"] = launcher.evidence()
                 if warnings := [*row.get("warnings", ()), *launcher.take_warnings()]:
                     row["warnings"] = warnings
-                if len(sys.modules) != known:
-                    row["modules"] = project_modules(self.subject.manifest.root)
+                if modules := take_modules():
+                    row["modules"] = modules
                 channel.finish(row)
                 if fault:  # it can leave the runtime unusable, so the next case gets a new process
                     return

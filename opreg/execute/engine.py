@@ -18,7 +18,7 @@ from typing import Literal, NamedTuple
 
 from opreg.execute.cache import Cache
 from opreg.execute.executor import SIGNED_VARIABLES, Executor, LocalExecutor, explain_status
-from opreg.execute.record import Record, record_path
+from opreg.execute.record import SOUGHT, Record, record_path
 from opreg.execute.signatures import Roots, Signatures
 from opreg.files import HEADERS, STATE, write_atomically
 from opreg.files.depfile import parse_depfile
@@ -132,12 +132,13 @@ class Engine:
         for path in step.outputs:
             if path not in missing:
                 shutil.move(self._root / staged[path], self._root / path)
-        read = self._read(moved)
+        listed = self._read(moved)
+        read = [path.removeprefix(SOUGHT) for path in listed]
         self.signatures.forget(step.outputs)
         if finished.status or missing:
             reason = explain_status(finished) if finished.status else f"it did not write {missing[0]}"
             return Outcome("failed", finished.log, reason), None
-        if key != self.signatures.key(step) or any(self._changed_since(path, began) for path in read):
+        if key != self.signatures.key(step) or any(self._changed_since(path, began) for path in listed):
             return Outcome("ran", finished.log), None
         record = Record(
             key,
@@ -177,6 +178,8 @@ class Engine:
         return list(dict.fromkeys(map(self.signatures.roots.shortened, paths)))
 
     def _changed_since(self, path: str, began: int) -> bool:
+        if path.startswith(SOUGHT):
+            return os.path.exists(path.removeprefix(SOUGHT))  # noqa: PTH110
         try:
             return (self._root / path).stat().st_ctime_ns > began
         except OSError:

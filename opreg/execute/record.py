@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from opreg.files import STATE
 
+# In a depfile, it marks a place where the step looked for a file and found none.
+SOUGHT = "sought:"
+
 
 class Record(NamedTuple):
     """`key` and `headers` are digests from Signatures. Paths are portable."""

@@ -115,8 +115,8 @@ class Project:
 
     @cached_property
     def code_identity(self) -> str:
-        """Of the Python code that runs checks."""
-        digest = hashlib.sha256(sys.version.encode())
+        """Of the Python code that runs checks, and of the path on which it finds a reference's modules."""
+        digest = hashlib.sha256(ascii((sys.version, self.settings.environ.get("PYTHONPATH", ""))).encode())
         for file in self.code_files:
             digest.update(Path(file).read_bytes() if file.endswith(".py") else b"")
         for library in ("numpy", "ml_dtypes", "torch"):
@@ -150,11 +150,16 @@ class Project:
 
     def plans(self, checks: Collection[str] = ()) -> list[Plan]:
         """The plans of all that the filters select. Raises UserError with every mistake."""
+        plans, errors = self.valid_plans(checks)
+        raise_errors(errors)
+        return plans
+
+    def valid_plans(self, checks: Collection[str] = ()) -> tuple[list[Plan], list[Problem]]:
+        """The plans of the selected files that are valid, and the mistakes of the others and of the filters."""
         planned = list(self.plan_each(select_names(self.root, self.settings.op), checks))
         plans = [each.plan for each in planned if each.plan]
         errors = [problem for each in planned for problem in each.errors]
-        raise_errors(errors or unmatched(self.settings, [each.offers for each in planned], len(plans)))
-        return plans
+        return plans, errors or unmatched(self.settings, [each.offers for each in planned], len(plans))
 
     def _filter_and_plan(self, name: str, checks: Collection[str]) -> Planned:
         if self.settings.backend:
@@ -165,8 +170,11 @@ class Project:
         selected = select_variants(operator, self.settings)
         if not selected:
             return Planned(name, operator_offers(operator))
-        plan = self._plan(operator, selected, checks, self.soc_for(operator))
-        self._refuse_named_skips(plan, selected)
+        try:
+            plan = self._plan(operator, selected, checks, self.soc_for(operator))
+            self._refuse_named_skips(plan, selected)
+        except UserError as error:
+            raise UserError.of([*error.problems, *warnings]) from None
         return Planned(name, operator_offers(operator), replace(plan, warnings=(*warnings, *plan.warnings)))
 
     def _plan(

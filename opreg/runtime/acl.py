@@ -64,7 +64,10 @@ class Acl:
             if self.modelled and manifest.library:
                 # Each project has a copy of the model, and an operator binds to the first that was loaded.
                 # Looking symbols up through the operator finds that one.
-                self.library = load_library(str((manifest.root / manifest.library).absolute()), manifest)
+                operator = load_library(str((manifest.root / manifest.library).absolute()), manifest)
+                # The linker leaves the model out of an operator that calls none of its functions.
+                if hasattr(operator, "opregHostEvidence"):
+                    self.library = operator
         except OSError as error:
             if target == "host":
                 raise LaunchError(f"the build cannot be loaded: {error}") from None

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 
 import pytest
@@ -45,6 +46,27 @@ def test_a_module_that_the_reference_imports_is_part_of_the_verdict(built):
     built.scons("op=one", "dtype=float32")
     built.write("common/factors.py", "FACTOR = 30\n")
     built.scons("op=one", "dtype=float32", fails=True)
+
+
+def test_a_module_on_the_python_path_is_part_of_the_verdict(built, tmp_path):
+    for folder, factor in (("right", 2), ("wrong", 3)):
+        built.write(f"../{folder}/factors.py", f"FACTOR = {factor}\n")
+    built.write("operators/one/reference.py", "import factors\nexpected = lambda x: factors.FACTOR * x\n")
+
+    def smoke(*folders, fails=False):
+        path = ":".join(str(tmp_path / folder) for folder in folders)
+        return ran(built.scons("op=one", "dtype=float32", env={"PYTHONPATH": path}, fails=fails))
+
+    assert smoke("early", "right")[-1] == "smoke one_float32"
+    assert smoke("early", "right") == []
+    smoke("wrong", fails=True)
+    smoke("early", "right")
+    shadow = built.write("../early/factors.py", "FACTOR = 3\n")
+    smoke("early", "right", fails=True)
+    shadow.unlink()
+    smoke("early", "right")
+    (tmp_path / "right/factors.py").unlink()
+    smoke("early", "right", fails=True)
 
 
 def test_a_header_named_by_a_macro_reruns_exactly_its_variant(built):
@@ -177,3 +199,11 @@ def test_the_second_build_of_an_ascend_c_operator_plans_nothing(project):
     project.write("registry/square.yaml", "backend: ascendc\nformula: y = x * x\ndtypes: float32")
     assert "planned: True" in project.scons("build", "target=host").stdout
     assert "planned: False" in project.scons("build", "target=host").stdout
+
+
+def test_an_operator_that_calls_no_acl_function_runs(built):
+    """The model's memory is the host's, and the linker leaves out a library that nothing calls."""
+    template = built.root / "backends/toy.cpp.j2"
+    text = re.sub(r"aclrtMemcpy\((\S+), bytes, (.*), \w+\)", r"memcpy(\1, \2)", template.read_text())
+    template.write_text(f"#include <string.h>\n{text}")
+    assert ran(built.scons("op=one", "dtype=float32"))[-1] == "smoke one_float32"
