@@ -30,6 +30,10 @@ class Family(Protocol):
 _READERS: dict[str, tuple[tuple[Name, ...], str]] = {
     "tile_length": (("formula",), "a kernel that is generated from a `formula`"),
     "matmuls": (("matmul", "kernel"), "`kind: matmul` or a hand-written `kernel`"),
+    **dict.fromkeys(
+        ("transpose_a", "transpose_b", "bias"),
+        (("matmul",), "`kind: matmul`; a hand-written kernel gives it to each of its `matmuls`"),
+    ),
     "aclnn": (("aclnn",), "`kind: aclnn`"),
     "kernel": (("kernel",), "an operator without `kind`, since a kind brings its own kernel"),
 }

@@ -54,3 +54,20 @@ def test_matmul_fixes_its_tensors(tmp_path, backend, inputs, message):
 def test_an_epilogue_leaves_the_operands_fixed(tmp_path):
     text = "kind: matmul\ninputs: {a: {shape: [k, m]}}\nformula: c = product * 2"
     assert "3:21: matmul sets the shape of a" in refusal(tmp_path, "tilelang", text)
+
+
+def test_a_matmuls_flags_at_the_top_are_for_the_kind_and_for_every_profile(tmp_path):
+    assert '3:1: "bias" has no meaning here' in refusal(tmp_path, "ascendc", "formula: y = x\nbias: true")
+    text = f"kind: matmul\ntranspose_b: true\n{MATMULS.replace('64]', '64], transpose_b: false')}"
+    assert '4:71: "transpose_b" differs from the file\'s own' in refusal(tmp_path, "ascendc", text)
+
+
+@pytest.mark.parametrize("key", ["transpose_a", "transpose_b", "bias"])
+def test_a_matmuls_flag_means_the_same_at_the_top(tmp_path, key):
+    def sources(text):
+        project = ScratchProject(tmp_path, {"registry/op.yaml": f"backend: ascendc\nkind: matmul\n{text}"})
+        (plan,) = Project(Settings(project.root, project.environ, target="host")).plans()
+        return {path: text for path, text in plan.files.items() if path != plan.manifest}
+
+    inside = sources(MATMULS.replace("64]", f"64], {key}: true"))
+    assert sources(f"{MATMULS}\n{key}: true") == inside != sources(MATMULS)

@@ -73,11 +73,13 @@ class MatmulKeys(NamedTuple):
         return [entry for own in self.profiles.values() for entry in own]
 
 
-def read_matmuls(profiles: Mapping[str, Mapping[str, Any]]) -> MatmulKeys:
-    """`profiles` is the value of that key, which the schema has accepted."""
+def read_matmuls(profiles: Mapping[str, Mapping[str, Any]], common: Mapping[str, Any] = {}) -> MatmulKeys:
+    """`profiles` is the value of that key, which the schema has accepted. `common` holds for every Matmul."""
     return MatmulKeys(
         {
-            profile: tuple(_entry(profile, name, entry) for name, entry in keys.get("matmuls", {}).items())
+            profile: tuple(
+                _entry(profile, name, entry, common) for name, entry in keys.get("matmuls", {}).items()
+            )
             for profile, keys in profiles.items()
         }
     )
@@ -89,9 +91,11 @@ def keys_of(operator: Operator) -> MatmulKeys:
     return keys
 
 
-def _entry(profile: str, name: str, keys: Mapping[str, Any]) -> Entry:
+def _entry(profile: str, name: str, keys: Mapping[str, Any], common: Mapping[str, Any]) -> Entry:
     path = ("profiles", profile, "matmuls", name)
-    return Entry(name, path, {key: (*path, key) for key in keys}, **_fields(keys))
+    places: dict[str, KeyPath] = {key: (key,) for key in common}
+    places |= {key: (*path, key) for key in keys}
+    return Entry(name, path, places, **_fields({**common, **keys}))
 
 
 def _fields(keys: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,7 +23,8 @@ _DEFAULT_PROFILES = {"default": {"matmuls": {"mm": {"single_core": [128, 256, 65
 
 
 def defaults(document: Document) -> Defaults:
-    keys = read_matmuls(document.data.get("profiles", _DEFAULT_PROFILES))
+    stated = {key: document.data[key] for key in _SIGNATURE_KEYS if key in document.data}
+    keys = read_matmuls(document.data.get("profiles", _DEFAULT_PROFILES), stated)
     flags = {key: getattr(first, key) for first in keys.entries[:1] for key in _SIGNATURE_KEYS}
     common = signature(document, **flags)
     return replace(
@@ -48,7 +49,11 @@ def structure_problems(operator: Operator) -> Iterator[Problem]:
     for entry in entries:
         path = entry.path
         for key in _SIGNATURE_KEYS:
-            if getattr(entry, key) != (first := getattr(entries[0], key)):
+            if key in document.data:
+                if getattr(entry, key) != document.data[key]:
+                    remedy = f"remove it here, as the one at {document.locate(key)} holds for every profile"
+                    yield document.problem((*path, key), f'"{key}" differs from the file\'s own', remedy)
+            elif getattr(entry, key) != (first := getattr(entries[0], key)):
                 message = f'"{key}" differs between profiles "{entries[0].path[1]}" and "{path[1]}"'
                 remedy = f"it sets the operator's arguments, so write `{key}: {str(first).lower()}` here too"
                 yield document.problem((*path, key), message, remedy)
@@ -62,7 +67,7 @@ def structure_problems(operator: Operator) -> Iterator[Problem]:
     if operator.formula is not None:
         remedy = "keep either `kind` or `formula`; `backend: tilelang` takes a formula as the epilogue"
         yield Problem("matmul takes no formula in this backend", document.locate("formula", key=True), remedy)
-    yield from foreign_names(document, keys.implied, {"bias": "add `bias: true` to its Matmul"})
+    yield from foreign_names(document, keys.implied, {"bias": "add `bias: true`"})
     yield from changed_tensors(document, keys.implied, optional=["bias"], transposable=("a", "b"))
 
 

@@ -2,7 +2,7 @@
 
 from .aclnn import ACLNN
 from .kernel import KERNEL
-from .matmul import MATMULS
+from .matmul import MATMULS, SIGNATURE
 
 _TILE_LENGTH = {
     "description": "Elements in a tile. The default is the most that UB holds.",
@@ -11,6 +11,6 @@ _TILE_LENGTH = {
 }
 
 SCHEMA = {
-    "operator": {"aclnn": ACLNN, "kernel": KERNEL},
+    "operator": {"aclnn": ACLNN, "kernel": KERNEL, **SIGNATURE},
     "profile": {"tile_length": _TILE_LENGTH, "kernel": KERNEL, "matmuls": MATMULS},
 }

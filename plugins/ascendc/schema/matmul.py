@@ -25,6 +25,13 @@ def _triple(description: str, item: dict[str, Any] | None = None) -> dict[str, A
     return {"description": description, "type": "array", "items": item, "minItems": 3, "maxItems": 3}
 
 
+# At the top of a file, as in the other backends. They hold for the Matmul of every profile.
+SIGNATURE = {
+    "transpose_a": _flag("For `kind: matmul`: a is stored as [k, m]."),
+    "transpose_b": _flag("For `kind: matmul`: b is stored as [n, k]."),
+    "bias": _flag("For `kind: matmul`: there is an input bias[n]."),
+}
+
 # What may differ from one SoC to another.
 _TILING = {
     "mode": {"enum": list(MODES), "description": "Matmul's template. Default: mdl."},
