@@ -37,6 +37,10 @@ def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: P
     files = _scan(source, quoted, searched)
     # A file that includes a copy must be copied too, to name it.
     copied = {path for path, file in files.items() if file.edits} | {next(iter(files))}
+    # An `#include` has no escapes, so only a copy can stand in for a file whose whole path it cannot spell.
+    copied |= {
+        path for path, file in files.items() if {'"', "\n"} & set(str(Path(file.source.name).absolute()))
+    }
     while more := {p for p, file in files.items() if not copied.isdisjoint(file.includes.values())} - copied:
         copied |= more
     copies = {

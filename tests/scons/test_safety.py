@@ -137,3 +137,13 @@ def test_an_older_model_goes_once_no_library_needs_it(built):
     built.scons()
     assert models() == {"libopreg_host-new.so", "libmine.so"}
     assert not list(built.root.glob(f"build/.opreg/**/{old}*"))
+
+
+@pytest.mark.slow
+def test_a_project_may_lie_in_a_folder_of_any_name(tmp_path):
+    project = ScratchProject(tmp_path / """a "b' $c#d\\e,f=g:h>%""")
+    project.opreg("new", "mine", "kernel", "backend=ascendc")
+    project.write("registry/made.yaml", "backend: ascendc\nformula: y = x + 1")
+    project.scons("dtype=float32")
+    assert [row["status"] for row in project.results()] == ["passed"] * 2
+    assert ran(project.scons("dtype=float32")) == []

@@ -126,7 +126,7 @@ def frame(
     legal = [(label, legal_case(operator, soc, wanted) or wanted) for label, wanted in cases]
     return {
         "interface": interface,
-        "function": identifier(operator.name) + "_op" * (operator.name in tensors),
+        "function": _function_name(operator),
         "inputs": [identifier(tensor.name) for tensor in operator.inputs],
         "optional": [identifier(tensor.name) for tensor in operator.inputs if tensor.optional],
         "attrs": [name for name, _ in attrs],
@@ -168,6 +168,16 @@ def _result(interface: Interface, view: View, index: int) -> str:
         return identifier(view.tensor)
     result = "results" if len(interface.results) == 1 else f"results[{interface.results.index(view)}]"
     return f"{result}{'.view(torch.bool)' * (view.dtype.kind == 'bool')}.view(shapes[{index}])"
+
+
+def _function_name(operator: Operator) -> str:
+    """The operator's name, unless a variable of the script would hide it."""
+    names = [*operator.dimensions, *(t.name for t in operator.tensors), *(a.name for a in operator.attrs)]
+    variables = set(map(identifier, names))
+    name = identifier(operator.name)
+    while name in variables:
+        name += "_op"
+    return name
 
 
 def _tolerance(variant: Variant, tensor: Tensor) -> tuple[float, float]:

@@ -26,16 +26,20 @@ _TAKEN = frozenset(
     autotune device rng i j bx by ko part mask index lanes stream pipe call fftsAddr fftsLen a_l1 b_l1 c_l0
     sub_M sub_N half_M m_num n_num block_M block_N block_K VEC_NUM CORES BLOCKS CASES PASS_CONFIGS THREADS
     TUNABLE TOLERANCES l I O maximum minimum to_integer values common counts given present saturate draw within
-    tuned label limits listed wanted rtol atol each workspace help
+    tuned label limits listed wanted rtol atol each workspace help EPILOGUE_ROWS
     """.split()  # noqa: SIM905
 )
 _NUMBERED = re.compile(r"(t|r|u|s|v|extent|flag)\d+|.*_(rows|cols|shape|before|(step|span)\d)")
 
 
 def identifier(name: str) -> str:
-    """A user's name as a variable of the script, and of the C++ that TileLang makes of it."""
-    # A tensor whose name holds this word gets cross-core flags.
-    safe = cpp_name(name).replace("workspace", "work_space") if not name[0].isupper() else name
+    """A user's name as a variable of the script, and of the C++ that TileLang makes of it.
+
+    Different names stay different.
+    """
+    safe = name if name[0].isupper() and not name.endswith("_") else cpp_name(name)
+    # A tensor whose name holds "workspace" gets cross-core flags.
+    safe = re.sub(r"work(_*)space", r"work_\1space", safe)
     clash = safe in _TAKEN or keyword.iskeyword(safe) or hasattr(builtins, safe) or _NUMBERED.fullmatch(safe)
     return f"{safe}_" if clash else safe
 
