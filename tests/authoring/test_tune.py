@@ -118,3 +118,22 @@ def test_writing_keeps_the_file_as_it_was_saved(project, before, after, encoding
     file = project.write("a.yaml", f"# 头\n{before}".replace("\n", newline).encode(encoding))
     add_profiles(project.root, "a.yaml", {"new": "{b: 2}"})
     assert file.read_bytes() == f"# 头\n{after}".replace("\n", newline).encode(encoding)
+
+
+def test_a_case_may_give_a_shape_and_measurements_hold_only_while_they_are_true(project):
+    keys = "backend: tilelang\nformula: y = x + 1\ndtypes: float32\nattrs: {unused: 1}\nreference: ref.py:f"
+    project.write("registry/op.yaml", f"{keys}\ncases: [{{n: 8}}]\nprofiles: {{poor: {{block: [512]}}}}")
+    project.write("operators/op/ref.py", "from common.one import ONE\nf = lambda x, unused: x + ONE")
+    project.write("common/one.py", "ONE = 1")
+
+    def tune(budget, fails=False):
+        return project.opreg("tune", "op", "case=x:8x4096", "--budget", budget, fails=fails).output
+
+    first = tune("1")
+    assert first.count(": passed") == 2
+    assert "case x:8x4096" in first
+    for file in project.root.glob("build/**/measured/*"):
+        file.write_bytes(file.read_bytes().replace(b"x:8x4096", b"x:8x4097"))
+    assert "resuming" not in tune("0")
+    project.write("common/one.py", "ONE = 2")
+    assert "no tiling passed" in tune("0", fails=True)

@@ -18,6 +18,7 @@ from opreg.execute.capacity import default_jobs
 from opreg.files import write_atomically
 from opreg.planning.project import Project, RunBuild
 from opreg.results import Row
+from opreg.values.attrs import split_items, whole_number
 
 
 class Allowance(NamedTuple):
@@ -43,7 +44,7 @@ class Search:
         for tiling in (*own, *map(Tiling, offered)):
             distinct.setdefault(str(tiling), tiling)
         self._tilings = list(distinct.values())
-        self._trials = Trials(project, self.operator, list(self._shapes.values()), run_build)
+        self._trials = Trials(project, plan, list(map(self._as_key, self._shapes.values())), run_build)
 
     def _choose_shapes(self) -> dict[str, Mapping[str, Any]]:
         """The one of `case=`, else the file's cases. With none, perf brings a large one."""
@@ -58,6 +59,14 @@ class Search:
         spec = spec_from_text(self.operator, wanted, declared)
         resolve(self.operator, self.soc, spec)
         return {spec_name(spec): spec}
+
+    def _as_key(self, spec: Mapping[str, Any]) -> dict[str, Any]:
+        """A case as a registry file must write it. `case=` and a CSV file give its shapes as text."""
+        shapes = {
+            name: None if shape is None else list(map(whole_number, split_items(shape)))
+            for name, shape in spec.get("shapes", {}).items()
+        }
+        return {**spec, "name": spec_name(spec), "shapes": shapes} if shapes else dict(spec)
 
     def run(self, budget: Allowance, report: Callable[[str], None]) -> list[tuple[Tiling, list[Row]]]:
         """Every measurement so far, those of earlier runs included. The file's own profiles cost no budget."""
@@ -78,6 +87,8 @@ class Search:
                 )
                 report(f"[{self._tilings.index(tiling) + 1}/{len(self._tilings)}] {tiling}: {verdict}")
         measured = self._measured()
+        if not measured and self._trials.objection:
+            raise UserError("no tiling can take these cases", remedy=self._trials.objection)
         if any(self._unmeasured(Allowance())):
             report("the budget is spent; the same command goes on from here")
         return measured

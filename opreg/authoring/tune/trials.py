@@ -5,17 +5,20 @@ from __future__ import annotations
 import hashlib
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
 from opreg.checks.declared import wants_standard
-from opreg.errors import UserError
-from opreg.files import RESULTS, STATE, walk_files, write_atomically
+from opreg.errors import UserError, error_text
+from opreg.execute.record import Record
+from opreg.execute.signatures import Roots, Signatures
+from opreg.files import RESULTS, STATE, walk_files
+from opreg.files.kept import keep, kept
 from opreg.files.strict_yaml import load_document
-from opreg.model import Operator
+from opreg.plan import Plan
 from opreg.planning.project import Project, RunBuild
 from opreg.results import Row
 
@@ -34,12 +37,22 @@ class Tiling(NamedTuple):
         return str(yaml.safe_dump(plain, default_flow_style=True, sort_keys=False, width=10_000)).strip()
 
 
+class _Dumper(yaml.SafeDumper):
+    """Quotes all text, since PyYAML writes YAML 1.1, where `1e3` needs no quotes to stay text."""
+
+
+_Dumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
+
+
 class Trials:
-    """What has been measured stays on disk, under a name that changes with anything that could change it."""
+    """What has been measured stays on disk, and holds while the file, the settings and all that was read do."""
 
     def __init__(
-        self, project: Project, operator: Operator, shapes: Sequence[Mapping[str, Any]], run_build: RunBuild
+        self, project: Project, plan: Plan, shapes: Sequence[Mapping[str, Any]], run_build: RunBuild
     ) -> None:
+        operator = plan.operator
+        self.objection = ""  # why one of the file's own profiles cannot take the shapes
+        self._warned = {each.message for each in plan.warnings}
         self._run_build = run_build
         self._operator = operator
         self._root = project.root / STATE / "tune" / operator.name
@@ -55,12 +68,15 @@ class Trials:
             key: value for key, value in written.items() if key not in ("baseline", "generate", "cases")
         }
         self._keys["cases"] = [*["standard"] * wants_standard(operator), *shapes]
-        context = hashlib.sha256(
-            repr((self._keys, self._settings.arguments(), project.toolchain.folder)).encode()
-        )
+        if operator.defines:
+            self._keys["defines"] = list(operator.defines)  # as they were typed
+        about = (self._keys, self._settings.arguments(), project.toolchain.folder, project.code_identity)
+        context = hashlib.sha256(ascii(about).encode())
         for path in (*walk_files(project.root, operator.folder), *project.code_files):
             context.update((project.root / path).read_bytes())
         self._context = context.hexdigest()
+        self._signatures = Signatures(self._root, Roots({**project.roots, "project": str(self._root)}), {})
+        self._rows: dict[str, list[Row]] = {}  # by name
         self._mirror(project.root)
 
     def _mirror(self, source: Path) -> None:
@@ -78,28 +94,45 @@ class Trials:
         return f"{self._operator.name[:80]}_{hashlib.sha256(f'{self._context} {tiling}'.encode()).hexdigest()[:8]}"
 
     def _saved(self, tiling: Tiling) -> Path:
-        return self._root / "build" / "measured" / f"{self._name(tiling)}.json"
+        return self._root / "build" / "measured" / self._name(tiling)
 
     def is_legal(self, tiling: Tiling) -> bool:
-        """Whether the backend's rules allow it without a warning. Leaves it ready to be measured."""
+        """Whether the backend's rules allow it without a warning of its own. Leaves it ready to be measured."""
         name = self._name(tiling)
-        text = yaml.safe_dump({**self._keys, "profiles": {"default": dict(tiling.options)}}, sort_keys=False)
+        keys = {**self._keys, "profiles": {"default": dict(tiling.options)}}
+        text = yaml.dump(keys, Dumper=_Dumper, sort_keys=False)
         (self._root / f"registry/{name}.yaml").write_text(text, encoding="utf-8")
         own, link = self._root / self._operator.folder, self._root / "operators" / name
         if own.exists() and not link.is_symlink():
             link.symlink_to(own.resolve())
         try:
             (plan,) = Project(self._settings._replace(op=(name,))).plans()
-        except UserError:
+        except UserError as error:
+            if tiling.profile:
+                self.objection = error_text(error)
             return False
-        return bool(tiling.profile) or not plan.warnings
+        return bool(tiling.profile) or all(each.message in self._warned for each in plan.warnings)
 
     def rows(self, tiling: Tiling) -> list[Row] | None:
         """Its results, or None if it has not been measured."""
-        try:
-            return list(json.loads(self._saved(tiling).read_bytes()))
-        except (OSError, ValueError):
-            return None
+        name = self._name(tiling)
+        if name not in self._rows and (saved := kept(self._saved(tiling))):
+            rows, digests = saved
+            if digests == self._digests(digests):
+                self._rows[name] = rows
+        return self._rows.get(name)
+
+    def _digests(self, paths: Iterable[str]) -> dict[str, str]:
+        return {path: self._signatures.digest(path) for path in paths}
+
+    def _files_read(self, tilings: Sequence[Tiling]) -> set[str]:
+        """The headers and the modules that their steps and checks read, apart from the operator's own."""
+        records = self._root / STATE / "records"
+        files = [file for each in tilings for file in records.glob(f"*/*/{self._name(each)}/**/*.json")]
+        found = filter(None, (Record.loads(file.read_bytes()) for file in files))
+        paths = {self._signatures.roots.local(path) for record in found for path in record.read}
+        own = tuple(f"operators/{self._name(each)}/" for each in tilings)
+        return {path for path in paths if not path.startswith(("build/", *own))}
 
     def measure(self, tilings: Sequence[Tiling]) -> None:
         """Build them in parallel, and run precision and perf."""
@@ -112,7 +145,11 @@ class Trials:
         perf = [row for row in rows if row["check"] == "perf"]
         if all(row["status"] == "skipped" for row in rows):
             raise UserError("no tiling can be measured here", remedy=perf[0].get("message", ""))
+        digests = self._digests(self._files_read(tilings))
         for tiling in tilings:
-            own = [row for row in rows if row["operator"] == self._name(tiling)]
-            kept = [row for row in own if row["check"] == "perf" or row["status"] == "failed"]
-            write_atomically(self._saved(tiling), json.dumps(kept).encode())
+            name = self._name(tiling)
+            own = [row for row in rows if row["operator"] == name]
+            self._rows[name] = [row for row in own if row["check"] == "perf" or row["status"] == "failed"]
+            # A failure leaves no record of what it read, so it is kept only beside a pass.
+            if any(row["status"] == "passed" for row in perf):
+                keep(self._saved(tiling), (self._rows[name], digests))
