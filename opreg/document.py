@@ -27,6 +27,8 @@ class Document:
     data: Mapping[str, Any]
     places: Mapping[KeyPath, Place] = field(default_factory=dict, repr=False, compare=False)
     implied: Mapping[KeyPath, Location] = field(default_factory=dict, repr=False, compare=False)
+    # Each unquoted number as it was typed, until the schema has said which of them are text.
+    spellings: Mapping[KeyPath, str] = field(default_factory=dict, repr=False, compare=False)
 
     def has(self, *path: str | int) -> bool:
         """Whether the user wrote this, as opposed to a default supplying it."""

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opreg.checks.case import Case
+from opreg.checks.declared import check_extras
 from opreg.checks.functions import blamed, call_by_name, load_function
 from opreg.checks.subject import Subject
 from opreg.errors import UserError, suggest
@@ -39,6 +40,7 @@ class _Domain(NamedTuple):
 def make_inputs(subject: Subject, case: Case, attempt: int = 0) -> Inputs:
     """The data depends on the seed and the case's name alone, so that `case=` repeats it."""
     operator = subject.operator
+    check_extras(operator, case)
     rng = np.random.default_rng([subject.seed, attempt, zlib.crc32(case.name.encode(errors="replace"))])
     fill = case.extras.get("fill", "uniform")
     rank_axis = (case.ranks,) if operator.ranks else ()

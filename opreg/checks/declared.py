@@ -6,6 +6,7 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from numbers import Real
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -104,7 +105,7 @@ def own_cells(operator: Operator, cells: Mapping[str, str], location: Location) 
 
 
 def validate_cases(operator: Operator, root: Path, soc: Soc) -> list[Problem]:
-    """Every mistake in `cases`, `reference` and `data` that shows without running anything."""
+    """Every mistake in `cases`, `reference`, `data` and `tolerance` that shows without running anything."""
     cases, problems = declared_cases(operator, root)
     names: dict[str, Declared] = {}
     for case in cases:
@@ -121,7 +122,25 @@ def validate_cases(operator: Operator, root: Path, soc: Soc) -> list[Problem]:
                 )
     problems += _function_problems(operator, root, "reference", operator.reference)
     problems += _function_problems(operator, root, "data", operator.data)
+    if operator.tolerance or any(tensor.tolerance for tensor in operator.tensors):
+        from opreg.checks.tolerance_rules import unused_tolerances
+
+        problems += unused_tolerances(operator)
     return problems
+
+
+def check_extras(operator: Operator, case: Case) -> None:
+    """Raises UserError unless the `domain` under `with` of a backend's case has the documented form."""
+    domains = case.extras.get("domain", {})
+    inputs = [tensor.name for tensor in operator.inputs]
+    what = f'the `domain` of the case "{case.name}", from the backend {operator.backend},'
+    remedy = f'give each input its own ends: {{"domain": {{"{next(iter(inputs), "x")}": [low, high]}}}}'
+    if not isinstance(domains, Mapping):
+        raise UserError(f"{what} is not a map", remedy=remedy)
+    for name, ends in domains.items():
+        is_pair = isinstance(ends, list | tuple) and len(ends) == 2
+        if not is_pair or not all(isinstance(end, Real) for end in ends):
+            raise UserError(f"{what} gives {name} {ends!r}", remedy=remedy)
 
 
 def _case_problems(operator: Operator, soc: Soc, declared: Declared) -> Iterator[Problem]:

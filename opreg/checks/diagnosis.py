@@ -12,9 +12,10 @@ import numpy as np
 from opreg.checks.data import Inputs
 from opreg.checks.tolerance import Verdict, spacing
 from opreg.hardware import DType
-from opreg.values.arrays import Array, store
+from opreg.values.arrays import Array, bits, store
 
 _NO_MATMUL = "the Matmul never ran or wrote back: see its Init or registration, and that a cube core runs it"
+_SMALL = 0.01  # of the value, or of a typical one
 _MAP_BINS = 64
 _PLOT_BINS = 48
 _PLOT_SAMPLES = 2**14
@@ -74,7 +75,7 @@ class Outcome:
                 else ""
             )
             + f"; all zero: {'yes' if self.all_zero else 'no'}",
-            f"first at index {index}: got {got}, expected {self._show(self.exact, index)}",
+            f"first at index {index}: got {got}, expected {self._expected(index)}",
         ]
         if inputs := [text for name, array in self.inputs.items() if (text := self._input(name, array))]:
             lines.append(f"with {', '.join(inputs)}")
@@ -85,8 +86,17 @@ class Outcome:
 
     @staticmethod
     def _show(array: Array, index: list[int]) -> str:
-        value = array[tuple(index)]
+        """A bool is shown as its byte, since a kernel can store one that is neither 0 nor 1."""
+        value = (bits(array) if array.dtype.kind == "b" else array)[tuple(index)]
         return str(int(value)) if array.dtype.kind in "iub" else f"{float(value):.9g}"
+
+    def _expected(self, index: list[int]) -> str:
+        """An integer output is compared with the reference as its type holds it, so that is what is shown."""
+        exact = np.asarray(self.exact[tuple(index)]).reshape(1)
+        if self.dtype.kind == "float":
+            return self._show(exact, [0])
+        stored = self._show(store(exact, self.dtype), [0])
+        return stored if int(stored) == exact.item() else f"{stored} (from {exact.item()!r})"
 
     def _input(self, name: str, array: Array | None) -> str:
         """The element at the same place, if the input has one, or else the range of its row or of it all."""
@@ -108,7 +118,8 @@ class Outcome:
         )
 
     def _cause(self) -> str:
-        return self._unfinished() or self._not_finite() or self._rounding() or self._misplaced()
+        causes = (self._unfinished, self._not_finite, self._not_bool, self._moved, self._rounding)
+        return next(filter(None, (cause() for cause in causes)), None) or self._misplaced()
 
     def _unfinished(self) -> str | None:
         unwritten, size = self.verdict.unwritten, self.actual.size
@@ -140,6 +151,32 @@ class Outcome:
             return "a NaN or an infinity is lost: the method and the reference differ at special values"
         return None
 
+    def _not_bool(self) -> str | None:
+        if self.dtype.kind == "bool" and (bits(self.actual) > 1).any():
+            return "a bool is the byte 0 or 1, and the kernel stores others, such as a mask's bits"
+        return None
+
+    @property
+    def _stride(self) -> str:
+        return (
+            "see SetOrgShape, the transposes and Ka against Kb"
+            if self.cube
+            else "see the offsets and strides"
+        )
+
+    def _moved(self) -> str | None:
+        """Sorting also matches values that are each a little off, so the errors must be as large as their spread."""
+        errors = self.verdict.errors[self.places]
+        held = np.sort(self.found[self.places])
+        due = np.sort(store(self.exact, self.dtype).reshape(-1)[self.places].astype(np.float64))
+        finite = np.isfinite(held) & np.isfinite(due)
+        if finite.sum() < 2 or np.isclose(held, due, rtol=2e-3).mean() <= 0.98:
+            return None
+        error, spread = np.median(errors), np.median(np.abs(due[finite] - np.median(due[finite])))
+        if error > 0.2 * spread and error > 10 * np.median(np.abs(held[finite] - due[finite])):
+            return f"the right values are in the wrong places, from a wrong stride or a transpose: {self._stride}"
+        return None
+
     def _rounding(self) -> str | None:
         places, exact = self.places, self.exact.reshape(-1)
         errors = self.verdict.errors[places]
@@ -152,7 +189,7 @@ class Outcome:
         sizes = np.abs(exact.astype(np.float64))
         typical = float(np.mean(sizes, where=np.isfinite(sizes))) if np.isfinite(sizes).any() else 0.0
         reach = np.maximum(sizes[places], typical)
-        if (errors <= np.maximum(2e-3 * reach, 4 * spacing(reach, self.dtype))).all():
+        if (errors <= np.maximum(_SMALL * reach, 4 * spacing(reach, self.dtype))).all():
             if self.cube:
                 return "the errors are small: the order of accumulation, or partial sums in a narrow type"
             return (
@@ -162,22 +199,13 @@ class Outcome:
 
     def _misplaced(self) -> str:
         places, size = self.places, self.actual.size
-        wanted = store(self.exact, self.dtype).reshape(-1)
-        stride = (
-            "see SetOrgShape, the transposes and Ka against Kb"
-            if self.cube
-            else "see the offsets and strides"
-        )
-        held, due = np.sort(self.found[places]), np.sort(wanted[places].astype(np.float64))
-        if places.size > 1 and np.isclose(held, due, rtol=2e-3).mean() > 0.98:
-            return f"the right values are in the wrong places, from a wrong stride or a transpose: {stride}"
         if places.size > 0.6 * size:
             wrong = (
                 "a wrong stride or shape"
                 if self.cube
                 else "other arithmetic than the reference's, or a wrong stride"
             )
-            return f"most elements are wrong, from {wrong}: {stride}"
+            return f"most elements are wrong, from {wrong}: {self._stride}"
         box = [(int(axis.min()), int(axis.max()) + 1) for axis in np.unravel_index(places, self.actual.shape)]
         inside = int(np.prod([stop - start for start, stop in box]))
         runs = 1 + int((np.diff(places) > 1).sum())

@@ -126,11 +126,22 @@ def _counted(counts: Mapping[str, Any], trial: Trial) -> dict[str, Any]:
             figures["ratio_to_least_shared_aside"] = round((moved - again) / least, 4)
             words[-1] += f" ({(moved - again) / least:.3f} with {', '.join(shared)} read once)"
     if busy := [work for work in counts.get("cores", ()) if work]:
-        figures["balance"] = round(sum(busy) / len(busy) / max(busy), 4)
-        words.append(f"{len(busy)} core(s), balance {figures['balance']:.0%}")
+        cores = _chip_cores(counts, len(busy), trial.subject)
+        figures["balance"] = round(sum(busy) / cores / max(busy), 4)
+        words.append(f"{len(busy)} of {cores} cores, balance {figures['balance']:.0%}")
     if counts.get("scalar_accesses"):
         words.append(f"{counts['scalar_accesses']:,} scalar accesses")
     return {**figures, "counts": counts, "summary": ", ".join(words)}
+
+
+def _chip_cores(counts: Mapping[str, Any], busy: int, subject: Subject) -> int:
+    """How many cores could have shared the work: all of the chip's, of the types that the kernel uses."""
+    soc, pipes = subject.soc, counts.get("pipes", {})
+    if pipes.get("M") and pipes.get("V"):
+        cores = soc.cube_cores + soc.vector_cores
+    else:
+        cores = soc.cube_cores if pipes.get("M") else subject.operator.cores(soc)
+    return max(cores, busy)
 
 
 def _compare(metrics: dict[str, Any], other: Mapping[str, Any], name: str) -> str:

@@ -46,14 +46,17 @@ class Channel:
 
     def announce(self, rows: list[Row]) -> None:
         """Say how each case's row starts. The clock of the first that is not done starts now."""
-        self._connection.send(("cases", rows))
+        self._send("cases", rows)
 
     def finish(self, finding: Finding) -> None:
         """Complete the current case's row, and start the next one's clock."""
+        self._send("row", finding)
+
+    def _send(self, kind: str, body: object) -> None:
+        """The next case may print before the parent reads, so say where the output ends that is not that case's."""
         sys.stdout.flush()
         ctypes.CDLL(None).fflush(None)
-        # The next case may print before the parent reads, so say where this one's output ends.
-        self._connection.send(("row", (finding, os.fstat(1).st_size)))
+        self._connection.send((kind, (body, os.fstat(1).st_size)))
 
 
 def supervise(work: Callable[[Channel], None], fallback: Row, timeout: float) -> list[Row]:
@@ -73,7 +76,10 @@ def supervise(work: Callable[[Channel], None], fallback: Row, timeout: float) ->
             while message := child.receive(timeout if running else max(timeout, _LEAST_SETUP_SECONDS)):
                 kind, body = message
                 if kind == "cases":
-                    cases, running = body, True
+                    (cases, printed), running = body, True
+                    # Choosing cases runs the host code of each, and what that prints belongs to none.
+                    if output := child.new_output(printed):
+                        print(output, flush=True)
                 elif kind == "row":
                     finding, printed = body
                     rows.append(_timed(cases[len(rows)] | finding, started, child.new_output(printed)))

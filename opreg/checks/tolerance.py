@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from opreg.checks.tolerance_rules import Rule
 from opreg.errors import UserError
 from opreg.hardware import DType
 from opreg.values.arrays import Array, bits, float_info, has_infinity, numpy_dtype, store
 
-Rule = Mapping[str, Any]
-
-_RULE_KEYS = ("rtol", "atol", "ulp", "standard", "mismatch")
 # CANN's two standards (opbase, docs/*/ops_precision_standard): the threshold of MERE, then rtol, atol and
 # the cap on the absolute error of the mixed one.
 _STANDARDS = {
@@ -41,17 +38,6 @@ class Verdict:
     @property
     def passed(self) -> bool:
         return not self.bad.any()
-
-
-def choose_rule(tolerances: list[Rule | None], dtype: DType, variant: DType) -> Rule:
-    """The first of the tolerances that speaks of an output's type, or else of the variant's first type."""
-    for tolerance in filter(None, tolerances):
-        rule = tolerance.get(dtype.name) or {k: v for k, v in tolerance.items() if k in _RULE_KEYS}
-        rule = rule or (tolerance.get(variant.name, {}) if dtype.kind != "float" else {})
-        for_integers = "mismatch" in rule and not {"rtol", "ulp", "standard"} & set(rule)
-        if rule and not (for_integers and dtype.kind == "float"):
-            return rule
-    return {}
 
 
 def marker(exact: Array, dtype: DType) -> Array:

@@ -11,7 +11,8 @@ from opreg.checks.data import Inputs, make_inputs
 from opreg.checks.diagnosis import Outcome
 from opreg.checks.references import Reference
 from opreg.checks.subject import Subject
-from opreg.checks.tolerance import choose_rule, judge, marker
+from opreg.checks.tolerance import judge, marker
+from opreg.checks.tolerance_rules import choose_rule
 from opreg.execute.capacity import memory_limit
 from opreg.model import Variant
 from opreg.results import Finding

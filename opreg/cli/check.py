@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
+from opreg.errors import raise_errors
 from opreg.planning.project import Project
 from opreg.runtime.signature import signature_warnings
 from opreg.settings import Settings
@@ -12,7 +13,7 @@ from opreg.settings import Settings
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
     project = Project(settings._replace(op=tuple(options.names) or settings.op))
-    plans = project.plans()
+    plans, errors = project.valid_plans()
     for problem in project.plugins.broken.values():
         print(problem._replace(warning=True), file=sys.stderr)
     for plan in plans:
@@ -21,4 +22,5 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
         print(f"{plan.operator.name}: valid, with {len(plan.variants)} variant(s) for {plan.soc.name}")
         for name, reason in plan.skipped.items():
             print(f"  {name} is skipped: {reason}")
+    raise_errors(errors)
     return 0

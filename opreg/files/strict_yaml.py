@@ -70,7 +70,9 @@ def read_document(root: Path, file: str, *, allow_empty: bool = False) -> tuple[
         remedy = "write `key: value` lines, with a space after each colon"
         raise UserError("the file must hold keys and their values", top.start, remedy)
     places: dict[KeyPath, Place] = {}
-    return Document(file, _unfold(top, (), places), places), reader.repeats
+    spellings: dict[KeyPath, str] = {}
+    data = _unfold(top, (), places, spellings)
+    return Document(file, data, places, spellings=spellings), reader.repeats
 
 
 @dataclass
@@ -82,6 +84,7 @@ class _Node:
     text: Location
     size: int = 1
     height: int = 0
+    spelling: str = ""
 
 
 @dataclass
@@ -160,7 +163,7 @@ class _Reader:
             return _Node(event.value, start, start._replace(column=start.column + 1))
         if not prose and (problem := lookalike(event.value, start)):
             self.lookalikes.append(problem)
-        return _Node(resolve_scalar(event.value), start, start)
+        return _Node(resolve_scalar(event.value), start, start, spelling=event.value)
 
     def _mapping(self, depth: int) -> dict[str, tuple[Location, _Node]]:
         own: dict[str, tuple[Location, _Node]] = {}
@@ -185,7 +188,9 @@ class _Reader:
         return merged | own
 
 
-def _unfold(node: _Node, path: KeyPath, places: dict[KeyPath, Place]) -> Any:
+def _unfold(node: _Node, path: KeyPath, places: dict[KeyPath, Place], spellings: dict[KeyPath, str]) -> Any:
+    if type(node.value) in (int, float):
+        spellings[path] = node.spelling
     if not isinstance(node.value, list | dict):
         return node.value
     is_list = isinstance(node.value, list)
@@ -193,7 +198,7 @@ def _unfold(node: _Node, path: KeyPath, places: dict[KeyPath, Place]) -> Any:
     data = {}
     for key, (place, child) in entries.items():
         places[(*path, key)] = Place(place, child.start, child.text)
-        data[key] = _unfold(child, (*path, key), places)
+        data[key] = _unfold(child, (*path, key), places, spellings)
     return list(data.values()) if is_list else data
 
 

@@ -60,6 +60,7 @@ class Planner:
     code_identity: str  # of the Python code that runs its checks
     _files: dict[str, str] = field(default_factory=dict)
     _compiles: dict[str, Step] = field(default_factory=dict)
+    _recipes: dict[str, tuple[Flags, bool]] = field(default_factory=dict)  # each compile's flags and `device`
     _link_flags: Flags = field(default_factory=Flags)
     _facts: dict[str, Facts] = field(default_factory=dict)
     _products: dict[str, list[str]] = field(default_factory=dict)
@@ -89,7 +90,7 @@ class Planner:
             if library
             else []
         )
-        steps = list(self._compiles.values())
+        steps = [self._without_clashes(source) for source in self._compiles]
         more = self.backend.steps(operator, built, library, context) if built else []
         if library:
             objects = [step.outputs[0] for step in steps]
@@ -125,6 +126,19 @@ class Planner:
             probed=frozenset(context.probed),
             baseline=baseline,
         )
+
+    def _without_clashes(self, source: str) -> Step:
+        """A unit's compile, with each of the user's macros undefined again that would break C++ of others."""
+        step, context = self._compiles[source], self.context
+        if not self.operator.defines:
+            return step
+        from opreg.planning.defines import withheld_defines
+
+        names = withheld_defines(self.operator, step, self._files, context.root)
+        flags, device = self._recipes[source]
+        flags += Flags(options=tuple(f"-U{name}" for name in names))
+        again = context.toolchain.compile(source, step.outputs[0], context.soc, flags, device=device)
+        return replace(again, title=step.title)
 
     def _users_libraries(self) -> list[str]:
         """The files that `linkflags=` names, and those that a -l finds in its -L folders."""
@@ -178,6 +192,7 @@ class Planner:
             )
             label = stem if not variant or stem.startswith(variant.name) else f"{stem} of {variant.name}"
             self._compiles[source] = replace(step, title=f"compile {label}")
+            self._recipes[source] = flags, unit.language == "device"
             both = self._link_flags + flags
             self._link_flags = Flags(
                 libraries=tuple(dict.fromkeys(both.libraries)),

@@ -51,6 +51,9 @@ def normalise(document: Document, schema: Mapping[str, Any]) -> Document:
                 child = known.get(name, rule.get("additionalProperties"))
                 result[name] = visit(each, child, (*old, key), (*new, name))
             return result
+        # `1.10` and `010` are numbers to YAML. Where they stand for text, it is the text that was typed.
+        if types == ["string"] or rule.get("format") == "verbatim":
+            value = document.spellings.get(old, value)
         return _scalar(value, rule, types)
 
     return Document(document.file, visit(document.data, schema, (), ()), places)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,7 +15,7 @@ from opreg.model import Defaults, Operator
 from opreg.registry.index import find_file
 from opreg.registry.outlines import ValidOutlines
 from opreg.registry.parse import parse_leniently, with_defaults
-from opreg.registry.rules import check_rules
+from opreg.registry.rules import check_rules, check_text, unused_attrs
 from opreg.registry.schema import Validator
 
 FORMAT = 1
@@ -62,13 +63,16 @@ class Registry:
             document, faults = self._validators[backend].check(document)
             problems += faults
             raise_errors(() if document.data else problems)
+            raise_errors(check_text(document))
             defaults = self._plugins.backend(backend).defaults(document) or _implied(document)
             operator, mistakes = parse_leniently(name, with_defaults(document, defaults), defaults)
         except UserError as error:
             # What a file lacks as a whole is likely to follow from the part that was refused.
             later = [p for p in error.problems if not problems or p.location != Location(document.file)]
             raise UserError.of([*problems, *later]) from None
-        return operator, raise_errors([*problems, *mistakes, *check_rules(operator)])
+        warnings = raise_errors([*problems, *mistakes, *check_rules(operator)])
+        # Beside a mistake, an attr may only seem unused.
+        return operator, (*warnings, *unused_attrs(operator, defaults))
 
     def _with_backend(self, document: Document) -> Document:
         version = document.data.get("schema", FORMAT)
@@ -87,7 +91,7 @@ class Registry:
         backend = next((name for name in known if name.lower() == given.lower()), None)
         if backend is None:
             raise UserError(f'unknown backend "{given}"', document.locate("backend"), suggest(given, known))
-        return Document(document.file, {**document.data, "backend": backend}, document.places)
+        return replace(document, data={**document.data, "backend": backend})
 
 
 def _implied(document: Document) -> Defaults:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import keyword
 import re
 from collections.abc import Iterator
+from typing import Any
 
-from opreg.document import KeyPath
-from opreg.errors import Problem, suggest
+from opreg.document import Document, KeyPath
+from opreg.errors import Problem, nearest, suggest
 from opreg.expressions import Expression
 from opreg.hardware import SOCS
-from opreg.model import BUILT_IN_VALUES, Operator
+from opreg.model import BUILT_IN_VALUES, Defaults, Operator
 from opreg.registry.schema import NAME_RULE
 from opreg.values.shapes import solving_order
 
@@ -20,11 +21,14 @@ RESERVED_NAMES = (*BUILT_IN_VALUES, *_CASE_KEYS, "true", "false", "inf", "soc")
 
 # As in the schema, which never sees the names that a formula or a shape brings in.
 _NAME = r"[A-Za-z][A-Za-z0-9_]{0,63}"
+# The text under these keys is only ever quoted. Any other may become a path, or a word of a command.
+_FREE_TEXT = ("description", "attrs", "formula")
 
 
 def check_rules(operator: Operator) -> Iterator[Problem]:
     yield from _names(operator)
     yield from _dimensions(operator)
+    yield from _sizes(operator)
     for path, expression in _expressions(operator):
         yield from check_expression(operator, expression, path)
     yield from _socs(operator)
@@ -36,6 +40,44 @@ def check_rules(operator: Operator) -> Iterator[Problem]:
         if tensor.default is not None and not tensor.optional:
             path = ("inputs", tensor.name, "default")
             yield document.problem(path, "only an optional input has a default", "add `optional: true`")
+
+
+def check_text(document: Document) -> Iterator[Problem]:
+    """The characters that an escape such as "\\0" can put into text, and that no path or command can hold."""
+
+    def visit(value: Any, path: KeyPath) -> Iterator[Problem]:
+        if isinstance(value, dict | list):
+            for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from visit(each, (*path, key))
+        elif isinstance(value, str) and "\0" in value:
+            remedy = "remove it; in single quotes a backslash stays a backslash, as in '\"\\0\"'"
+            yield document.problem(path, "this text holds a NUL character", remedy)
+        elif isinstance(value, str) and path[0] == "defines" and re.search(r"[\r\n]", value.rstrip()):
+            remedy = "a compiler drops all but the first: write it on one line, or in a header"
+            yield document.problem(path, "this macro has several lines", remedy)
+
+    for key, value in document.data.items():
+        if key not in _FREE_TEXT:
+            yield from visit(value, (key,))
+
+
+def unused_attrs(operator: Operator, defaults: Defaults) -> Iterator[Problem]:
+    """A formula takes each unknown name for an input, so a misspelt attr shows only by the attr going unused."""
+    document = operator.document
+    if operator.formula is None:
+        return
+    used = set(re.findall(r"\w+", re.sub(r"#.*", "", operator.formula)))
+    used.update(defaults.keys.get("attrs", ()), *(each.names for _, each in _expressions(operator)))
+    undeclared = [tensor.name for tensor in operator.inputs if not document.has("inputs", tensor.name)]
+    has_kernel = "kernel" in document.data or any("kernel" in each.options for each in operator.profiles)
+    for name in (attr.name for attr in operator.attrs if attr.name not in used):
+        if slip := nearest(name, undeclared):
+            message = f'"{slip}" is taken for an input tensor, and the attr "{name}" is never used'
+            yield document.problem(("inputs", slip), message, f'did you mean "{name}"?', warning=True)
+        elif not has_kernel and not operator.data:
+            place = document.locate("attrs", name, key=True)
+            remedy = "use it in the formula, or remove it"
+            yield Problem(f'the attr "{name}" is never used', place, remedy, warning=True)
 
 
 def check_expression(operator: Operator, expression: Expression, path: KeyPath) -> Iterator[Problem]:
@@ -111,6 +153,24 @@ def _dimensions(operator: Operator) -> Iterator[Problem]:
     for path, dim in _expressions(operator):
         if path[2:3] == ("shape",) and outputs.intersection(dim.tensors):
             yield operator.document.problem(path, "a shape cannot depend on an output", "use the inputs")
+
+
+def _sizes(operator: Operator) -> Iterator[Problem]:
+    """The fixed extents that no tensor can have, alone or together."""
+    elements: dict[KeyPath, int] = {}
+    for path, dim in _expressions(operator):
+        if path[2:3] != ("shape",) or dim.names or dim.tensors or not dim.compares_text_only(()):
+            continue
+        extent, before = dim.evaluate({}), elements.get(path[:2], 1)
+        if isinstance(extent, str) or not extent >= 0 or extent % 1 > 0:
+            yield operator.document.problem(
+                path, f"an extent cannot be {dim}", "write a whole number, 0 or more"
+            )
+        elif extent and before < 2**63:
+            elements[path[:2]] = before * extent
+            if before * extent >= 2**63:
+                message = f'"{path[1]}" would have {before * extent:,} elements or more'
+                yield operator.document.problem(path, message, "sizes are 64-bit integers: make it smaller")
 
 
 def _tolerances(operator: Operator) -> Iterator[Problem]:

@@ -136,7 +136,7 @@ properties:
     type: [array, object]
     items: {type: string, pattern: "^[A-Za-z_]"}
     propertyNames: {pattern: "^[A-Za-z_][A-Za-z0-9_]*$"}
-    additionalProperties: {type: [string, number, boolean, "null"]}
+    additionalProperties: {type: [string, number, boolean, "null"], format: verbatim}
   includes:
     description: Include folders, from operators/NAME/ or else from the project's root.
     type: array

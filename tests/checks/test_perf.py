@@ -1,3 +1,4 @@
+import pytest
 from checks.bench import run
 
 PROFILES = """
@@ -47,3 +48,17 @@ def test_a_launcher_that_counts_nothing_gives_no_time_instead():
     [row] = run(PROFILES, lambda x: x, "perf")
     assert row["status"] == "skipped"
     assert "neither counts nor times" in row["message"]
+
+
+@pytest.mark.parametrize(
+    ("cores", "pipes", "words"),
+    [
+        ([8], {"V": 8}, "1 of 40 cores, balance 2%"),
+        ([8] * 20 + [4] * 20, {"V": 240}, "40 of 40 cores, balance 75%"),
+        ([8] * 20, {"M": 160}, "20 of 20 cores, balance 100%"),
+        ([8] * 30, {"M": 80, "V": 160}, "30 of 60 cores, balance 50%"),
+    ],
+)
+def test_balance_is_over_the_cores_of_the_chip(cores, pipes, words):
+    [row] = run(PROFILES, lambda x: x, "perf", counts=lambda call: {"cores": cores, "pipes": pipes})
+    assert words in row["summary"]

@@ -168,3 +168,20 @@ def test_output_stays_with_its_case_when_the_parent_is_slow(monkeypatch):
     monkeypatch.setattr(supervisor._Child, "receive", late)
     rows = run(COPY, at_length_two(lambda: os.write(2, b"last words") and os._exit(1)))
     assert "printed:\n  last words" in rows[1]["message"]
+
+
+def test_what_is_printed_while_cases_are_chosen_belongs_to_none():
+    def refusal(call):
+        os.write(1, f"tiling for {call.binding.shapes['x']}\n".encode())
+
+    rows = run(COPY, lambda x: os.write(1, b"its own") and -x, refusal=refusal)
+    assert "it printed:\n  its own\n" in rows[0]["message"]
+
+
+@pytest.mark.parametrize("domain", [[1, 2], {"x": 1}, {"x": [1, 2, 3]}, {"x": ["a", "b"]}])
+def test_a_backends_case_with_a_malformed_domain_says_how_to_write_it(monkeypatch, domain):
+    cases = [{"n": 4, "with": {"domain": domain}}]
+    monkeypatch.setattr("checks.bench.own", lambda subject, purpose: cases, raising=False)
+    [row] = run("formula: y = x\ndtypes: [float32]", lambda x: x, harness={"cases": "checks.bench:own"})
+    assert row["status"] == "failed"
+    assert 'give each input its own ends: {"domain": {"x": [low, high]}}' in row["message"]

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from checks.bench import failures, run, statuses, write
 
-from opreg.checks.tolerance import choose_rule, judge, marker
+from opreg.checks.tolerance import judge, marker
+from opreg.checks.tolerance_rules import choose_rule
 from opreg.hardware import DTYPES
 from opreg.values.arrays import store
 
