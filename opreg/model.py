@@ -166,6 +166,12 @@ class Operator:
     def kind(self) -> str | None:
         return self.document.data.get("kind")
 
+    @cached_property
+    def waivers(self) -> tuple[str, ...]:
+        """The items of `waive` as the host model spells them: `rule`, or `rule@file:line`."""
+        items = self.document.data.get("waive", ())
+        return tuple(f"{each['rule']}@{each['at']}" if "at" in each else each["rule"] for each in items)
+
     @property
     def folder(self) -> str:
         """Where its hand-written files are, from the project's root."""

@@ -37,6 +37,7 @@ class Row(_Always, total=False):
     seconds: float  # that checking it took; never the kernel's time
     message: str  # why it failed or was skipped
     warnings: list[str]  # what is doubtful, and does not fail it
+    waived: list[str]  # the waivers that it used, as `rule` or `rule@file:line`
     metrics: dict[str, Any]  # the errors by output, or perf's figures
     summary: str  # perf's figures in words
     buffers: Sequence[Buffer]  # in a variant's first smoke row
@@ -52,6 +53,7 @@ class Finding(TypedDict, total=False):
     seconds: float
     message: str
     warnings: list[str]
+    waived: list[str]
     metrics: dict[str, Any]
     summary: str
     modules: list[str]
@@ -76,7 +78,7 @@ def unrun_row(plan: Plan, variant: str, check: str, status: Status, message: str
 
 
 def broken_row(operator: str, message: str) -> Row:
-    """The row of an operator whose registry file was refused."""
+    """The row of an operator whose registry file was refused, or under `strict=1` was warned of."""
     return Row(
         operator=operator,
         variant=operator,

@@ -67,6 +67,7 @@ class _Fields(NamedTuple):
     launcher: tuple[str, ...] = ()
     wheel_name: str = ""
     wheel_version: str = ""
+    strict: bool = False
     added: Mapping[str, str] = {}  # those of plugins, by name; a hook finds every one of them here
 
 

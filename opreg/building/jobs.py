@@ -12,7 +12,7 @@ from opreg.building.display import Display
 from opreg.execute.checking import read_rows, run_check, stands
 from opreg.execute.engine import Engine
 from opreg.plan import Check, Plan, Step
-from opreg.results import Row, Status, tally, unrun_row
+from opreg.results import Row, tally, unrun_row
 from opreg.settings import Settings
 
 MAX_FAILURES_SHOWN = 3  # of one check; results.json has them all
@@ -89,17 +89,31 @@ class Jobs:
     def succeeded(self, steps: Iterable[Step]) -> bool:
         return not any(step.outputs[0] in self._pending for step in steps)
 
-    def rows(self, plan: Plan, steps: Sequence[Step]) -> list[Row]:
-        """A row for every check of the plan, reached or not. `steps` are all that it needs."""
-        failure = next((self._failures[s.outputs[0]] for s in steps if s.outputs[0] in self._failures), None)
-        status: Status = "failed" if failure else "skipped"
-        message = failure or "not run, as the build stopped or an earlier check failed"
-        return [
-            row
-            for check in plan.checks
-            for row in self._rows.get(check.result)
-            or [unrun_row(plan, check.variant, check.kind, status, message)]
-        ]
+    def rows(self, plan: Plan) -> tuple[list[Row], list[Row]]:
+        """A row for every check of the plan: those with a verdict, and those that the build never reached.
+
+        A failed step fails the first check of each variant that it serves.
+        """
+        failed = [step for step in (*plan.support, *plan.steps) if step.outputs[0] in self._failures]
+        owned = {path for check in plan.checks for path in check.inputs}
+        cause = f"{failed[0].title} failed" if failed else "the build stopped or an earlier check failed"
+        judged: list[Row] = []
+        unreached: list[Row] = []
+        blamed: set[str] = set()
+        for check in plan.checks:
+            # A step that no check reads, such as the link, serves every variant.
+            own = [s for s in failed if owned.isdisjoint(s.outputs) or set(s.outputs) & set(check.inputs)]
+            if rows := self._rows.get(check.result):
+                judged += rows
+            elif own and check.variant not in blamed:
+                blamed.add(check.variant)
+                message = self._failures[own[0].outputs[0]]
+                judged.append(unrun_row(plan, check.variant, check.kind, "failed", message))
+            else:
+                unreached.append(
+                    unrun_row(plan, check.variant, check.kind, "skipped", f"not run, as {cause}")
+                )
+        return judged, unreached
 
     def _producers(self, paths: Iterable[str]) -> list[Any]:
         return list(dict.fromkeys(self._nodes[path] for path in paths if path in self._nodes))

@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from opreg import results
+from opreg.building import verdicts
 from opreg.building.display import Display
 from opreg.building.goals import DEPTH
 from opreg.building.jobs import Graph, Jobs
@@ -50,6 +52,8 @@ class Session:
         self._dry = switches.dry
         self._keep_going = switches.keep_going
         self._checks = CHECKS[: max((DEPTH.get(goal, 0) for goal in goals), default=0)]
+        if settings.case and "precision" in self._checks:
+            self._checks = self._checks[1:]  # smoke's own case must not stand in the way of the one asked for
         self._environ = WatchedEnviron(settings.environ)
         self._project = Project(settings._replace(environ=self._environ))
         self._inventory = Inventory(settings.root)
@@ -57,6 +61,7 @@ class Session:
         self._display = Display(silent=switches.silent)
         self._planned: list[tuple[Planned, Notes]] = []
         self._support: list[str] = []
+        self._warnings: list[str] = []  # that belong to no operator
 
     def declare(self, names: Sequence[str], fresh: Mapping[str, Notes]) -> int:
         """Declare the nodes of the operators in `names`. Those in `fresh` need none.
@@ -69,7 +74,7 @@ class Session:
         notes = [*(each for _, each in self._planned), *fresh.values()]
         announce(notes)
         for problem in project.plugins.broken.values():
-            print(problem._replace(warning=True), file=sys.stderr)
+            self._warn(problem)
         errors = [problem for each in planned for problem in each.errors]
         if not errors:
             raise_errors(
@@ -87,6 +92,10 @@ class Session:
 
     def add_plugin_targets(self, env: Any) -> None:
         self._project.plugins.hook.opreg_add_targets(env=env, settings=self._project.settings)
+
+    def _warn(self, problem: Problem) -> None:
+        self._warnings.append(str(problem._replace(warning=True)))
+        print(self._warnings[-1], file=sys.stderr)
 
     def _executor(self) -> Executor | None:
         offered: Executor | None = self._project.plugins.hook.opreg_executor(settings=self._project.settings)
@@ -172,11 +181,11 @@ class Session:
         return False
 
     def finish(self, *, failed: bool) -> bool:
-        """Keep what was built, and report, also after a failure. False if the results could not be written."""
+        """Keep what was built, and report, also after a failure. False if that fails the build."""
         self._display.close()
         self._project.save()
         for warning in self._engine.close():
-            print(Problem(warning, warning=True), file=sys.stderr)
+            self._warn(Problem(warning))
         with contextlib.suppress(OSError):
             self._inventory.retire(self._support)
         watcher = Watcher(self._project, self._engine)
@@ -185,20 +194,47 @@ class Session:
             if not planned.errors and self._jobs.succeeded(steps) and (files := watcher.files(planned)):
                 self._stamps.save(planned.name, *files, self._environ.read | set(SIGNED_VARIABLES), notes)
         if self._checks:
-            return self._report()
+            rows = [row for planned, _ in self._planned for row in self._rows(planned)]
+            if self._settings.strict and self._warnings:
+                rows.append(results.broken_row("opreg", verdicts.refusal(self._warnings)))
+            return self._report(rows) and (
+                failed or self._accepts([r["status"] for r in rows].count("failed"))
+            )
         if self._goals and any(self._jobs.counts.values()) and not failed:
             print("opreg: {ran} step(s) ran, and {cached} came from the cache".format(**self._jobs.counts))
+        return self._accepts(len(self._warnings) + sum(len(notes["remarks"]) for _, notes in self._planned))
+
+    def _accepts(self, doubts: int) -> bool:
+        if self._settings.strict and doubts:
+            print("opreg: strict=1 makes the warnings and skips above a failure", file=sys.stderr, flush=True)
+            return False
         return True
 
-    def _report(self) -> bool:
-        rows: list[results.Row] = []
-        for planned, _ in self._planned:
-            if plan := planned.plan:
-                rows += self._jobs.rows(plan, [*plan.support, *plan.steps])
-                skips = [(name, kind, why) for name, why in plan.skipped.items() for kind in self._checks]
-                rows += [results.unrun_row(plan, name, kind, "skipped", why) for name, kind, why in skips]
-            elif planned.errors:
-                rows.append(results.broken_row(planned.name, str(UserError.of(planned.errors))))
+    def _rows(self, planned: Planned) -> list[results.Row]:
+        plan = planned.plan
+        if plan is None:
+            return (
+                [results.broken_row(planned.name, str(UserError.of(planned.errors)))]
+                if planned.errors
+                else []
+            )
+        rows, unreached = self._jobs.rows(plan)
+        if plan.operator.waivers and not unreached and self._project.toolchain.target == "host":
+            verdicts.warn_of_unused_waivers(plan, self._settings, rows)
+        skips = [(name, kind, why) for name, why in plan.skipped.items() for kind in self._checks]
+        rows += [results.unrun_row(plan, name, kind, "skipped", why) for name, kind, why in skips]
+        if self._settings.strict:
+            skipped = Counter(row["message"].partition("\n")[0] for row in rows if row["status"] == "skipped")
+            for reason, count in skipped.items():
+                print(f"opreg: {count} check(s) of {planned.name} skipped: {reason}", file=sys.stderr)
+            rows = [verdicts.strictly(row) for row in rows]
+            if plan.warnings:
+                rows.append(results.broken_row(planned.name, verdicts.refusal(list(map(str, plan.warnings)))))
+        order = {variant.name: index for index, variant in enumerate(plan.variants)}
+        return sorted([*rows, *unreached], key=lambda row: order.get(row["variant"], len(order)))
+
+    def _report(self, rows: list[results.Row]) -> bool:
+        """False if the results could not be written."""
         print("", *results.summary(rows), sep="\n", flush=True)
         try:
             results.write_results(self._settings.root, rows)

@@ -42,7 +42,7 @@ class Runner:
             self.modules.update(row.pop("modules", ()))
             if row["status"] == "failed":
                 row["message"] += f"\nrepeat it with: {self._command(row['case'])}"
-        if self.check == "smoke" and (buffers := self.subject.facts.get("buffers")):
+        if (self.check == "smoke" or self.case) and (buffers := self.subject.facts.get("buffers")):
             soc = self.subject.soc
             capacities = {name: getattr(soc, f"{name.lower()}_bytes") for name in _MEMORIES}
             rows[0] |= {"buffers": buffers, "capacities": capacities}
@@ -71,10 +71,8 @@ class Runner:
             try:
                 launcher = open_launcher(self.subject.manifest, channel.alive)
                 stack.callback(close_quietly, launcher)
-                selection = Selection(
-                    self.subject, lambda c, v: launcher.refusal(make_call(c, v)), self.ranks
-                )
-                cases = selection.cases(self.check, self.case)
+                cases = self._cases(launcher)
+                self._require_a_case(launcher, cases)
                 channel.announce([self._row(case.name, launcher.evidence()) for case in cases])
             except Exception as error:
                 if channel.done:
@@ -92,11 +90,29 @@ class Runner:
                     row["evidence"] = launcher.evidence()
                 if warnings := [*row.get("warnings", ()), *launcher.take_warnings()]:
                     row["warnings"] = warnings
+                if waived := launcher.take_used_waivers():
+                    row["waived"] = list(waived)
                 if modules := take_modules():
                     row["modules"] = modules
                 channel.finish(row)
                 if fault:  # it can leave the runtime unusable, so the next case gets a new process
                     return
+
+    def _cases(self, launcher: Launcher, *, checked: bool = True) -> list[Case | Refused]:
+        selection = Selection(
+            self.subject, lambda c, v: launcher.refusal(make_call(c, v, checked)), self.ranks
+        )
+        return selection.cases(self.check, self.case)
+
+    def _require_a_case(self, launcher: Launcher, cases: Sequence[Case | Refused]) -> None:
+        """Raises UserError if the variant's own file or code, and no filter, leaves it nothing to run."""
+        reasons = [case.reason for case in cases if isinstance(case, Refused)]
+        if self.case or self.ranks or len(reasons) < len(cases):
+            return
+        # What a launcher refuses only to check, such as a case too large for the host, is no fault of the variant.
+        if all(isinstance(case, Refused) for case in self._cases(launcher, checked=False)):
+            remedy = "add a case that it takes to `cases`, or remove the variant"
+            raise UserError("\n".join(dict.fromkeys(reasons)), remedy=remedy)
 
     def _run_case(self, launcher: Launcher, case: Case | Refused) -> Finding:
         if isinstance(case, Refused):

@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import tempfile
+import textwrap
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -99,7 +100,9 @@ def _timed(row: Row, started: float, output: str) -> Row:
     if output and row["status"] == "failed":
         row["message"] += "\nit printed:\n" + "\n".join(f"  {line}" for line in output.splitlines())
     elif output:
-        print(output, flush=True)
+        print(
+            f"in case {row['case']}:\n{textwrap.indent(output, '  ')}" if row["case"] else output, flush=True
+        )
     return row
 
 

@@ -101,6 +101,8 @@ def _run_apart(
             channel.announce([blank])
             call, outputs = run_arrays(launcher, arrays, attrs)
             lines = [f"{call.variant.name} ran for {manifest.soc.name}, with evidence {launcher.evidence()}"]
+            for warning in launcher.take_warnings():
+                print(f"warning: {warning}", file=sys.stderr, flush=True)
             launcher.close()
             for name, path in targets.items():
                 write_array(path, outputs[name], call.variant.dtypes[name])

@@ -11,11 +11,11 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import cast
 
 from opreg.checks.declared import check_inputs
-from opreg.errors import Problem, UnsupportedError, UserError
+from opreg.errors import Problem, UnsupportedError, UserError, raise_errors
 from opreg.files import HEADERS, walk_files
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
-from opreg.plan import CHECKS, Check, Facts, Flags, Plan, Step, Unit, result_path
+from opreg.plan import CHECKS, Check, Facts, Flags, Harness, Plan, Step, Unit, result_path
 from opreg.planning import abi
 from opreg.planning.plugins import Backend
 from opreg.planning.render import Renderer
@@ -101,6 +101,7 @@ class Planner:
             steps.append(replace(link, title=f"link {operator.name}", inputs=inputs))
             common += [path for path in inputs if path not in objects]
         manifest = self._manifest(library, baseline)
+        warnings = raise_errors(_rank_problems(operator, manifest.harness))
         self._files[f"{folder}/manifest.json"] = manifest.dumps()
         support = tuple(context.toolchain.support()) if library else ()
         common += [path for step in (*more, *support) for path in step.outputs]
@@ -124,6 +125,7 @@ class Planner:
             folder=context.folder,
             manifest=path,
             probed=frozenset(context.probed),
+            warnings=warnings,
             baseline=baseline,
         )
 
@@ -233,15 +235,14 @@ class Planner:
         identity = _digest([about, asdict(manifest.harness), self.code_identity])
         unfiltered = settings._replace(op=(), backend=(), dtype=(), profile=(), ranks=(), case="", seed=0)
         repeat = unfiltered._replace(
-            cache="", wheel_name="", wheel_version="", executor="", launcher=()
+            cache="", wheel_name="", wheel_version="", executor="", launcher=(), strict=False
         ).command_line()
         checks = []
         for kind in (each for each in CHECKS if each in kinds):
             result = result_path(self.context.folder, variant.name, kind)
             argv = [sys.executable, "-m", "opreg.checks", path, variant.name, kind, "--output", result]
             argv += ["--seed", str(settings.seed), "--timeout", str(settings.timeout), f"--repeat={repeat}"]
-            # Before precision, smoke runs its own case.
-            if settings.case and (kind != "smoke" or len(kinds) == 1):
+            if settings.case:
                 argv += [f"--case={settings.case}"]
             if settings.ranks:
                 argv += [f"--ranks={','.join(self._ranks())}"]
@@ -254,6 +255,14 @@ class Planner:
     def _ranks(self) -> list[str]:
         counts = map(str, self.operator.ranks or [1])
         return [count for count in counts if matches("ranks", self.context.settings.ranks, [count])]
+
+
+def _rank_problems(operator: Operator, harness: Harness) -> list[Problem]:
+    """Only a backend's own launcher can start several ranks."""
+    if harness.launcher or harness.skip or max(operator.ranks, default=1) == 1:
+        return []
+    message = f"the {operator.backend} backend runs this operator on one rank, so no case can run on more"
+    return [operator.document.problem(("ranks",), message, "remove `ranks`", warning=1 in operator.ranks)]
 
 
 def _producers_first(steps: Sequence[Step]) -> tuple[Step, ...]:

@@ -192,7 +192,8 @@ class Project:
         warnings = raise_errors(problems)
         extra, baseline = self._baseline(operator, selected, soc) if "perf" in checks else ([], None)
         planner = Planner(operator, backend, context, self.renderer, self.code_identity if checks else "")
-        return replace(planner.plan(selected, checks, extra, baseline), warnings=warnings)
+        plan = planner.plan(selected, checks, extra, baseline)
+        return replace(plan, warnings=(*warnings, *plan.warnings))
 
     def _check_baseline(self, operator: Operator) -> list[Problem]:
         name = operator.baseline

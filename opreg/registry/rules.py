@@ -23,6 +23,7 @@ RESERVED_NAMES = (*BUILT_IN_VALUES, *_CASE_KEYS, "true", "false", "inf", "soc")
 _NAME = r"[A-Za-z][A-Za-z0-9_]{0,63}"
 # The text under these keys is only ever quoted. Any other may become a path, or a word of a command.
 _FREE_TEXT = ("description", "attrs", "formula")
+_PLACE = r"(?! )[^,:\0-\x1f]+(?<! )(:[1-9][0-9]{0,8})?"
 
 
 def check_rules(operator: Operator) -> Iterator[Problem]:
@@ -33,6 +34,7 @@ def check_rules(operator: Operator) -> Iterator[Problem]:
         yield from check_expression(operator, expression, path)
     yield from _socs(operator)
     yield from _tolerances(operator)
+    yield from _waivers(operator)
     document = operator.document
     if operator.kind and "kernel" in document.data:
         yield document.problem(("kernel",), "a kind generates its own kernel", "remove `kind` or `kernel`")
@@ -191,6 +193,13 @@ def _tolerances(operator: Operator) -> Iterator[Problem]:
                 remedy = "give the integer output or dtype a tolerance of its own"
                 message = "this `atol` would serve both integers, with `mismatch`, and floats, with `rtol`"
                 yield operator.document.problem((*path, "tolerance", *inner, "atol"), message, remedy)
+
+
+def _waivers(operator: Operator) -> Iterator[Problem]:
+    for index, waiver in enumerate(operator.document.data.get("waive", ())):
+        if "at" in waiver and not re.fullmatch(_PLACE, waiver["at"]):
+            remedy = 'write one file and line, as in "kernel.asc:41", or the file alone'
+            yield operator.document.problem(("waive", index, "at"), "this is not a place in a source", remedy)
 
 
 def _socs(operator: Operator) -> Iterator[Problem]:

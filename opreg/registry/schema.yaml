@@ -130,6 +130,21 @@ properties:
           additionalProperties: {type: [array, "null"], items: {type: integer, minimum: 0}}
   generate: {description: The number of seeded cases to generate., type: integer, minimum: 0, maximum: 100000}
   tolerance: *tolerance
+  waive:
+    description: Faults of the host model that become warnings, so that the kernel goes on and its results are judged.
+    type: array
+    examples: [[{rule: bounds, at: "kernel.asc:41", why: The overrun lands in padding.}]]
+    items:
+      type: object
+      examples: [{rule: bounds, why: The overrun lands in padding.}]
+      required: [rule, why]
+      additionalProperties: false
+      properties:
+        rule:
+          description: The name in brackets in the fault's message.
+          enum: [capacity, bounds, alignment, unwritten, hazard, deadlock, race, unsupported, usage]
+        at: {description: "The `file:line` that the message starts with, or a file. Absent means anywhere.", type: string}
+        why: {description: Why the fault does no harm., type: string, minLength: 1}
   baseline: {description: The profile or operator that perf compares with., type: string}
   defines:
     description: Macros for its compile lines, as NAME or NAME=value, or as a map.

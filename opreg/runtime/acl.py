@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+from collections.abc import Sequence
 from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 from typing import Any
@@ -144,6 +146,15 @@ class Acl:
     def take_warnings(self) -> list[str]:
         """What the host model has warned of since this was last called."""
         return self._text("opregHostTakeWarnings").splitlines() if self.modelled else []
+
+    def waive(self, waivers: Sequence[str] | None) -> None:
+        """Name the waivers of this thread's next allocations and launches. None restores OPREG_WAIVE's."""
+        if self.modelled:
+            self.library.opregHostWaive(None if waivers is None else os.fsencode(",".join(waivers)))
+
+    def take_used_waivers(self) -> list[str]:
+        """Those that the host model has used since this was last called."""
+        return self._text("opregHostTakeUsedWaivers").splitlines() if self.modelled else []
 
     def _status(self, name: str, *arguments: Any) -> int:
         try:

@@ -6,6 +6,7 @@ import contextlib
 import faulthandler
 import importlib.util
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -94,6 +95,8 @@ class Function:
             launcher = self._launchers[manifest.folder]
             _, outputs = run_arrays(launcher, inputs, attrs)
             self.evidence = launcher.evidence()
+            for text in launcher.take_warnings():
+                warnings.warn(text, RuntimeWarning, stacklevel=1)
         return outputs
 
     def _bind(self, args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -75,6 +75,10 @@ class Launcher:
         """What its calls have warned of since this was last asked. The case's row gets them."""
         return ()
 
+    def take_used_waivers(self) -> Sequence[str]:
+        """Those of `Operator.waivers` that its calls have needed since this was last asked."""
+        return ()
+
     def measure(
         self, call: Call, inputs: Mapping[str, Array | None], outputs: Mapping[str, Array]
     ) -> Mapping[str, Any]:
@@ -145,7 +149,10 @@ class AclLauncher(Launcher):
         return counts | {"tensors": tensors}
 
     def take_warnings(self) -> Sequence[str]:
-        return self.acl.take_warnings()
+        return [*self.library.take_warnings(), *self.acl.take_warnings()]
+
+    def take_used_waivers(self) -> Sequence[str]:
+        return self.acl.take_used_waivers()
 
     def close(self) -> None:
         self._held.close()
@@ -201,6 +208,7 @@ class AclLauncher(Launcher):
 
         # ACL keeps the current device per thread.
         acl.call("aclrtSetDevice", self.device)
+        acl.waive(self.manifest.operator.waivers)
         try:
             addresses = {name: allocate(array.nbytes + guard.size) for name, array in arrays.items()}
             for name, array in arrays.items():
@@ -223,6 +231,8 @@ class AclLauncher(Launcher):
             with contextlib.suppress(LaunchError):
                 self._free(memory)
             raise
+        finally:
+            acl.waive(None)
         self._free(memory)
 
     def _free(self, memory: list[int]) -> None:

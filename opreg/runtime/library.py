@@ -54,6 +54,7 @@ class Library:
 
     def __init__(self, manifest: Manifest) -> None:
         self.operator = operator = manifest.operator
+        self._warning = ""
         if manifest.library is None:
             raise UnavailableError(f"{operator.name} has no library for target={manifest.target}")
         try:
@@ -100,6 +101,11 @@ class Library:
             if failures:
                 raise LaunchError(f"the workspace cannot be allocated: {failures[0]}")
 
+    def take_warnings(self) -> list[str]:
+        """What the last launch has warned of, once."""
+        taken, self._warning = self._warning, ""
+        return taken.splitlines()
+
     def _call(
         self, call: _Call, tensors: Mapping[str, DeviceTensor], attrs: Mapping[str, Any], variant: str | None
     ) -> str:
@@ -112,6 +118,8 @@ class Library:
         call.variant = variant.encode() if variant else None
         status = self._entry(ctypes.byref(call))
         if status == _OK:
+            if not call.choose_only:
+                self._warning = call.message.decode(errors="replace")
             return str(call.chosen.decode())
         message = call.message.decode(errors="replace")
         raise UserError(message) if status == _REFUSED else LaunchError(message)

@@ -89,6 +89,8 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
     fresh = {name: notes for name in names if stamped and (notes := stamps.fresh(name))}
     # A skip can be an error once the operator is asked for by name.
     fresh = {name: notes for name, notes in fresh.items() if not (notes["skips"] and name in settings.op)}
+    if settings.strict:
+        fresh = {name: notes for name, notes in fresh.items() if not notes["remarks"]}
     if not settings.op and not dry:
         _remove_orphans(settings, names)
     if len(fresh) == len(names) and not any(notes["plugin_targets"] for notes in fresh.values()):

@@ -185,3 +185,35 @@ def test_a_backends_case_with_a_malformed_domain_says_how_to_write_it(monkeypatc
     [row] = run("formula: y = x\ndtypes: [float32]", lambda x: x, harness={"cases": "checks.bench:own"})
     assert row["status"] == "failed"
     assert 'give each input its own ends: {"domain": {"x": [low, high]}}' in row["message"]
+
+
+def test_a_variant_that_its_own_code_leaves_no_case_fails():
+    [row] = run(COPY, None, refusal=lambda call: "no tiling fits")
+    assert (row["status"], row["evidence"]) == ("failed", "none")
+    assert row["message"].startswith("no tiling fits\n  add a case")
+    [row] = run(COPY + "profiles: {long: {when: numel(x) > 9}}", None, "smoke")
+    assert row["status"] == "failed"
+    assert "no case reaches this variant" in row["message"]
+
+
+def test_a_variant_that_a_filter_or_the_checker_leaves_no_case_is_skipped():
+    assert statuses(run(COPY, None, case="n:2", refusal=lambda call: "no tiling fits")) == {"skipped"}
+    assert statuses(run(COPY, None, refusal=lambda call: "too large" if call.checked else None)) == {
+        "skipped"
+    }
+
+
+def test_a_failure_shows_only_what_its_own_case_printed(capsys):
+    def tile(call):
+        os.write(1, f"tiling {call.binding.shapes['x']}\n".encode())
+
+    def kernel(x):
+        os.write(1, f"running {x.size}\n".encode())
+        return fault() if x.size in (1, 3) else x
+
+    printed = {
+        case: text.partition("it printed:")[2]
+        for case, text in failures(run(COPY, kernel, refusal=tile)).items()
+    }
+    assert [text.split("\nrepeat")[0] for text in printed.values()] == ["\n  running 1", "\n  running 3"]
+    assert "in case n:2:\n  running 2\n" in capsys.readouterr().out

@@ -73,6 +73,15 @@ def test_a_program_from_an_object_and_a_host_source(folder):
     assert bad.returncode == 1
     assert bad.stderr.startswith("kernel.asc:9: vector core 1: [bounds] SetValue: writes bytes 4 to 6")
 
+    def waiving(rules):
+        return subprocess.run(["./hello", "past"], capture_output=True, text=True, env={"OPREG_WAIVE": rules})
+
+    waived = waiving("bounds,race")
+    assert waived.returncode == 0
+    assert waived.stderr.startswith("warning: kernel.asc:9: vector core 1: [bounds] SetValue")
+    assert waived.stderr.endswith("(waived)\nwarning: OPREG_WAIVE names race, and nothing used that waiver\n")
+    assert (waiving("bound").returncode, waiving("bound").stdout) == (2, "")
+
 
 def test_a_missing_interface_is_named_with_its_line(folder, capfd):
     Path("kernel.asc").write_text(KERNEL.replace("out.SetValue(", "AscendC::Conv3D("))

@@ -276,3 +276,18 @@ def test_a_tensor_that_only_the_formula_names_is_refused_at_its_place(read, form
     with pytest.raises(UserError) as caught:
         read(f"backend: ascendc\nformula: {formula}\n")
     assert str(caught.value).startswith(f"registry/op.yaml:{expected}")
+
+
+@pytest.mark.parametrize(
+    ("waiver", "message"),
+    [
+        ("{rule: bound, why: x}", 'op.yaml:3:16: "rule" cannot be \'bound\'\n  did you mean "bounds"?'),
+        ("{rule: race}", 'needs the key "why"'),
+        ("{rule: race, why: x, at: 'k.asc:4:1'}", "op.yaml:3:34: this is not a place in a source"),
+        ("{rule: race, why: x, at: 'k.asc,bounds'}", "this is not a place in a source"),
+    ],
+)
+def test_a_bad_waiver_is_located(read, waiver, message):
+    with pytest.raises(UserError) as caught:
+        read(f"{BASE}waive: [{waiver}]")
+    assert message in str(caught.value)

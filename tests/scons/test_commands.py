@@ -76,8 +76,14 @@ def test_a_compiler_error_names_the_variant_and_the_rest_go_on(built):
     assert "compile one_int32 failed" in run.stderr
     assert "operators/one/only_int32.h:1:2: error: #error <not today>" in run.stderr
     suites = ElementTree.parse(built.root / "build/junit.xml").getroot()
-    assert {suite.get("name"): suite.get("failures") for suite in suites} == {"one": "2", "two": "0"}
+    assert {suite.get("name"): suite.get("failures") for suite in suites} == {"one": "1", "two": "0"}
     assert "<not today>" in suites.find(".//failure").text
+    built.scons("-k", "test", "op=one", fails=True)
+    [blamed] = [row for row in built.results() if row["status"] == "failed"]
+    assert blamed["variant"] == "one_int32"
+    assert {row["message"] for row in built.results() if row != blamed} == {
+        "not run, as compile one_int32 failed"
+    }
 
 
 def test_a_variant_for_another_soc_is_a_stated_skip_unless_it_is_named(built):
@@ -220,7 +226,6 @@ def test_a_run_that_is_refused_leaves_no_old_results(built):
 
 def test_a_backend_for_one_rank_does_not_pretend_to_run_two(built):
     built.write("registry/one.yaml", TOY + "ranks: [2]")
-    built.scons("op=one", "dtype=int32")
-    assert [(row["status"], row["message"]) for row in built.results()] == [
-        ("skipped", "the toy backend runs one rank, not 2")
-    ]
+    assert "one.yaml:3:8: the toy backend runs this operator on one rank" in built.scons(fails=True).stderr
+    built.write("registry/one.yaml", TOY + "ranks: [1, 2]")
+    assert "one.yaml:3:8: warning: the toy backend" in built.opreg("check").stderr

@@ -50,6 +50,7 @@ class RankLauncher(Launcher):
         self._evidence = "none"
         self._counts: list[Any] = []
         self._warnings: list[str] = []
+        self._waived: set[str] = set()
         # A stall must show before the case's own time is up, as only this side can name the rank.
         self._seconds = 0.75 * manifest.harness.options["timeout"]
         self._start_seconds = min(self._seconds, _START_SECONDS)
@@ -70,8 +71,9 @@ class RankLauncher(Launcher):
         for rank, (own, *_) in enumerate(answers):
             for name, array in outputs.items():
                 bits(array)[rank] = own[name]
-        self._counts = [counts for _, counts, _ in answers if counts]
-        self._warnings += [text for *_, warnings in answers for text in warnings]
+        self._counts = [counts for _, counts, *_ in answers if counts]
+        self._warnings += [text for *_, warnings, _ in answers for text in warnings]
+        self._waived.update(waiver for *_, waived in answers for waiver in waived)
 
     def counts(self) -> Mapping[str, Any] | None:
         """The sum over all ranks."""
@@ -80,6 +82,10 @@ class RankLauncher(Launcher):
     def take_warnings(self) -> Sequence[str]:
         taken, self._warnings = self._warnings, []
         return list(dict.fromkeys(taken))
+
+    def take_used_waivers(self) -> Sequence[str]:
+        taken, self._waived = self._waived, set()
+        return sorted(taken)
 
     def measure(self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> Mapping[str, Any]:
         if not self._group or self._evidence != "npu":

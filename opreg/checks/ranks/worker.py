@@ -52,9 +52,10 @@ class Rank:
 
     def run(
         self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]
-    ) -> tuple[Mapping[str, Array], Any, Sequence[str]]:
-        self._launcher.run(call, inputs, outputs)
-        return outputs, self._launcher.counts(), self._launcher.take_warnings()
+    ) -> tuple[Mapping[str, Array], Any, Sequence[str], Sequence[str]]:
+        launcher = self._launcher
+        launcher.run(call, inputs, outputs)
+        return outputs, launcher.counts(), launcher.take_warnings(), launcher.take_used_waivers()
 
     def time(self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]) -> list[float]:
         from opreg.checks.perf_device.launches import time_with_events

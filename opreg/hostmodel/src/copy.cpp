@@ -96,11 +96,12 @@ void CopyBlocks(const Call& call, const Ref& dst, const Ref& src, const Bursts& 
     }
     core.RequireRange("blockCount", bursts.count, 0, kMostBursts);
     if (bursts.bytes % kBlockBytes != 0) {
-        core.Fault(Rule::Alignment, "copies %ld bytes, which is not a multiple of 32, and the device would drop the last %ld; "
-                                    "use DataCopyPad", bursts.bytes, bursts.bytes % kBlockBytes);
+        core.Breach(Rule::Alignment, "copies %ld bytes, which is not a multiple of 32, and the device would drop the last %ld; "
+                                     "use DataCopyPad", bursts.bytes, bursts.bytes % kBlockBytes);
     }
-    core.Move(route.pipe, dst, {0, bursts.bytes, bursts.count, bursts.bytes + bursts.dstGap}, src,
-              {0, bursts.bytes, bursts.count, bursts.bytes + bursts.srcGap});
+    const int64_t bytes = bursts.bytes / kBlockBytes * kBlockBytes;
+    core.Move(route.pipe, dst, {0, bytes, bursts.count, bytes + bursts.dstGap}, src,
+              {0, bytes, bursts.count, bytes + bursts.srcGap});
 }
 
 void CopyPadded(const Call& call, const Ref& dst, const Ref& src, const Bursts& bursts, const Padding& padding)

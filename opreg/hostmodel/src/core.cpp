@@ -8,6 +8,9 @@
 namespace opreg::host {
 namespace {
 
+const char* const kRules[] = {"capacity", "bounds", "alignment",   "unwritten", "hazard",
+                              "deadlock", "race",   "unsupported", "usage"};
+
 std::string FormatList(const char* format, va_list arguments)
 {
     char text[2048];
@@ -19,7 +22,7 @@ std::string FormatList(const char* format, va_list arguments)
 {
     CoreState& state = *core.state;
     {
-        const std::string text = FaultText(*state.record, state.call, rule, FormatList(format, arguments));
+        const std::string text = FinalFaultText(*state.launch, *state.record, state.call, rule, FormatList(format, arguments));
         Lock lock(state.launch->lock);
         state.record->fault.assign(text.begin(), text.end());
         state.launch->stopping = true;
@@ -35,7 +38,16 @@ void WarnOnce(Core& core, Rule rule, const char* format, va_list arguments)
     }
 }
 
-void StopUnlessWaived(Core& core, Rule rule, const char* format, va_list arguments) { Stop(core, rule, format, arguments); }
+void StopUnlessWaived(Core& core, Rule rule, const char* format, va_list arguments)
+{
+    CoreState& state = *core.state;
+    if (!Waive(*state.launch, rule, state.call.site)) {
+        Stop(core, rule, format, arguments);
+    }
+    if (!HasWarned(*state.record, state.call.site, rule)) {
+        BreachText(*state.launch, state.record->index, state.call, rule, FormatList(format, arguments));
+    }
+}
 
 // A fault in host code, which has no launch to leave.
 struct OutsideKernel : std::exception {
@@ -75,11 +87,12 @@ std::string Describe(const CoreRecord& core)
 
 std::string FaultText(const CoreRecord& core, const Call& call, Rule rule, const std::string& detail)
 {
-    static const char* const kRules[] = {"capacity", "bounds", "alignment",   "unwritten", "hazard",
-                                         "deadlock", "race",   "unsupported", "usage"};
     return Format("%s:%d: %s: [%s] %s: %s", call.site.file, call.site.line, Describe(core).c_str(),
-                  kRules[static_cast<int>(rule)], call.name, detail.c_str());
+                  NameOf(rule), call.name, detail.c_str());
 }
+
+const char* NameOf(Rule rule) { return kRules[static_cast<int>(rule)]; }
+int RuleCount() { return std::size(kRules); }
 
 const char* NameOf(DType type)
 {
@@ -170,6 +183,14 @@ void Core::Breach(Rule rule, const char* format, ...)
     va_end(arguments);
 }
 
+void Core::BreachIf(bool canGoOn, Rule rule, const char* format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    (canGoOn ? StopUnlessWaived : Stop)(*this, rule, format, arguments);
+    va_end(arguments);
+}
+
 void Warn(const Call& call, Rule rule, const char* format, ...)
 {
     va_list arguments;
@@ -207,8 +228,9 @@ void Core::RequireLocal(const Ref& tensor, Memory memory, const char* operand, i
         Fault(Rule::Unsupported, "%s must lie in %s, not in %s", operand, NameOf(memory), NameOf(tensor.memory));
     }
     if (tensor.address % alignment != 0) {
-        Fault(Rule::Alignment, "%s starts at %s address %lu, which is not a multiple of %ld bytes", operand, NameOf(memory),
-              tensor.address, alignment);
+        BreachIf(tensor.address % SizeOf(tensor.type) == 0, Rule::Alignment,
+                 "%s starts at %s address %lu, which is not a multiple of %ld bytes", operand, NameOf(memory),
+                 tensor.address, alignment);
     }
 }
 

@@ -67,6 +67,8 @@ public:
     [[noreturn]] void Fault(Rule rule, const char* format, ...) __attribute__((format(printf, 3, 4)));
     // A fault that a waiver turns into a warning. It then returns, so what follows must be safe for this process.
     void Breach(Rule rule, const char* format, ...) __attribute__((format(printf, 3, 4)));
+    // Breach where the model can go on, and Fault where it cannot.
+    void BreachIf(bool canGoOn, Rule rule, const char* format, ...) __attribute__((format(printf, 4, 5)));
     // A warning, given once for each line and rule. The kernel goes on.
     void Warn(Rule rule, const char* format, ...) __attribute__((format(printf, 3, 4)));
     void RequireLocal(const Ref& tensor, Memory memory, const char* operand, int64_t alignment = kBlockBytes);
@@ -132,6 +134,8 @@ uint32_t CapacityOf(const Soc& soc, Memory memory);
 const char* NameOf(DType type);
 const char* NameOf(Memory memory);
 const char* NameOf(pipe_t pipe);
+const char* NameOf(Rule rule);
+int RuleCount();
 int BitsIn(DType type);
 inline int64_t SizeOf(DType type) { return (BitsIn(type) + 7) / 8; }
 inline bool IsFloat(DType type) { return type >= DType::F16 && type <= DType::E8M0; }

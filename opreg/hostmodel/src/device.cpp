@@ -15,10 +15,15 @@ namespace {
 constexpr size_t kDeviceAlignment = 512;
 // Device memory holds whatever was there before. This is no plausible result in any type.
 constexpr int kFreshByte = 0xcd;
+// While `bounds` is waived, each allocation has this much room on both sides, so that an overrun harms nothing here.
+constexpr size_t kMarginBytes = 1 << 20;
+// NaN in every float type, so that a result that depends on such bytes is wrong.
+constexpr int kMarginByte = 0xff;
 
 struct Device {
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     std::map<uint64_t, uint64_t> sizes;
+    std::map<uint64_t, uint64_t> margins;
     std::map<void*, std::string> faults;  // by stream
     bool inProgram = false;
     bool hasUnreadFault = false;
@@ -143,7 +148,8 @@ std::vector<Allocation> LiveAllocations()
     Lock lock(device.lock);
     std::vector<Allocation> all;
     for (const auto& [address, size] : device.sizes) {
-        all.push_back({address, size, 0, 0});
+        const auto margin = device.margins.find(address);
+        all.push_back({address, size, 0, 0, margin != device.margins.end() ? margin->second : 0});
     }
     return all;
 }
@@ -245,7 +251,12 @@ OPREG_API const char* opregHostCounts()
 OPREG_API int opregHostRunMain(int (*main)(int, char**, char**), int argc, char** argv, char** environment)
 {
     TheDevice().inProgram = true;
+    if (!CurrentWaivers().mistake.empty()) {
+        fprintf(stderr, "%s\n", CurrentWaivers().mistake.c_str());
+        return 2;
+    }
     const int status = main(argc, argv, environment);
+    PrintUnusedWaivers();
     return status == 0 && TheDevice().hasUnreadFault ? 1 : status;
 }
 
@@ -339,8 +350,15 @@ aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy)
         return Refuse(ACL_ERROR_INVALID_PARAM, "aclrtMalloc: the size is 0, or the result's pointer is null");
     }
     // The gap keeps one allocation's end from being the next one's start.
-    if (size > SIZE_MAX / 2 || posix_memalign(devPtr, kDeviceAlignment, size + kDeviceAlignment) != 0) {
+    const size_t margin = WaivesRule(Rule::Bounds) ? kMarginBytes : 0;
+    if (size > SIZE_MAX / 2 || posix_memalign(devPtr, kDeviceAlignment, size + 2 * margin + kDeviceAlignment) != 0) {
         return Refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, Format("aclrtMalloc: the host has no room for %zu bytes", size));
+    }
+    if (margin != 0) {
+        memset(*devPtr, TheDevice().inProgram ? 0 : kMarginByte, size + 2 * margin);
+        *devPtr = static_cast<uint8_t*>(*devPtr) + margin;
+        Lock lock(TheDevice().lock);
+        TheDevice().margins[reinterpret_cast<uintptr_t>(*devPtr)] = margin;
     }
     // A short program finds zeros on a device, and many count on them.
     memset(*devPtr, TheDevice().inProgram ? 0 : kFreshByte, size);
@@ -354,7 +372,8 @@ aclError aclrtFree(void* devPtr)
     if (TheDevice().sizes.erase(reinterpret_cast<uintptr_t>(devPtr)) == 0) {
         return Refuse(ACL_ERROR_RT_PARAM_INVALID, "aclrtFree: the pointer does not come from aclrtMalloc, or was freed before");
     }
-    free(devPtr);
+    const auto margin = TheDevice().margins.extract(reinterpret_cast<uintptr_t>(devPtr));
+    free(static_cast<uint8_t*>(devPtr) - (margin ? margin.mapped() : 0));
     return ACL_SUCCESS;
 }
 

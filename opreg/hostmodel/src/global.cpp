@@ -19,10 +19,21 @@ int64_t AllocationAt(const Launched& launch, uint64_t address)
     return next != all.begin() && address <= next[-1].address + next[-1].bytes ? next - all.begin() - 1 : -1;
 }
 
+// The allocation in whose margin the address lies, or -1.
+int64_t AllocationNear(const Launched& launch, uint64_t address)
+{
+    const auto& all = launch.allocations;
+    const auto near = std::find_if(all.begin(), all.end(), [&](const Allocation& a) {
+        return address - (a.address - a.margin) < a.bytes + 2 * a.margin;
+    });
+    return near != all.end() ? near - all.begin() : -1;
+}
+
 uint32_t AllocationOf(Core& core, const Ref& tensor, uint64_t first)
 {
     int64_t index = AllocationAt(*core.state->launch, tensor.limit);
     index = index >= 0 || tensor.limit == 0 ? index : AllocationAt(*core.state->launch, first);
+    index = index >= 0 ? index : AllocationNear(*core.state->launch, tensor.limit);
     if (index < 0) {
         core.Fault(Rule::Bounds, tensor.limit == 0 ? "uses a GlobalTensor whose buffer is null or was never set"
                                                    : "uses a global address that lies in no aclrtMalloc allocation");
@@ -72,8 +83,9 @@ uint8_t* TouchGlobal(Core& core, pipe_t pipe, const Ref& tensor, const Span& spa
     const int64_t begin = int64_t(first - allocation.address) + std::min<int64_t>(reach, 0);
     const int64_t end = int64_t(first - allocation.address) + std::max<int64_t>(reach, 0) + span.bytes;
     if (begin < 0 || end > int64_t(allocation.bytes)) {
-        core.Fault(Rule::Bounds, "%s bytes %ld to %ld of a global buffer of %lu bytes",
-                   reads ? "reads" : "writes", begin, end, allocation.bytes);
+        const bool inMargin = begin >= -int64_t(allocation.margin) && end <= int64_t(allocation.bytes + allocation.margin);
+        core.BreachIf(inMargin, Rule::Bounds, "%s bytes %ld to %ld of a global buffer of %lu bytes",
+                      reads ? "reads" : "writes", begin, end, allocation.bytes);
     }
     (reads ? allocation.read : allocation.written) += span.bytes * span.count;
     // How often a core polls depends on the host's threads.
@@ -142,16 +154,20 @@ void SetGlobalTaint(Core& core, const Ref& tensor, const Span& span, Taint taint
     }
 }
 
-std::string FindUnwrittenOutput(const Launched& launch)
+std::string FindUnwrittenOutput(Launched& launch)
 {
     for (const auto& [begin, taint] : launch.taints) {
-        if (!launch.readBack[taint.allocation]) {
-            const Allocation& allocation = launch.allocations[taint.allocation];
-            return FaultText(launch.cores[taint.core], taint.copy, Rule::Unwritten,
-                             Format("fills bytes %lu to %lu of a global buffer of %lu bytes from local memory that was never "
+        const Allocation& allocation = launch.allocations[taint.allocation];
+        const bool inMargin = begin >= allocation.address + allocation.bytes || taint.end <= allocation.address;
+        if (!launch.readBack[taint.allocation] && !inMargin) {
+            const std::string fault = BreachText(launch, taint.core, taint.copy, Rule::Unwritten,
+                             Format("fills bytes %ld to %lu of a global buffer of %lu bytes from local memory that was never "
                                     "written, first read by %s at %s:%d",
                                     begin - allocation.address, taint.end - allocation.address, allocation.bytes,
                                     taint.origin.name, taint.origin.site.file, taint.origin.site.line));
+            if (!fault.empty()) {
+                return fault;
+            }
         }
     }
     return "";

@@ -111,7 +111,7 @@ void ReleaseWaiters(Launched& launch)
                 break;
             }
         }
-        const std::string text = FaultText(launch.cores[index], first->call, Rule::Deadlock, detail);
+        const std::string text = FinalFaultText(launch, launch.cores[index], first->call, Rule::Deadlock, detail);
         launch.cores[index].fault.assign(text.begin(), text.end());
         launch.stopping = true;
     }
@@ -346,6 +346,9 @@ void RunKernel(const LaunchRequest& request)
     const Site& site = request.site;
     if (StreamHasFault(request.stream)) {
         return;
+    }
+    if (!CurrentWaivers().mistake.empty()) {
+        return ReportFault(request.stream, CurrentWaivers().mistake);
     }
     if (request.blocks == 0 || request.blocks > kMostBlocks) {
         return ReportFault(request.stream, Format("%s:%d: [usage] the launch has %u blocks; it must have from 1 to %u",

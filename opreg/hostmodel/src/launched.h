@@ -39,8 +39,25 @@ struct Waiter {
     pthread_cond_t wake = PTHREAD_COND_INITIALIZER;
 };
 
+// Accepts the breaches of one rule: anywhere, in one file, or on one line of it.
+struct Waiver {
+    std::string text;  // as it was given
+    Rule rule;
+    std::string file;  // empty for any
+    int64_t line;      // 0 for any
+};
+
+struct Waivers {
+    std::vector<Waiver> all;
+    std::string mistake;  // what is wrong with OPREG_WAIVE
+};
+
+// Those that this thread gave opregHostWaive, or else those of OPREG_WAIVE.
+const Waivers& CurrentWaivers();
+
 struct Launched {
     LaunchRequest request;
+    const Waivers& waivers = CurrentWaivers();
     std::vector<CoreRecord> cores;
     std::vector<Allocation> allocations;  // sorted by address
     uint64_t order = 0;                   // atomic
@@ -88,13 +105,23 @@ void Deliver(Launched& launch, uint64_t channel, const RemoteClock& clock);
 void Receive(Core& core, uint64_t channel, const char* what);
 
 // Each returns a fault's text, or nothing.
-std::string FindRace(const Launched& launch);
-std::string FindUnwrittenOutput(const Launched& launch);
+std::string FindRace(Launched& launch);
+std::string FindUnwrittenOutput(Launched& launch);
 
 // warnings.cpp. Once the cores have ended, AddWarning stands in for Core::Warn.
 bool HasWarned(const CoreRecord& core, const Site& site, Rule rule);
 void AddWarning(CoreRecord& core, const Call& call, Rule rule, const std::string& detail);
 void ReportWarnings(const Launched& launch);
+
+// waivers.cpp
+bool WaivesRule(Rule rule);
+// Whether a waiver covers the breach. If one does, it counts as used.
+bool Waive(const Launched& launch, Rule rule, const Site& site);
+// Core::Breach, once the cores have ended: gives the fault's text, or warns and gives nothing if it is waived.
+std::string BreachText(Launched& launch, uint32_t core, const Call& call, Rule rule, const std::string& detail);
+// The text of a fault that ends the launch. It says so if a waiver was meant for it.
+std::string FinalFaultText(const Launched& launch, const CoreRecord& core, const Call& call, Rule rule, std::string detail);
+void PrintUnusedWaivers();
 
 // device.cpp
 bool InProgram();

@@ -56,8 +56,9 @@ void CheckBounds(Core& core, const Ref& tensor, const Span& span, const char* ve
     const int64_t end = rows.offset + rows.stride * (rows.count - 1) + rows.bytes;
     const uint32_t capacity = CapacityOf(core.soc(), tensor.memory);
     if (rows.offset < 0 || end > int64_t(tensor.limit)) {
-        core.Fault(Rule::Bounds, "%s bytes %ld to %ld of a tensor of %lu bytes, at %s address %lu", verb, rows.offset, end,
-                   tensor.limit, NameOf(tensor.memory), tensor.address);
+        const bool inMemory = int64_t(tensor.address) + rows.offset >= 0 && int64_t(tensor.address) + end <= capacity;
+        core.BreachIf(inMemory, Rule::Bounds, "%s bytes %ld to %ld of a tensor of %lu bytes, at %s address %lu", verb,
+                      rows.offset, end, tensor.limit, NameOf(tensor.memory), tensor.address);
     }
     if (tensor.address + end > capacity) {
         core.Fault(Rule::Capacity, "%s %s up to address %lu; %s holds %u bytes on %s", verb, NameOf(tensor.memory),
@@ -65,12 +66,12 @@ void CheckBounds(Core& core, const Ref& tensor, const Span& span, const char* ve
     }
 }
 
-[[noreturn]] void ReportHazard(Core& core, Memory memory, pipe_t pipe, bool writes, pipe_t other, bool wrote,
-                               const UseList::Use& use, uint32_t address)
+void ReportHazard(Core& core, Memory memory, pipe_t pipe, bool writes, pipe_t other, bool wrote,
+                  const UseList::Use& use, uint32_t address)
 {
     const char* format = "%s %s address %u on pipe %s, which %s at %s:%d may still be %s on pipe %s; %s%s%s%s%s";
     const bool same = pipe == other;
-    core.Fault(Rule::Hazard, format, writes ? "writes" : "reads", NameOf(memory), address, NameOf(pipe), use.call.name,
+    core.Breach(Rule::Hazard, format, writes ? "writes" : "reads", NameOf(memory), address, NameOf(pipe), use.call.name,
                use.call.site.file, use.call.site.line, wrote ? "writing" : "reading", NameOf(other),
                same ? "put PipeBarrier<PIPE_" : "pass the tensor through a queue, or put SetFlag and WaitFlag<HardEvent::",
                NameOf(other), same ? "" : "_", same ? "" : NameOf(pipe), "> between them");
@@ -381,7 +382,7 @@ void Core::RequireWritten(const Ref& tensor, const Span& span, const char* opera
 {
     if (const Taint taint = TaintOf(tensor, span)) {
         const Call& origin = state->taintOrigins[taint - 1];
-        Fault(Rule::Unwritten, "%s comes from local memory that was never written, first read by %s at %s:%d", operand,
+        Breach(Rule::Unwritten, "%s comes from local memory that was never written, first read by %s at %s:%d", operand,
               origin.name, origin.site.file, origin.site.line);
     }
 }

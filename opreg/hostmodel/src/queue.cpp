@@ -152,10 +152,12 @@ TBuffAddr Slice(const Call& call, const TBuffAddr& buffer, uint64_t offset, uint
 {
     Core& core = Enter(call);
     if (offset + bytes > buffer.dataLen) {
-        core.Fault(Rule::Bounds, "asks for bytes %lu to %lu of a TBuf of %u bytes", offset, offset + bytes, buffer.dataLen);
+        const uint64_t capacity = CapacityOf(core.soc(), DescribeLocal(buffer, DType::U8).memory);
+        core.BreachIf(offset <= capacity && bytes <= capacity && buffer.bufferAddr + offset + bytes <= capacity,
+                      Rule::Bounds, "asks for bytes %lu to %lu of a TBuf of %u bytes", offset, offset + bytes, buffer.dataLen);
     }
     if (offset % kBlockBytes != 0) {
-        core.Fault(Rule::Alignment, "the offset is %lu bytes, which is not a multiple of 32", offset);
+        core.Breach(Rule::Alignment, "the offset is %lu bytes, which is not a multiple of 32", offset);
     }
     return {uint32_t(bytes), uint32_t(buffer.bufferAddr + offset), nullptr, buffer.logicPos};
 }

@@ -24,7 +24,7 @@ const char* Verb(const GlobalUse* use)
 
 class Replay {
 public:
-    explicit Replay(const Launched& launch) : launch_(launch), polled_(launch.cores.size()) {}
+    explicit Replay(Launched& launch) : launch_(launch), polled_(launch.cores.size()) {}
 
     std::string Add(const GlobalUse& use)
     {
@@ -53,7 +53,10 @@ private:
                 if (use.access == Access::Poll) {
                     Learn(use.core, *earlier);
                 } else if (Conflicts(*earlier, use)) {
-                    return Report(earlier, &use, at, &history == &lines_);
+                    Report(earlier, &use, at, &history == &lines_);
+                    if (!fault_.empty()) {
+                        return;
+                    }
                 }
             }
             if (use.access != Access::Poll) {
@@ -109,7 +112,7 @@ private:
         }
         const Allocation& allocation = launch_.allocations[later->allocation];
         const char *from = NameOf(pipe_t(earlier->pipe)), *to = NameOf(pipe_t(later->pipe));
-        std::string detail = Format("%s %sbyte %lu of a global buffer of %lu bytes, which %s at %s:%d %s", Verb(later),
+        std::string detail = Format("%s %sbyte %ld of a global buffer of %lu bytes, which %s at %s:%d %s", Verb(later),
                                     sharesLine ? "the 64-byte cache line at " : "", address - allocation.address,
                                     allocation.bytes, earlier->call.name, earlier->call.site.file, earlier->call.site.line,
                                     Verb(earlier));
@@ -122,10 +125,10 @@ private:
         } else {
             detail += Format(" on another pipe; put SetFlag and WaitFlag<HardEvent::%s_%s> between them", from, to);
         }
-        fault_ = FaultText(launch_.cores[later->core], later->call, earlier->core == later->core ? Rule::Hazard : Rule::Race, detail);
+        fault_ = BreachText(launch_, later->core, later->call, earlier->core == later->core ? Rule::Hazard : Rule::Race, detail);
     }
 
-    const Launched& launch_;
+    Launched& launch_;
     std::vector<RemoteClock> polled_;  // what each core has learnt by polling
     History bytes_, lines_;
     std::string fault_;
@@ -133,7 +136,7 @@ private:
 
 }  // namespace
 
-std::string FindRace(const Launched& launch)
+std::string FindRace(Launched& launch)
 {
     std::vector<const GlobalUse*> ordered;
     for (const CoreRecord& core : launch.cores) {

@@ -179,7 +179,7 @@ void SelectLanes(const Call& call, SELMODE mode, const Lanes& lanes, const Opera
         const uint32_t used = core.state->reserved[static_cast<int>(Memory::UB)];
         if (!reusesBits && bitsOperand.kind == Operand::Tensor && bOperand.kind != Operand::Absent &&
             used > core.soc().ub - kSelectScratchBytes) {
-            core.Fault(Rule::Capacity, "needs the last 8192 bytes of UB in this mode, and the TPipe has handed out %u of %u",
+            core.Breach(Rule::Capacity, "needs the last 8192 bytes of UB in this mode, and the TPipe has handed out %u of %u",
                        used, core.soc().ub);
         }
     }

@@ -65,6 +65,7 @@ struct Allocation {
     uint64_t bytes;
     uint64_t read;
     uint64_t written;
+    uint64_t margin;  // the bytes on either side in which a waived overrun can land
 };
 
 // One access to global memory, kept until the launch ends and races are sought.

@@ -48,7 +48,8 @@ def build_wheel(
         for plan in plans:
             manifest = Manifest.load(plan.manifest, settings.root)
             link = next(step for step in plan.steps if manifest.library in step.outputs)
-            builds.append(Build(manifest, checked, dict(plan.skipped), Path(link.argv[0]).name))
+            warnings = [problem.text for problem in plan.warnings]
+            builds.append(Build(manifest, checked, dict(plan.skipped), Path(link.argv[0]).name, warnings))
     results.write_results(settings.root, rows)
     if not builds:
         raise UserError("there is no operator to put into a wheel", remedy="choose others with op=")
@@ -82,7 +83,7 @@ def _packable(settings: Settings) -> list[Plan]:
         name = plan.operator.name
         if not (obstacle := _obstacle(Manifest.loads(plan.files[plan.manifest], settings.root))):
             plans.append(plan)
-        elif name in settings.op:
+        elif name in settings.op or settings.strict:
             raise UserError(f"{name} cannot go into a wheel", remedy=obstacle)
         else:
             print(f"opreg: the wheel leaves out {name}: {obstacle}", file=sys.stderr)

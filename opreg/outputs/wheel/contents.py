@@ -17,7 +17,7 @@ from opreg.outputs.wheel.vendoring import copied_packages, vendor
 from opreg.plan import Harness, Unit
 from opreg.planning import abi
 from opreg.planning.render import render
-from opreg.results import Row
+from opreg.results import Row, warned
 from opreg.runtime.manifest import Manifest
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -31,6 +31,7 @@ class Build(NamedTuple):
     rows: Sequence[Row]
     skipped: dict[str, str]
     compiler: str
+    warnings: Sequence[str] = ()  # of planning
 
 
 def package_files(package: str, builds: Sequence[Build]) -> dict[str, bytes]:
@@ -72,6 +73,7 @@ def _describe(build: Build) -> dict[str, Any]:
             "evidence": sorted({row["evidence"] for row in rows if row["status"] == "passed"}),
             "cases": dict(Counter(row["status"] for row in rows)),
             "skipped_because": sorted({row["message"] for row in rows if row["status"] == "skipped"}),
+            "warnings": list(warned(rows)),
         }
     return {
         "manifest": f"{_folder(manifest)}/{manifest.operator.name}.json",
@@ -81,6 +83,8 @@ def _describe(build: Build) -> dict[str, Any]:
         "compiler": build.compiler,
         "variants": variants,
         "not_built": build.skipped,
+        "waivers": manifest.operator.document.data.get("waive", []),
+        "warnings": build.warnings,
     }
 
 

@@ -39,7 +39,7 @@ typedef struct OpregCall {
     int32_t choose_only; /* check the call and choose a variant, but read no data and launch nothing */
     const char* variant; /* the variant to force, whatever its profile's `when`, or NULL to choose */
     const char* chosen;  /* out: the variant that took the call */
-    char message[1024]; /* out: why the status is not OPREG_OK */
+    char message[1024]; /* out: why the status is not OPREG_OK; with OPREG_OK, a warning or nothing */
 } OpregCall;
 
 #endif

@@ -98,10 +98,15 @@ int32_t Dispatch(const Variant<Args>* variants, const Args& args)
         }
         if (forced == nullptr && variant->when != nullptr && !variant->when(args)) {
             args.context.Refuse("no profile takes this shape: the `when` of %s does not hold", variant->name);
-        } else if (variant->check == nullptr || variant->check(args) == OPREG_OK) {
+            continue;
+        }
+        call.message[0] = 0;  // what a check that accepts the call leaves here is a warning
+        if (variant->check == nullptr || variant->check(args) == OPREG_OK) {
             call.chosen = variant->name;
-            call.message[0] = 0;
             return call.choose_only ? OPREG_OK : variant->launch(args);
+        }
+        if (call.message[0] == 0) {
+            args.context.Refuse("%s does not take this call", variant->name);
         }
     }
     return OPREG_REFUSED;

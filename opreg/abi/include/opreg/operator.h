@@ -70,6 +70,15 @@ struct Context {
         return OPREG_REFUSED;
     }
 
+    // For a launch that goes on. The caller sees the last warning.
+    __attribute__((format(printf, 2, 3))) void Warn(const char* format, ...) const
+    {
+        va_list values;
+        va_start(values, format);
+        vsnprintf(call->message, sizeof(call->message), format, values);
+        va_end(values);
+    }
+
     int32_t Fail(const char* what, int64_t code) const
     {
         snprintf(call->message, sizeof(call->message), "%s failed with code %ld", what, static_cast<long>(code));

@@ -74,12 +74,13 @@ Addressed ActiveLanes(Core& core, const OffsetLanes& lanes, int64_t size)
     return active;
 }
 
-[[noreturn]] void ReportOffset(Core& core, const Ref& tensor, uint32_t offset, int64_t lane, int64_t size)
+void ReportOffset(Core& core, const Ref& tensor, uint32_t offset, int64_t lane, int64_t size)
 {
     if (offset % size != 0) {
         core.Fault(Rule::Alignment, "offset %ld comes to %u bytes, which is not a multiple of %ld", lane, offset, size);
     }
-    core.Fault(Rule::Bounds, "offset %ld comes to %u bytes, in a tensor of %lu bytes", lane, offset, tensor.limit);
+    core.BreachIf(tensor.address + offset + size <= core.soc().ub, Rule::Bounds,
+                  "offset %ld comes to %u bytes, in a tensor of %lu bytes", lane, offset, tensor.limit);
 }
 
 // Turns offsets into addresses in `tensor`, and gives the greatest and the least, and all of their bits together.
@@ -137,7 +138,7 @@ void RequireApart(Core& core, const Addressed& active, const Ref& src, const Ref
     const bool near = Overlap(src.address + active.reach.offset, active.reach.bytes, dst.address + at, bytes);
     for (int64_t i = 0; near && i < active.count; ++i) {
         if (Overlap(active.addresses[i], 1, dst.address + at, bytes)) {
-            core.Fault(Rule::Usage, "dst overlaps the source element at UB address %u", active.addresses[i]);
+            core.Breach(Rule::Usage, "dst overlaps the source element at UB address %u", active.addresses[i]);
         }
     }
 }
@@ -198,7 +199,7 @@ void ScatterLanes(const Call& call, const Ref& dst, const Ref& src, const Ref& o
     for (int64_t i = 0; i < active.count; ++i) {
         const int64_t offset = active.addresses[i] - dst.address;
         if (taken[offset - active.reach.offset]++ != 0) {
-            core.Fault(Rule::Usage, "two lanes have the offset %ld, and which one lands there is undefined", offset - base);
+            core.Breach(Rule::Usage, "two lanes have the offset %ld, and which one lands there is undefined", offset - base);
         }
         values.Put(dst, offset, i, 1);
     }
@@ -260,14 +261,16 @@ uint64_t PackLanes(const Call& call, const Ref& dst, const Ref& src, const Ref* 
     const int64_t lanes = counted ? count : kRepeatBytes / size;
     const int64_t perBlock = kBlockBytes / size;
     const int64_t blockStride = params.src0BlockStride * kBlockBytes;
-    uint32_t* addresses = ScratchArray<uint32_t>(core, dst.limit / size + lanes);
+    // Under a waiver, the results may run on past dst.
+    const int64_t room = std::max<int64_t>(int64_t{core.soc().ub} - int64_t(dst.address), 0);
+    uint32_t* addresses = ScratchArray<uint32_t>(core, room / size + lanes);
     int64_t kept = 0;
     // From the first unwritten bit of the pattern on, any of the remaining lanes might have been kept.
     int64_t certain = 0;
     int64_t possible = 0;
     Taint doubt = 0;
     bool tainted = false;
-    for (int64_t repeat = 0; repeat < params.repeatTimes && kept * size <= int64_t(dst.limit); ++repeat) {
+    for (int64_t repeat = 0; repeat < params.repeatTimes && kept * size <= room; ++repeat) {
         const int64_t from = repeat * params.src0RepeatStride * kBlockBytes;
         const int64_t whole = lanes / perBlock;
         tainted |= ReadVector(core, src, {from, kBlockBytes, whole, blockStride}) != 0;

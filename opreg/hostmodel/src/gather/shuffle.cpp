@@ -25,7 +25,7 @@ void Clobber(Core& core, const Ref& tensor, int64_t bytes, const char* operand)
 {
     core.RequireLocal(tensor, Memory::UB, operand);
     if (int64_t(tensor.limit) < bytes) {
-        core.Fault(Rule::Bounds, "%s holds %lu bytes, and this call needs %ld", operand, tensor.limit, bytes);
+        core.Breach(Rule::Bounds, "%s holds %lu bytes, and this call needs %ld", operand, tensor.limit, bytes);
     }
     core.Write(PIPE_V, tensor, {0, bytes});
     core.SetTaint(tensor, {0, bytes}, core.FreshTaint());

@@ -123,7 +123,7 @@ void Workbench::RequireApart(bool sameAllowed)
         for (const Extent* b = extents_; b != a; ++b) {
             const bool overlap = a->written && !b->written && a->begin < b->end && b->begin < a->end;
             if (overlap && !(sameAllowed && a->begin == b->begin)) {
-                core.Fault(Rule::Usage, "%s overlaps %s, which this interface does not allow", a->name, b->name);
+                core.Breach(Rule::Usage, "%s overlaps %s, which this interface does not allow", a->name, b->name);
             }
         }
     }
@@ -143,14 +143,14 @@ void Workbench::UseTmp(const Tmp& tmp, TmpSize size)
         space = {reserved, core.soc().ub - reserved, Memory::UB, DType::U8};
     }
     if (space.limit < size.least) {
-        core.Fault(Rule::Capacity, "needs %u bytes of temporary space, but %s %lu", size.least,
+        core.Breach(Rule::Capacity, "needs %u bytes of temporary space, but %s %lu", size.least,
                    tmp.shared ? "sharedTmpBuffer holds" : "without sharedTmpBuffer it takes the UB that no buffer has, which is",
                    static_cast<unsigned long>(space.limit));
     }
     const uint64_t used = std::min<uint64_t>(space.limit, tmp.shared ? size.most : size.least);
     for (const Extent* each = extents_; each != extents_ + extentCount_; ++each) {
         if (each->begin < space.address + used && space.address < each->end) {
-            core.Fault(Rule::Usage, "%s overlaps %s", tmp.shared ? "sharedTmpBuffer" : "the stack buffer, which only avoids a TPipe's buffers,", each->name);
+            core.Breach(Rule::Usage, "%s overlaps %s", tmp.shared ? "sharedTmpBuffer" : "the stack buffer, which only avoids a TPipe's buffers,", each->name);
         }
     }
     space.type = DType::U8;

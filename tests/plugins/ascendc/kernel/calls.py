@@ -1,6 +1,7 @@
 """Calls the operators of the project in the working directory, and prints what each call gave."""
 
 import json
+import warnings
 
 import numpy as np
 
@@ -14,6 +15,12 @@ def outcome(call):
         return str(error)
 
 
+def warnings_of(call):
+    with warnings.catch_warnings(record=True) as caught:
+        call()
+    return np.array([str(each.message) for each in caught])
+
+
 scaled, templated, keyed = map(opreg.load, ["scaled", "templated", "keyed"])
 x, count = np.arange(4, dtype=np.int32), np.array([3])
 calls = {
@@ -22,7 +29,7 @@ calls = {
     "counted": lambda: templated(x, count, mode="multiply", negate=True),
     "refused": lambda: templated(x, count, mode="divide"),
     "unselected": lambda: templated(x, count, mode="unselected"),
-    "misdeclared": lambda: templated(x, count, slack=1),
+    "misdeclared": lambda: warnings_of(lambda: templated(x, count, slack=1)),
     "no blocks": lambda: keyed(np.zeros(13, np.int32)),
     "empty": lambda: keyed(np.zeros(0, np.int32)),
 }

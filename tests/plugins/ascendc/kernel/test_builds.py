@@ -49,12 +49,16 @@ def test_tiling_reads_an_input_and_the_rest_of_the_output_is_cleared(outcomes):
     [
         ("refused", "the tiling function of Templated refuses x [4], count [1]: no mode divide (host.cpp:"),
         ("unselected", "chose the key 1027, which the kernel does not have"),
-        ("misdeclared", "the registry file gives y [5], but Templated infers y [4]"),
         ("no blocks", "the tiling function set 0 blocks"),
     ],
 )
 def test_a_refusal_of_the_host_code_gives_its_reason(outcomes, call, message):
     assert message in outcomes[call]
+
+
+def test_a_shape_inference_that_disagrees_only_warns(outcomes):
+    [warning] = outcomes["misdeclared"]
+    assert "the registry file gives y [5], but Templated infers y [4]" in warning
 
 
 def test_empty_outputs_launch_nothing(outcomes):

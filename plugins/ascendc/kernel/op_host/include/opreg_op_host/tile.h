@@ -194,7 +194,7 @@ private:
         return text + "]";
     }
 
-    // The kernel writes as much as the operator infers, so an output of another size is refused.
+    // An aclnn call takes its outputs as given and infers nothing, so an output of another size only warns.
     int32_t CheckShapes() const
     {
         if (functions_->infer_shape == nullptr) {
@@ -218,8 +218,8 @@ private:
             }
             if (known && inferred.GetShapeSize() != declared.GetShapeSize()) {
                 const char* name = outputs_.present[index]->name;
-                return context_.Refuse("the registry file gives %s, but %s infers %s", Text(name, declared).c_str(), type_,
-                                       Text(name, inferred).c_str());
+                context_.Warn("the registry file gives %s, but %s infers %s, which a graph would use",
+                              Text(name, declared).c_str(), type_, Text(name, inferred).c_str());
             }
         }
         return OPREG_OK;
