@@ -43,6 +43,7 @@ class Row(_Always, total=False):
     buffers: Sequence[Buffer]  # in a variant's first smoke row
     capacities: dict[str, int]  # the bytes of each memory, beside `buffers`
     modules: list[str]  # the user's files that the case imported; not in results.json
+    explores: str  # the fill of a case whose failure is only a warning; not in results.json
 
 
 class Finding(TypedDict, total=False):

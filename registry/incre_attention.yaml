@@ -51,3 +51,4 @@ cases:
   - {batch: 3, heads: 1, group: 5, d: 512, seq: 165}
   - {batch: 1, heads: 1, group: 1, d: 512, seq: 1}
   - {batch: 7, heads: 6, group: 3, d: 64, seq: 45}
+  - {batch: 5, heads: 29, group: 2, d: 64, seq: 3}  # at least three heads for every vector core

@@ -19,7 +19,8 @@ from opreg.checks.case import (
     spec_name,
 )
 from opreg.checks.declared import declared_cases, wants_standard
-from opreg.checks.fitting import Fitter
+from opreg.checks.fitting import Fitter, size_keys
+from opreg.checks.second_values import needs_second_value, second_values
 from opreg.checks.standard import common_cases
 from opreg.checks.subject import Subject
 from opreg.errors import UserError, raise_errors, suggest
@@ -55,17 +56,31 @@ def _distinct(picks: Iterable[_Pick]) -> list[_Pick]:
     return found
 
 
+def _bases(picks: Iterable[_Pick], elements: int) -> list[_Pick]:
+    """Those with plain data, the nearest to a size first."""
+    plain = [pick for pick in picks if pick.case.elements and "fill" not in pick.case.extras]
+    return sorted(plain, key=lambda pick: abs(pick.case.elements - elements))
+
+
 class Selection:
-    """`refusal` asks a variant about its own limits. `ranks`, if any, narrows the rank counts."""
+    """`refusal` asks a variant about its own limits. `ranks`, if any, narrows the rank counts.
+
+    `grown` are the further standard cases that watching the kernel has called for.
+    """
 
     def __init__(
-        self, subject: Subject, refusal: Callable[[Case, Variant], str | None], ranks: Sequence[int] = ()
+        self,
+        subject: Subject,
+        refusal: Callable[[Case, Variant], str | None],
+        ranks: Sequence[int] = (),
+        grown: Sequence[Spec] = (),
     ) -> None:
         self.subject = subject
         self.operator = subject.operator
         self.variant = subject.variant
         self.refusal = refusal
         self.ranks = ranks
+        self.grown = grown
         self.objection = ""
         self.refused: list[Refused] = []
         declared, problems = declared_cases(self.operator, subject.manifest.root)
@@ -88,6 +103,19 @@ class Selection:
         reason = f"no case reaches this variant: {self.objection or 'none has its dtype and ranks'}"
         return found or [Refused(wanted or "none", reason)]
 
+    def seeds(self) -> list[Spec]:
+        """Cases to grow from: those that give only the usual extents, attrs and absent inputs. A small one is first."""
+        picks = [*self._proposed("seed"), *self._precision()]
+        sized = set(size_keys(self.operator))
+        plain = [
+            spec
+            for spec, case in picks
+            if case.elements
+            and not {"name", "shape", "dtype", EXTRAS} & set(spec)
+            and all(shape is None for shape in (spec.get("shapes") or {}).values())
+        ]
+        return [spec for spec in plain if sized & set(spec) == sized & set(plain[0])]
+
     def _smoke(self) -> list[_Pick]:
         if wants_standard(self.operator) and (first := next(self._proposed("smoke"), None)):
             return [first]
@@ -100,7 +128,10 @@ class Selection:
     def _precision(self) -> list[_Pick]:
         picks = list(self._proposed("standard")) if wants_standard(self.operator) else []
         picks += [*self._listed(self.declared), *self._generated()]
-        return _distinct([*picks, *self._coverage(picks)])
+        picks += list(self._coverage(picks))
+        picks += list(self._second_values(picks))
+        grown = (pick for spec in self.grown if (pick := self._pick(spec)) and self._admits(pick.case))
+        return _distinct([*picks, *grown])
 
     def _perf(self) -> list[_Pick]:
         picks = list(self._proposed("perf")) if wants_standard(self.operator) else []
@@ -192,13 +223,26 @@ class Selection:
         ]
         if len(choices) > _MAX_COMBINATIONS:
             choices = [{name: value} for name, values in options.items() for value in values]
-        plain = [pick for pick in picks if pick.case.elements and "fill" not in pick.case.extras]
-        bases = sorted(plain, key=lambda pick: abs(pick.case.elements - 30_000))
+        bases = _bases(picks, 30_000)
         for choice in choices:
-            if not any(self._covers(pick.case, choice) for pick in plain):
-                varied = (self._pick(self._vary(base.spec, choice)) for base in bases)
-                fitting = (p for p in varied if p and self._covers(p.case, choice) and self._admits(p.case))
-                yield from itertools.islice(fitting, 1)
+            if not any(self._covers(pick.case, choice) for pick in bases):
+                yield from itertools.islice(self._varied(bases, choice), 1)
+
+    def _second_values(self, picks: Sequence[_Pick]) -> Iterator[_Pick]:
+        """A case for each float attr that a kernel could ignore, or narrow to 16 bits, and pass the others."""
+        bases = _bases(picks, 4_000)
+        for attr in self.operator.attrs:
+            tried = list(dict.fromkeys(pick.case.attrs[attr.name] for pick in bases))
+            if attr.type in ("float", "floats") and not attr.values and needs_second_value(tried):
+                choices = ({attr.name: value} for value in second_values(tried[0]))
+                varied = (pick for choice in choices for pick in self._varied(bases, choice))
+                yield from itertools.islice(varied, 1)
+
+    def _varied(self, bases: Sequence[_Pick], choice: Spec) -> Iterator[_Pick]:
+        varied = (self._pick(self._vary(base.spec, choice)) for base in bases)
+        return (
+            pick for pick in varied if pick and self._covers(pick.case, choice) and self._admits(pick.case)
+        )
 
     def _covers(self, case: Case, choice: Spec) -> bool:
         state = {**{name: shape is not None for name, shape in case.binding.shapes.items()}, **case.attrs}

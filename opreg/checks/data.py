@@ -26,6 +26,14 @@ DEFAULT_DOMAIN = (-5.0, 5.0)
 _WIDEST_UNIFORM = 1000.0
 # Without a declared domain, products of a few inputs must not underflow.
 _DEFAULT_SMALLEST = 2.0**-14
+# Data that the file has not vouched for, and the words for it. A failure on it is a warning.
+EXPLORING_FILLS = {
+    "large_values": "large values",
+    "tiny_values": "tiny values",
+    "constant_rows": "constant rows",
+}
+# Powers of two. float32 still holds a product of three such values, so a sound method survives them.
+_EXPONENTS = {"large_values": (3, 40), "tiny_values": (-40, -14)}
 
 
 class _Domain(NamedTuple):
@@ -52,10 +60,15 @@ def make_inputs(subject: Subject, case: Case, attempt: int = 0) -> Inputs:
             flat = np.zeros(0, numpy_dtype(dtype))
             if count:
                 domains[tensor.name] = _domain(subject, case, tensor, dtype)
-                flat = _draw(rng, domains[tensor.name], dtype, count, fill)
+                if fill in _EXPONENTS and not domains[tensor.name].declared:
+                    flat = _draw_beyond(rng, domains[tensor.name], dtype, (case.ranks, *shape), fill)
+                else:
+                    flat = _draw(rng, domains[tensor.name], dtype, count, fill)
             inputs[tensor.name] = flat.reshape(rank_axis + shape)
     if fill == "special":
         _plant_specials(rng, {n: (a, domains[n]) for n, a in inputs.items() if a is not None and a.size})
+    if fill == "constant_rows":
+        _level_rows({n: (a, domains[n]) for n, a in inputs.items() if a is not None and a.size})
     if name := subject.options.get("data"):
         _replace(subject, case, name, pkgutil.resolve_name(name), inputs, rng)
     if name := operator.data:
@@ -141,6 +154,39 @@ def _draw(rng: np.random.Generator, domain: _Domain, dtype: DType, count: int, f
         low, high = max(low, near - reach), min(high, near + reach)
     values = rng.random(count, np.float32) * np.float32(high - low) + np.float32(low)
     return store(np.clip(values, low, high), dtype)
+
+
+def _draw_beyond(
+    rng: np.random.Generator, domain: _Domain, dtype: DType, shape: tuple[int, ...], fill: str
+) -> Array:
+    """Large or tiny values for a tensor without a domain. `shape` starts with the ranks."""
+    count = math.prod(shape)
+    if dtype.kind == "bool" or (dtype.kind != "float" and fill == "tiny_values"):
+        return _draw(rng, domain, dtype, count, "uniform")
+    if dtype.kind != "float":
+        limits = np.iinfo(dtype.numpy)
+        whole = domain._replace(low=limits.min, high=limits.max)
+        every_width, ends = (_draw(rng, whole, dtype, count, each) for each in ("range", "ends"))
+        return np.where(rng.random(count) < 0.75, every_width, ends)
+    info = float_info(dtype)
+    bounds = math.log2(float(info.smallest_subnormal)), math.log2(float(info.max))
+    low, high = np.clip(_EXPONENTS[fill], *bounds)
+    # A row has one magnitude, or its largest value would hide the rest from a reduction.
+    length = shape[-1] if len(shape) > 2 else 1
+    scales = np.exp2(rng.uniform(low, high, (count // length, 1)))
+    least = -1 if domain.low < 0 else 0.5
+    return store((scales * rng.uniform(least, 1, (count // length, length))).reshape(-1), dtype)
+
+
+def _level_rows(inputs: Mapping[str, tuple[Array, _Domain]]) -> None:
+    """Give every other row of the largest inputs one value, which is zero in one of them."""
+    largest = max((array.size for array, _ in inputs.values()), default=0)
+    for array, domain in inputs.values():
+        if array.size == largest and array.ndim:
+            rows = array.reshape(-1, array.shape[-1])
+            rows[::2] = rows[::2, :1].copy()
+            if len(rows) > 2 and 0 in domain.specials:
+                rows[2] = 0
 
 
 def _plant_specials(rng: np.random.Generator, inputs: Mapping[str, tuple[Array, _Domain]]) -> None:

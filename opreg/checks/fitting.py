@@ -35,14 +35,22 @@ def thresholds(condition: Expression, values: Spec) -> list[int]:
 
 
 class Fitter:
-    """Searches greedily, changing one extent at a time. `refusal` gives the variant's own objection."""
+    """Searches greedily, changing one extent at a time. `refusal` gives the variant's own objection.
+
+    `keys` are the extents that may change, by default all.
+    """
 
     def __init__(
-        self, subject: Subject, refusal: Callable[[Case], str | None], when: Expression | None
+        self,
+        subject: Subject,
+        refusal: Callable[[Case], str | None],
+        when: Expression | None,
+        keys: Sequence[str] = (),
     ) -> None:
         operator = subject.operator
         self.subject = subject
         self.refusal = refusal
+        self.keys = keys or size_keys(operator)
         self.unconditional = replace(operator, require=())
         self.conditions = [part for each in (*operator.require, when) if each for part in _conjuncts(each)]
         self.objection = ""  # to the last proposal that could not be fitted
@@ -78,7 +86,7 @@ class Fitter:
 
     def _moves(self, spec: Spec, case: Case, condition: Expression) -> Iterator[Spec]:
         yield from self._other_choices(spec, case, condition)
-        keys = [key for key in size_keys(self.unconditional) if key in spec]
+        keys = [key for key in self.keys if key in spec]
         keys = keys if condition.tensors else [key for key in keys if key in condition.names]
         steps = [n for each in self.conditions for n in thresholds(each, case.binding.values)]
         own = thresholds(condition, case.binding.values)
@@ -118,7 +126,7 @@ class Fitter:
         objection = self.refusal(case)
         if objection is None:
             return spec
-        keys = [key for key in size_keys(self.unconditional) if key in spec]
+        keys = [key for key in self.keys if key in spec]
         for step in _USUAL_MULTIPLES:
             moved = {**spec, **{key: -(-spec[key] // step) * step for key in keys}}
             other, unmet = self._judge(moved)

@@ -7,11 +7,14 @@ import shlex
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from opreg.checks.case import Case
+from opreg.checks.case import Case, Spec
 from opreg.checks.case_selection import Refused, Selection
+from opreg.checks.doubts import excuse_exploring, explores, untried_attrs
 from opreg.checks.modules import take_modules
 from opreg.checks.perf import Perf
+from opreg.checks.probing import Prober, needs_probing
 from opreg.checks.subject import Subject
 from opreg.checks.supervisor import Channel, supervise
 from opreg.checks.trial import Trial, close_quietly, make_call
@@ -37,11 +40,21 @@ class Runner:
     modules: set[str] = field(default_factory=set)  # filled by `run`: the user's files that it imported
 
     def run(self) -> list[Row]:
-        rows = supervise(self._work, self._row(self.case or "all", NO_EVIDENCE), self.timeout)
+        fallback = self._row(self.case or "all", NO_EVIDENCE)
+        probed = fallback
+        if self.check == "precision" and not self.case and needs_probing(self.subject):
+            [probed] = supervise(self._probe, fallback, self.timeout)
+        grown = probed.get("metrics", {}).get("cases", ())
+        rows = supervise(partial(self._work, grown), fallback, self.timeout)
+        if probed["status"] == "failed" and all(row["case"] != probed["case"] for row in rows):
+            rows.append(probed)
+        if warnings := probed.get("warnings"):
+            rows[0]["warnings"] = [*rows[0].get("warnings", ()), *warnings]
         for row in rows:
             self.modules.update(row.pop("modules", ()))
             if row["status"] == "failed":
                 row["message"] += f"\nrepeat it with: {self._command(row['case'])}"
+        excuse_exploring(self.subject.operator, rows)
         if (self.check == "smoke" or self.case) and (buffers := self.subject.facts.get("buffers")):
             soc = self.subject.soc
             capacities = {name: getattr(soc, f"{name.lower()}_bytes") for name in _MEMORIES}
@@ -66,21 +79,59 @@ class Runner:
             row["fixture"] = True
         return row
 
-    def _work(self, channel: Channel) -> None:
+    def _selection(
+        self, launcher: Launcher, grown: Sequence[Spec] = (), *, checked: bool = True
+    ) -> Selection:
+        return Selection(
+            self.subject, lambda c, v: launcher.refusal(make_call(c, v, checked)), self.ranks, grown
+        )
+
+    def _probe(self, channel: Channel) -> None:
+        """Report one row, whose metrics hold the grown cases. A run that crashes or hangs fails it instead."""
+        finding: Finding = {}
+        # The cases themselves will meet such an error again, and report it.
+        with contextlib.suppress(UserError, LaunchError, UnavailableError), contextlib.ExitStack() as stack:
+            launcher = open_launcher(self.subject.manifest, channel.alive)
+            stack.callback(close_quietly, launcher)
+            prober = Prober(
+                self.subject,
+                launcher,
+                lambda case: channel.announce([self._row(case.name, launcher.evidence())]),
+            )
+            finding = {"metrics": {"cases": prober.specs}, "warnings": prober.warnings}
+            if seeds := self._selection(launcher).seeds():
+                prober.grow(seeds)
+        channel.announce([self._row("all", NO_EVIDENCE)])
+        channel.finish(finding)
+
+    def _starts(self, cases: Sequence[Case | Refused], evidence: str) -> list[Row]:
+        """How each case's row starts."""
+        rows = [self._row(case.name, evidence) for case in cases]
+        for row, case in zip(rows, cases, strict=True):
+            if isinstance(case, Case) and explores(case):
+                row["explores"] = case.extras["fill"]
+        if self.check == "precision" and not self.case:
+            legal = [case for case in cases if isinstance(case, Case)]
+            if warnings := list(untried_attrs(self.subject, legal)):
+                rows[0]["warnings"] = warnings
+        return rows
+
+    def _work(self, grown: Sequence[Spec], channel: Channel) -> None:
         with contextlib.ExitStack() as stack:
             try:
                 launcher = open_launcher(self.subject.manifest, channel.alive)
                 stack.callback(close_quietly, launcher)
-                cases = self._cases(launcher)
+                cases = self._selection(launcher, grown).cases(self.check, self.case)
                 self._require_a_case(launcher, cases)
-                channel.announce([self._row(case.name, launcher.evidence()) for case in cases])
+                starts = self._starts(cases, launcher.evidence())
+                channel.announce(starts)
             except Exception as error:
                 if channel.done:
                     raise
                 channel.announce([self._row(self.case or "all", NO_EVIDENCE)])
                 channel.finish(_describe(error))
                 return
-            for case in cases[channel.done :]:
+            for case, start in list(zip(cases, starts, strict=True))[channel.done :]:
                 fault = False
                 try:
                     row = self._run_case(launcher, case)
@@ -88,7 +139,11 @@ class Runner:
                     row, fault = _describe(error), isinstance(error, LaunchError)
                 if fault:
                     row["evidence"] = launcher.evidence()
-                if warnings := [*row.get("warnings", ()), *launcher.take_warnings()]:
+                if warnings := [
+                    *start.get("warnings", ()),
+                    *row.get("warnings", ()),
+                    *launcher.take_warnings(),
+                ]:
                     row["warnings"] = warnings
                 if waived := launcher.take_used_waivers():
                     row["waived"] = list(waived)
@@ -98,19 +153,14 @@ class Runner:
                 if fault:  # it can leave the runtime unusable, so the next case gets a new process
                     return
 
-    def _cases(self, launcher: Launcher, *, checked: bool = True) -> list[Case | Refused]:
-        selection = Selection(
-            self.subject, lambda c, v: launcher.refusal(make_call(c, v, checked)), self.ranks
-        )
-        return selection.cases(self.check, self.case)
-
     def _require_a_case(self, launcher: Launcher, cases: Sequence[Case | Refused]) -> None:
         """Raises UserError if the variant's own file or code, and no filter, leaves it nothing to run."""
         reasons = [case.reason for case in cases if isinstance(case, Refused)]
         if self.case or self.ranks or len(reasons) < len(cases):
             return
         # What a launcher refuses only to check, such as a case too large for the host, is no fault of the variant.
-        if all(isinstance(case, Refused) for case in self._cases(launcher, checked=False)):
+        unchecked = self._selection(launcher, checked=False).cases(self.check)
+        if all(isinstance(case, Refused) for case in unchecked):
             remedy = "add a case that it takes to `cases`, or remove the variant"
             raise UserError("\n".join(dict.fromkeys(reasons)), remedy=remedy)
 

@@ -21,10 +21,12 @@ _PERF_VOLUME = 2**21
 
 
 def common_cases(subject: Subject, purpose: str) -> Iterator[Spec]:
-    """Proposals for "smoke", "standard", "generated" or "perf". They may yet need fitting to the variant."""
+    """Proposals for "smoke", "standard", "seed", "generated" or "perf". They may yet need fitting to the variant."""
     sizes = _Sizes(subject)
     if purpose == "smoke":
         yield sizes.rows(5, 819)
+    elif purpose == "seed":
+        yield sizes.rows(3, 33)
     elif purpose == "perf":
         yield sizes.large()
     elif purpose == "generated":
@@ -37,6 +39,7 @@ def common_cases(subject: Subject, purpose: str) -> Iterator[Spec]:
         yield from sizes.at_conditions()
         yield from sizes.ranks_of_shape()
         yield from sizes.broadcasts()
+        yield from sizes.exploring()
 
 
 def _around(*edges: int) -> list[int]:
@@ -79,8 +82,8 @@ class _Sizes:
         block, repeat, line = (unit // self.size for unit in (_BLOCK, _REPEAT, _LINE))
         wave = self.cores * self.tile
         edges = _around(block, repeat, line, self.cores * line, self.tile)
-        # The last two give some cores a second tile and a third, so that each buffer is used again.
-        for length in (0, 1, 2, *edges, 4099, wave + 1, 2 * wave + line + 3):
+        # The last two give some cores a second tile, and all a third, so that each buffer is used again.
+        for length in (0, 1, 2, *edges, 4099, wave + 1, 3 * wave - line - 3):
             yield self.rows(1, length)
 
     def by_row(self) -> Iterator[Spec]:
@@ -92,9 +95,9 @@ class _Sizes:
         yield self.rows(cores, 2 * block)
         yield self.rows(2, 2 * max([tile, *self.row_lengths]) + 3)
         if not self.others:
-            # More short rows than one instruction can repeat over, and then three tiles for some cores.
+            # More short rows than one instruction can repeat over, and then three tiles for every core.
             yield self.rows(cores * 256 + 3, 3)
-            yield self.rows(2 * cores * max(1, tile // 1000) + 1, 1000)
+            yield self.rows(cores * (2 * max(1, tile // 1000) + 1) + 1, 1000)
         for key in self.others:
             for extent in (1, block + 1, 2 * cores + 1):
                 yield {**self.rows(3, 2 * block + 1), key: extent}
@@ -132,6 +135,18 @@ class _Sizes:
                 if tensor is tensors[-1] and not tensor.shape:
                     for form in ([self.tile + 3], [3, 1]):
                         yield {**base, "shape": [3, self.tile + 3], "shapes": {tensor.name: form}}
+
+    def exploring(self) -> Iterator[Spec]:
+        """Data that the other cases leave out. A declared domain has all its magnitudes in `range`."""
+        operator, dtypes = self.subject.operator, self.subject.variant.dtypes
+        kinds = {dtypes[tensor.name].kind for tensor in operator.inputs if not tensor.domain}
+        wanted = {
+            "large_values": bool(kinds - {"bool"}),
+            "tiny_values": "float" in kinds,
+            "constant_rows": any(tensor.shape for tensor in operator.inputs) or bool(self.outer),
+        }
+        for fill in (fill for fill, applies in wanted.items() if applies):
+            yield {"name": fill, **self.rows(32, 67), EXTRAS: {"fill": fill}}
 
     def large(self) -> Spec:
         if len(self.keys) > 2:

@@ -9,6 +9,7 @@ import numpy as np
 from opreg.checks.case import MAX_CASE_BYTES, Case
 from opreg.checks.data import Inputs, make_inputs
 from opreg.checks.diagnosis import Outcome
+from opreg.checks.doubts import nan_from_finite
 from opreg.checks.references import Reference
 from opreg.checks.subject import Subject
 from opreg.checks.tolerance import judge, marker
@@ -99,6 +100,8 @@ class Trial:
                 return {"status": "skipped", "message": message}
             remedy = "give the inputs a `domain` on which the operator is defined"
             return {"status": "failed", "message": f"{message}\n  {remedy}"}
+        if warnings := list(nan_from_finite(self.inputs, outputs)):
+            return {"status": "passed", "metrics": metrics, "warnings": warnings}
         return {"status": "passed", "metrics": metrics}
 
     def _unjudged(self, outputs: dict[str, Array], before: dict[str, Array]) -> Finding:

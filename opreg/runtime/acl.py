@@ -143,6 +143,10 @@ class Acl:
         """What the host model has counted since `reset_counts`."""
         return dict(json.loads(self._text("opregHostCounts")))
 
+    def loops(self) -> dict[str, Any]:
+        """Where the kernels touched global memory since `reset_counts`, and the last tiling key."""
+        return dict(json.loads(self._text("opregHostLoops")))
+
     def take_warnings(self) -> list[str]:
         """What the host model has warned of since this was last called."""
         return self._text("opregHostTakeWarnings").splitlines() if self.modelled else []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,9 @@ from .manifest import Manifest
 
 # A device reports no write past the end of a tensor, so a checked call puts these bytes there.
 _GUARD = np.full(512, 0xC3, np.uint8)
+
+# For each place where a kernel touches global memory: how often each core came there, and the largest access.
+Loops = Mapping[Hashable, tuple[Sequence[int], int]]
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,10 @@ class Launcher:
 
     def counts(self) -> Mapping[str, Any] | None:
         """The work of the last call, in the form of the host model's counts, if it was counted."""
+        return None
+
+    def loops(self) -> Loops | None:
+        """How often the last call went round its loops, if that was counted. The standard cases grow by it."""
         return None
 
     def take_warnings(self) -> Sequence[str]:
@@ -147,6 +154,23 @@ class AclLauncher(Launcher):
             for key in totals:
                 totals[key] += each[key]
         return counts | {"tensors": tensors}
+
+    def loops(self) -> Loops | None:
+        if not self.acl.modelled:
+            return None
+        loops: dict[Hashable, tuple[Sequence[int], int]] = {}
+        for each in self.acl.loops()["places"]:
+            tensor = self._names.get(each["address"], "(workspace)")
+            loops[each["site"], tensor] = (each["visits"], each["largest"])
+        return loops
+
+    def tiling_key(self, call: Call) -> int | None:
+        """The key that a tiling function chooses for the call. Only the host model sees it."""
+        if not self.acl.modelled:
+            return None
+        self.acl.reset_counts()
+        key: int | None = None if self.refusal(call) else self.acl.loops()["tiling_key"]
+        return key
 
     def take_warnings(self) -> Sequence[str]:
         return [*self.library.take_warnings(), *self.acl.take_warnings()]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,8 @@ class InterpreterLauncher(Launcher):
 
     def run(self, call: Call, inputs: Mapping[str, Array | None], outputs: Mapping[str, Array]) -> None:
         self._machine.counts = {}
+        self._machine.visits.clear()
+        self._machine.largest.clear()
         if not any(array.size for array in outputs.values()):
             return
         before = {name: array.copy() for name, array in inputs.items() if array is not None and call.checked}
@@ -69,6 +71,10 @@ class InterpreterLauncher(Launcher):
             "cores": list(work.values()),
             "instructions": total["writes"],
         }
+
+    def loops(self) -> Mapping[Hashable, tuple[Sequence[int], int]]:
+        machine = self._machine
+        return {key: (list(each.values()), machine.largest[key]) for key, each in machine.visits.items()}
 
     def _path(self, call: Call) -> str:
         facts = self.manifest.facts[call.variant.name]

@@ -37,6 +37,9 @@ class FunctionLauncher(Launcher):
     def take_warnings(self):
         return self.manifest.harness.options.get("warnings", lambda call: ())(getattr(self, "call", None))
 
+    def loops(self):
+        return self.manifest.harness.options.get("loops", lambda call: None)(self.call)
+
     def run(self, call, inputs, outputs):
         self.call = call
         kernel = self.manifest.harness.options["kernel"]

@@ -212,6 +212,7 @@ OPREG_API void opregHostResetCounts()
     device.counts = {};
     device.coreWork.clear();
     device.traffic.clear();
+    ResetLoops();
 }
 
 OPREG_API const char* opregHostCounts()

@@ -230,6 +230,7 @@ std::string Conclude(Launched& launch)
         }
     }
     AddCounts(launch);
+    AddLoops(launch);
     fault = fault.empty() ? FindRace(launch) : fault;
     return fault.empty() ? FindUnwrittenOutput(launch) : fault;
 }

@@ -130,4 +130,8 @@ bool StreamHasFault(void* stream);
 void ReportFault(void* stream, const std::string& text);
 void AddCounts(const Launched& launch);
 
+// loops.cpp
+void AddLoops(const Launched& launch);
+void ResetLoops();
+
 }  // namespace opreg::host

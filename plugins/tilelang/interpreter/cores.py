@@ -121,6 +121,12 @@ class Core:
             lives[-1][1] = tick
             if not self.pipes.automatic and buffer.memory != VAR:
                 self.pipes.access(place, pipe, write=write)
+        elif self.side:
+            machine, site = self.launch.options.machine, here()
+            key = (site.code.co_firstlineno, site.offset, buffer.name, write)
+            # Blocks beyond the chip's cores take turns on them.
+            machine.visits[key][self.number % (3 * machine.soc.cube_cores)] += 1
+            machine.largest[key] = max(machine.largest[key], place.count)
         return buffer
 
     def _place(self, buffer: Buffer) -> None:

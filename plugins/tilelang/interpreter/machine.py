@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from opreg.errors import Problem
@@ -19,6 +20,9 @@ class Machine:
     soc: Soc
     strict: bool = True
     counts: dict[int, Counter[str]] = field(default_factory=dict)  # of the last launch, by core
+    # By place in the kernel, since the launcher cleared them: each core's accesses to global memory, and the largest.
+    visits: defaultdict[Hashable, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
+    largest: Counter[Hashable] = field(default_factory=Counter)
     _warned: set[tuple[int, int, str]] = field(default_factory=set)
 
     def doubt(self, message: str, remedy: str, site: Site) -> None:

@@ -136,3 +136,17 @@ def test_scons_and_run_need_no_torch_and_keep_numpy_out_of_the_build(project):
     np.save(project.root / "x.npy", np.zeros((2, 4), np.float32))
     project.opreg("run", "softmax", "target=host", "--in", "x=x.npy", "--out", "y=y.npy", env=hidden)
     np.testing.assert_array_equal(np.load(project.root / "y.npy"), np.full((2, 4), 0.25))
+
+
+def test_cases_grow_until_every_core_has_run_three_blocks(project):
+    for name in ("registry/scale_add_tl.yaml", "operators/scale_add_tl"):
+        (project.root / name).parent.mkdir(exist_ok=True)
+    shutil.copy(REGISTRY / "scale_add_tl.yaml", project.root / "registry")
+    folder = shutil.copytree(
+        REGISTRY.parent / "operators/scale_add_tl", project.root / "operators/scale_add_tl"
+    )
+    kernel = folder / "kernel.py"
+    kernel.write_text(kernel.read_text().replace("if start < n:", "if start < n and cid < 40:"))
+    project.scons("precision", "target=host", fails=True)
+    [row] = [row for row in project.results() if row["status"] == "failed"]
+    assert "from 655,360 on, were never written" in row["message"]

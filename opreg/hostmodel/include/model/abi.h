@@ -80,6 +80,9 @@ OPREG_API void NoteError(const char* text);
 // Makes the evidence "host-standin" for the rest of the process.
 OPREG_API void MarkStandIn();
 
+// The key that a tiling function has just chosen, by which the checks find a shape for each.
+OPREG_API void NoteTilingKey(uint64_t key);
+
 OPREG_API void OpenScope(const Call& call);
 OPREG_API void CloseScope();
 

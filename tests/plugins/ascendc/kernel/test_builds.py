@@ -63,3 +63,10 @@ def test_a_shape_inference_that_disagrees_only_warns(outcomes):
 
 def test_empty_outputs_launch_nothing(outcomes):
     assert outcomes["empty"] == []
+
+
+def test_cases_grow_for_each_tiling_key_on_the_models_counts(built):
+    cases = {row["case"]: row for row in built[1] if row["operator"] == "grown"}
+    assert {row["status"] for row in cases.values()} == {"passed"}
+    # Tiles of 1,504 on 4 blocks, or for large multiples of 64, of 9,600 on 8.
+    assert {"n:1505", "n:6016", "n:6017", "n:76800", "n:76864"} <= set(cases)

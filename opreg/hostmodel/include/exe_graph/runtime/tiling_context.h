@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exe_graph/runtime/extended_kernel_context.h"
+#include "model/abi.h"
 
 namespace gert {
 
@@ -83,7 +84,13 @@ public:
     template <typename T>
     const T* GetCompileInfo() const { return static_cast<const T*>(compileInfo_); }
 
-    OPREG_TILING_RESULT(uint64_t, key_, SetTilingKey, GetTilingKey)
+    ge::graphStatus SetTilingKey(uint64_t key)
+    {
+        key_ = key;
+        opreg::host::NoteTilingKey(key);
+        return ge::GRAPH_SUCCESS;
+    }
+    uint64_t GetTilingKey() const { return key_; }
     OPREG_TILING_RESULT(uint32_t, blocks_, SetBlockDim, GetBlockDim)
     OPREG_TILING_RESULT(uint32_t, blocks_, SetSimdNumBlocks, GetSimdNumBlocks)
     OPREG_TILING_RESULT(uint32_t, scheduleMode_, SetScheduleMode, GetScheduleMode)
