@@ -26,18 +26,12 @@ if TYPE_CHECKING:
         formula_of as formula_of,
         parse_formula as parse_formula,
     )
+    from opreg.formula.casts import cast_route as cast_route
+    from opreg.formula.expand import expand as expand
     from opreg.formula.extents import LAST_AXIS as LAST_AXIS, ONE as ONE, ZERO as ZERO, Extent as Extent
-    from opreg.formula.fold import Builder as Builder
-    from opreg.formula.graph import (
-        COMPARISONS as COMPARISONS,
-        LOGIC as LOGIC,
-        REDUCTIONS as REDUCTIONS,
-        Level as Level,
-        Node as Node,
-        ordered as ordered,
-    )
+    from opreg.formula.functions import COMBINE as COMBINE, FUNCTIONS as FUNCTIONS, REDUCTIONS as REDUCTIONS
+    from opreg.formula.graph import Level as Level, Node as Node, ordered as ordered
     from opreg.formula.lower import (
-        COMBINE as COMBINE,
         Program as Program,
         Store as Store,
         Window as Window,
@@ -95,9 +89,11 @@ _NAMES_BY_MODULE = {
     "files.cpp.preprocessor": ("CppReader", "CppUnit"),
     "formula": ("Formula", "formula_defaults", "formula_of", "parse_formula"),
     "formula.extents": ("LAST_AXIS", "ONE", "ZERO", "Extent"),
-    "formula.fold": ("Builder",),
-    "formula.graph": ("COMPARISONS", "LOGIC", "REDUCTIONS", "Level", "Node", "ordered"),
-    "formula.lower": ("COMBINE", "Program", "Store", "Window", "identity", "lower"),
+    "formula.casts": ("cast_route",),
+    "formula.expand": ("expand",),
+    "formula.functions": ("COMBINE", "FUNCTIONS", "REDUCTIONS"),
+    "formula.graph": ("Level", "Node", "ordered"),
+    "formula.lower": ("Program", "Store", "Window", "identity", "lower"),
     "formula.reference": ("evaluate", "magnitudes"),
     "formula.schedule": ("Sweep", "overwritten_early", "sweeps"),
     "formula.signature": ("read_signature",),

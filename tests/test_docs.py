@@ -124,7 +124,7 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in MANUAL if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize("name", ["reference", "commands"])
+@pytest.mark.parametrize("name", ["reference", "commands", "formulas"])
 def test_a_generated_page_is_current(name):
     generate = runpy.run_path(str(REPOSITORY / f"docs/{name}.py"))[name]
     assert (REPOSITORY / f"docs/{name}.md").read_text() == generate(), f"run: python docs/{name}.py"

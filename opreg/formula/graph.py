@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal
 
-Type = Literal["float", "int", "bool", "str"]
+Type = Literal["float", "int32", "int64", "bool", "str"]
 
-COMPARISONS = frozenset({"lt", "le", "gt", "ge", "eq", "ne"})
-LOGIC = frozenset({"and", "or", "not"})
-REDUCTIONS = frozenset({"sum", "mean", "amax", "amin"})
+BITS: dict[Type, int] = {"int32": 32, "int64": 64}
 
 
 class Level(IntEnum):
@@ -27,6 +25,7 @@ class Node:
     """An operation on `args`. Nodes of one Graph are equal only if they are the same object.
 
     `type` and `level` mean something only once the formula is lowered; see `opreg.formula.lower`.
+    `origin` is the assignment that first needs it, as written.
     """
 
     op: str
@@ -34,15 +33,21 @@ class Node:
     value: Any = None
     type: Type = "float"
     level: Level = Level.SCALAR
+    origin: str = ""
+
+    @property
+    def is_integer(self) -> bool:
+        return self.type in BITS
 
     def __repr__(self) -> str:
         return f"<{self.type} {self.op}{'' if self.value is None else f' {self.value}'}>"
 
 
 class Graph:
-    """Makes each distinct node once."""
+    """Makes each distinct node once. A new one takes the `origin` of the moment."""
 
     def __init__(self) -> None:
+        self.origin = ""
         self._nodes: dict[tuple[object, ...], Node] = {}
 
     def __len__(self) -> int:
@@ -52,8 +57,10 @@ class Graph:
         self, op: str, *args: Node, value: Any = None, type_: Type = "float", level: Level = Level.SCALAR
     ) -> Node:
         # repr tells 0.0 from -0.0 and 1 from 1.0, and makes NaN equal to itself.
-        key = (op, args, repr(value), type_, level)
-        return self._nodes.setdefault(key, Node(op, args, value, type_, level))
+        key = (op, args, repr(value) if isinstance(value, int | float) else value, type(value), type_, level)
+        if key not in self._nodes:
+            self._nodes[key] = Node(op, args, value, type_, level, self.origin)
+        return self._nodes[key]
 
 
 def ordered(roots: Iterable[Node], stop: Callable[[Node], bool] = lambda node: False) -> list[Node]:

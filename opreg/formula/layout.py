@@ -12,7 +12,8 @@ from itertools import count, zip_longest
 from opreg.document import Document
 from opreg.errors import Problem, raise_errors
 from opreg.formula.extents import LAST_AXIS, ONE, ZERO, Extent
-from opreg.formula.graph import REDUCTIONS, Node, ordered
+from opreg.formula.functions import REDUCTIONS
+from opreg.formula.graph import Node, ordered
 from opreg.formula.signature import Axes, Signature
 from opreg.formula.syntax import Syntax
 

@@ -9,15 +9,13 @@ They may differ in level, and then broadcast. A backend can compute SCALAR nodes
     extent                    an Extent, converted to the node's type
     load                      a Window, converted to the node's type; the tensor's `default` if it is absent.
                               Its level is ROW if its width is 1
-    add sub mul neg abs relu max min                 float or int; max, min and relu pass NaN on
-    div pow exp ln sqrt rsqrt tanh sigmoid erf sin cos round floor ceil      float; round is half to even
-    lt le gt ge eq ne         bool, from two numbers or two strs
-    and or not                bool, from bools
-    where                     a bool, then two numbers. A SCALAR condition can be a branch
-    to_float                  from an int
+    from_int                  from an integer, to a float or to the other width
     to_int                    from a float, as a store to the DType in `value` would round and saturate it
     narrow                    a float, rounded to the float DType in `value`
     sum amax amin             ROW, from an ELEMENT operand whose width, an Extent, is in `value`. It may be 0
+
+Any other node is an elementwise function of `opreg.formula.functions`. `where` on a SCALAR condition can be a
+branch. `opreg.formula.expand` leaves only the functions that a backend has.
 """
 
 from __future__ import annotations
@@ -29,12 +27,14 @@ from functools import reduce
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from opreg.errors import UserError
+from opreg.errors import Problem, UserError
 from opreg.formula.extents import ONE, ZERO, Extent
 from opreg.formula.fold import Builder
-from opreg.formula.graph import COMPARISONS, LOGIC, REDUCTIONS, Level, Node, Type, ordered
+from opreg.formula.functions import COMBINE, FUNCTIONS, REDUCTIONS
+from opreg.formula.graph import BITS, Level, Node, Type, ordered
 from opreg.formula.layout import Layout
 from opreg.formula.parse import Formula
+from opreg.formula.record import Kind, Spread
 from opreg.formula.types import Use, assign_types, integer_range
 from opreg.hardware import DType
 
@@ -42,8 +42,9 @@ MAX_PIECES = 32
 MAX_NODES = 20_000
 _MAX_EXTENT_TEXT = 400
 
-COMBINE = {"sum": "add", "amax": "max", "amin": "min"}
-_JUMPS = frozenset({"round", "floor", "ceil", "cast", *COMPARISONS})
+_JUMPS = {"cast"} | {name for name, each in FUNCTIONS.items() if each.error in (Spread.STEP, Spread.COMPARED)}
+# The largest value of each float type that has no infinity. What Cast gives beyond it depends on a mode of the core.
+_LARGEST = {"e4m3": 448.0}
 
 
 class Window(NamedTuple):
@@ -62,16 +63,17 @@ class Store(NamedTuple):
 
     window: Window
     value: Node
+    origin: str = ""  # the assignment to its tensor
 
 
 @dataclass(frozen=True)
 class Program:
-    """What one variant computes. Its integers have `bits` bits."""
+    """What one variant computes. `names` holds what the formula calls some of its nodes."""
 
     layout: Layout
     dtypes: Mapping[str, DType]
-    bits: int
     stores: tuple[Store, ...]
+    names: Mapping[Node, str]
 
     @property
     def nodes(self) -> list[Node]:
@@ -81,24 +83,29 @@ class Program:
 
 # Several hooks ask for the same variant's program. Each lives as long as its formula.
 _PROGRAMS: WeakKeyDictionary[Formula, dict[tuple[tuple[str, DType], ...], Program]] = WeakKeyDictionary()
+# A formula that is too large for one variant is refused, so the others need not grow to the limit as well.
+_TOO_LARGE: WeakKeyDictionary[Formula, Problem] = WeakKeyDictionary()
 
 
 def lower(formula: Formula, dtypes: Mapping[str, DType]) -> Program:
-    """The program for these types, made once. Raises UserError if slices of `concat` multiply beyond the limits."""
+    """The program for these types, made once. Raises UserError for wrong types, or for too many pieces."""
     programs = _PROGRAMS.setdefault(formula, {})
     key = tuple(dtypes.items())
     if key not in programs:
+        if formula in _TOO_LARGE:
+            raise UserError.of([_TOO_LARGE[formula]])
         programs[key] = _Lowering(formula, dtypes).run()
     return programs[key]
 
 
-def identity(reduction: str, type_: Type, bits: int) -> float:
+def identity(reduction: str, type_: Type) -> float:
     """What a reduction gives for an empty row."""
     if reduction == "sum":
         return 0
     if type_ == "float":
         return -math.inf if reduction == "amax" else math.inf
-    return -(1 << bits - 1) if reduction == "amax" else (1 << bits - 1) - 1
+    half = 1 << BITS[type_] - 1
+    return -half if reduction == "amax" else half - 1
 
 
 class _Piece(NamedTuple):
@@ -113,52 +120,68 @@ class _Lowering:
         self.layout = formula.layout
         self.dtypes = dtypes
         self.typing = assign_types(formula, dtypes)
+        self.copies: dict[tuple[Extent, Extent], dict[Node, Node]] = {}
         # One rounding more or less is harmless, unless it decides which side of a jump a value lands on.
         jumps = any(node.op in _JUMPS for node, _ in self.typing.operands)
         quantised = any(dtypes[name].kind != "float" for name in self.typing.outputs)
-        self.build = Builder(self.typing.bits, exact_division=jumps or quantised)
+        self.build = Builder(exact_division=jumps or quantised)
 
     def run(self) -> Program:
         values: dict[Use, list[_Piece]] = {}
-        for (node, integer), operands in self.typing.operands.items():
-            pieces = self.pieces(node, _number(integer), [values[each] for each in operands], operands)
+        for (node, type_), operands in self.typing.operands.items():
+            self.build.graph.origin = node.origin
+            pieces = self.pieces(node, type_, [values[each] for each in operands], operands)
             if self.layout.widths[node] == ONE and [piece.width for piece in pieces] != [ONE]:
                 # One column is one value, which broadcasts: that of whichever piece turns out to hold it.
-                pieces = [_Piece(ZERO, ONE, self.reduced("sum", _number(integer), pieces))]
-            values[node, integer] = pieces
+                pieces = [_Piece(ZERO, ONE, self.reduced("sum", type_, pieces))]
+            values[node, type_] = pieces
+            if name := self.formula.syntax.variables.get(node):
+                for piece in pieces:
+                    self.build.names.setdefault(piece.node, name)
             self.check_size(node, pieces)
         stores = []
         for name, use in self.typing.outputs.items():
             pieces = values[use]
+            origin = self.build.graph.origin = self.formula.syntax.assignments[name]
             if self.layout.widths[use[0]] == ONE:
                 pieces = [pieces[0]._replace(width=self.layout.columns[name])]
             for start, width, node in pieces:
-                stores.append(Store(Window(name, start, width), self.stored(node, use[1], self.dtypes[name])))
-        return Program(self.layout, self.dtypes, self.typing.bits, tuple(stores))
+                value = self.stored(node, use[1], self.dtypes[name])
+                stores.append(Store(Window(name, start, width), value, origin))
+        return Program(self.layout, self.dtypes, tuple(stores), self.build.names)
 
     def check_size(self, node: Node, pieces: Sequence[_Piece]) -> None:
         longest = max(len(f"{piece.start}{piece.width}") for piece in pieces)
         if len(pieces) > MAX_PIECES or longest > _MAX_EXTENT_TEXT or len(self.build.graph) > MAX_NODES:
             limits = f"the limits are {MAX_PIECES} pieces and {MAX_NODES:,} operations; split the operator"
-            raise UserError(
-                "slices and concat cut a row too finely", self.formula.syntax.places[node], limits
-            )
+            place = self.formula.syntax.places[node]
+            _TOO_LARGE[self.formula] = Problem("slices and concat cut a row too finely", place, limits)
+            raise UserError.of([_TOO_LARGE[self.formula]])
 
-    def stored(self, node: Node, integer: bool, dtype: DType) -> Node:
+    def stored(self, node: Node, type_: Type, dtype: DType) -> Node:
         if dtype.kind == "bool":
             return self.build.convert(self.build.convert(node, "bool"), "float")
-        if node.type == "bool" or not integer:
-            return self.build.convert(node, "float")
+        if node.type == "bool" or type_ == "float":
+            return self.finite(self.build.convert(node, "float"), dtype)
         return self.saturated(node, dtype)
+
+    def finite(self, node: Node, dtype: DType) -> Node:
+        """A float within the range of a float type that has no infinity."""
+        if dtype.name not in _LARGEST or (node.op == "load" and self.dtypes[node.value.tensor] == dtype):
+            return node
+        largest = _LARGEST[dtype.name]
+        return self.build.apply(
+            "clamp", node, *(self.build.const(end, "float") for end in (-largest, largest))
+        )
 
     def saturated(self, node: Node, dtype: DType) -> Node:
         low, high = integer_range(dtype)
-        half = 2 ** (self.typing.bits - 1)
+        half = 2 ** (BITS[node.type] - 1)
         own = integer_range(self.dtypes[node.value.tensor]) if node.op == "load" else (-half, half - 1)
         if low > own[0]:
-            node = self.build.apply("max", node, self.build.const(low, "int"))
+            node = self.build.apply("max", node, self.build.const(low, node.type))
         if high < own[1]:
-            node = self.build.apply("min", node, self.build.const(high, "int"))
+            node = self.build.apply("min", node, self.build.const(high, node.type))
         return node
 
     def pieces(self, node: Node, type_: Type, args: list[list[_Piece]], uses: Sequence[Use]) -> list[_Piece]:
@@ -213,22 +236,27 @@ class _Lowering:
 
     def operation(self, node: Node, type_: Type, args: Sequence[Node], uses: Sequence[Use]) -> Node:
         build = self.build
-        conditions = len(args) if node.op in LOGIC else int(node.op == "where")
+        op = self.typing.ops[node]
+        types = [each for _, each in uses]
+        if op != "cast" and FUNCTIONS[op].kind is Kind.LOGIC:
+            types = ["bool"] * len(args)
+        elif op != "cast" and FUNCTIONS[op].kind is Kind.CHOICE:
+            types[0] = "bool"
         operands = [
-            arg if arg.type == "str" else build.convert(arg, "bool" if i < conditions else _number(integer))
-            for i, (arg, (_, integer)) in enumerate(zip(args, uses, strict=True))
+            arg if arg.type == "str" else build.convert(arg, each)
+            for arg, each in zip(args, types, strict=True)
         ]
-        if node.op != "cast":
-            return build.apply(node.op, *operands)
+        if op != "cast":
+            return build.apply(op, *operands)
         (operand,) = operands
         if node.value.kind == "float":
-            return operand if node.value.size >= 4 else build.apply("narrow", operand, value=node.value)
+            return build.narrow(self.finite(operand, node.value), node.value)
         if node.value.kind == "bool":
             return build.convert(args[0], "bool")
-        if operand.type == "int":
+        if operand.is_integer:
             return build.convert(self.saturated(operand, node.value), type_)
-        if type_ == "int":
-            return build.apply("to_int", operand, value=node.value)
+        if type_ != "float":
+            return build.conversion("to_int", operand, type_, node.value)
         low, high = (build.const(end, "float") for end in integer_range(node.value))
         number = build.apply("where", build.apply("eq", operand, operand), operand, build.const(0, "float"))
         # Adding 0 turns -0.0 into the 0 that an integer has.
@@ -245,7 +273,7 @@ class _Lowering:
             else:
                 part = build.apply("mul", part, build.extent(width, type_)) if op == "sum" else part
                 filled = build.apply("gt", build.extent(width, "float"), build.const(0, "float"))
-                part = build.apply("where", filled, part, build.const(identity(op, type_, build.bits), type_))
+                part = build.apply("where", filled, part, build.const(identity(op, type_), type_))
             parts.append(part)
         return reduce(lambda a, b: build.apply(COMBINE[op], a, b), parts)
 
@@ -265,8 +293,13 @@ class _Lowering:
 
     def moved(self, root: Node, offset: Extent, width: Extent) -> Node:
         """The same elementwise expression, on `width` columns from `offset`."""
-        copies: dict[Node, Node] = {}
-        for node in ordered([root], stop=lambda each: each.level < Level.ELEMENT):
+        build = self.build
+        origin = build.graph.origin
+        copies = self.copies.setdefault((offset, width), {})
+        for node in ordered([root], stop=lambda each: each in copies or each.level < Level.ELEMENT):
+            if node in copies:
+                continue
+            build.graph.origin = node.origin
             if node.level < Level.ELEMENT:
                 copies[node] = node
             elif node.op == "load":
@@ -274,11 +307,8 @@ class _Lowering:
                     Window(node.value.tensor, node.value.start + offset, width), node.type
                 )
             else:
-                copies[node] = self.build.apply(
-                    node.op, *(copies[arg] for arg in node.args), value=node.value
-                )
+                copies[node] = build.rebuild(node, [copies[arg] for arg in node.args])
+            if node in build.names:
+                build.names.setdefault(copies[node], build.names[node])
+        build.graph.origin = origin
         return copies[root]
-
-
-def _number(integer: bool) -> Type:
-    return "int" if integer else "float"

@@ -8,7 +8,8 @@ from typing import Any
 
 from opreg.document import Document, KeyPath
 from opreg.errors import Location, Problem, UserError, raise_errors
-from opreg.formula.graph import REDUCTIONS, Node, ordered
+from opreg.formula.functions import REDUCTIONS
+from opreg.formula.graph import Node, ordered
 from opreg.formula.layout import Layout, infer_layout
 from opreg.formula.signature import Signature, read_signature
 from opreg.formula.syntax import Syntax, read_syntax

@@ -2,67 +2,24 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from opreg.formula.graph import REDUCTIONS, Node
+from opreg.formula.functions import FUNCTIONS, REDUCTIONS
+from opreg.formula.graph import Node
 from opreg.formula.parse import formula_of
-from opreg.formula.rounding import error_scale
+from opreg.formula.rounding import Evaluated, error_scale
 from opreg.formula.types import Use, assign_types
 from opreg.hardware import DEFAULT_SOCS, DType
 from opreg.model import Operator
-from opreg.values.arrays import numpy_dtype, store
+from opreg.values.arrays import store
 from opreg.values.shapes import bind
 
 Array = NDArray[Any]
-
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-    "pow": np.power,
-    "neg": np.negative,
-    "abs": np.abs,
-    "max": np.maximum,
-    "min": np.minimum,
-    "exp": np.exp,
-    "ln": np.log,
-    "sqrt": np.sqrt,
-    "tanh": np.tanh,
-    "sin": np.sin,
-    "cos": np.cos,
-    "lt": np.less,
-    "le": np.less_equal,
-    "gt": np.greater,
-    "ge": np.greater_equal,
-    "eq": np.equal,
-    "ne": np.not_equal,
-    "and": np.logical_and,
-    "or": np.logical_or,
-    "not": np.logical_not,
-    "where": np.where,
-    "rsqrt": lambda x: 1 / np.sqrt(x),
-    "relu": lambda x: np.maximum(x, 0),
-    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    "erf": lambda x: np.fromiter(map(math.erf, x.ravel().tolist()), float, x.size).reshape(x.shape),
-    "round": lambda x: np.rint(x) if x.dtype.kind == "f" else x,
-    "floor": lambda x: np.floor(x) if x.dtype.kind == "f" else x,
-    "ceil": lambda x: np.ceil(x) if x.dtype.kind == "f" else x,
-    "sum": lambda x: x.sum(-1, keepdims=True),
-    "mean": lambda x: x.sum(-1, keepdims=True) / x.shape[-1],
-    "amax": lambda x: x.max(
-        -1, keepdims=True, initial=-np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
-    ),
-    "amin": lambda x: x.min(
-        -1, keepdims=True, initial=np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).max
-    ),
-}
 
 
 def evaluate(
@@ -83,11 +40,8 @@ def magnitudes(
 
 
 def convert(values: Array, dtype: DType) -> Array:
-    """What a store to `dtype` keeps: floats round to nearest; integers also saturate, and NaN gives 0."""
-    if dtype.kind != "float":
-        return store(values, dtype)
-    with np.errstate(all="ignore"):
-        return values.astype(numpy_dtype(dtype))
+    """What a store to `dtype` keeps: it rounds to nearest, and saturates if the type has no infinity."""
+    return store(values, dtype)
 
 
 class _Call:
@@ -113,12 +67,12 @@ class _Call:
         scales: dict[Use, Array] = {}
         last_use = {operand: use for use, operands in self.typing.operands.items() for operand in operands}
         for use, operands in self.typing.operands.items():
-            node, integer = use
+            node, type_ = use
             with np.errstate(all="ignore"):
                 args = self.widen(node, [values[each] for each in operands])
                 value = np.atleast_1d(self.apply(node, args))
                 if value.dtype.kind != "U":
-                    value = value.astype(f"int{self.typing.bits}" if integer else np.float64, copy=False)
+                    value = value.astype(np.float64 if type_ == "float" else type_, copy=False)
                 values[use], scales[use] = value, np.zeros(1)
                 if with_scales and value.dtype.kind != "U":
                     errors = self.widen(node, [scales[each] for each in operands])
@@ -158,12 +112,13 @@ class _Call:
             case "slice":
                 start = self.layout.starts[node].expression.evaluate(self.names)
                 return args[0][..., start : start + self.layout.widths[node].expression.evaluate(self.names)]
-        return _FUNCTIONS[node.op](*args)
+        return FUNCTIONS[self.typing.ops[node]].numpy(np, *args)
 
     def scale(self, node: Node, value: Array, args: list[Array], errors: list[Array]) -> Array:
         if node.op in ("slice", "concat"):
             return np.asarray(self.apply(node, errors))
-        return error_scale(node.op, value, args, errors, lambda moved: np.asarray(self.apply(node, moved)))
+        done = Evaluated(value, args, errors, lambda moved: np.asarray(self.apply(node, moved)))
+        return error_scale(self.typing.ops[node], done)
 
     def shaped(self, name: str, array: Array) -> Array:
         shape = self.binding.shapes[name] or ()

@@ -6,14 +6,18 @@ weighted by its derivatives, and adds its own rounding.
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from opreg.formula.graph import COMPARISONS, LOGIC
+from opreg.formula.functions import FUNCTIONS
+from opreg.formula.record import Function, Spread
+from opreg.formula.rules import follow
 
 Array = NDArray[Any]
 
@@ -22,89 +26,116 @@ _LEAST_NORMAL = 2.0**-126
 # An operand this many error bounds from a jump may honestly land on either side of it.
 _REACH = 4
 
-# The partial derivatives, from the result and the operands.
-_SLOPES: dict[str, Callable[..., tuple[Any, ...]]] = {
-    "add": lambda y, a, b: (1, 1),
-    "sub": lambda y, a, b: (1, 1),
-    "mul": lambda y, a, b: (b, a),
-    "div": lambda y, a, b: (1 / b, y / b),
-    "pow": lambda y, a, b: (b * y / a, y * np.log(abs(a))),
-    "exp": lambda y, x: (y,),
-    "ln": lambda y, x: (1 / x,),
-    "rsqrt": lambda y, x: (y / (2 * x),),
-    "tanh": lambda y, x: (1 - y * y,),
-    "sigmoid": lambda y, x: (y * (1 - y),),
-    "erf": lambda y, x: (np.exp(-x * x) * (2 / math.sqrt(math.pi)),),
-    "sin": lambda y, x: (np.cos(x),),
-    "cos": lambda y, x: (np.sin(x),),
-}
 
-# The error of an operation that takes several roundings. Exponentials may flush a subnormal result to 0.
-_OWN: dict[str, Callable[..., Any]] = {
-    "pow": lambda y, a, b: abs(y) * (2 + _finite(abs(b) * (1 + abs(np.log(abs(a)))))) + _LEAST_NORMAL / UNIT,
-    "exp": lambda y, x: y + _LEAST_NORMAL / UNIT,
-    "sigmoid": lambda y, x: 3 * y + _LEAST_NORMAL / UNIT,
-    "rsqrt": lambda y, x: 2 * abs(y),
-    "tanh": lambda y, x: 3 * abs(y),
-    "erf": lambda y, x: 3 * abs(y),
-    "sin": lambda y, x: abs(y) + np.minimum(abs(x), 1),
-    "cos": lambda y, x: abs(y) + 1,
-}
+class Evaluated(NamedTuple):
+    """An operation whose `value` is `redo(args)`, with the scales of those operands."""
+
+    value: Array
+    args: Sequence[Array]
+    scales: Sequence[Array]
+    redo: Callable[[list[Array]], Array]
 
 
-def error_scale(
-    op: str,
-    value: Array,
-    args: Sequence[Array],
-    scales: Sequence[Array],
-    redo: Callable[[list[Array]], Array],
-) -> Array:
-    """The scale of `value`, which is `redo(args)`, from the scales of those operands."""
-    if not any(scale.any() for scale in scales) and (value.dtype.kind != "f" or op in COMPARISONS | LOGIC):
+def error_scale(op: str, done: Evaluated) -> Array:
+    """The scale of the value of a leaf, a cast or a function."""
+    value = done.value
+    function = FUNCTIONS[op] if done.args and op != "cast" else None
+    is_exact = value.dtype.kind != "f" or (function and function.kind.gives_condition)
+    if is_exact and not any(scale.any() for scale in done.scales):
         return np.zeros(1)
-    if not args:
+    if not done.args:
         return _finite(abs(value - value.astype(np.float32)) / UNIT)
-    return _finite(_propagate(op, value, [arg.astype(np.float64, copy=False) for arg in args], scales, redo))
+    if function and function.error is Spread.WHOLE:
+        return _finite(_whole(done))
+    done = done._replace(args=[arg.astype(np.float64, copy=False) for arg in done.args])
+    if function is None:
+        return _finite(_step(done))
+    if isinstance(function.error, Spread):
+        return _finite(_SPREADS[function.error](done))
+    slopes = derivatives(function, value, done.args)
+    passed = sum(_finite(abs(slope) * scale) for slope, scale in zip(slopes, done.scales, strict=True))
+    # Exponentials may flush a subnormal result to 0.
+    names = {**_names(function, value, done.args), "FLUSHED": _LEAST_NORMAL / UNIT}
+    return _finite(passed + _by_numpy(function.error, names) + _LEAST_NORMAL)
 
 
-def _propagate(
-    op: str,
-    value: Array,
-    args: Sequence[Array],
-    scales: Sequence[Array],
-    redo: Callable[[list[Array]], Array],
-) -> Any:
-    reach = [scale * (_REACH * UNIT) for scale in scales]
-    if op in _SLOPES:
-        slopes = _SLOPES[op](value, *args)
-        passed = sum(_finite(abs(slope) * scale) for slope, scale in zip(slopes, scales, strict=True))
-        return passed + (_OWN[op](value, *args) if op in _OWN else abs(value)) + _LEAST_NORMAL
-    match op:
-        case "sqrt":
-            # The slope is unbounded at 0, where an error e gives sqrt(e).
-            return np.fmin(scales[0] / (2 * value), np.sqrt(scales[0] / UNIT)) + value
-        case "sum" | "mean":
-            length = max(args[0].shape[-1], 1)
-            own = abs(args[0]) * max(1, math.log2(length) / 2)
-            return (scales[0] + own).sum(-1, keepdims=True) / (length if op == "mean" else 1)
-        case "amax" | "amin":
-            return np.where(abs(args[0] - value) <= reach[0], scales[0], 0).max(-1, keepdims=True, initial=0)
-        case "max" | "min" | "relu":
-            near = [abs(arg - value) <= each for arg, each in zip(args, reach, strict=True)]
-            return sum(np.where(close, scale, 0) for close, scale in zip(near, scales, strict=True))
-        case "where":
-            either = _finite(abs(args[1] - args[2]) / UNIT) + np.maximum(scales[1], scales[2])
-            doubtful = (reach[0] > 0) & (abs(args[0]) <= reach[0])
-            return np.where(doubtful, either, np.where(args[0] != 0, scales[1], scales[2]))
-        case "round" | "floor" | "ceil" | "cast":
-            low, high = (redo([args[0] + sign * reach[0]]).astype(np.float64) for sign in (-1, 1))
-            return abs(high - low) / UNIT
-        case "neg" | "abs":
-            return scales[0]
-    if op in COMPARISONS:
-        margin = reach[0] + reach[1]
-        return ((margin > 0) & (abs(args[0] - args[1]) <= margin)) / UNIT
-    return sum(((each > 0) & (abs(arg) <= each)) / UNIT for arg, each in zip(args, reach, strict=True))
+def derivatives(function: Function, value: Array, args: Sequence[Array]) -> list[Any]:
+    """The partial derivatives of a function, where `args` give it that value."""
+    return [_by_numpy(rule, _names(function, value, args)) for rule in function.derivative]
+
+
+def _names(function: Function, value: Array, args: Sequence[Array]) -> dict[str, Any]:
+    operands = dict(zip(function.parameters, args, strict=True))
+    return {**operands, "y": value.astype(np.float64, copy=False), "n": args[0].shape[-1]}
+
+
+def _by_numpy(rule: str, names: Mapping[str, Any]) -> Any:
+    return follow(rule, names, lambda op, *args: np.asarray(FUNCTIONS[op].numpy(np, *args), np.float64))
+
+
+def _reach(scale: Array) -> Array:
+    return scale * (_REACH * UNIT)
+
+
+def _root(done: Evaluated) -> Any:
+    # The slope is unbounded at 0, where an error e gives sqrt(e).
+    return np.fmin(done.scales[0] / (2 * done.value), np.sqrt(done.scales[0] / UNIT)) + done.value
+
+
+def _summed(done: Evaluated) -> Any:
+    (row,) = done.args
+    own = abs(row) * max(1, math.log2(max(row.shape[-1], 1)) / 2)
+    return (done.scales[0] + own).sum(-1, keepdims=True)
+
+
+def _selected(done: Evaluated) -> Any:
+    pairs = zip(done.args, done.scales, strict=True)
+    return sum(np.where(abs(arg - done.value) <= _reach(scale), scale, 0) for arg, scale in pairs)
+
+
+def _chosen(done: Evaluated) -> Any:
+    (condition, a, b), (of_condition, of_a, of_b) = done.args, done.scales
+    either = _finite(abs(a - b) / UNIT) + np.maximum(of_a, of_b)
+    return np.where(_may_be_zero(condition, of_condition), either, np.where(condition != 0, of_a, of_b))
+
+
+def _step(done: Evaluated) -> Any:
+    low, high = (
+        done.redo([done.args[0] + sign * _reach(done.scales[0])]).astype(np.float64) for sign in (-1, 1)
+    )
+    return abs(high - low) / UNIT
+
+
+def _whole(done: Evaluated) -> Any:
+    doubts = [
+        np.rint(scale * UNIT).astype(arg.dtype) for arg, scale in zip(done.args, done.scales, strict=True)
+    ]
+    moved = (
+        done.redo([arg + sign * doubt for arg, sign, doubt in zip(done.args, signs, doubts, strict=True)])
+        for signs in itertools.product((-1, 0, 1), repeat=len(doubts))
+    )
+    return reduce(np.maximum, (abs(each.astype(np.float64) - done.value) for each in moved)) / UNIT
+
+
+def _may_be_zero(value: Array, scale: Array) -> Any:
+    return (scale > 0) & (abs(value) <= _reach(scale))
+
+
+_SPREADS: dict[Spread, Callable[[Evaluated], Any]] = {
+    Spread.NONE: lambda _: np.zeros(1),
+    Spread.KEPT: lambda done: done.scales[0],
+    Spread.ROOT: _root,
+    Spread.SELECTED: _selected,
+    Spread.CHOSEN: _chosen,
+    Spread.STEP: _step,
+    Spread.COMPARED: lambda done: (
+        _may_be_zero(done.args[0] - done.args[1], done.scales[0] + done.scales[1]) / UNIT
+    ),
+    Spread.TRUTH: lambda done: sum(each / UNIT for each in map(_may_be_zero, done.args, done.scales)),
+    Spread.SUMMED: _summed,
+    Spread.AVERAGED: lambda done: _summed(done) / max(done.args[0].shape[-1], 1),
+    Spread.EXTREME: lambda done: _selected(done).max(-1, keepdims=True, initial=0),
+}
 
 
 def _finite(scale: Any) -> Array:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from opreg.formula.extents import ONE, Extent
-from opreg.formula.graph import REDUCTIONS, Level, Node, ordered
+from opreg.formula.functions import REDUCTIONS
+from opreg.formula.graph import Level, Node, ordered
 from opreg.formula.lower import Program, Store, Window
 
 

@@ -1,6 +1,6 @@
 """Reads the text of a formula into a graph. The text is never evaluated as Python.
 
-Besides the operators and functions, by the names below, the graph has these nodes:
+Besides the operators and functions of `opreg.formula.functions`, the graph has `concat` and these nodes:
 
     const   a number, a bool or a str       input   a tensor, by name
     name    an attr or a dimension          cast    to the DType in `value`
@@ -15,15 +15,17 @@ import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from opreg.document import Document
-from opreg.errors import Location, Problem, UserError, raise_errors, suggest
+from opreg.errors import Location, Problem, UserError, nearest, raise_errors, suggest
 from opreg.expressions import Expression
 from opreg.files.text import lookalike
 from opreg.formula.extents import Extent
-from opreg.formula.graph import REDUCTIONS, Graph, Node
+from opreg.formula.functions import FUNCTIONS, OPERATORS, REDUCTIONS, SHORTHANDS, SPELLINGS
+from opreg.formula.graph import Graph, Node
+from opreg.formula.rules import follow
 from opreg.formula.signature import Signature
 from opreg.hardware import find_dtype, suggest_dtype
 
@@ -31,78 +33,46 @@ MAX_LENGTH = 20_000
 MAX_TERMS = 2_000
 MAX_DEPTH = 150
 
-_UNARY = "abs exp ln sqrt rsqrt tanh relu sigmoid erf sin cos round floor ceil"
 _PARAMETERS = {
-    **dict.fromkeys([*_UNARY.split(), *sorted(REDUCTIONS)], ("x",)),
-    **dict.fromkeys(["max", "min", "concat"], ("a", "b")),
-    "pow": ("x", "exponent"),
-    "where": ("condition", "a", "b"),
-    "clamp": ("x", "low", "high"),
+    **{name: function.parameters for name, function in FUNCTIONS.items() if function.spellings},
+    **dict.fromkeys(SHORTHANDS, ("x",)),
+    "concat": ("a", "b"),
     "cast": ("x", "dtype"),
 }
-_SPELLINGS = {
-    "log": "ln",
-    "maximum": "max",
-    "minimum": "min",
-    "clip": "clamp",
-    "cat": "concat",
-    "concatenate": "concat",
-}
+_SPELLINGS = {**SPELLINGS, "cat": "concat", "concatenate": "concat"}
+_ALONG_ROWS = {*REDUCTIONS, *SHORTHANDS, "concat"}
+_KEEP_AXIS = {"concat", *(name for name, shorthand in SHORTHANDS.items() if shorthand.keeps_width)}
 # Functions that people look for, whose nearest name means something else.
-RECIPES = {
-    "softmax": "exp(x - amax(x)) / sum(exp(x - amax(x)))",
-    "silu": "x * sigmoid(x)",
-    "sign": "(x > 0) - (x < 0)",
-    "square": "x * x",
-    "log2": "ln(x) / ln(2)",
-    "log10": "ln(x) / ln(10)",
-    "exp2": "2 ** x",
-    "tan": "sin(x) / cos(x)",
-    "isnan": "x != x",
-}
-_OPERATORS: dict[type, str] = {
-    ast.Add: "add",
-    ast.Sub: "sub",
-    ast.Mult: "mul",
-    ast.Div: "div",
-    ast.Pow: "pow",
-    ast.USub: "neg",
-    ast.Lt: "lt",
-    ast.LtE: "le",
-    ast.Gt: "gt",
-    ast.GtE: "ge",
-    ast.Eq: "eq",
-    ast.NotEq: "ne",
-    ast.And: "and",
-    ast.Or: "or",
-    ast.Not: "not",
-}
+RECIPES = {"square": "x * x", "log10": "ln(x) / ln(10)", "tan": "sin(x) / cos(x)", "reciprocal": "1 / x"}
+_MODULES = ("np", "numpy", "torch", "math", "F")
+# Torch's methods that convert, with the type that each gives.
+_CASTS = {"float": "float32", "half": "float16", "bfloat16": "bfloat16", "bool": "bool"}
 _INSTEAD: dict[type, str] = {
-    ast.FloorDiv: "write floor(a / b)",
-    ast.Mod: "write a - b * floor(a / b)",
-    ast.BitXor: 'a power is written "**"',
-    ast.BitAnd: 'join conditions with "and"',
-    ast.BitOr: 'join conditions with "or"',
-    ast.Invert: 'negate a condition with "not"',
     ast.MatMult: "a matrix product needs `kind: matmul`",
     ast.IfExp: "write where(condition, a, b)",
     ast.Attribute: "call functions by their bare names, as exp(x)",
 }
 _CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi, "true": True, "false": False}
 _GRAMMAR = (
-    "a formula has numbers, names, + - * / **, comparisons, slices such as x[..., :d], and function calls"
+    "a formula has numbers, names, operators, comparisons, slices such as x[..., :d], and function calls"
 )
 _ASSIGN = "write one assignment on each line, as `y = x + 1`, and start several lines with `formula: |`"
 
 
 @dataclass(frozen=True)
 class Syntax:
-    """The inputs in order, the value of each output, and where each node and each name is first written."""
+    """The inputs in order, the value of each output, and where each node and each name is first written.
+
+    `variables` has the first name that each assigned value is given, and `assignments` the text that last
+    assigns each name.
+    """
 
     inputs: tuple[str, ...]
     outputs: Mapping[str, Node]
     places: Mapping[Node, Location]
     names: Mapping[str, Location]
+    variables: Mapping[Node, str]
+    assignments: Mapping[str, str]
 
 
 def read_syntax(text: str, signature: Signature, document: Document) -> Syntax:
@@ -122,6 +92,8 @@ class _Reader:
         self.inputs = [tensor.name for tensor in signature.inputs]
         self.targets: set[str] = set()
         self.assigned: dict[str, Node] = {}
+        self.variables: dict[Node, str] = {}
+        self.assignments: dict[str, str] = {}
         self.unread: dict[str, None] = {}
 
     def read(self) -> Syntax:
@@ -141,7 +113,8 @@ class _Reader:
             self.problems.append(self.document.problem(("formula",), message, "read one, as in `y = x + 1`"))
         raise_errors(self.problems)
         first = {name.id: self.locate(name) for name in sorted(names, key=self.locate, reverse=True)}
-        return Syntax(tuple(self.inputs), {name: self.assigned[name] for name in outputs}, self.places, first)
+        values = {name: self.assigned[name] for name in outputs}
+        return Syntax(tuple(self.inputs), values, self.places, first, self.variables, self.assignments)
 
     def parse(self) -> list[ast.stmt]:
         whole = self.document.locate("formula")
@@ -200,6 +173,8 @@ class _Reader:
         return self.make(tree, "const", value=0)
 
     def assign(self, statement: ast.stmt) -> None:
+        lines = self.lines[statement.lineno - 1 : statement.end_lineno]
+        self.graph.origin = " ".join(line.partition("#")[0].strip() for line in lines)
         match statement:
             case ast.Assign(targets=[ast.Name(id=name)], value=tree):
                 value = self.value(tree)
@@ -212,6 +187,8 @@ class _Reader:
             kind = "an attr" if name in self.signature.attrs else "a dimension"
             self.refuse(statement, f'"{name}" is {kind}, and cannot be assigned', "choose another name")
         self.assigned[name] = value
+        self.assignments[name] = self.graph.origin
+        self.variables.setdefault(value, name)
         self.unread[name] = None
 
     def value(self, tree: ast.expr) -> Node:
@@ -224,23 +201,36 @@ class _Reader:
                 return self.name(tree, name)
             case ast.UnaryOp(op=ast.UAdd(), operand=operand):
                 return self.value(operand)
-            case ast.UnaryOp(op=unary, operand=operand) if type(unary) in _OPERATORS:
-                return self.make(tree, _OPERATORS[type(unary)], self.value(operand))
-            case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-                return self.make(tree, _OPERATORS[type(op)], self.value(left), self.value(right))
+            case ast.UnaryOp(op=unary, operand=operand) if type(unary) in OPERATORS:
+                return self.make(tree, OPERATORS[type(unary)], self.value(operand))
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in OPERATORS:
+                return self.make(tree, OPERATORS[type(op)], self.value(left), self.value(right))
             case ast.BoolOp(op=logic, values=terms):
                 return reduce(
-                    lambda a, b: self.make(tree, _OPERATORS[type(logic)], a, b), map(self.value, terms)
+                    lambda a, b: self.make(tree, OPERATORS[type(logic)], a, b), map(self.value, terms)
                 )
-            case ast.Compare(ops=ops) if all(type(op) in _OPERATORS for op in ops):
+            case ast.Compare(ops=ops) if all(type(op) in OPERATORS for op in ops):
                 return self.comparison(tree)
             case ast.Call(func=ast.Name(id=name)):
                 return self.call(tree, _SPELLINGS.get(name, name))
+            case ast.Call(func=ast.Attribute(value=owner, attr=name)) if self.is_operand(owner):
+                remedy = _as_function(_SPELLINGS.get(name, name), owner, tree)
+                return self.refuse(tree, f'"{_excerpt(tree)}" calls a method', remedy)
             case ast.Subscript():
                 return self.slice(tree)
         culprit = getattr(tree, "op", None) or getattr(tree, "func", tree)
         remedy = _INSTEAD.get(type(culprit), _GRAMMAR)
         return self.refuse(tree, f'"{_excerpt(tree)}" is not plain arithmetic', remedy)
+
+    def is_operand(self, tree: ast.expr) -> bool:
+        """Whether what stands before a dot is a value, and not a module such as np."""
+        while isinstance(tree, ast.Attribute):
+            tree = tree.value
+        if isinstance(tree, ast.Call) and isinstance(tree.func, ast.Name):
+            return _SPELLINGS.get(tree.func.id, tree.func.id) in _PARAMETERS
+        if isinstance(tree, ast.Name):
+            return tree.id not in _MODULES or tree.id in (*self.inputs, *self.assigned)
+        return True
 
     def name(self, tree: ast.expr, name: str) -> Node:
         signature = self.signature
@@ -273,7 +263,7 @@ class _Reader:
             sides = [text for text in texts if text]
         else:
             sides = [self.value(each) for each in trees]
-        links = [self.make(tree, _OPERATORS[type(op)], *sides[i : i + 2]) for i, op in enumerate(tree.ops)]
+        links = [self.make(tree, OPERATORS[type(op)], *sides[i : i + 2]) for i, op in enumerate(tree.ops)]
         return reduce(lambda a, b: self.make(tree, "and", a, b), links)
 
     def text_value(self, tree: ast.expr) -> Node | None:
@@ -287,21 +277,20 @@ class _Reader:
     def call(self, tree: ast.Call, name: str) -> Node:
         arguments = tree.args
         if name not in _PARAMETERS:
-            nearest = suggest(name, _PARAMETERS, always_list=True)
-            self.refuse(
-                tree, f'unknown function "{name}"', f"write {RECIPES[name]}" if name in RECIPES else nearest
-            )
+            remedy = f"write {RECIPES[name]}" if name in RECIPES else _functions_near(name)
+            self.refuse(tree, f'unknown function "{name}"', remedy)
             return self.make(tree, "concat", *map(self.value, arguments))
         if name == "concat" and len(arguments) == 1 and isinstance(arguments[0], ast.List | ast.Tuple):
             arguments = arguments[0].elts
         wanted = _PARAMETERS[name]
-        if tree.keywords or not (len(arguments) == len(wanted) or (name == "concat" and len(arguments) > 2)):
+        fits = len(arguments) == len(wanted) or (name == "concat" and len(arguments) > 2)
+        if not fits or (tree.keywords and not _says_last_axis(name, tree.keywords)):
             remedy = f"write {name}({', '.join(wanted)})"
-            if name in REDUCTIONS or name == "concat":
-                remedy += ": it always works on the last axis"
+            if name in _ALONG_ROWS:
+                remedy += f": it always works on the last axis{_row_note(name)}"
             elif name in ("max", "min") and len(arguments) == 1:
                 remedy += f", or a{name}(x) to reduce the last axis"
-            count = f"{len(wanted)} plain argument{'s' * (len(wanted) > 1)}"
+            count = "1 plain argument" if len(wanted) == 1 else f"{len(wanted)} plain arguments"
             return self.refuse(tree, f"{name} takes {count}", remedy)
         if name == "cast":
             spelling = _excerpt(arguments[1]).strip("'")
@@ -309,9 +298,14 @@ class _Reader:
                 return self.refuse(arguments[1], f'unknown dtype "{spelling}"', suggest_dtype(spelling))
             return self.make(tree, "cast", self.value(arguments[0]), value=dtype)
         args = [self.value(each) for each in arguments]
-        if name == "clamp":
-            return self.make(tree, "min", self.make(tree, "max", *args[:2]), args[2])
+        if name in SHORTHANDS:
+            node: Node = follow(SHORTHANDS[name].rule, {"x": args[0]}, partial(self.make_for_rule, tree))
+            return node
         return self.make(tree, name, *args)
+
+    def make_for_rule(self, tree: ast.expr, op: str, *operands: Node | float) -> Node:
+        args = [each if isinstance(each, Node) else self.make(tree, "const", value=each) for each in operands]
+        return self.make(tree, op, *args)
 
     def slice(self, tree: ast.Subscript) -> Node:
         whole = self.value(tree.value)
@@ -344,6 +338,48 @@ class _Reader:
                 tree, f'the bound "{_excerpt(tree)}" is not a whole number', "a slice counts elements"
             )
         return Extent.of(expression)
+
+
+def _functions_near(name: str) -> str:
+    """Every function is listed, as the nearest name may mean something else."""
+    listing = f"choose from: {', '.join(sorted(_PARAMETERS))}"
+    near = nearest(name, _PARAMETERS)
+    return f'did you mean "{near}"? {listing}' if near else listing
+
+
+def _says_last_axis(name: str, keywords: list[ast.keyword]) -> bool:
+    """Whether the keywords only spell out what a function along the last axis does anyway."""
+    synonyms = {"dim": "axis", "keepdim": "keepdims"}
+    given = [(synonyms.get(each.arg or "", each.arg), ast.unparse(each.value).lower()) for each in keywords]
+    wanted = {("axis", "-1")} if name in _KEEP_AXIS else {("axis", "-1"), ("keepdims", "true")}
+    return name in _ALONG_ROWS and set(given) == wanted
+
+
+def _row_note(name: str) -> str:
+    kept = "" if name in _KEEP_AXIS else ", which stays with length 1"
+    note = SHORTHANDS[name].note if name in SHORTHANDS else ""
+    return f"{kept}; it {note}" if note else kept
+
+
+def _as_function(name: str, owner: ast.expr, call: ast.Call) -> str:
+    """The remedy for one of torch's methods."""
+    operands = [owner, *call.args]
+    first = ast.unparse(owner)
+    if name in ("max", "min") and (not call.args or ast.unparse(call.args[0]) == "-1"):
+        name = f"a{name}"
+    if name in _ALONG_ROWS - {"concat"}:
+        return f"write {name}({first}): it always works on the last axis{_row_note(name)}"
+    if name in _CASTS:
+        return f"write cast({first}, {_CASTS[name]})"
+    if name in ("to", "astype") and call.args:
+        return f"write cast({first}, {ast.unparse(call.args[0]).rpartition('.')[2]})"
+    if name in RECIPES:
+        return f"write {RECIPES[name]}, with {first} as x"
+    if name in _PARAMETERS:
+        is_plain = not call.keywords and len(operands) == len(_PARAMETERS[name])
+        rest = map(ast.unparse, call.args) if is_plain else _PARAMETERS[name][1:]
+        return f"write {name}({', '.join([first, *rest])})"
+    return f"a formula has operators and functions, as in exp(x) + 1\n{_functions_near(name)}"
 
 
 def _excerpt(tree: ast.AST) -> str:

@@ -1,9 +1,12 @@
-"""Decides where a formula computes in integers.
+"""Decides where a formula computes in integers, and in how many bits.
 
 An integer expression is made of integer tensors, attrs and constants, by operations that keep them whole. It
-is computed in integers when it is stored or cast to an integer type, or compared with another. All else is
-float32. Integers have 32 bits, or 64 if a tensor, a cast or a constant needs them. They wrap around as
-NumPy's do.
+is computed in integers when it is stored or cast to an integer type, compared with another, or read by an operator
+that takes only integers. All else is float32.
+
+Each such expression has 32 bits, or 64 if one of its tensors, casts or constants needs them, or the type that it is
+stored or cast to. A comparison, a condition and the operand of a cast each start an expression of their own.
+Integers wrap around as NumPy's do.
 """
 
 from __future__ import annotations
@@ -12,30 +15,31 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from opreg.formula.graph import COMPARISONS, LOGIC, Node, ordered
+from opreg.errors import Problem, raise_errors
+from opreg.formula.functions import FUNCTIONS
+from opreg.formula.graph import Node, Type, ordered
 from opreg.formula.parse import Formula
+from opreg.formula.record import Kind
 from opreg.hardware import DType
 
-_KEEP_WHOLE = frozenset(
-    "add sub mul neg abs relu max min round floor ceil sum amax amin slice concat".split()  # noqa: SIM905
-)
-
-_ARITHMETIC: dict[str, Callable[..., int]] = {
-    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")},
+# These give the same low bits at any width. So of a constant made by them, such as 2**31 - 1, only the value counts.
+_WRAPPING: dict[str, Callable[..., int]] = {
+    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "invert")},
     "pow": lambda base, exponent: base ** min(exponent, 65),
+    "lshift": lambda value, places: value << min(places, 65) if places >= 0 else 0,
 }
 _BEYOND = 2**65
 
-Use = tuple[Node, bool]
+Use = tuple[Node, Type]
 
 
 @dataclass(frozen=True)
 class Typing:
-    """A use is a node, and whether it is computed in integers there. One node may have both uses."""
+    """A use is a node, and the type of number in which it is wanted there. One node may have several."""
 
-    bits: int
     outputs: Mapping[str, Use]
     operands: Mapping[Use, tuple[Use, ...]]  # every use, operands first
+    ops: Mapping[Node, str]  # what each node does: `&` of two conditions is "and"
 
 
 def integer_range(dtype: DType) -> tuple[int, int]:
@@ -45,71 +49,127 @@ def integer_range(dtype: DType) -> tuple[int, int]:
 
 
 def assign_types(formula: Formula, dtypes: Mapping[str, DType]) -> Typing:
-    """The typing of one variant."""
+    """The typing of one variant. Raises UserError where an operator on integers is given a float."""
     nodes = ordered(formula.syntax.outputs.values())
-    whole: set[Node] = set()
+    facts = _Facts(formula, dtypes)
     for node in nodes:
-        if _is_whole(node, whole, formula, dtypes):
-            whole.add(node)
+        facts.add(node)
+    raise_errors(facts.problems)
     outputs = {
-        name: (node, node in whole and dtypes[name].kind != "float")
-        for name, node in formula.syntax.outputs.items()
+        name: (node, facts.type_for([node], dtypes[name])) for name, node in formula.syntax.outputs.items()
     }
     wanted = set(outputs.values())
     operands = {}
+    types: tuple[Type, ...] = ("float", "int32", "int64")
     for node in reversed(nodes):
-        for integer in (False, True):
-            if (node, integer) in wanted:
-                operands[node, integer] = _operands(node, integer, whole)
-                wanted.update(operands[node, integer])
-    integers = [node for node, integer in operands if integer]
-    named = [dtypes[name] for name, (_, integer) in outputs.items() if integer]
-    named += [dtypes[node.value] for node in integers if node.op == "input"]
-    named += [node.value for node in integers if node.op == "cast"]
-    ends = [integer_range(dtype)[1] for dtype in named] + _constants(integers[::-1], outputs, operands)
-    wide = any(not -(2**31) <= end < 2**31 for end in ends)
-    return Typing(64 if wide else 32, outputs, dict(reversed(operands.items())))
+        for type_ in types:
+            if (node, type_) in wanted:
+                operands[node, type_] = tuple(zip(node.args, facts.operand_types(node, type_), strict=True))
+                wanted.update(operands[node, type_])
+    return Typing(outputs, dict(reversed(operands.items())), facts.ops)
 
 
-def _constants(
-    integers: Sequence[Node], outputs: Mapping[str, Use], operands: Mapping[Use, tuple[Use, ...]]
-) -> list[int]:
-    """The values of the largest constant expressions among `integers`, such as `2**31 - 1`."""
-    values: dict[Node, int] = {}
-    for node in integers:
+def _needs_64_bits(dtype: DType) -> bool:
+    return integer_range(dtype)[1] >= 2**31
+
+
+class _Facts:
+    """What follows for each node from its operands."""
+
+    def __init__(self, formula: Formula, dtypes: Mapping[str, DType]) -> None:
+        self.formula, self.dtypes = formula, dtypes
+        self.ops: dict[Node, str] = {}
+        self.problems: list[Problem] = []
+        self.conditions: set[Node] = set()
+        self.whole: set[Node] = set()
+        self.wide: set[Node] = set()
+        self.constants: dict[Node, int] = {}
+
+    def add(self, node: Node) -> None:
+        function = FUNCTIONS.get(node.op)
+        if function and function.on_conditions and self.conditions.issuperset(node.args):
+            function = FUNCTIONS[function.on_conditions]
+        self.ops[node] = function.name if function else node.op
+        if function and function.kind is Kind.INTEGER and not self.whole.issuperset(node.args):
+            message = "this operator takes integers, but is given a float"
+            remedy = (
+                f"{function.on_floats}\nor make the operand an integer, by its `dtype` or as cast(a, int32)"
+            )
+            self.problems.append(Problem(message, self.formula.syntax.places[node], remedy))
+        if self.is_condition(node):
+            self.conditions.add(node)
+            self.whole.add(node)
+        elif self.is_whole(node):
+            self.whole.add(node)
+            if self.is_wide(node):
+                self.wide.add(node)
+
+    def kind(self, node: Node) -> Kind | None:
+        """None for what is no function: a leaf, a cast, a slice or concat."""
+        function = FUNCTIONS.get(self.ops[node])
+        return function.kind if function else None
+
+    def dtype(self, node: Node) -> DType | None:
+        if node.op == "input":
+            return self.dtypes[node.value]
+        return node.value if node.op == "cast" else None
+
+    def numbers(self, node: Node) -> Sequence[Node]:
+        """Its operands, but for the condition of a choice."""
+        return node.args[1:] if self.kind(node) is Kind.CHOICE else node.args
+
+    def is_condition(self, node: Node) -> bool:
+        if dtype := self.dtype(node):
+            return dtype.kind == "bool"
         if node.op == "const":
-            values[node] = node.value
-        elif node.op in _ARITHMETIC and all(arg in values for arg in node.args):
-            value = _ARITHMETIC[node.op](*(values[arg] for arg in node.args))
-            values[node] = max(-_BEYOND, min(value, _BEYOND))
-    read = [
-        *outputs.values(),
-        *(use for (node, _), uses in operands.items() if node not in values for use in uses),
-    ]
-    return [values[node] for node, integer in read if integer and node in values]
+            return isinstance(node.value, bool)
+        if node.op == "name":
+            return self.formula.signature.attrs.get(node.value) == "bool"
+        kind = self.kind(node)
+        if kind in (None, Kind.CHOICE):
+            return self.conditions.issuperset(self.numbers(node))
+        return bool(kind and kind.gives_condition)
 
-
-def _is_whole(node: Node, whole: set[Node], formula: Formula, dtypes: Mapping[str, DType]) -> bool:
-    match node.op:
-        case "const":
+    def is_whole(self, node: Node) -> bool:
+        if dtype := self.dtype(node):
+            return dtype.kind != "float"
+        if node.op == "const":
             return isinstance(node.value, int)
-        case "input":
-            return dtypes[node.value].kind != "float"
-        case "name":
-            return formula.signature.attrs.get(node.value, "int") in ("int", "bool")
-        case "cast":
-            return bool(node.value.kind != "float")
-        case "where":
-            return whole.issuperset(node.args[1:])
-        case "pow":
-            return whole.issuperset(node.args) and node.args[1].op == "const"
-    return node.op in COMPARISONS | LOGIC or (node.op in _KEEP_WHOLE and whole.issuperset(node.args))
+        if node.op == "name":
+            return self.formula.signature.attrs.get(node.value, "int") == "int"
+        kind = self.kind(node)
+        if kind is Kind.FLOAT or (kind is Kind.POWER and node.args[1].op != "const"):
+            return False
+        return kind is Kind.INTEGER or self.whole.issuperset(self.numbers(node))
 
+    def is_wide(self, node: Node) -> bool:
+        if dtype := self.dtype(node):
+            return _needs_64_bits(dtype)
+        if node.op == "const":
+            self.constants[node] = node.value
+        elif node.op in _WRAPPING and all(arg in self.constants for arg in node.args):
+            value = _WRAPPING[node.op](*(self.constants[arg] for arg in node.args))
+            self.constants[node] = max(-_BEYOND, min(value, _BEYOND))
+        else:
+            return not self.wide.isdisjoint(self.numbers(node))
+        return not -(2**31) <= self.constants[node] < 2**31
 
-def _operands(node: Node, integer: bool, whole: set[Node]) -> tuple[Use, ...]:
-    if node.op in COMPARISONS:
-        integer = whole.issuperset(node.args)
-    elif node.op == "cast":
-        integer = node in whole and node.args[0] in whole
-    conditions = len(node.args) if node.op in LOGIC else int(node.op == "where")
-    return tuple((arg, arg in whole if i < conditions else integer) for i, arg in enumerate(node.args))
+    def type_for(self, nodes: Sequence[Node], target: DType | None = None) -> Type:
+        """The type of an expression that starts at these nodes, and is stored or cast to `target`, if given."""
+        if not self.whole.issuperset(nodes) or (target and target.kind == "float"):
+            return "float"
+        return "int64" if (target and _needs_64_bits(target)) or not self.wide.isdisjoint(nodes) else "int32"
+
+    def operand_types(self, node: Node, type_: Type) -> list[Type]:
+        kind = self.kind(node)
+        if kind is Kind.LOGIC:
+            return [self.type_for([arg]) for arg in node.args]
+        if kind is Kind.CHOICE:
+            return [self.type_for(node.args[:1]), type_, type_]
+        if node.op == "cast":
+            type_ = self.type_for(node.args, node.value)
+        elif kind is Kind.COMPARISON or (kind is Kind.INTEGER and type_ == "float"):
+            type_ = self.type_for(node.args)
+        elif kind is Kind.TEST:
+            type_ = "float"
+        return [type_] * len(node.args)

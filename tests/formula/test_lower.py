@@ -6,7 +6,8 @@ from formula.formulas import NUMPY, Generator, block, by_numpy, dtypes_of, read
 
 from opreg.errors import UserError
 from opreg.formula import formula_of
-from opreg.formula.graph import REDUCTIONS, Level
+from opreg.formula.functions import REDUCTIONS
+from opreg.formula.graph import Level
 from opreg.formula.lower import identity, lower
 from opreg.formula.reference import convert, evaluate
 from opreg.formula.schedule import overwritten_early, sweeps
@@ -25,7 +26,7 @@ OPERATIONS = {
     "neg": np.negative,
     "eq": np.equal,
     "ne": np.not_equal,
-    "to_float": lambda x: x,
+    "from_int": lambda x: x,
 }
 
 
@@ -57,12 +58,12 @@ def interpret(program, values, outputs):
             result = {"name": values.get, "extent": size}.get(node.op, lambda value: value)(node.value)
         elif node.op in REDUCTIONS:
             assert args[0].shape[-1] == size(node.value)
-            start = identity(node.op, node.type, program.bits)
+            start = identity(node.op, node.type)
             result = getattr(np, node.op)(args[0], -1, keepdims=True, initial=start)
         else:
             result = convert(args[0], node.value) if node.value else OPERATIONS[node.op](*args)
-        known[node] = np.asarray(result).astype({"float": float, "int": np.int32, "bool": bool}[node.type])
-    for window, value in program.stores:
+        known[node] = np.asarray(result).astype(node.type)
+    for window, value, _ in program.stores:
         outputs[window.tensor][..., columns(window)] = known[value]
 
 
@@ -131,8 +132,8 @@ def test_folding_keeps_what_nan_and_infinity_would_tell_apart(tmp_path):
 )
 def test_a_constant_beyond_32_bits_widens_the_integers(tmp_path, constant, bits):
     program = lowered(tmp_path, f"formula: y = x < {constant}", x="int32", y="bool")
-    assert program.bits == bits
-    assert eval(constant) in [node.value for node in program.nodes if node.type == "int"]
+    assert {node.type for node in program.nodes if node.is_integer} == {f"int{bits}"}
+    assert eval(constant) in [node.value for node in program.nodes if node.is_integer]
 
 
 def test_a_long_chain_needs_no_recursion(tmp_path):

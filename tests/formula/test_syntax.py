@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
-from formula.formulas import block, read
+from formula.formulas import block, dtypes_of, read
 from hypothesis import given, strategies as st
 
 from opreg.errors import UserError
+from opreg.formula.reference import evaluate
 
 
 def refusal(folder, text):
@@ -28,6 +30,21 @@ def test_the_users_order_wins(tmp_path):
     assert (names(operator.inputs), names(operator.outputs)) == (["a", "b"], ["y", "t"])
 
 
+def test_a_name_that_is_assigned_or_declared_is_a_variable(tmp_path):
+    text = "inputs: {sign: {}, var: {}}\nattrs: {any: 2}\n" + block("gelu = sign * any\nsoftmax = gelu + var")
+    operator = read(tmp_path, text)
+    assert (names(operator.inputs), names(operator.outputs)) == (["sign", "var"], ["softmax"])
+    (result,) = evaluate(operator, dtypes_of(operator), [np.array([-3.0]), np.array([10.0])], {"any": 2})
+    assert result.tolist() == [4]
+
+
+def test_keywords_may_spell_out_the_last_axis(tmp_path):
+    formula = "y = concat([softmax(x, dim=-1), x], axis=-1) / sum(x, axis=-1, keepdims=True)"
+    operator = read(tmp_path, block(formula))
+    (result,) = evaluate(operator, dtypes_of(operator), [np.array([[2.0, 2.0]])], {})
+    assert result.tolist() == [[0.125, 0.125, 0.5, 0.5]]
+
+
 def test_a_declared_input_may_be_updated_in_place(tmp_path):
     assert read(tmp_path, "inputs: {x: {}, g: {}}\nformula: x -= 0.1 * g").in_place == {"x"}
 
@@ -36,13 +53,23 @@ def test_a_declared_input_may_be_updated_in_place(tmp_path):
     ("formula", "expected"),
     [
         ("y = sqr(x)", '1:14: unknown function "sqr"\n  did you mean "sqrt"?'),
-        ("y = softmax(x)", 'unknown function "softmax"\n  write exp(x - amax(x)) / sum(exp(x - amax(x)))'),
-        ("y = sign(x)", 'unknown function "sign"\n  write (x > 0) - (x < 0)'),
-        ("y = sinh(x)", 'did you mean "sin"? choose from: abs, amax,'),
-        ("y = sinh(x)", "tanh, where"),
+        ("y = tan(x)", 'unknown function "tan"\n  write sin(x) / cos(x)'),
+        ("y = sinh(x)", 'did you mean "sin"? choose from: abs, all, amax,'),
+        ("y = sinh(x)", "tanh, var, where"),
+        (
+            "y = x.sum(-1)",
+            '1:14: "x.sum(-1)" calls a method\n  write sum(x): it always works on the last axis',
+        ),
+        ("y = (x * x).max(dim=-1)", "write amax(x * x): "),
+        ("y = x.var(-1)", "it divides by the length, as NumPy does"),
+        ("y = exp(x).pow(2)", "write pow(exp(x), 2)"),
+        ("y = x.clamp(min=0)", "write clamp(x, low, high)"),
+        ("y = x.float()", "write cast(x, float32)"),
+        ("y = x.to(torch.int8)", "write cast(x, int8)"),
+        ("y = torch.nn.functional.silu(x)", "call functions by their bare names"),
+        ("y = sum(x, axis=-1)", "it always works on the last axis, which stays with length 1"),
+        ("y = softmax(x, dim=0)", "write softmax(x): it always works on the last axis"),
         ("y = cast(x, float64)", "the widest float is float32"),
-        ("y = x // 2", '1:14: "x // 2" is not plain arithmetic\n  write floor(a / b)'),
-        ("y = x ^ 2", '1:14: "x ^ 2" is not plain arithmetic\n  a power is written "**"'),
         (
             "y = 1 + np.exp(x)",
             '1:18: "np.exp(x)" is not plain arithmetic\n  call functions by their bare names',

@@ -45,6 +45,7 @@ def test_acosh_reads_as_its_five_calls(tmp_path):
     _, parts, _ = written(tmp_path, "backend: ascendc\nformula: y = ln(x + sqrt(x*x - 1))")
     assert parts == {
         "FlatKernel::Compute": [
+            "// y = ln(x + sqrt(x*x - 1))",
             "AscendC::Mul(tmp1, xIn, xIn, count);",
             "AscendC::Adds(tmp1, tmp1, -1.0f, count);",
             "AscendC::Sqrt(tmp1, tmp1, count);",
@@ -65,7 +66,7 @@ def test_a_formula_lists_every_vector_call_of_every_kernel(name):
         for function, code in re.findall(r"inline void (\w+)\(.*?\n    \{(.*?)\n    \}", body, re.S):
             if calls := call.findall(code):
                 made[f"{kernel}::{function}"] = calls
-                assert squeezed("".join(parts[f"{kernel}::{function}"])) in squeezed(code)
+                assert squeezed("\n".join(parts[f"{kernel}::{function}"])) in squeezed(code)
     assert language == "cpp"
     assert len(made) >= 2
     assert {part: call.findall("\n".join(lines)) for part, lines in parts.items()} == made

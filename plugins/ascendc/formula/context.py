@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, NamedTuple
 
 from opreg.backend import ONE, overwritten_early
@@ -10,6 +9,7 @@ from opreg.backend import ONE, overwritten_early
 from .casts import storage_type
 from .designs import Design
 from .kernels import Transfer, is_shared, reduces
+from .names import comment_text
 
 
 class Pointer(NamedTuple):
@@ -36,7 +36,9 @@ def template_context(design: Design) -> dict[str, Any]:
         ]
 
     return {
-        "formula": _comment_lines(design.operator.formula or ""),
+        "formula": [
+            text for line in (design.operator.formula or "").splitlines() if (text := comment_text(line))
+        ],
         "kernels": design.kernels,
         "stages": {name: tiled.listings for name, tiled in design.kernels.items()},
         "sources": pointers(list(main.loads.values()), "Src"),
@@ -48,13 +50,8 @@ def template_context(design: Design) -> dict[str, Any]:
         "kept": design.worth_keeping() if "LongRows" in design.kernels else [],
         "keeping_bytes": design.keeping_bytes() if "LongRows" in design.kernels else 0,
         "serial": any(step.serial for each in design.kernels.values() for step in each.kernel.steps),
+        "headers": sorted(
+            {step.header for each in design.kernels.values() for step in each.kernel.steps} - {""}
+        ),
         "one": ONE,
     }
-
-
-def _comment_lines(text: str) -> list[str]:
-    """The formula, as lines that cannot end a `//` comment or draw the next line into it."""
-    lines = (
-        "".join(c if c.isprintable() else " " for c in line.partition("#")[0]) for line in text.splitlines()
-    )
-    return [re.sub(r"(\\|\?\?/|\s)+$", "", line) for line in lines if line.strip()]

@@ -30,8 +30,8 @@ from opreg.backend import (
 from opreg.hardware import DType
 from opreg.model import Operator
 
+from .calls import in_calls
 from .casts import storage_type
-from .expand import expand
 from .registers import Guard, Register, Step
 from .scalars import Scalars
 from .selector import Selector
@@ -100,9 +100,9 @@ def build_kernels(operator: Operator, program: Program, scalars: Scalars) -> lis
     layout = program.layout
     kernels = []
     if layout.flat or (layout.free and not reduces(program)):
-        kernels.append(_Assembly("Flat", operator, expand(program, flat=True), scalars).in_one_stage())
+        kernels.append(_Assembly("Flat", operator, in_calls(program, flat=True), scalars).in_one_stage())
     if not layout.flat:
-        expanded = expand(program, flat=False)
+        expanded = in_calls(program, flat=False)
         kernels.append(_Assembly("Rows", operator, expanded, scalars).in_one_stage())
         if reduces(program):
             kernels.append(_Assembly("LongRows", operator, expanded, scalars).in_sweeps())
@@ -116,6 +116,7 @@ class _Assembly:
         self.scalars = scalars
         self.inputs = {tensor.name: tensor for tensor in operator.inputs}
         self.selector = Selector(scalars)
+        scalars.names.update(program.names)
         for node in program.nodes:
             if node.op == "load":
                 tensor = self.inputs[node.value.tensor]
@@ -157,6 +158,7 @@ class _Assembly:
             guards = self.selector.guards([node.args[0] for node in totals])
             for node, total in totals.items():
                 self.compute(node.args[0], guards)
+                self.selector.origin = node.origin
                 self.selector.arithmetic(COMBINE[node.op], total, self.selector.reduce(node), total)
             self.store(sweep.stores)
             kept = {node: value for node, value in self.selector.values.items() if node.level == Level.ROW}
@@ -173,8 +175,10 @@ class _Assembly:
         totals = {}
         for node in sweep.reductions:
             ctype = self.scalars.ctype(node)
-            start = self.scalars.literal(identity(node.op, node.type, self.program.bits), ctype)
+            start = self.scalars.literal(identity(node.op, node.type), ctype)
+            self.selector.origin = node.origin
             totals[node] = self.selector.filled(self.selector.register(ctype, Level.ROW), start)
+            totals[node].name = self.program.names.get(node, "")
         return totals
 
     def begin(self, name: str, width: str = "") -> None:
@@ -184,8 +188,9 @@ class _Assembly:
     def compute(self, root: Node, guards: Mapping[Node, Guard]) -> None:
         selector = self.selector
         for node in selector.missing([root]):
-            selector.guard = guards.get(node, ())
-            selector.values[node] = self.load(node) if node.op == "load" else selector.compute(node)
+            selector.guard, selector.origin = guards.get(node, ()), node.origin
+            value = selector.values[node] = self.load(node) if node.op == "load" else selector.compute(node)
+            value.name = self.program.names.get(node, value.name)
         selector.guard = ()
 
     def store(self, stores: Sequence[Store]) -> None:
@@ -193,6 +198,7 @@ class _Assembly:
         for store in stores:
             target = self.targets[store]
             self.compute(store.value, guards)
+            self.selector.origin = store.origin
             self.selector.store(self.selector.at(store.value, target.level), target.dtype, target.name)
             self.kernel.stages[-1].stores.append(target)
 
@@ -203,6 +209,7 @@ class _Assembly:
         selector.guard = (*outer, load.present) if load.present else outer
         raw = Register(load.ctype, Level.ELEMENT, load.dtype.bits, home=load.name)
         value = selector.cast(raw, self.scalars.ctype(node))
+        value.name = load.window.tensor
         window = f"tiling_.windows[{load.number}]"
         if (
             self.kernel.name != "Flat"

@@ -18,7 +18,7 @@ class Register:
     """A tile of values, or one value for each of a tile's rows.
 
     It is a temporary, unless it has a `home`, the name of a tensor in a queue or a lasting buffer, or unless
-    it stands for whichever of its two `choices` a `condition` picks.
+    it stands for whichever of its two `choices` a `condition` picks. `name` is what the formula calls its value.
     """
 
     ctype: str
@@ -28,6 +28,7 @@ class Register:
     home: str | None = None
     condition: str = ""
     choices: tuple[Register, ...] = ()
+    name: str = ""
 
     @property
     def is_temporary(self) -> bool:
@@ -77,6 +78,8 @@ class Step:
     is_copy: bool = False
     calls: tuple[str, ...] = field(default=())
     serial: bool = False  # it runs on the scalar unit
+    origin: str = ""  # the assignment that it is a part of
+    header: str = ""  # of opreg/formula/, that its function needs beyond the kernel's own
 
     @property
     def registers(self) -> list[Register]:

@@ -97,6 +97,8 @@ def _casts(design: Design) -> str:
         for store, target in zip(design.program.stores, kernel.stores, strict=True)
     ]
     paths = [
-        f"{name}: {' -> '.join([start, *route(start, end)])}" for name, start, end in ends if start != end
+        f"{name}: {' -> '.join([start, *(step.ctype for step in route(start, end))])}"
+        for name, start, end in ends
+        if start != end
     ]
     return "; ".join(dict.fromkeys(paths)) or "none"

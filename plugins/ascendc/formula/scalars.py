@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import struct
-from itertools import count
 from typing import NamedTuple
 
 from opreg.backend import LAST_AXIS, Extent, Node, Program, cpp_expression, cpp_name, integer_range, ordered
 from opreg.expressions import cpp_string
+
+from .calls import ON_HOST
+from .names import plain_name, unused
 
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 
@@ -19,6 +21,14 @@ class Field(NamedTuple):
     name: str
     type: str
     meaning: str
+    value: str
+
+
+class Constant(NamedTuple):
+    """A number that the formula, or a function's expansion, has a name for."""
+
+    name: str
+    type: str
     value: str
 
 
@@ -34,38 +44,59 @@ class Scalars:
     """Collects the scalars that a variant's kernels ask for."""
 
     def __init__(self, program: Program) -> None:
-        self.integer = f"int{program.bits}_t"
+        self.names: dict[Node, str] = {}
+        self.constants: dict[tuple[str, str], Constant] = {}
         self.fields: dict[object, Field] = {}
         self.statements: list[Statement] = []
-        self.integer_attrs: list[str] = []
+        self.int32_attrs: dict[str, None] = {}
         self._locals: dict[Node, str] = {}
         output = cpp_name(program.stores[0].window.tensor)
         self._spellings = {str(LAST_AXIS): f"args.{output}.Dim(-1)"} if program.layout.free else {}
 
     def ctype(self, node: Node) -> str:
         """The type in which a kernel computes the node."""
-        return self.integer if node.type == "int" else "float"
+        return f"{node.type}_t" if node.is_integer else "float"
 
     def value(self, node: Node) -> str:
         """How a kernel spells a SCALAR node. A condition is 0 or 1."""
         if node.op == "const":
-            return self.literal(node.value, self.ctype(node))
+            return self._constant(node)
         for each in ordered([node], stop=lambda each: each in self._locals):
             if each not in self._locals:
                 self._locals[each] = self._on_host(each)
         ctype = "int64_t" if node.type == "bool" else self.ctype(node)
+        # Each kernel has its own nodes, and they share the field of an attr or a length.
+        leaf = node.op, node.value, node.type
         if node.op == "name":
             return self._field(
-                node, cpp_name(node.value), ctype, f"the value of {node.value}", self._locals[node]
+                leaf, cpp_name(node.value), ctype, f"the value of {node.value}", self._locals[node]
             )
-        meaning = str(node.value) if node.op == "extent" else "computed on the host from attrs and dimensions"
-        return self._field(node, "scalar", ctype, meaning, self._locals[node])
+        if node.op == "extent":
+            stem = plain_name(self.names.get(node) or f"{node.value}Value") or "length"
+            return self._field(leaf, stem, ctype, str(node.value), self._locals[node])
+        stem = plain_name(self.names.get(node, "")) or "scalar"
+        return self._field(
+            node, stem, ctype, "computed on the host from attrs and dimensions", self._locals[node]
+        )
+
+    def _constant(self, node: Node) -> str:
+        ctype, stem = self.ctype(node), self.names.get(node, "")
+        value = self.literal(node.value, ctype)
+        if not plain_name(stem.lower()):
+            return value
+        if (stem, value) not in self.constants:
+            # Without its prefix, a name in capitals could be a macro's.
+            name = unused(f"K_{stem.upper()}", {each.name for each in self.constants.values()})
+            self.constants[stem, value] = Constant(name, ctype, value)
+        return self.constants[stem, value].name
 
     def width(self, extent: Extent) -> str:
         """How a kernel spells a number of columns."""
         if not extent.terms:
             return str(extent.constant)
-        return self._field(extent, "width", "int64_t", f"{extent} columns", self.extent(extent))
+        return self._field(
+            extent, plain_name(str(extent)) or "width", "int64_t", f"{extent} columns", self.extent(extent)
+        )
 
     def present(self, tensor: str) -> str:
         """How a kernel asks whether an optional input was given."""
@@ -94,8 +125,7 @@ class Scalars:
 
     def _field(self, key: object, stem: str, ctype: str, meaning: str, value: str) -> str:
         if key not in self.fields:
-            taken = {field.name for field in self.fields.values()}
-            name = next(name for n in count(1) if (name := f"{stem}{n if n > 1 else ''}") not in taken)
+            name = unused(stem, {field.name for field in self.fields.values()})
             self.fields[key] = Field(name, ctype, meaning, value)
         return f"tiling_.scalars.{self.fields[key].name}"
 
@@ -104,18 +134,25 @@ class Scalars:
             return self._host_literal(node)
         if not node.args:
             text = f"args.{cpp_name(node.value)}" if node.op == "name" else self.extent(node.value)
-            if node.type == "int" and node.op == "name":
-                self.integer_attrs.append(node.value)
-            ctype = {"float": "double", "int": self.integer}.get(node.type)
-            return f"static_cast<{ctype}>({text})" if ctype else text
-        function = node.op.title().replace("_", "")
+            if node.type == "int32" and node.op == "name":
+                self.int32_attrs[node.value] = None
+            return text if node.type in ("bool", "str") else f"{self._host_cast(node)}({text})"
         args = [self._locals[arg] for arg in node.args]
+        if node.op == "from_int":
+            return f"{self._host_cast(node)}({args[0]})"
         if node.op == "narrow":
+            function = "Narrow"
             args.append(f"host::{node.value.name.upper()}")
         elif node.op == "to_int":
-            args += [self.literal(end, self.integer) for end in integer_range(node.value)]
+            function = "ToInt"
+            args += [self.literal(end, self.ctype(node)) for end in integer_range(node.value)]
+        else:
+            function = ON_HOST[node.op]
         self.statements.append(Statement(f"value{len(self.statements) + 1}", function, tuple(args)))
         return self.statements[-1].name
+
+    def _host_cast(self, node: Node) -> str:
+        return f"static_cast<{self.ctype(node) if node.is_integer else 'double'}>"
 
     def _host_literal(self, node: Node) -> str:
         if node.type == "str":
@@ -126,7 +163,7 @@ class Scalars:
                 if math.isfinite(node.value)
                 else f"double{{{self.literal(node.value, 'float')}}}"
             )
-        return self.literal(node.value, self.integer) if node.type == "int" else str(node.value).lower()
+        return self.literal(node.value, self.ctype(node)) if node.is_integer else str(node.value).lower()
 
 
 def _to_float32(value: float) -> float:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from opreg.backend import COMBINE, COMPARISONS, LOGIC, ONE, REDUCTIONS, Level, Node, integer_range, ordered
+from opreg.backend import COMBINE, ONE, REDUCTIONS, Level, Node, integer_range, ordered
 from opreg.hardware import DType
 
-from .casts import SCALAR_ONLY, round_mode, route, storage_type
+from .calls import COMPARE_MODES, ON_FLOATS, ON_INTEGERS, ON_MASKS, ON_SCALAR_UNIT, ROUND_MODES
+from .casts import route, storage_type
 from .registers import MASK, Argument, Count, Guard, Register, Reinterpreted, Step
 from .scalars import Scalars
 
-_WITH_SCALAR_FORM = frozenset({"add", "mul", "max", "min"})
-_REDUCERS = {"sum": "Sum", "amax": "Greatest", "amin": "Smallest"}
-_ROUNDINGS = {"round": "RINT", "floor": "FLOOR", "ceil": "CEIL"}
-# High-level calls, with the floats of scratch space that each takes for an element (Get*TmpBufferFactorSize).
-_LIBRARY = {"erf": ("Erf", 3), "sin": ("Sin", 3), "cos": ("Cos", 3), "pow": ("Power", 4)}
+# The struct of opreg/formula/reduce.h for each reduction, and the call that finishes a row of floats.
+_REDUCERS = {
+    "sum": ("Sum", "WholeReduceSum"),
+    "amax": ("Greatest", "WholeReduceMax"),
+    "amin": ("Smallest", "WholeReduceMin"),
+}
 # Beyond this many registers behind nested choices, one copy of the chosen is shorter than a case for each.
 _MAX_DELIVERED = 15
 
@@ -28,6 +30,7 @@ class Selector:
         self.steps: list[Step] = []
         self.values: dict[Node, Register] = {}
         self.guard: Guard = ()
+        self.origin = ""
 
     def missing(self, roots: Iterable[Node]) -> list[Node]:
         """The vector nodes that have still to be computed for these, in order."""
@@ -58,27 +61,46 @@ class Selector:
             return self.reduce(node)
         if op == "where":
             return self.branch(node) if node.args[0].level == Level.SCALAR else self.blend(node)
-        if op in COMPARISONS:
+        if op in COMPARE_MODES:
             return self.compare(self.at(node.args[0], level), op, self.operand(node.args[1], level))
-        if op in _WITH_SCALAR_FORM:
+        if op in ON_SCALAR_UNIT:
+            return self.bitwise(node)
+        if op in ON_FLOATS and ON_FLOATS[op].with_scalar:
             return self.arithmetic(op, self.at(node.args[0], level), self.operand(node.args[1], level))
         args = [self.at(arg, level) for arg in node.args]
-        if op in LOGIC:
-            result = self.register(MASK, level)
-            words = (Reinterpreted(each, "uint16_t") for each in (result, *args))
-            self.call(op.title(), *words, Count(level, "formula::MaskWords"))
-            return result
-        if op in ("to_float", "to_int", "narrow"):
+        if op in ON_MASKS:
+            return self.on_words(ON_MASKS[op], args, Count(level, "formula::MaskWords"))
+        if op in ("from_int", "to_int", "narrow"):
             return self.conversion(node, args[0])
         result = self.register(args[0].ctype, level)
-        if op in _ROUNDINGS:
-            self.call("Cast", result, *args, f"AscendC::RoundMode::CAST_{_ROUNDINGS[op]}", Count(level))
-        elif op in _LIBRARY:
-            name, floats = _LIBRARY[op]
+        if op in ROUND_MODES:
+            self.call("Cast", result, *args, f"AscendC::RoundMode::{ROUND_MODES[op]}", Count(level))
+        elif floats := ON_FLOATS[op].scratch:
             scratch = Register("uint8_t", level, 32 * floats)
-            self.call(name, result, *args, scratch, Count(level), overlaps=False)
+            self.call(ON_FLOATS[op].name, result, *args, scratch, Count(level), overlaps=False)
         else:
-            self.call(op.title(), result, *args, Count(level))
+            self.call(ON_FLOATS[op].name, result, *args, Count(level))
+        return result
+
+    def bitwise(self, node: Node) -> Register:
+        """An operation that only integers have: on the vector unit, where that has a form for its operands."""
+        call, level = ON_INTEGERS.get(node.op), node.level
+        if call and call.name and node.type == "int32":
+            operands = [self.at(arg, level) for arg in node.args]
+            return self.on_words(call.name, operands, Count(level, "formula::HalfWords"))
+        result = self.register(self.scalars.ctype(node), level)
+        a, b = (self.operand(arg, level) for arg in node.args)
+        if call and call.with_scalar and node.type == "int32" and isinstance(b, str):
+            self.call(call.with_scalar, result, a, b, Count(level))
+        else:
+            function = f"Each<formula::serial::{ON_SCALAR_UNIT[node.op]}>"
+            self.serial(function, result, a, b, Count(level), header="serial_integers.h")
+        return result
+
+    def on_words(self, name: str, operands: Sequence[Register], count: Count) -> Register:
+        """And, Or or Not, which on Atlas A2 take only 16-bit types."""
+        result = self.register(operands[0].ctype, count.level)
+        self.call(name, *(Reinterpreted(each, "uint16_t") for each in (result, *operands)), count)
         return result
 
     def register(self, ctype: str, level: Level) -> Register:
@@ -86,15 +108,32 @@ class Selector:
 
     def call(self, name: str, *args: Argument, overlaps: bool = True, is_copy: bool = False) -> None:
         """A call of Ascend C, or of its namesake on the scalar unit for a type that the vector unit lacks."""
-        types = {arg.ctype for arg in args if isinstance(arg, Register)}
-        serial = bool(types & SCALAR_ONLY) or ("int64_t" in types and name != "Cast")
-        function = f"formula::serial::{name}" if serial else f"AscendC::{name}"
-        calls = ("GetValue", "SetValue") if serial else (name,)
-        self.steps.append(Step(function, args, self.guard, overlaps, is_copy, calls, serial))
+        if name != "Cast" and any(isinstance(arg, Register) and arg.ctype == "int64_t" for arg in args):
+            self.serial(name, *args, overlaps=overlaps, is_copy=is_copy)
+        else:
+            self.add(Step(f"AscendC::{name}", args, overlaps=overlaps, is_copy=is_copy, calls=(name,)))
+
+    def serial(
+        self,
+        name: str,
+        *args: Argument,
+        overlaps: bool = True,
+        is_copy: bool = False,
+        header: str = "serial.h",
+    ) -> None:
+        """A loop on the scalar unit."""
+        calls = ("GetValue", "SetValue")
+        self.add(
+            Step(f"formula::serial::{name}", args, (), overlaps, is_copy, calls, serial=True, header=header)
+        )
 
     def helper(self, name: str, calls: Sequence[str], *args: Argument) -> None:
         """A call of opreg/formula/rows.h."""
-        self.steps.append(Step(f"formula::{name}", args, self.guard, overlaps=False, calls=tuple(calls)))
+        self.add(Step(f"formula::{name}", args, overlaps=False, calls=tuple(calls)))
+
+    def add(self, step: Step) -> None:
+        step.guard, step.origin = self.guard, self.origin
+        self.steps.append(step)
 
     def operand(self, node: Node, level: Level) -> Register | str:
         return self.scalars.value(node) if node.level == Level.SCALAR else self.at(node, level)
@@ -128,14 +167,20 @@ class Selector:
 
     def arithmetic(self, op: str, a: Register, b: Register | str, result: Register | None = None) -> Register:
         result = result or self.register(a.ctype, a.level)
-        self.call(op.title() + "s" * isinstance(b, str), result, a, b, Count(a.level))
+        self.call(
+            ON_FLOATS[op].with_scalar if isinstance(b, str) else ON_FLOATS[op].name,
+            result,
+            a,
+            b,
+            Count(a.level),
+        )
         return result
 
     def compare(self, a: Register, op: str, b: Register | str) -> Register:
         result = self.register(MASK, a.level)
         name = "CompareScalar" if isinstance(b, str) else "Compare"
         count = Count(a.level, "formula::WholeRepeats")
-        self.call(name, result, a, b, f"AscendC::CMPMODE::{op.upper()}", count)
+        self.call(name, result, a, b, f"AscendC::CMPMODE::{COMPARE_MODES[op]}", count)
         return result
 
     def blend(self, node: Node) -> Register:
@@ -169,7 +214,7 @@ class Selector:
         self.guard = outer
         if choices:
             result.condition, result.choices = self.scalars.value(node.args[0]), tuple(choices)
-            self.steps.append(Step("", (result,)))
+            self.steps.append(Step("", (result,), origin=self.origin))
         return result
 
     def reduce(self, node: Node) -> Register:
@@ -180,18 +225,18 @@ class Selector:
             # The row is folded where it lies. The copy falls away if nothing else reads the source.
             source = self.copy(self.register(source.ctype, Level.ELEMENT), source)
             columns = f"tile.Columns({self.scalars.width(node.value)})"
-        combine = COMBINE[node.op].title()
-        whole = f"WholeReduce{'Sum' if node.op == 'sum' else combine}"
+        combine = ON_FLOATS[COMBINE[node.op]].name
+        reducer, whole = _REDUCERS[node.op]
         function, finish = ("Reduce", whole) if node.type == "float" else ("ReduceIntegers", "GetValue")
-        self.helper(
-            f"{function}<formula::{_REDUCERS[node.op]}>", (combine, finish), result, source, columns, "tile"
-        )
+        self.helper(f"{function}<formula::{reducer}>", (combine, finish), result, source, columns, "tile")
         return result
 
     def conversion(self, node: Node, source: Register) -> Register:
         if node.op == "to_int":
-            return self.rounded(source, node.value, self.scalars.integer)
-        return self.cast(self.cast(source, node.value.cpp) if node.op == "narrow" else source, "float")
+            return self.rounded(source, node.value, self.scalars.ctype(node))
+        if node.op == "narrow":
+            source = self.cast(source, node.value.cpp)
+        return self.cast(source, self.scalars.ctype(node))
 
     def rounded(self, source: Register, dtype: DType, integer: str) -> Register:
         """A float as an `integer` within the range of `dtype`. Cast saturates, and gives 0 for NaN."""
@@ -202,16 +247,16 @@ class Selector:
         return result
 
     def cast(self, source: Register, ctype: str) -> Register:
-        for stop in route(source.ctype, ctype):
+        for stop, mode, is_serial in route(source.ctype, ctype):
             result = self.register(stop, source.level)
-            mode = round_mode(source.ctype, stop)
-            self.call("Cast", result, source, mode, Count(source.level), overlaps=False)
+            emit = self.serial if is_serial else self.call
+            emit("Cast", result, source, mode, Count(source.level), overlaps=False)
             source = result
         return source
 
     def store(self, source: Register, dtype: DType, home: str) -> None:
         """Convert a value to a tensor's type, into the tensor named `home`."""
-        if source.ctype == "float" and dtype.cpp in SCALAR_ONLY:
+        if source.ctype == "float" and any(step.serial for step in route("float", storage_type(dtype))):
             source = self.rounded(source, dtype, "int32_t" if dtype.size < 4 else "int64_t")
         self.deliver(self.cast(source, storage_type(dtype)), home)
 

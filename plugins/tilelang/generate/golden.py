@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from opreg.backend import LAST_AXIS, ONE, ZERO, Extent, Node, Program, Window, integer_range
+from opreg.backend import FUNCTIONS, LAST_AXIS, ONE, ZERO, Extent, Node, Program, Window, integer_range
 from opreg.hardware import DType
 
 from .interface import Interface
@@ -12,7 +12,7 @@ from .text import identifier, literal, needed
 
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _INFIX |= {"eq": "==", "ne": "!=", "and": "&", "or": "|"}
-_FUNCTIONS = {"ln": "log", "max": "maximum", "min": "minimum", "not": "logical_not"}
+_TYPES = {"float": "torch.float64", "int32": "torch.int32", "int64": "torch.int64", "bool": "torch.bool"}
 _SHORT = 28  # characters of an expression that may stand inside another
 
 
@@ -41,7 +41,7 @@ def golden(program: Program, interface: Interface, first: list[str]) -> list[str
     for result, tensor in zip(results, operator.outputs, strict=True):
         dtype = program.dtypes[tensor.name]
         lines.append(f"{result} = torch.empty({identifier(tensor.name)}_shape, dtype=torch.{dtype.name})")
-        for window, value in (store for store in program.stores if store.window.tensor == tensor.name):
+        for window, value, _ in (store for store in program.stores if store.window.tensor == tensor.name):
             text = speller.tensor(value)
             text = rounded(text, dtype) if value.type == "float" and dtype.kind in ("int", "uint") else text
             target = (
@@ -62,7 +62,6 @@ def golden(program: Program, interface: Interface, first: list[str]) -> list[str
 class _Speller:
     def __init__(self, program: Program, interface: Interface) -> None:
         self.program, self.interface = program, interface
-        self.types = {"float": "torch.float64", "int": f"torch.int{program.bits}", "bool": "torch.bool"}
         self.texts: dict[Node, str] = {}
 
     def extent(self, extent: Extent) -> str:
@@ -78,7 +77,7 @@ class _Speller:
     def tensor(self, node: Node) -> str:
         text = self.texts[node]
         return (
-            f"torch.tensor({text}, dtype={self.types[node.type]})"
+            f"torch.tensor({text}, dtype={_TYPES[node.type]})"
             if node.op == "const" and node.type != "str"
             else text
         )
@@ -100,15 +99,14 @@ class _Speller:
                 f"({t})" if n else t for t, n in zip(plain, nested, strict=True)
             )
             return f"torch.tensor({text})" if node.args[0].type == "str" else text
-        if node.op in ("sum", "amax", "amin"):
-            own = f", dtype={self.types[node.type]}" * (node.op == "sum" and node.type == "int")
-            return f"torch.{node.op}({args[0]}, dim=-1, keepdim=True{own})"
-        if node.op in ("to_float", "to_int", "narrow"):
+        if node.op == "sum" and node.is_integer:
+            return f"torch.sum({args[0]}, dim=-1, keepdim=True, dtype={_TYPES[node.type]})"
+        if node.op in ("from_int", "to_int", "narrow"):
             inner = args[0] if args[0].isidentifier() else f"torch.as_tensor({args[0]})"
             inner = rounded(args[0], node.value) if node.op == "to_int" else inner
             through = f".to(torch.{node.value.name})" if node.op == "narrow" else ""
-            return f"{inner}{through}.to({self.types[node.type]})"
-        return f"torch.{_FUNCTIONS.get(node.op, node.op)}({', '.join(args)})"
+            return f"{inner}{through}.to({_TYPES[node.type]})"
+        return FUNCTIONS[node.op].torch.format(*args)
 
     def leaf(self, node: Node) -> str:
         if node.op == "const":
@@ -117,7 +115,7 @@ class _Speller:
             return identifier(node.value)
         if node.op != "load":
             text = identifier(node.value) if node.op == "name" else self.extent(node.value)
-            return f"torch.tensor({text}, dtype={self.types[node.type]})"
+            return f"torch.tensor({text}, dtype={_TYPES[node.type]})"
         name = node.value.tensor
         tensor = next((each for each in self.interface.operator.inputs if each.name == name), None)
         text = identifier(name)
@@ -132,4 +130,4 @@ class _Speller:
         text += "[..., None]" * (name in self.program.layout.dropped) + self.columns(node.value).removesuffix(
             "[...]"
         )
-        return f"{text}.to({self.types[node.type]})"
+        return f"{text}.to({_TYPES[node.type]})"

@@ -18,6 +18,7 @@ from opreg.backend import (
     Program,
     Store,
     Sweep,
+    expand,
     identity,
     integer_range,
     ordered,
@@ -40,10 +41,10 @@ _FORMS = {**SCALAR_FORMS, "where": "T.if_then_else({}, {}, {})", "pow": "T.pow({
 _FORMS |= {
     name: f"T.{name}({{}})" for name in ("abs", "exp", "sqrt", "tanh", "erf", "sin", "cos", "floor", "ceil")
 }
-_FORMS |= {"round": "T.nearbyint({})", "rsqrt": "1.0 / T.sqrt({})", "sigmoid": "1.0 / (1.0 + T.exp(-{}))"}
-_FORMS |= {"max": "T.max({}, {})", "min": "T.min({}, {})", "relu": "T.max({}, 0)"}
+_FORMS |= {"round": "T.nearbyint({})", "max": "T.max({}, {})", "min": "T.min({}, {})"}
 # The compiler takes `a == a` for true, and its max and min drop NaN.
-_FLOAT_FORMS = {"max": "maximum({}, {})", "min": "minimum({}, {})", "relu": "maximum({}, T.float32(0.0))"}
+_FLOAT_FORMS = {"max": "maximum({}, {})", "min": "minimum({}, {})"}
+_TYPES = {"float": "float32", "int32": "int32", "int64": "int64"}
 _REDUCE = {"sum": "sum", "amax": "max", "amin": "min"}
 
 
@@ -51,8 +52,8 @@ class ThreadCode:
     """Statements for the element at `row` and `col`, or for all of `row`."""
 
     def __init__(self, program: Program, interface: Interface) -> None:
-        self.program, self.interface = program, interface
-        self.types = {"float": "float32", "int": f"int{program.bits}"}
+        self.program = expand(program, lambda node: node.op in _FORMS)
+        self.interface = interface
         self.out = Statements()
         self._names: dict[Node, str] = {}
         self._count = 0
@@ -82,9 +83,9 @@ class ThreadCode:
         ]
         numbers = [self._fresh() for _ in parts]
         for number, (node, op, _) in zip(numbers, parts, strict=True):
-            add(f't{number} = T.alloc_fragment((block_N,), "{self.types[node.type]}")')
-            add(f'r{number} = T.alloc_fragment((1,), "{self.types[node.type]}")')
-            add(f"T.fill(t{number}, {self._constant(identity(op, node.type, self.program.bits), node.type)})")
+            add(f't{number} = T.alloc_fragment((block_N,), "{_TYPES[node.type]}")')
+            add(f'r{number} = T.alloc_fragment((1,), "{_TYPES[node.type]}")')
+            add(f"T.fill(t{number}, {self._constant(identity(op, node.type), node.type)})")
         outer = dict(self._names)
         with (
             self.out.block(f"for chunk in T.serial(T.ceildiv({width}, block_N)):"),
@@ -120,11 +121,12 @@ class ThreadCode:
             return f"T.bool({value})"
         if type_ == "float" and abs(value) > 3.4028235e38:
             return f'{"-" * (value < 0)}T.infinity("float32")'
-        return f"T.{self.types[type_]}({literal(float(value) if type_ == 'float' else value)})"
+        return f"T.{_TYPES[type_]}({literal(float(value) if type_ == 'float' else value)})"
 
     def _bind(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
             if node not in self._names and node.type != "str":
+                self.out.origin = node.origin
                 self._names[node] = self._let(self._spell(node))
 
     def _spell(self, node: Node) -> str:
@@ -138,14 +140,16 @@ class ThreadCode:
                 if node.op == "name"
                 else self.interface.extent(node.value)
             )
-            return f"{name} != 0" if node.type == "bool" else f'T.cast({name}, "{self.types[node.type]}")'
+            return f"{name} != 0" if node.type == "bool" else f'T.cast({name}, "{_TYPES[node.type]}")'
         if node.args[0].type == "str":
             return f"{self.interface.condition(node)} != 0"
         args = [self._names[arg] for arg in node.args]
         if node.op == "narrow":
             return f'T.cast(T.cast({args[0]}, "{node.value.name}"), "float32")'
+        if node.op == "from_int":
+            return f'T.cast({args[0]}, "{_TYPES[node.type]}")'
         if node.op == "to_int":
-            return _to_integer(args[0], node.value, self.types["int"])
+            return _to_integer(args[0], node.value, node.type)
         if node.op in ("eq", "ne") and node.args[0] is node.args[1] and node.args[0].type == "float":
             return f"T.isnan({args[0]})" if node.op == "ne" else f"T.Not(T.isnan({args[0]}))"
         forms = {**_FORMS, **_FLOAT_FORMS} if node.type == "float" else _FORMS
@@ -158,7 +162,7 @@ class ThreadCode:
         return f"{view.name}[{row}, {offset}]" if view.cols else f"{view.name}[{row}]"
 
     def _load(self, node: Node) -> str:
-        window, dtype = node.value, self.types[node.type]
+        window, dtype = node.value, _TYPES[node.type]
         if window.tensor not in self.interface.reads:
             return f'T.cast({PRODUCT}[i, j], "{dtype}")'
         view = self.interface.reads[window.tensor]
@@ -177,6 +181,7 @@ class ThreadCode:
 
     def _store(self, store: Store) -> None:
         view, text = self.interface.writes[store.window.tensor], self._names[store.value]
+        self.out.origin = store.origin
         if store.value.type == "float" and view.dtype.kind in ("int", "uint"):
             text = _to_integer(text, view.dtype, view.storage)
         else:

@@ -1,4 +1,5 @@
-"""Rewrites a formula in what `T.tile` has. It lacks tanh, erf, conditions as values, and most integer work.
+"""Rewrites a formula in what `T.tile` has. The core expands the functions that it lacks. What remains is that
+it has no conditions as values, and little integer work.
 
 Beside the instructions of `T.tile`, and the reductions, the result has:
 
@@ -17,7 +18,19 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from opreg.backend import COMPARISONS, ONE, REDUCTIONS, Level, Node, Program, Store, Window, integer_range
+from opreg.backend import (
+    ONE,
+    REDUCTIONS,
+    Level,
+    Node,
+    Program,
+    Store,
+    Window,
+    cast_route,
+    expand,
+    integer_range,
+    ordered,
+)
 from opreg.hardware import DTYPES
 
 from .interface import Interface
@@ -25,47 +38,41 @@ from .text import literal
 
 FLOAT = "float32"
 
-# Least-squares fits at Chebyshev nodes, lowest power first, each within 5e-8. The fork prints seven digits.
-_TANH_END = 0.625
-_TANH = (-0.3333333, 0.1333278, -0.0538525, 0.02100364, -0.006104942)  # (tanh(x) / x - 1) / x**2, in x**2
-_ERF = (
-    0.1283792,
-    -0.3761263,
-    0.112836,
-    -0.02685433,
-    0.005189312,
-    -0.0008018855,
-    7.882497e-05,
-)  # erf(x) / x - 1
-_LOG_ERFC = (  # ln(1 - erf(1 + t)), for t from 0 to 3
-    *(-1.849606, -2.638967, -0.8431064, -0.04157149, 0.01007246),
-    *(-0.002050621, 0.0003188289, -3.267813e-05, 1.614062e-06),
-)
-
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _SYMBOLS |= {"eq": "==", "ne": "!="}
+# No instruction does these for 32 bits or more, so tiles too go through them element by element.
+INTEGER_FORMS = {
+    "quotient": "T.floordiv({}, {})",
+    "shift_up": "{} << {}",
+    "shift_down": "{} >> {}",
+    "bitand": "{} & {}",
+    "bitor": "{} | {}",
+}
 SCALAR_FORMS = {"neg": "-{}", "and": "T.And({}, {})", "or": "T.Or({}, {})", "not": "T.Not({})"}
-SCALAR_FORMS |= {"where": "T.Select({}, {}, {})", "to_float": 'T.cast({}, "float32")'}
+SCALAR_FORMS |= {"where": "T.Select({}, {}, {})", **INTEGER_FORMS}
 SCALAR_FORMS |= {op: f"{{}} {symbol} {{}}" for op, symbol in _SYMBOLS.items()}
+# An integer scalar that may wrap around states its width.
+_WRAPPING = ("add", "sub", "mul", "neg", "shift_up")
 _MODES = {"round": "CAST_RINT", "floor": "CAST_FLOOR", "ceil": "CAST_CEIL"}
+_COMPARE_MODES = {"lt": "LT", "le": "LE", "gt": "GT", "ge": "GE", "eq": "EQ", "ne": "EQ"}
+# The instructions of T.tile, where they are named otherwise than the operation.
+_RENAMED = {"near_sin": "sin", "near_cos": "cos"}
+_FOR_INTEGERS = {"add", "sub", "mul", "max", "min", "eq", "ne", "where", *INTEGER_FORMS}
+_FOR_OTHERS = {"add", "sub", "mul", "div", "pow", "max", "min", "abs", "exp", "ln", "sqrt", *_RENAMED}
+_FOR_OTHERS |= {"and", "or", "not", "where", *_MODES, *_COMPARE_MODES}
 
-# The next type on the way from one to another, where Cast has no direct conversion.
-_VIA = {
-    **{(small, wide): "float16" for small in ("int8", "uint8") for wide in (FLOAT, "int32", "int64")},
-    **{(wide, small): FLOAT for small in ("int8", "uint8") for wide in ("int32", "int64")},
-    **{(FLOAT, small): "float16" for small in ("int8", "uint8")},
-    **{(short, whole): FLOAT for short in ("int16", "float16") for whole in ("int32", "int64")},
-    **{(unsigned, FLOAT): "int64" for unsigned in ("uint16", "uint32")},
-    ("int64", "int16"): "int32",
-}
-_EXACT = {
-    ("float16", FLOAT),
-    ("bfloat16", FLOAT),
-    ("int16", FLOAT),
-    ("int8", "float16"),
-    ("uint8", "float16"),
-}
-_EXACT |= {("int32", "int64"), ("int64", "int32"), ("int32", "int16")}
+
+def _has_instruction(node: Node) -> bool:
+    if node.level == Level.SCALAR and all(map(_suits_scalar_unit, ordered([node]))):
+        return True
+    return node.op in (_FOR_INTEGERS if node.args[-1].is_integer else _FOR_OTHERS)
+
+
+def _suits_scalar_unit(node: Node) -> bool:
+    """The fork's C++ has no name for NaN, and its compiler refuses what could not be folded, such as 1 / 0."""
+    if not node.args:
+        return node.op != "const" or node.type != "float" or not math.isnan(node.value)
+    return node.op in (*SCALAR_FORMS, "from_int") and any(arg.op != "const" for arg in node.args)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,19 +88,25 @@ class Rewriter:
     """`bindings` are the scalars that the kernel computes first."""
 
     def __init__(self, program: Program, interface: Interface) -> None:
+        program = expand(program, _has_instruction)
         self.interface = interface
-        self.integer = f"int{program.bits}"
+        self._origin = ""
         self.flat = program.layout.flat
         self.bindings: list[tuple[str, str]] = []
         self._values: dict[tuple[object, ...], Value] = {}
         self._done: dict[Node, Value] = {}
         self._tests: dict[Value, tuple[str, Value, Value, bool]] = {}  # the comparison behind a 0 or 1
         for node in program.nodes:
+            self._origin = node.origin
             self._done[node] = self._rewrite(node, *(self._done[arg] for arg in node.args))
         self.program = replace(program, stores=tuple(map(self._store, program.stores)))
 
     def _make(self, op: str, *args: Value, value: Any = None, dtype: str = "", **more: Any) -> Value:
-        fields = {"level": max((arg.level for arg in args), default=Level.SCALAR), **more}
+        fields = {
+            "level": max((arg.level for arg in args), default=Level.SCALAR),
+            "origin": self._origin,
+            **more,
+        }
         made = Value(op, args, value, dtype=dtype or args[-1].dtype, **fields)
         return self._values.setdefault((op, args, repr(value), made.dtype, made.level, made.thin), made)
 
@@ -140,34 +153,50 @@ class Rewriter:
     ) -> Value:
         return self._apply("pick", a, b, chosen, otherwise, value=mode, scalar=(1, 3))
 
-    def _cast(self, operand: Value, dtype: str) -> Value:
-        pair = operand.dtype, dtype
-        if operand.dtype == dtype:
-            return operand
-        if pair in _VIA:
-            return self._cast(self._cast(operand, _VIA[pair]), dtype)
-        mode = None if {"uint16", "uint32"} & set(pair) else "CAST_NONE" if pair in _EXACT else "CAST_RINT"
-        return self._make("cast", self._lift(operand, Level.ROW), value=mode, dtype=dtype, thin=operand.thin)
+    def _cast(self, operand: Value, dtype: str, *, whole: bool = False) -> Value:
+        for step in cast_route(DTYPES[operand.dtype], DTYPES[dtype], whole=whole):
+            mode = "CAST_RINT" if step.rounds else "CAST_NONE"
+            lifted = self._lift(operand, Level.ROW)
+            operand = self._make(
+                "cast", lifted, value=None if step.serial else mode, dtype=step.dtype.name, thin=operand.thin
+            )
+        return operand
 
     def _rewrite(self, node: Node, *args: Value) -> Value:
-        dtype = {"int": self.integer, "float": FLOAT}.get(node.type, node.type)
+        dtype = FLOAT if node.type == "float" else node.type
         if not args:
             return self._leaf(node, dtype)
         if args[0].dtype == "str":
             return self._bound(f"{self.interface.condition(node)} != 0", "bool")
-        folded_out = all(arg.op == "const" for arg in node.args)  # such as 1 / 0
-        if node.op in SCALAR_FORMS and all(arg.op == "scalar" for arg in args) and not folded_out:
-            return self._bound(SCALAR_FORMS[node.op].format(*(arg.value for arg in args)), dtype)
+        if all(arg.op == "scalar" for arg in args) and _suits_scalar_unit(node):
+            text = SCALAR_FORMS.get(node.op, "{}").format(*(arg.value for arg in args))
+            if node.op == "from_int" or (node.is_integer and node.op in _WRAPPING):
+                text = f'T.cast({text}, "{dtype}")'
+            return self._bound(text, dtype)
         if node.op in REDUCTIONS:
             return self._make(node.op, self._lift(args[0], Level.ELEMENT), value=node.value, level=Level.ROW)
-        if node.op in COMPARISONS:
+        return self._elementwise(node, dtype, *args)
+
+    def _elementwise(self, node: Node, dtype: str, *args: Value) -> Value:
+        match node.op:
+            case "to_int" | "narrow":
+                return self._convert(args[0], node.value.name, dtype)
+            case "from_int":
+                return self._cast(args[0], dtype)
+            case "where":
+                return self._where(*args)
+            case "and" | "or":
+                return self._apply("mul" if node.op == "and" else "max", *args)
+            case "not":
+                mode, a, b, inverted = self._test_of(args[0])
+                return self._truth(mode, a, b, not inverted)
+        if node.op in _COMPARE_MODES:
             return self._compare(node.op, *args)
         if node.op in _MODES:
             return self._apply("cast", args[0], value=_MODES[node.op])
-        if node.op in ("to_int", "narrow"):
-            return self._convert(args[0], node.value.name, dtype)
-        method = getattr(self, f"_op_{node.op}", None)
-        return method(*args) if method else self._apply(node.op, *args)
+        if node.op in INTEGER_FORMS:
+            return self._apply(node.op, *args, scalar=(0, 1))
+        return self._apply(_RENAMED.get(node.op, node.op), *args)
 
     def _leaf(self, node: Node, dtype: str) -> Value:
         if node.op == "load":
@@ -196,23 +225,23 @@ class Rewriter:
         loaded = self._make("repeat", loaded) if thin else loaded
         if view.narrow:
             column = self._make("load", value=window._replace(width=ONE), dtype=view.storage, level=Level.ROW)
-            loaded = self._op_where(
-                self._bound(f"{view.cols} == 1", "bool"), self._cast(column, dtype), loaded
-            )
+            loaded = self._where(self._bound(f"{view.cols} == 1", "bool"), self._cast(column, dtype), loaded)
         if view.default is None:
             return loaded
-        return self._op_where(
-            self._bound(f"{view.rows} > 0", "bool"), loaded, self._number(view.default, dtype)
-        )
+        return self._where(self._bound(f"{view.rows} > 0", "bool"), loaded, self._number(view.default, dtype))
 
     def _store(self, store: Store) -> Store:
         view, value = self.interface.writes[store.window.tensor], self._done[store.value]
+        self._origin = store.origin
         if value.dtype == FLOAT and view.dtype.kind in ("int", "uint"):
             value = self._convert(value, view.storage, view.storage)
         is_column = not view.cols and not self.flat
-        return Store(
-            store.window,
-            self._cast(self._lift(value, Level.ROW if is_column else Level.ELEMENT), view.storage),
+        return store._replace(
+            value=self._cast(
+                self._lift(value, Level.ROW if is_column else Level.ELEMENT),
+                view.storage,
+                whole=view.dtype.kind == "bool",
+            )
         )
 
     def _convert(self, operand: Value, through: str, dtype: str) -> Value:
@@ -225,26 +254,28 @@ class Rewriter:
             whole = self._apply(
                 "cast", self._apply("min", self._apply("max", number, low), high), value="CAST_RINT"
             )
-            return self._cast(self._cast(whole, "int32") if dtype == "uint16" else whole, dtype)
+            return self._cast(whole, dtype, whole=True)
         whole = self._cast(number, "int32" if through == "int32" else "int64")
         if through == "uint32":
             whole = self._apply("min", self._apply("max", whole, low), high)
         return self._cast(whole, dtype)
 
     def _compare(self, op: str, a: Value, b: Value) -> Value:
-        test = ("EQ" if op == "ne" else op.upper(), a, b, op == "ne")
         if a.dtype != FLOAT:
-            # Integers compare only for equality, so test a difference that is 0 or not, whatever its size.
-            a, b = (b, a) if op in ("gt", "le") else (a, b)
-            gap = self._apply(
-                "sub", a if op in ("eq", "ne") else self._apply("max", a, b), b if op in ("eq", "ne") else a
-            )
-            test = ("EQ", self._cast(gap, FLOAT), self._number(0), op in ("ne", "lt", "gt"))
-        truth = self._pick(test[0], test[1], test[2], float(not test[3]), float(test[3]))
-        self._tests[truth] = test
+            # The difference of two integers is 0 or not, whatever its size.
+            a, b = self._cast(self._apply("sub", a, b), FLOAT), self._number(0)
+        return self._truth(_COMPARE_MODES[op], a, b, op == "ne")
+
+    def _truth(self, mode: str, a: Value, b: Value, inverted: bool) -> Value:
+        """A comparison, or its opposite, as 0 or 1."""
+        truth = self._pick(mode, a, b, float(not inverted), float(inverted))
+        self._tests[truth] = mode, a, b, inverted
         return truth
 
-    def _op_where(self, condition: Value, chosen: Value, otherwise: Value) -> Value:
+    def _test_of(self, condition: Value) -> tuple[str, Value, Value, bool]:
+        return self._tests.get(condition) or ("EQ", condition, self._number(0), True)
+
+    def _where(self, condition: Value, chosen: Value, otherwise: Value) -> Value:
         if condition.op == "scalar":
             level = max(Level.ROW, chosen.level, otherwise.level)
             sides = [each if each.op == "scalar" else self._lift(each, level) for each in (chosen, otherwise)]
@@ -254,53 +285,5 @@ class Rewriter:
                 "mul", self._cast(condition, chosen.dtype), self._apply("sub", chosen, otherwise)
             )
             return self._apply("add", step, otherwise)
-        mode, a, b, inverted = self._tests.get(condition) or ("EQ", condition, self._number(0), True)
+        mode, a, b, inverted = self._test_of(condition)
         return self._pick(mode, a, b, *((otherwise, chosen) if inverted else (chosen, otherwise)))
-
-    def _op_and(self, a: Value, b: Value) -> Value:
-        return self._apply("mul", a, b)
-
-    def _op_or(self, a: Value, b: Value) -> Value:
-        return self._apply("max", a, b)
-
-    def _op_not(self, a: Value) -> Value:
-        return self._apply("add", self._op_neg(a), 1)
-
-    def _op_to_float(self, a: Value) -> Value:
-        return self._cast(a, FLOAT)
-
-    def _op_neg(self, a: Value) -> Value:
-        return self._apply("mul", a, -1)
-
-    def _op_abs(self, a: Value) -> Value:
-        return self._apply("abs", a) if a.dtype == FLOAT else self._apply("max", a, self._op_neg(a))
-
-    def _op_relu(self, a: Value) -> Value:
-        return self._apply("max", a, 0)
-
-    def _op_rsqrt(self, a: Value) -> Value:
-        """The instruction of that name is good to about three digits."""
-        return self._apply("div", 1, self._apply("sqrt", a))
-
-    def _op_sigmoid(self, a: Value) -> Value:
-        return self._apply("div", 1, self._apply("add", self._apply("exp", self._op_neg(a)), 1))
-
-    def _polynomial(self, x: Value, coefficients: tuple[float, ...]) -> Value:
-        total = self._apply("mul", x, coefficients[-1])
-        for coefficient in coefficients[-2:0:-1]:
-            total = self._apply("mul", self._apply("add", total, coefficient), x)
-        return self._apply("add", total, coefficients[0])
-
-    def _op_tanh(self, x: Value) -> Value:
-        square = self._apply("mul", x, x)
-        correction = self._apply("mul", self._apply("mul", self._polynomial(square, _TANH), square), x)
-        grown = self._apply("add", self._apply("exp", self._apply("mul", x, 2)), 1)
-        far = self._apply("add", self._apply("div", -2, grown), 1)
-        return self._pick("LT", square, _TANH_END**2, self._apply("add", correction, x), far)
-
-    def _op_erf(self, x: Value) -> Value:
-        square = self._apply("mul", x, x)
-        near = self._apply("add", self._apply("mul", self._polynomial(square, _ERF), x), x)
-        beyond = self._apply("min", self._apply("add", self._apply("abs", x), -1), 3)
-        below = self._apply("add", self._apply("exp", self._polynomial(beyond, _LOG_ERFC)), -1)
-        return self._pick("LT", square, 1.0, near, self._pick("LT", x, 0.0, below, self._op_neg(below)))

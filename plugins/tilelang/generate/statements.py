@@ -6,18 +6,20 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .text import INDENT
+from .text import INDENT, comment
 
 
 class _Line(NamedTuple):
     depth: int
     text: str
     pipe: str  # that runs it; empty for a loop, a condition or a binding
+    origin: str = ""  # the formula's assignment that it is a part of
 
 
 class Statements:
     def __init__(self) -> None:
         self.guards: tuple[str, ...] = ()  # the conditions that the next statement stands under
+        self.origin = ""  # the assignment that it is a part of
         self._open: tuple[str, ...] = ()  # those of the last one
         self._lines: list[_Line] = []
         self._depth = 0
@@ -34,7 +36,7 @@ class Statements:
             )
             self._lines.append(_Line(self._depth + depth, "else:" if is_else else f"if {condition}:", ""))
         self._open = self.guards
-        self._lines.append(_Line(self._depth + len(self.guards), text, pipe))
+        self._lines.append(_Line(self._depth + len(self.guards), text, pipe, self.origin))
 
     def _in_else(self, depth: int) -> bool:
         return (
@@ -43,6 +45,7 @@ class Statements:
 
     @contextlib.contextmanager
     def block(self, header: str) -> Iterator[None]:
+        self.origin = ""
         self.add(header)
         outer = self._depth, self.guards
         self._depth, self.guards, self._open = self._depth + len(self.guards) + 1, (), ()
@@ -55,8 +58,12 @@ class Statements:
 
     def render(self, *, barriers: bool) -> list[str]:
         rendered = []
+        origin = ""
         for line, following in zip(self._lines, [*self._lines[1:], _Line(-1, "", "")], strict=False):
             texts = line.text.splitlines()
+            if line.origin and line.origin != origin:
+                origin = line.origin
+                texts = [*comment(origin), *texts]
             if barriers and line.pipe:
                 if (following.depth, following.pipe) != (line.depth, line.pipe):
                     texts.append("T.barrier_all()")

@@ -8,6 +8,7 @@ import itertools
 import keyword
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from opreg.expressions import Expression
 
 WIDTH = 88
 INDENT = "    "
+_COMMENT_WIDTH = 60
 
 # What the templates bind, what the fork's C++ binds, and what ruff takes for a digit.
 _TAKEN = frozenset(
@@ -53,6 +55,12 @@ def literal(value: Any, infinity: str = "math.inf") -> str:
     if isinstance(value, float) and not math.isfinite(value):
         return "math.nan" if math.isnan(value) else f"{'-' * (value < 0)}{infinity}"
     return repr(value).replace("e+", "e")
+
+
+def comment(text: str) -> list[str]:
+    """A formula's text, as comment lines that fit beside a kernel's statements."""
+    printable = "".join(c if c.isprintable() else " " for c in text)
+    return textwrap.wrap(printable, _COMMENT_WIDTH, initial_indent="# ", subsequent_indent=f"# {INDENT}")
 
 
 def python(expression: Expression, constants: Mapping[str, Any], names: Mapping[str, str]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable, Sequence
-from typing import cast
+from typing import Literal, cast
 
 from opreg.backend import (
     COMBINE,
@@ -24,7 +24,7 @@ from opreg.backend import (
 
 from .buffers import LANES, LINE, ROW, TILE, Buffers, Local
 from .interface import Interface, View
-from .primitives import FLOAT, Rewriter, Value
+from .primitives import FLOAT, INTEGER_FORMS, Rewriter, Value
 from .statements import Statements, opposite
 from .text import INDENT, literal, mentions
 
@@ -34,8 +34,14 @@ _SCALAR_FORMS = {
     "mul": "{} * {}",
     "max": "T.max({}, {})",
     "min": "T.min({}, {})",
+    **INTEGER_FORMS,
 }
 _REDUCE = {"sum": "T.reduce_sum", "amax": "T.reduce_max", "amin": "T.reduce_min"}
+_NUMBER_TYPES: dict[str, Literal["float", "int32", "int64"]] = {
+    FLOAT: "float",
+    "int32": "int32",
+    "int64": "int64",
+}
 # Library routines, which may not write over an operand, and the scratch tiles that the compiler gives them.
 _ROUTINES = {"sin": 2, "cos": 2, "pow": 2}
 
@@ -45,7 +51,7 @@ class VectorCode:
 
     def __init__(self, program: Program, interface: Interface, *, expert: bool) -> None:
         rewriter = Rewriter(program, interface)
-        self.interface, self.flat, self.bits = interface, program.layout.flat, program.bits
+        self.interface, self.flat = interface, program.layout.flat
         self.sweeps = sweeps(rewriter.program)
         self.tiled = len(self.sweeps) == 1
         self.buffers = Buffers()
@@ -101,7 +107,8 @@ class VectorCode:
                 self._compute(node, self._homes.setdefault(node, self.buffers.new(ROW, node.dtype)))
         self._out.guard()
         for total in cast("Sequence[Value]", sweep.reductions):
-            start = identity(total.op, "float" if total.dtype == FLOAT else "int", self.bits)
+            self._out.origin = total.origin
+            start = identity(total.op, _NUMBER_TYPES[total.dtype])
             text = f"T.int64({start})" if total.dtype == "int64" else _number(start, total.dtype)
             self._fill(self._homes.setdefault(total, self.buffers.new(ROW, total.dtype)), text)
         width = self.interface.rows if self.flat else self.interface.extent(sweep.width)
@@ -179,6 +186,7 @@ class VectorCode:
 
     def _compute(self, node: Value, target: Local) -> None:
         names, add = [self._name(arg) for arg in node.args], self._out.add
+        self._out.origin = node.origin
         if node.op == "load":
             self._load(node.value, target)
         elif node.op == "fill":
@@ -195,7 +203,7 @@ class VectorCode:
             add(f'T.tile.compare({self.buffers.mask}, {names[0]}, {names[1]}, "{node.value}")', "v")
             mode = "VSEL_TENSOR_SCALAR_MODE" if node.args[3].op == "scalar" else "VSEL_TENSOR_TENSOR_MODE"
             add(f'T.tile.select({target}, mask, {names[2]}, {names[3]}, "{mode}")', "v")
-        elif node.dtype == "int64":
+        elif node.dtype == "int64" or node.op in INTEGER_FORMS:
             self._each(target, _SCALAR_FORMS[node.op].format(*map(self._element, node.args)))
         else:
             self.buffers.reserve(_ROUTINES.get(node.op, 0))
@@ -250,6 +258,7 @@ class VectorCode:
 
     def _reduce(self, total: Value, width: str) -> None:
         source, target, add = self._homes[total.args[0]], self._homes[total], self._out.add
+        self._out.origin = total.origin
         if total.dtype != FLOAT:
             with self._out.block(f"for j in T.serial(T.min(block_N, {width} - col)):"):
                 self._each(target, _SCALAR_FORMS[COMBINE[total.op]].format(f"{target}[i]", f"{source}[i, j]"))
@@ -259,7 +268,7 @@ class VectorCode:
             self._setup.add(f"T.tile.broadcast({self.buffers.new(TILE, FLOAT, 'index')}, lanes, axis=0)", "v")
         self.buffers.reserve(1)
         part, masked = self.buffers.new(ROW, FLOAT, "part"), self.buffers.take(TILE, FLOAT)
-        neutral = _number(identity(total.op, "float", self.bits), FLOAT)
+        neutral = _number(identity(total.op, "float"), FLOAT)
         # Padding must not count. This also spares the source, which the reduction may use as scratch.
         add(f'T.tile.compare({self.buffers.mask}, index, T.cast({width} - col, "float32"), "LT")', "v")
         add(f'T.tile.select({masked}, mask, {source}, {neutral}, "VSEL_TENSOR_SCALAR_MODE")', "v")
@@ -270,6 +279,7 @@ class VectorCode:
     def _store(self, store: Store, width: str) -> None:
         window, source = store.window, self._homes[cast("Value", store.value)]
         view, add = self.interface.writes[window.tensor], self._out.add
+        self._out.origin = store.origin
         if self.flat:
             add(f"T.copy({source}, {view.name}[col])", "mte3")
         elif not view.cols:

@@ -116,7 +116,10 @@ def cast(operand: Any, dtype: Any) -> Any:
     """A conversion as in C: integers wrap, and floats are cut towards zero."""
     if isinstance(operand, Symbol):
         return operand
-    result = np.asarray(value(operand)).astype(numpy_type(dtype))
+    number, target = value(operand), numpy_type(dtype)
+    if isinstance(number, int) and is_integer(target):
+        number %= 2**64  # Python's own integers have not wrapped on the way
+    result = np.asarray(number).astype(target)
     return result if result.ndim else result.item() if is_integer(result.dtype) else result[()]
 
 

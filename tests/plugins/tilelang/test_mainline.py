@@ -10,6 +10,7 @@ import sys
 
 import numpy as np
 import pytest
+from plugins.test_formula_functions import check_operators
 from plugins.tilelang.operators import GENERATED, Interpreted, plan, registry_text
 from plugins.tilelang.test_random import TYPES, compare, elementwise, on_rows
 
@@ -79,6 +80,11 @@ def test_random_formulas_agree_with_numpy(tmp_path, threads, draw, seed, dtypes)
         [call for call in calls if np.prod(call["a"]) < 1000][:3],
         dtypes,
     )
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_operators_on_integers_are_pythons(tmp_path, threads, dtype):
+    check_operators(lambda text: Interpreted(tmp_path, text, soc=SOC), dtype)
 
 
 def test_without_mainline_the_file_is_written_and_says_so(tmp_path, monkeypatch):

@@ -198,3 +198,13 @@ def test_the_generated_dynamic_quant_fails_precision_with_a_truncating_cast(proj
     (row,) = json.loads((project.root / check.result).read_text())
     assert "may differ, by 1 at most" in row["message"]
     assert "the kernel truncates" in row["message"]
+
+
+@pytest.mark.parametrize("columns", [3, 768, 1000, 30_001])
+def test_layer_norm_of_rows_far_from_zero(layer_norm, columns):
+    constant = np.float32([[2000.3], [-1e10], [0.1]]).repeat(columns, 1)
+    assert not layer_norm(x=constant, eps=1e-6)["y"].any()
+    x = np.random.default_rng(0).normal(2000.3, 1e-3, (3, columns)).astype(np.float32)
+    centred = x - x.astype(float).mean(-1, keepdims=True)
+    exact = centred / np.sqrt(centred.var(-1, keepdims=True) + 1e-6)
+    np.testing.assert_allclose(layer_norm(x=x, eps=1e-6)["y"], exact, 1e-5, 1e-5)

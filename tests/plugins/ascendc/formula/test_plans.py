@@ -137,6 +137,22 @@ def test_tilings_cover_every_element_once_even_beyond_32_bits(tmp_path):
     assert (done.returncode, done.stdout) == (0, "4003 tilings\n"), done.stderr
 
 
+def test_generated_code_keeps_the_formulas_names_and_assignments(tmp_path):
+    lines = ["limit = 20", "count = min(x, limit)  # clipped", "平方 = count * count", "rate = exp(alpha)"]
+    formula = "\n".join([*lines, "y = exp2(平方) * rate"])
+    made = plan(tmp_path, "op", f"dtypes: float32\nattrs: {{alpha: 2}}\n{block(formula)}")
+    (source,) = [text for path, text in made.files.items() if path.endswith(".asc")]
+    assert made.facts["op_float32"]["call_sequence"]["parts"]["FlatKernel::Compute"][:5] == [
+        "// count = min(x, limit)",
+        "AscendC::Mins(count2, xIn, K_LIMIT, count);",
+        "// 平方 = count * count",
+        "AscendC::Mul(tmp1, count2, count2, count);",
+        "// y = exp2(平方) * rate",
+    ]
+    for text in ("constexpr float K_LIMIT = 20.0f;", "K_LN_2 = 0.6931472f;", "tiling_.scalars.rate"):
+        assert text in source
+
+
 def test_an_attr_named_count_is_not_the_tiles_count(tmp_path):
     made = plan(tmp_path, "op", "dtypes: float32\nattrs: {count: 2}\nformula: y = x / (sum(x) + count)")
     (source,) = [text for path, text in made.files.items() if path.endswith(".asc")]

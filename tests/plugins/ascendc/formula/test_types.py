@@ -48,10 +48,10 @@ def test_integers_are_exact_over_the_whole_type(tmp_path, names):
     built.assert_agrees_with_numpy(**{f"x{name}": np.stack([extremes(name)] * 3) for name in names})
 
 
-def test_fp8_on_the_soc_that_has_it(tmp_path):
+def test_fp8_on_the_soc_that_has_it_saturates(tmp_path):
     text = "dtypes: [{x: e5m2, y: e4m3, soc: Ascend950}]\nformula: y = x * 1.1"
-    x = np.linspace(-400, 400, 1001).astype(ml_dtypes.float8_e5m2)
-    expected = (x.astype(np.float32) * np.float32(1.1)).astype(ml_dtypes.float8_e4m3fn)
+    x = np.array([*np.linspace(-600, 600, 1001), np.inf, -np.inf]).astype(ml_dtypes.float8_e5m2)
+    expected = (x.astype(np.float32) * np.float32(1.1)).clip(-448, 448).astype(ml_dtypes.float8_e4m3fn)
     np.testing.assert_array_equal(
         Built(tmp_path, "fp8", text)(x=x)["y"].view(np.uint8), expected.view(np.uint8)
     )

@@ -12,6 +12,11 @@ template <typename T> T Sub(T a, T b) { return static_cast<T>(static_cast<uint64
 template <typename T> T Mul(T a, T b) { return static_cast<T>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b)); }
 template <typename T> T Neg(T x) { return Sub(T{0}, x); }
 template <typename T> T Abs(T x) { return x < 0 ? Neg(x) : x; }
+template <typename T> T BitAnd(T a, T b) { return a & b; }
+template <typename T> T BitOr(T a, T b) { return a | b; }
+template <typename T> T ShiftUp(T a, T places) { return static_cast<T>(static_cast<uint64_t>(a) << places); }
+template <typename T> T ShiftDown(T a, T places) { return a >> places; }
+template <typename T> T Quotient(T a, T b) { return a % b != 0 && (a < 0) != (b < 0) ? a / b - 1 : a / b; }
 
 inline double Add(double a, double b) { return a + b; }
 inline double Sub(double a, double b) { return a - b; }
@@ -23,9 +28,7 @@ inline double Pow(double a, double b) { return __builtin_pow(a, b); }
 inline double Exp(double x) { return __builtin_exp(x); }
 inline double Ln(double x) { return __builtin_log(x); }
 inline double Sqrt(double x) { return __builtin_sqrt(x); }
-inline double Rsqrt(double x) { return 1 / Sqrt(x); }
 inline double Tanh(double x) { return __builtin_tanh(x); }
-inline double Sigmoid(double x) { return 1 / (1 + Exp(-x)); }
 inline double Erf(double x) { return __builtin_erf(x); }
 inline double Sin(double x) { return __builtin_sin(x); }
 inline double Cos(double x) { return __builtin_cos(x); }
@@ -37,7 +40,6 @@ inline double ToFloat(int64_t x) { return static_cast<double>(x); }
 // These pass NaN on.
 template <typename T> T Max(T a, T b) { return a < b || b != b ? b : a; }
 template <typename T> T Min(T a, T b) { return b < a || b != b ? b : a; }
-template <typename T> T Relu(T x) { return Max(x, T{0}); }
 
 template <typename T> bool Lt(T a, T b) { return a < b; }
 template <typename T> bool Le(T a, T b) { return a <= b; }

@@ -74,6 +74,12 @@ __aicore__ inline uint32_t MaskWords(uint32_t count)
     return WholeRepeats(count) / 16;
 }
 
+// The same for 32-bit integers.
+__aicore__ inline uint32_t HalfWords(uint32_t count)
+{
+    return 2 * count;
+}
+
 }  // namespace opreg::formula
 
 #endif
