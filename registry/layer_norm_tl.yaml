@@ -8,7 +8,10 @@ attrs:
   eps: 1e-5
 formula: |
   centred = x - mean(x)
-  y = centred * rsqrt(mean(centred * centred) + eps) * weight + bias
+  # What the first mean lost to rounding, which rsqrt(eps) would magnify in a row of nearly equal values.
+  drift = mean(centred)
+  variance = relu(mean(centred * centred) - drift * drift)
+  y = (centred - drift) * rsqrt(variance + eps) * weight + bias
 dtypes: [float16, bfloat16]
 profiles:
   expert: {when: cols <= 128, mode: expert, block: [64, 128]}
