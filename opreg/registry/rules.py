@@ -10,6 +10,7 @@ from typing import Any
 from opreg.document import Document, KeyPath
 from opreg.errors import Problem, nearest, suggest
 from opreg.expressions import Expression
+from opreg.formula.advice import formula_warnings
 from opreg.hardware import SOCS
 from opreg.model import BUILT_IN_VALUES, Defaults, Operator
 from opreg.registry.schema import NAME_RULE
@@ -35,6 +36,7 @@ def check_rules(operator: Operator) -> Iterator[Problem]:
     yield from _socs(operator)
     yield from _tolerances(operator)
     yield from _waivers(operator)
+    yield from formula_warnings(operator)
     document = operator.document
     if operator.kind and "kernel" in document.data:
         yield document.problem(("kernel",), "a kind generates its own kernel", "remove `kind` or `kernel`")
