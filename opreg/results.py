@@ -19,6 +19,17 @@ MAX_TABLE_ROWS = 60
 Status = Literal["passed", "failed", "skipped"]
 
 
+class FileCoverage(TypedDict):
+    """How much of one hand-written source the cases reached."""
+
+    file: str
+    lines: int  # that hold code
+    lines_reached: int
+    branches: int
+    branches_taken: int
+    unreached: list[list[int]]  # the first and the last line of each stretch
+
+
 class _Always(TypedDict):
     operator: str
     variant: str
@@ -42,6 +53,7 @@ class Row(_Always, total=False):
     summary: str  # perf's figures in words
     buffers: Sequence[Buffer]  # in a variant's first smoke row
     capacities: dict[str, int]  # the bytes of each memory, beside `buffers`
+    coverage: list[FileCoverage]  # in an operator's first row, after `scons coverage`
     modules: list[str]  # the user's files that the case imported; not in results.json
     explores: str  # the fill of a case whose failure is only a warning; not in results.json
 
@@ -162,6 +174,15 @@ def evidence_of(rows: Sequence[Row]) -> list[str]:
     return sorted({str(row["evidence"]) for row in rows} - {"none", "None"})
 
 
+def coverage_text(source: FileCoverage) -> str:
+    """Such as "k.asc: 8 of 11 lines, 3 of 4 branches; no case reached line(s) 7-8, 12"."""
+    text = "{file}: {lines_reached} of {lines} lines, {branches_taken} of {branches} branches".format(
+        **source
+    )
+    stretches = [str(first) if first == last else f"{first}-{last}" for first, last in source["unreached"]]
+    return f"{text}; no case reached line(s) {', '.join(stretches)}" if stretches else text
+
+
 def align(table: Sequence[Sequence[str]]) -> list[str]:
     """The lines of a plain table."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
@@ -169,7 +190,7 @@ def align(table: Sequence[Sequence[str]]) -> list[str]:
 
 
 def summary(rows: Sequence[Row]) -> list[str]:
-    """A line per variant, or in a large run per variant that did not pass; then perf, skips, warnings, totals."""
+    """A line per variant, or in a large run per variant that did not pass; then the details and the totals."""
     kinds = [kind for kind in CHECKS if any(row["check"] == kind for row in rows)]
     variants = grouped(rows, "variant")
     shown = {
@@ -183,6 +204,7 @@ def summary(rows: Sequence[Row]) -> list[str]:
     ]
     lines = align([["variant", *kinds, "evidence"], *table]) if table else []
     lines += [f"{row['variant']}, {row['case']}: {row['summary']}" for row in rows if row.get("summary")]
+    lines += dict.fromkeys(coverage_text(each) for row in rows for each in row.get("coverage", ()))
     skips = Counter(row.get("message", "").partition("\n")[0] for row in rows if row["status"] == "skipped")
     lines += [f"{count} skipped: {reason}" for reason, count in skips.items()]
     warnings = warned(rows)

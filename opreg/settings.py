@@ -68,10 +68,11 @@ class _Fields(NamedTuple):
     wheel_name: str = ""
     wheel_version: str = ""
     strict: bool = False
+    coverage: bool = False  # no key: the alias `coverage` sets it
     added: Mapping[str, str] = {}  # those of plugins, by name; a hook finds every one of them here
 
 
-KEYS = _Fields._fields[2:-1]
+KEYS = _Fields._fields[2:-2]
 
 
 class Settings(_Fields):

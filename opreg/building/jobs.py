@@ -74,7 +74,7 @@ class Jobs:
                 *(baseline if check.kind == "perf" else ()),
                 *filter(None, [previous.get(check.variant)]),
             ]
-            if not after and not self.changing and stands(self._engine, check):
+            if not after and not self.changing and self._stands(check):
                 self._rows[check.result] = read_rows(self._settings.root, check)
                 continue
             node = self._add([check.result], partial(self._run_check, plan, check), after, check.argv)
@@ -115,6 +115,10 @@ class Jobs:
                 )
         return judged, unreached
 
+    def _stands(self, check: Check) -> bool:
+        """Only a case that runs adds to the coverage."""
+        return not self._settings.coverage and stands(self._engine, check)
+
     def _producers(self, paths: Iterable[str]) -> list[Any]:
         return list(dict.fromkeys(self._nodes[path] for path in paths if path in self._nodes))
 
@@ -145,7 +149,7 @@ class Jobs:
         title = f"{check.kind} {check.variant}"
         root = self._settings.root
         self._display.start(title)
-        standing = stands(self._engine, check)
+        standing = self._stands(check)
         try:
             rows, printed = (
                 (read_rows(root, check), "")

@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opreg import results
 from opreg.building import verdicts
@@ -23,13 +23,16 @@ from opreg.execute.capacity import default_jobs
 from opreg.execute.engine import Engine
 from opreg.execute.executor import SIGNED_VARIABLES, Executor
 from opreg.execute.inventory import COMMON, Inventory
-from opreg.files import RESULTS, STATE, write_atomically
+from opreg.files import COVERAGE, RESULTS, STATE, write_atomically
 from opreg.hardware import DEFAULT_SOCS
 from opreg.outputs import products
 from opreg.plan import CHECKS, Plan
 from opreg.planning.project import Planned, Project
 from opreg.planning.selection import unmatched
 from opreg.settings import Settings
+
+if TYPE_CHECKING:
+    from opreg.building.coverage import Coverage
 
 
 class Switches(NamedTuple):
@@ -86,6 +89,9 @@ class Session:
         self._engine = Engine(self._settings, project.roots, executor)
         self._jobs = Jobs(self._graph, self._engine, self._display, self._settings, dry=self._dry)
         self._declare_nodes([each.plan for each in planned if each.plan], errors)
+        if self._settings.coverage and not self._dry:
+            self._own(COMMON, [COVERAGE])
+            self._coverage().reset()
         if not self._dry:
             shutil.rmtree(self._settings.root / STATE / "partial", ignore_errors=True)
         return (executor and executor.jobs) or default_jobs()
@@ -194,15 +200,36 @@ class Session:
             if not planned.errors and self._jobs.succeeded(steps) and (files := watcher.files(planned)):
                 self._stamps.save(planned.name, *files, self._environ.read | set(SIGNED_VARIABLES), notes)
         if self._checks:
-            rows = [row for planned, _ in self._planned for row in self._rows(planned)]
-            if self._settings.strict and self._warnings:
-                rows.append(results.broken_row("opreg", verdicts.refusal(self._warnings)))
-            return self._report(rows) and (
-                failed or self._accepts([r["status"] for r in rows].count("failed"))
-            )
+            return self._conclude(failed=failed)
         if self._goals and any(self._jobs.counts.values()) and not failed:
             print("opreg: {ran} step(s) ran, and {cached} came from the cache".format(**self._jobs.counts))
         return self._accepts(len(self._warnings) + sum(len(notes["remarks"]) for _, notes in self._planned))
+
+    def _conclude(self, *, failed: bool) -> bool:
+        rows = [row for planned, _ in self._planned for row in self._rows(planned)]
+        if self._settings.strict and self._warnings:
+            rows.append(results.broken_row("opreg", verdicts.refusal(self._warnings)))
+        measured = not self._settings.coverage or self._add_coverage(rows)
+        failures = sum(row["status"] == "failed" for row in rows)
+        return self._report(rows) and measured and (failed or self._accepts(failures))
+
+    def _coverage(self) -> Coverage:
+        from opreg.building.coverage import Coverage
+
+        return Coverage(self._project, self._engine, [each.plan for each, _ in self._planned if each.plan])
+
+    def _add_coverage(self, rows: Sequence[results.Row]) -> bool:
+        try:
+            figures = self._coverage().collect()
+        except UserError as error:
+            print(error, file=sys.stderr)
+            return False
+        for operator, own in results.grouped(rows, "operator").items():
+            if figures.get(operator):
+                own[0]["coverage"] = figures[operator]
+        empty = "" if any(figures.values()) else ", which is empty: no hand-written C++ was measured"
+        print(f"opreg: wrote {COVERAGE}{empty}")
+        return True
 
     def _accepts(self, doubts: int) -> bool:
         if self._settings.strict and doubts:

@@ -56,7 +56,14 @@ class Stamps:
         self._root = os.open(settings.root, os.O_PATH)
         self._began = time.time_ns()
         neutral = settings._replace(op=(), case="", seed=0, timeout=600, strict=False)
-        self._key = (sys.version, sys.executable, __file__, str(settings.root), neutral.arguments())
+        self._key = (
+            sys.version,
+            sys.executable,
+            __file__,
+            str(settings.root),
+            neutral.arguments(),
+            settings.coverage,
+        )
         self._verdicts: dict[str, Any] = {}
         self._saved: dict[frozenset[str], tuple[str, int] | None] = {}
 

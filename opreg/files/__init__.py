@@ -10,6 +10,7 @@ from pathlib import Path
 
 STATE = "build/.opreg"  # what opreg remembers between builds
 RESULTS = ("build/results.json", "build/junit.xml")
+COVERAGE = "build/coverage.xml"
 HEADERS = (".h", ".hh", ".hpp", ".inc")
 
 

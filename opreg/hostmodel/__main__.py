@@ -1,4 +1,4 @@
-"""The compile step of the host target: `python -IS __main__.py COMPILER SOC [--precompile] ARGS...`.
+"""The compile step of the host target: `python -IS __main__.py COMPILER SOC [--counters=DIR] [--precompile] ARGS...`.
 
 It may run once for every unit, so it is started by path, without `site`, and is told the SoC's sizes.
 With `--serve` alone, it takes one such command after another from a build.
@@ -15,11 +15,15 @@ def main(words: list[str]) -> int:
     from opreg.hostmodel.driver import CommandError, Driver
 
     compiler, soc, *rest = words
+    counters = Path(rest.pop(0).partition("=")[2]) if rest[0].startswith("--counters=") else None
     precompile = rest[0] == "--precompile"
     try:
         command = parse_arguments(rest[precompile:])
         driver = Driver(shlex.split(compiler), soc, command, precompile=precompile)
-        driver.compile(command.sources[0], command.output, isolate=True)
+        if counters:
+            driver.compile_with_counters(command.sources[0], command.output, counters)
+        else:
+            driver.compile(command.sources[0], command.output, isolate=True)
     except DriverError as error:
         print(error, file=sys.stderr)
         return 1

@@ -25,6 +25,7 @@ COMMON_FLAGS = ("-std=c++17", "-fPIC", "-pthread", "-ffp-contract=off", "-fno-st
 _PREFIX_MAP = f"-ffile-prefix-map={FOLDER.parents[1]}/="
 
 _CUBE, _VECTOR = 1, 2  # AscendC::AIC and AscendC::AIV
+COVERAGE_NOTES = (f"{_CUBE}.gcno", f"{_VECTOR}.gcno")
 _CORE_MACROS = {
     _CUBE: ("__DAV_CUBE__", "__DAV_{}_CUBE__", "SPLIT_CORE_CUBE"),
     _VECTOR: ("__DAV_VEC__", "__DAV_{}_VEC__", "SPLIT_CORE_VEC"),
@@ -58,8 +59,13 @@ class Driver:
         self._soc = soc
         self._command = command
 
-    def compile(self, source: Source, output: str, *, isolate: bool = False) -> None:
-        """With `isolate`, a device object keeps all its symbols to itself; it is reached by its constructors."""
+    def compile(
+        self, source: Source, output: str, *, isolate: bool = False, parts: Path | None = None
+    ) -> None:
+        """With `isolate`, a device object keeps all its symbols to itself; it is reached by its constructors.
+
+        The objects of its passes are made in `parts`, or else in a temporary folder.
+        """
         command = self._command
         if not source.device:
             _run(self.host_argv(source, output))
@@ -72,7 +78,7 @@ class Driver:
                 staged = staged._replace(shapes=self._preprocessed_shapes(staged, folder))
             cubes, vectors = (any(counts) for counts in zip(*staged.shapes.used, strict=True))
             types = [_VECTOR, _CUBE] if cubes and vectors else [_CUBE] if cubes else [_VECTOR]
-            objects = [str(folder / f"{each}.o") for each in types]
+            objects = [str((parts or folder) / f"{each}.o") for each in types]
             for core_type, path in zip(types, objects, strict=True):
                 flags = self._device_flags(staged, core_type, twice=len(types) > 1)
                 used = self._compile_device(
@@ -81,6 +87,22 @@ class Driver:
             if depfile:
                 _merge_depfiles([Path(f"{path}.d") for path in objects], Path(depfile), staged, used)
             _join(objects, output, isolate=isolate)
+
+    def compile_with_counters(self, source: Source, output: str, folder: Path) -> None:
+        """Compile a unit for gcov, whose files lie beside the object that the compiler writes: here, in `folder`.
+
+        It leaves all of COVERAGE_NOTES there. Those of a pass that the unit does not have are empty.
+        """
+        if source.device:
+            self.compile(source, output, isolate=True, parts=folder)
+        else:
+            part = folder / f"{_VECTOR}.o"
+            _run(self._argv([], [*self._depend(output, self._depfile(output)), source.path], str(part)))
+            shutil.move(part, output)
+        for path in folder.glob("*.o*"):
+            path.unlink()
+        for name in COVERAGE_NOTES:
+            (folder / name).touch()
 
     def build(self, library: Path | None = None, start: Path | None = None) -> None:
         """Carry out the whole command. Linking takes the model's library, and a program the object that starts it."""

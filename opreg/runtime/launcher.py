@@ -179,6 +179,7 @@ class AclLauncher(Launcher):
         return self.acl.take_used_waivers()
 
     def close(self) -> None:
+        self.library.write_counters()
         self._held.close()
 
     def use_stream_of(self, other: AclLauncher) -> None:

@@ -58,7 +58,9 @@ class Library:
         if manifest.library is None:
             raise UnavailableError(f"{operator.name} has no library for target={manifest.target}")
         try:
-            library = load_library(str((manifest.root / manifest.library).absolute()), manifest)
+            self._library = library = load_library(
+                str((manifest.root / manifest.library).absolute()), manifest
+            )
             self._entry = getattr(library, f"opreg_{operator.name}")
         except (OSError, AttributeError) as error:
             raise LaunchError(f"the library of {operator.name} cannot be loaded: {error}") from None
@@ -100,6 +102,12 @@ class Library:
         finally:
             if failures:
                 raise LaunchError(f"the workspace cannot be allocated: {failures[0]}")
+
+    def write_counters(self) -> None:
+        """If it was built for coverage, add what it has counted to the files."""
+        if hasattr(self._library, "__gcov_dump"):
+            self._library["__gcov_dump"]()
+            self._library["__gcov_reset"]()
 
     def take_warnings(self) -> list[str]:
         """What the last launch has warned of, once."""

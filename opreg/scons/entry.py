@@ -19,7 +19,7 @@ from opreg.building.notes import announce
 from opreg.building.settings_file import read_kept_settings
 from opreg.building.stamps import Stamps
 from opreg.errors import UserError, escape_unprintable, nearest, raise_errors, suggest
-from opreg.files import RESULTS, STATE
+from opreg.files import COVERAGE, RESULTS, STATE
 from opreg.planning.selection import unmatched
 from opreg.planning.settings import plugin_settings
 from opreg.registry.index import all_names, select_names
@@ -78,6 +78,8 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
         if goals:
             _clean(settings, dry=dry)
         return
+    if "coverage" in goals:
+        settings = _for_coverage(settings, dry=dry)
     if not dry and set(goals) & DEPTH.keys():
         # A run that ends before its checks must not leave the last run's passes for CI to read.
         for path in RESULTS:
@@ -104,6 +106,16 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
 
     stale = [name for name in names if name not in fresh]
     declare_session(env, settings, goals, stamps, stale, fresh, dry=dry)
+
+
+def _for_coverage(settings: Settings, *, dry: bool) -> Settings:
+    """An instrumented object names the place of its counters, so it is compiled here."""
+    if settings.target not in ("auto", "host"):
+        message = f"coverage is measured on the host model, and the target is {settings.target}"
+        raise UserError(message, remedy="add target=host")
+    if not dry:
+        (settings.root / COVERAGE).unlink(missing_ok=True)
+    return settings._replace(coverage=True, target="host", executor="")
 
 
 def _refuse_misspelt_aliases(root: Path, targets: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ from opreg.errors import UnsupportedError, UserError
 from opreg.hardware import Soc, architectures, find_soc
 from opreg.hostmodel import FOLDER, MODEL_INCLUDE
 from opreg.hostmodel.arguments import CANN_LIBRARIES
-from opreg.hostmodel.driver import COMMON_FLAGS
+from opreg.hostmodel.driver import COMMON_FLAGS, COVERAGE_NOTES
 from opreg.plan import Flags, Step
 from opreg.settings import Settings
 from opreg.toolchain.base import is_library_file
@@ -29,6 +29,10 @@ _COMPILERS = ("g++", "c++", *_CLANGS)
 _LIBRARY_FLAGS = ("-O2", "-fvisibility=hidden", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd")
 # It names no folder above the package, so that every installation has the same key in the cache.
 _PREFIX_MAP = f"-ffile-prefix-map={FOLDER.parent}/=opreg/"
+# Cores run on several threads.
+_COVERAGE_FLAGS = ("-O0", "--coverage", "-fprofile-update=atomic")
+# A check's process never reaches exit(), so it calls these itself.
+_COVERAGE_LINK_FLAGS = ("--coverage", "-Wl,-u,__gcov_dump,-u,__gcov_reset")
 _DRIVER = ("__main__.py", "arguments.py", "driver.py", "precompiled.py", "rewrite.py", "unit.py")
 
 
@@ -67,6 +71,8 @@ class HostToolchain:
     def __init__(self, settings: Settings, reason: str) -> None:
         self.reason = reason
         self.folder = "host-debug" if settings.debug else "host"
+        if settings.coverage:
+            self.folder = "host-coverage"
         self.roots: Mapping[str, str] = {}
         self._settings = settings
         if settings.sanitize:
@@ -189,24 +195,32 @@ class HostToolchain:
         depfile = f"{output}.d"
         compiler = self.clang if flags.clang else self.compiler
         script = (sys.executable, "-IS", str(FOLDER / "__main__.py"))
+        identity = self._clang_identity if flags.clang else self.identity
+        counting, notes = [], []
+        # Counters need the run-time library of their own compiler, and the link has only one.
+        if self._settings.coverage and compiler == self.compiler:
+            counting = [f"--counters={output}.counters"]
+            notes = [f"{output}.counters/{name}" for name in COVERAGE_NOTES]
+            identity += f" {self._settings.root}"  # the object holds that folder's absolute path
         argv = [
-            *(*script, shlex.join(compiler), soc_fields(soc)),
+            *(*script, shlex.join(compiler), soc_fields(soc), *counting),
             *(["--precompile", "-xasc", *_core_type(soc, flags)] if device else []),
             *(("-O0", "-g") if self._settings.debug else ()),
             *(f"-D{define}" for define in flags.defines),
             *(f"-I{folder}" for folder in dict.fromkeys(flags.includes)),
             *flags.options,
             *self._settings.cxxflags,
+            *(_COVERAGE_FLAGS if counting else ()),
             *("-MD", "-MF", depfile, "-c", source, "-o", output),
         ]
         return Step(
             f"compile {PurePosixPath(source).name}",
             tuple(argv),
             inputs=(source, *(str(FOLDER / name) for name in _DRIVER), architectures.__file__),
-            outputs=(output,),
+            outputs=(output, *notes),
             search=(*flags.includes, str(MODEL_INCLUDE)),
             depfile=depfile,
-            identity=self._clang_identity if flags.clang else self.identity,
+            identity=identity,
             cost=1.0 if device else 0.5,
             resident=len(script),
         )
@@ -220,6 +234,7 @@ class HostToolchain:
             *(f"-L{folder}" for folder in dict.fromkeys(flags.library_dirs)),
             *(name if name in files else f"-l{name}" for name in names),
             *(self.library, f"-Wl,-rpath,$ORIGIN/{model}", "-Wl,-z,defs"),
+            *(_COVERAGE_LINK_FLAGS if self._settings.coverage else ()),
             *self._settings.linkflags,
             *flags.link_last,
         ]

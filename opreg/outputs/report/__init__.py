@@ -56,12 +56,20 @@ def render_report(title: str, rows: Sequence[Row]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"status_counts": status_counts, "failure_map": failure_map}
+    environment.filters |= {
+        "status_counts": status_counts,
+        "failure_map": failure_map,
+        "coverage_text": results.coverage_text,
+    }
     failed_first = sorted(
         grouped(rows, "operator").items(), key=lambda each: "failed" not in status_counts(each[1])
     )
     operators = [
-        {"name": name, "variants": [_variant(*each) for each in grouped(own, "variant").items()]}
+        {
+            "name": name,
+            "variants": [_variant(*each) for each in grouped(own, "variant").items()],
+            "coverage": [each for row in own for each in row.get("coverage", ())],
+        }
         for name, own in failed_first
     ]
     evidence = evidence_of(rows)
