@@ -57,6 +57,10 @@ class InterpreterLauncher(Launcher):
             if array.tobytes() != np.asarray(inputs[name]).tobytes():
                 raise LaunchError(f"the kernel changed its input {name}")
 
+    def take_warnings(self) -> Sequence[str]:
+        taken, self._machine.warnings = self._machine.warnings, []
+        return taken
+
     def counts(self) -> Mapping[str, Any]:
         cores = self._machine.counts
         total: Counter[str] = sum(cores.values(), Counter())

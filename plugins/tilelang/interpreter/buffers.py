@@ -66,6 +66,7 @@ class Buffer:
         self.accesses: dict[
             str, Array
         ] = {}  # in global memory: each element's last "read", "write" and "add"
+        self.first_reads: list[Any] = []  # those before its first write; most tensors never have one
         self.arrivals: list[Any] = []  # copies from L0C that the next use must wait for
 
     def attach(self, raw: Array | None = None, shadow: Array | None = None) -> None:

@@ -203,6 +203,7 @@ def _gm_to_l1(core: Core, source: Region, target: Region, _: Any) -> None:
         core.launch.links.before_read(core, source.buffer)
     if (rows, cols) != target.buffer.shape[-2:] and not target.offset:
         core.write(matrix(target, *target.buffer.shape[-2:]), "mte2", 0)
+        core.pipes.order("mte2", "mte2")
     core.write(matrix(target, rows, cols), "mte2", *_load(core, source, rows, cols, pitch))
     _count(core, source.buffer, target.buffer, rows * cols)
 
@@ -250,6 +251,7 @@ def _l0c_to_ub(core: Core, source: Region, target: Region, relu: bool) -> None:
         taint = taint and taint._replace(mask=part.take(taint.mask))
         core.pipes.drain()
         core.write(matrix(target, rows, cols), "s", _fixed(part.take(values), target.buffer, relu), taint)
+        core.pipes.order("s", "s")
 
     target.buffer.arrivals.append(arrive)
 
@@ -264,6 +266,7 @@ def _ub_to_l1(core: Core, source: Region, target: Region, _: Any) -> None:
 
     def deliver(buffer: Buffer) -> None:
         current().write(matrix(target._replace(buffer=buffer), rows, cols), "s", values, taint)
+        current().pipes.order("s", "s")
 
     core.launch.links.after_write(core, source.buffer, "mte3", deliver)
 

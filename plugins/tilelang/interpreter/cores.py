@@ -11,7 +11,7 @@ import numpy as np
 from .buffers import BLOCK, GM, POISON, UNWRITTEN, VAR, Buffer, Origin, Place, Span, Taint, merge
 from .faults import KernelError, Site, here
 from .numbers import Array
-from .ordering import Clock, Event, Pipes, missing_barrier
+from .ordering import Clock, Event, Hazard, Pipes
 
 if TYPE_CHECKING:
     from .launch import Launch
@@ -51,7 +51,8 @@ class Core:
             wanted = "the cube core" if side == CUBE else "a vector core"
             raise KernelError(f'this runs on {wanted}, but stands in T.Scope("{self.scope}")')
         self.last_side = side
-        self.pipes.tick += 1
+        if not self.parallel:
+            self.pipes.begin_statement()
         return side == self.side
 
     def scalar_side(self) -> str:
@@ -78,8 +79,11 @@ class Core:
 
     def read(self, place: Place, pipe: str) -> tuple[Array, Taint | None]:
         buffer = self._touch(place, pipe, write=False)
-        if buffer.memory == GM and self.side and (buffer.dirty or buffer.accesses):
-            self._share(place, pipe, None)
+        if buffer.memory == GM and self.side:
+            if buffer.accesses:
+                self._share(place, pipe, None)
+            elif self.side == VECTOR or pipe != "s":  # the cube core also loads for statements that it skips
+                buffer.first_reads.append((place, self._event(pipe)))
         return place.take(buffer.data), buffer.taint(place) if buffer.dirty else None
 
     def write(
@@ -120,7 +124,8 @@ class Core:
                 lives.append([tick, tick])
             lives[-1][1] = tick
             if not self.pipes.automatic and buffer.memory != VAR:
-                self.pipes.access(place, pipe, write=write)
+                for hazard in self.pipes.access(place, pipe, write=write):
+                    self._report(hazard)
         elif self.side:
             machine, site = self.launch.options.machine, here()
             key = (site.code.co_firstlineno, site.offset, buffer.name, write)
@@ -152,31 +157,62 @@ class Core:
         buffer.aliases.append(buffer)
         buffer.attach(raw[buffer.address :], shadow[buffer.address :])
 
+    def _report(self, hazard: Hazard) -> None:
+        if not hazard.may_work:
+            raise KernelError(hazard.message, hazard.remedy)
+        if hazard.earlier.pipe == "s":  # the fork's own examples leave this one to bisheng
+            self.launch.options.machine.warn(hazard.message, hazard.remedy, here())
+        else:
+            self.doubt(hazard.message, hazard.remedy)
+
+    def _event(self, pipe: str) -> Event:
+        return Event(self.number, pipe, self.pipes.tick, here())
+
     def _share(self, place: Place, pipe: str, values: Any, *, atomic: bool = False) -> None:
         """Check an access to global memory against earlier ones. `values` is None for a read."""
-        buffer, events, write = place.buffer, self.launch.events, values is not None
-        kind = "add" if atomic else "write" if write else "read"
+        buffer, events = place.buffer, self.launch.events
+        for early in buffer.first_reads:
+            self._remember("read", *early)
+        buffer.first_reads.clear()
+        kind = "read"
+        if values is not None:
+            kind = "add" if atomic else "write"
         for other, marks in buffer.accesses.items():
             if other == kind != "write":
                 continue
             earlier = place.take(marks)
-            newest = earlier.max()
-            for number in () if not newest else (newest,) if earlier.min() == newest else np.unique(earlier):
-                if number and not self.pipes.follows(events[number - 1], pipe):
-                    self._race(
-                        place, pipe, values, events[number - 1], earlier == number, wrote=other != "read"
+            for newest in _distinct(earlier):
+                number = newest
+                while number:
+                    event = events[number - 1]
+                    in_order = event.core == self.number and (
+                        event.pipe == "s" or event.tick >= self.pipes.statement
                     )
-        events.append(Event(self.number, pipe, self.pipes.tick, here()))
+                    if not in_order and not self.pipes.follows(event, pipe):
+                        self._race(place, pipe, values, event, earlier == newest, wrote=other != "read")
+                    number = event.earlier
+        if kind == "write":  # whatever follows it follows all that it did
+            for marks in buffer.accesses.values():
+                place.put(marks, 0)
+        self._remember(kind, place, self._event(pipe))
+
+    def _remember(self, kind: str, place: Place, event: Event) -> None:
+        """Reads need no order among themselves, nor do atomic adds, so each keeps a link to the one before."""
+        buffer, events = place.buffer, self.launch.events
         if kind not in buffer.accesses:
             buffer.accesses[kind] = np.zeros(buffer.size, np.int32)
-        place.put(buffer.accesses[kind], len(events))
+        earlier = place.take(buffer.accesses[kind])
+        numbers, first = _distinct(earlier), len(events) + 1
+        events += [event._replace(earlier=number) for number in numbers]
+        place.put(buffer.accesses[kind], first + np.searchsorted(numbers, earlier) if numbers[1:] else first)
 
     def _race(
         self, place: Place, pipe: str, values: Any, event: Event, shared: Array, *, wrote: bool
     ) -> None:
         name, write = place.buffer.name, values is not None
         if event.core == self.number:
-            raise missing_barrier(name, event, pipe, write=write, wrote=wrote)
+            self._report(Hazard(name, event, pipe, write, wrote))
+            return
         mine, other = describe(self.number), describe(event.core)
         if not (write and wrote):
             raise KernelError(
@@ -190,6 +226,12 @@ class Core:
         if np.broadcast_to(values, old.shape)[shared].astype(old.dtype).tobytes() != old[shared].tobytes():
             raise KernelError(message, remedy)
         self.doubt(f"{message}, with the same values", remedy)
+
+
+def _distinct(marks: Array) -> list[int]:
+    """In rising order. Mostly there is one, and that needs no sort."""
+    newest = int(marks.max(initial=0))
+    return [newest] if not newest or marks.min() == newest else np.unique(marks).tolist()
 
 
 def _fit(mask: Any, values: Any) -> Any:

@@ -118,6 +118,8 @@ def _parallel(extents: tuple[int, ...], whole: bool) -> Iterator[Any]:
     core = current()
     if core.side != VECTOR or min(extents) < 1:
         return
+    if not core.parallel:  # no barrier can stand inside, so the whole loop is one statement
+        core.pipes.begin_statement()
     outer, core.parallel = core.parallel, core.parallel + len(extents)
     try:
         if not whole:

@@ -23,14 +23,22 @@ class Machine:
     # By place in the kernel, since the launcher cleared them: each core's accesses to global memory, and the largest.
     visits: defaultdict[Hashable, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
     largest: Counter[Hashable] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)  # with `strict`, for the checks to take
     _warned: set[tuple[int, int, str]] = field(default_factory=set)
 
     def doubt(self, message: str, remedy: str, site: Site) -> None:
         if self.strict:
             raise KernelError(message, remedy, site)
+        self.warn(message, remedy, site)
+
+    def warn(self, message: str, remedy: str, site: Site) -> None:
+        """Of what is never a fault, once for each place."""
         if (key := (site.code.co_firstlineno, site.offset, message[:12])) not in self._warned:
             self._warned.add(key)
-            print(Problem(message, site.location, remedy, warning=True), file=sys.stderr)
+            if self.strict:
+                self.warnings.append(Problem(message, site.location, remedy).text)
+            else:
+                print(Problem(message, site.location, remedy, warning=True), file=sys.stderr)
 
 
 @dataclass(frozen=True)

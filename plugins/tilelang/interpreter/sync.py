@@ -39,19 +39,31 @@ def _is_mine(core: Core, *pipes: str) -> bool:
 
 
 def barrier_all() -> None:
-    current().pipes.drain()
+    core = current()
+    for (src, dst, number), queue in core.flags.items():
+        if len(queue) > 1:
+            message = f'deadlock: ("{src}", "{dst}", {number}) is set again while it is still set'
+            remedy = f"that holds up its pipe, and the barrier at {here()} comes before the wait that would free it"
+            raise KernelError(message, remedy, queue[-1][1])
+    core.pipes.drain()
 
 
 def pipe_barrier(pipe: str) -> None:
-    """A pipe finishes its instructions in order here, so only "all" changes anything."""
-    if _pipe(pipe) == "all":
+    if (name := _pipe(pipe)) == "all":
         barrier_all()
+    else:
+        current().pipes.order(name, name)
 
 
 def set_flag(src: str, dst: str, eventId: Any) -> None:
     core, key = current(), (_pipe(src), _pipe(dst), _number(eventId, _EVENTS))
     if _is_mine(core, *key[:2]):
-        core.flags[key].append(({} if core.pipes.automatic else core.pipes.signal(key[0]), here()))
+        if len(core.flags[key]) == 2:
+            message = f'deadlock: ("{src}", "{dst}", {key[2]}) is set a third time with no wait between'
+            raise KernelError(message, "wait for it before it is set again, or use another number")
+        core.flags[key].append(
+            ({} if core.pipes.automatic else core.pipes.signal(key[0], local=True), here())
+        )
 
 
 def wait_flag(src: str, dst: str, eventId: Any) -> None:

@@ -193,3 +193,28 @@ def test_workspaces_pair_by_name_and_not_by_program_order(kernel):
     twice = FUSED + "    T.copy(workspace[vid * 16, 0], u)\n"
     with pytest.raises(UserError, match="workspace has 1 cube and 2 vector statements"):
         kernel({**MATRICES, "workspace": MATRICES["c"]}, twice, options)(A, B)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "T.tile.exp(v, u)",
+            "T.tile.exp(v, u); T.tile.abs(v, v)",
+            'V reads v while V.*\n.*pipe_barrier\\("v"\\)',
+        ),
+        # The flags and the barrier inside these two statements come before their own work.
+        (f"x[row, 0], u)  #load\n        {FLAGS}", "x[row, 8], u)", "V reads u while MTE2"),
+        ("exp(v, u)  #exp\n        T.barrier_all()", "add(v, u, u[0, 0])", "MTE3 reads v while V"),
+    ],
+)
+def test_a_statement_is_not_over_when_the_next_begins(kernel, old, new, message):
+    assert old in EXP
+    with pytest.raises(UserError, match=f"missing barrier: {message}"):
+        kernel(ROWS, EXP.replace(old, new))(X)
+
+
+def test_a_missing_vector_barrier_is_a_warning_when_not_strict(kernel, capsys):
+    body = EXP.replace("T.tile.exp(v, u)", "T.tile.exp(v, u); T.tile.abs(v, v)")
+    np.testing.assert_array_equal(kernel(ROWS, body, strict=False)(X), np.exp(X))
+    assert capsys.readouterr().err.count("warning: missing barrier") == 1
