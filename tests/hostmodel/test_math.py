@@ -80,7 +80,54 @@ def library(kernels):
     return kernels("math.asc")
 
 
-@pytest.mark.parametrize("name", [*FLAT, *BY_ROW])
+# These round at each of the device's steps.
+STEPPED = [
+    "Tanh",
+    "Sinh",
+    "Cosh",
+    "Atanh",
+    "Acosh",
+    "Erf",
+    "Log2",
+    "Log10",
+    "Sigmoid",
+    "Silu",
+    "Gelu",
+    "FasterGelu",
+]
+
+
+@pytest.mark.parametrize("name", STEPPED)
+def test_a_devices_method_is_near_its_function(library, name):
+    with np.errstate(invalid="ignore"):
+        expected = FLAT[f"{name}_"](X.astype(np.float64))
+    np.testing.assert_allclose(library.run(f"{name}_", X, NOTHING), expected, rtol=6e-7, atol=3e-7)
+
+
+def test_tanh_has_the_bits_and_the_counts_of_its_instructions(library):
+    x = X * np.float32(10.0) ** np.resize(np.arange(-8, 3, dtype=np.float32), 256)
+    by_hand, counts = library.run("TanhByHand", x, NOTHING), library.counts()
+    assert library.run("Tanh_", x, NOTHING).tobytes() == by_hand.tobytes()
+    assert library.counts()["pipes"] == counts["pipes"]
+    for tmp_bytes, parts in ((1024, 1), (512, 2), (384, 3)):
+        library.run("TanhInParts", x, NOTHING, tmp_bytes)
+        assert library.counts()["instructions"] == counts["instructions"] + 7 * (parts - 1)
+
+
+@pytest.mark.parametrize("name", ["Tanh_", "Sinh_", "Atanh_"])
+def test_what_a_device_loses_near_zero_is_lost(library, name):
+    assert not library.run(name, np.full(256, 1e-9, np.float32), NOTHING).any()
+
+
+def test_gelu_works_in_half_unless_it_is_asked_for_more(library):
+    exact = gelu(half(X))
+    plain, precise = (
+        np.abs(library.run("GeluInHalf", X, NOTHING, option) / exact - 1).max() for option in (0, 1)
+    )
+    assert precise < 2.0**-11 < 2.0**-9 < plain
+
+
+@pytest.mark.parametrize("name", [name for name in (*FLAT, *BY_ROW) if name.rstrip("_") not in STEPPED])
 def test_values(library, name):
     with np.errstate(invalid="ignore"):
         expected = (FLAT | BY_ROW)[name](X.astype(np.float64))
@@ -96,7 +143,7 @@ def test_integers_keep_their_bits(library):
     assert (library.run("Xor_", X, NOTHING).view(np.int32)[:128] == words[:128] ^ words[128:]).all()
 
 
-@pytest.mark.parametrize("name", ["Sin_", "Cos_", "Tan_", "Asinh_", "Acosh_"])
+@pytest.mark.parametrize("name", ["Sin_", "Cos_", "Tan_", "Asinh_"])
 def test_there_is_no_result_beyond_the_documented_range(library, name):
     result = library.run(name, np.resize(np.float32([65504, 65505]), 256), NOTHING)
     assert np.isnan(result[:2]).tolist() == [False, True]

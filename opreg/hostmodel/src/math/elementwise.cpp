@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "methods.h"
 #include "workbench.h"
 
 namespace opreg::host {
@@ -204,7 +205,11 @@ void Elementwise(const Call& call, const MathCall& math)
     const bool firstIsScalar = math.operands[0].kind != MathOperand::Tensor;
     const DType type = math.function == F::Where ? math.dst.type : math.operands[firstIsScalar].tensor.type;
     RequireTypes(bench.core, math, type);
-    IsFloat(type) ? Apply<double>(bench, math, Real) : Apply<int64_t>(bench, math, Integer);
+    if (HasMethod(bench.core, math)) {
+        RunMethod(bench, math);
+    } else {
+        IsFloat(type) ? Apply<double>(bench, math, Real) : Apply<int64_t>(bench, math, Integer);
+    }
     bench.RequireApart(WorksInPlace(math.function) || bench.core.soc().arch == kArch950);
 
     const uint32_t size = SizeOf(type);

@@ -1,4 +1,4 @@
-// The elementwise math and activation interfaces. Each gives the exact function, rounded once.
+// The elementwise math and activation interfaces. src/math/methods.cpp lists those that lose what a device loses.
 #pragma once
 
 #include "operand.h"
@@ -13,6 +13,8 @@ struct MathCall {
     Tmp tmp = {};
     bool reuse = false;      // the sources may be used as temporary space
     bool wideRange = false;  // the 950's algorithm for any argument
+    bool highPrecision = false;
+    bool highPerformance = false;
 };
 
 OPREG_API void Elementwise(const Call& call, const MathCall& math);
@@ -110,7 +112,8 @@ OPREG_MATH_POWER(OPREG_LOCAL(T, src0), const T& src1, src0)
 OPREG_MATH_POWER(const T& src0, OPREG_LOCAL(T, src1), src1)
 
 #define OPREG_MATH_GELU(name) \
-    OPREG_MATH_COUNTED((typename T, bool highPrecision = false, bool highPerformance = false), name, (OPREG_MATH_ONE), (src0), (false))
+    OPREG_MATH_COUNTED((typename T, bool highPrecision = false, bool highPerformance = false), name, (OPREG_MATH_ONE), (src0), \
+                       (false, false, highPrecision, highPerformance))
 OPREG_MATH_GELU(Gelu)
 OPREG_MATH_GELU(FasterGelu)
 OPREG_MATH_GELU(FasterGeluV2)
