@@ -10,6 +10,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from opreg.authoring.importing.definition import snake_case as snake_case
     from opreg.checks.case import has_dtype as has_dtype, resolve as resolve
     from opreg.checks.declared import declared_cases as declared_cases
     from opreg.checks.ranks.launcher import RankLauncher as RankLauncher
@@ -61,7 +62,7 @@ if TYPE_CHECKING:
     from opreg.planning.abi.names import cpp_expression as cpp_expression, cpp_name as cpp_name
     from opreg.planning.planner import operator_flags as operator_flags
     from opreg.registry.fixed import changed_tensors as changed_tensors, foreign_names as foreign_names
-    from opreg.registry.rules import check_expression as check_expression
+    from opreg.registry.rules import RESERVED_NAMES as RESERVED_NAMES, check_expression as check_expression
     from opreg.runtime.errors import LaunchError as LaunchError, UnavailableError as UnavailableError
     from opreg.runtime.launcher import Call as Call, Launcher as Launcher
     from opreg.runtime.manifest import Manifest as Manifest
@@ -77,6 +78,7 @@ if TYPE_CHECKING:
     )
 
 _NAMES_BY_MODULE = {
+    "authoring.importing.definition": ("snake_case",),
     "checks.case": ("has_dtype", "resolve"),
     "checks.declared": ("declared_cases",),
     "checks.ranks.launcher": ("RankLauncher",),
@@ -107,7 +109,7 @@ _NAMES_BY_MODULE = {
     "planning.abi.names": ("cpp_expression", "cpp_name"),
     "planning.planner": ("operator_flags",),
     "registry.fixed": ("changed_tensors", "foreign_names"),
-    "registry.rules": ("check_expression",),
+    "registry.rules": ("RESERVED_NAMES", "check_expression"),
     "runtime.errors": ("LaunchError", "UnavailableError"),
     "runtime.launcher": ("Call", "Launcher"),
     "runtime.manifest": ("Manifest",),

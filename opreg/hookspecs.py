@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from opreg.document import Document
     from opreg.errors import Problem
     from opreg.hardware import Soc
-    from opreg.model import Defaults, Operator, Variant
+    from opreg.model import Defaults, Existing, Operator, Variant
     from opreg.plan import Harness, Step, Unit
     from opreg.settings import Setting, Settings
     from opreg.tools import Executor, Toolchain
@@ -79,6 +79,11 @@ def opreg_validate(operator: Operator, context: Context) -> Iterable[Problem] | 
 @hookspec(firstresult=True)
 def opreg_starters() -> Mapping[str, Path] | None:
     """What `opreg new` can start from: folders of Jinja2 templates, by name. The first is the default."""
+
+
+@hookspec(firstresult=True)
+def opreg_import(folder: Path, settings: Settings, soc: Soc | None) -> Iterable[Existing] | None:
+    """The operators at or below a folder of another tool's, for `opreg import`. `soc` is the one asked for, if any."""
 
 
 # Planning. These hooks write nothing and start nothing.

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from .document import Document, KeyPath
-from .errors import Location
+from .errors import Location, Problem
 from .expressions import Expression
 from .hardware import DType, Soc
 
@@ -121,6 +123,24 @@ class Defaults:
     cube: bool = False
     places: Mapping[KeyPath, Location] = field(default_factory=dict)
     parsed: object = field(default=None, repr=False, compare=False)
+
+
+class Existing(NamedTuple):
+    """An operator that a backend found in another tool's project. With `problems`, it cannot be imported.
+
+    `keys` are those of its registry file, under the project's own names: `inputs`, `outputs`, `attrs`, `dtypes` as a
+    list of maps that each name every tensor, then any others. They hold for `soc`, and for the chips that `socs`
+    names as a `soc` key does. `case_lists` are files that `opreg import` reads. `notes` say what was left out.
+    """
+
+    name: str
+    folder: Path
+    keys: Mapping[str, Any] = MappingProxyType({})
+    soc: Soc | None = None
+    socs: tuple[str, ...] = ()
+    case_lists: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
 
 
 @dataclass(frozen=True)

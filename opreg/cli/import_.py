@@ -5,16 +5,18 @@ from __future__ import annotations
 import argparse
 import contextlib
 import itertools
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+from opreg.authoring.importing.adopt import adopt
 from opreg.authoring.importing.definition import Definition
 from opreg.authoring.importing.read import read_definitions
-from opreg.authoring.importing.write import cases_text, keep_legal_cases, operator_files
+from opreg.authoring.importing.write import cases_file, cases_text, keep_legal_cases, operator_files
 from opreg.authoring.scaffold.files import adding, appending, schema_file
 from opreg.authoring.scaffold.starters import SKELETON, existing_file, find_starter, require_name, validate
-from opreg.errors import UserError
-from opreg.hardware import DEFAULT_SOCS
+from opreg.errors import UserError, error_text
+from opreg.hardware import DEFAULT_SOCS, find_soc
 from opreg.model import Operator
 from opreg.planning.project import Project
 from opreg.registry.index import all_names
@@ -26,6 +28,8 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     if len(settings.op) > 1:
         raise UserError("op= names more than one operator", remedy=f"write op={settings.op[0]}")
     project = Project(Settings(settings.root, settings.environ, target="host"))
+    if options.file.is_dir():
+        return _from_folder(options.file, project, settings)
     definitions = read_definitions(
         options.file, next(iter(settings.op), None), lambda name: _read(project, name)
     )
@@ -34,6 +38,33 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
         lines = [line for each in definitions for line in _add(each, options.file.name, project, written)]
     print("\n".join(lines))
     return 0
+
+
+def _from_folder(given: Path, project: Project, settings: Settings) -> int:
+    """One operator's error is the command's. Among several, each is taken or left on its own."""
+    folder, soc = given.resolve(), find_soc(settings.soc) if settings.soc else None
+    backends = project.plugins.working.items()
+    found = ((name, each) for name, backend in backends for each in backend.existing(folder, settings, soc))
+    first = list(itertools.islice(found, 2))
+    if not first:
+        remedy = "name an operator's folder, which holds op_host and op_kernel, or a folder above some"
+        raise UserError(f"{given} holds no operator", remedy=remedy)
+    if len(first) == 1:
+        print("\n".join(adopt(project, *first[0])))
+        return 0
+    if settings.op:
+        raise UserError(f"op= gives one name, and {given} has several operators", remedy="leave op= out")
+    counts = {"took": 0, "left": 0}
+    for backend, existing in itertools.chain(first, found):
+        try:
+            verb, told = "took", "\n".join(adopt(project, backend, existing))
+        except UserError as error:
+            verb, told = "left", error_text(error)
+        counts[verb] += 1
+        print(f"{verb} {existing.name}, in {given / existing.folder.relative_to(folder)}:")
+        print(textwrap.indent(told, "  "), flush=True)
+    print(f"took {counts['took']} of {sum(counts.values())} operators")
+    return 0 if counts["took"] else 1
 
 
 def _read(project: Project, name: str) -> Operator | None:
@@ -60,7 +91,7 @@ def _add(
             operator = _read(project, name)
         keep_legal_cases(definition, operator, project.soc_for(operator) if operator else DEFAULT_SOCS[0])
         text = cases_text(definition.cases)
-        cases = _cases_file(root / "operators" / name, text)
+        cases = cases_file(root / "operators" / name, text)
         if not (root / "operators" / name / cases).exists():
             files[f"operators/{name}/{cases}"] = text
     if definition.inputs:
@@ -80,16 +111,6 @@ def _add(
     if definition.notes:
         yield from ["not carried over:", *(f"  - {note}" for note in definition.notes)]
     yield f"next: {step}"
-
-
-def _cases_file(folder: Path, text: str) -> str:
-    """A name that is free, or that holds these very cases."""
-    names = (f"cases{f'_{count}' if count > 1 else ''}.csv" for count in itertools.count(1))
-    return next(
-        name
-        for name in names
-        if not (folder / name).exists() or (folder / name).read_bytes() == text.encode()
-    )
 
 
 def _attach(project: Project, name: str, cases: str, written: contextlib.ExitStack) -> str:

@@ -138,12 +138,15 @@ def build_parser() -> ProgramParser:
 
     command = parser.add_command(
         "import",
-        "turn another tool's operator definition or case list into registry files",
+        "turn an existing operator, a definition or a case list into registry files",
         module="import_",
         epilog="op= names the operator, in place of the name in the file.",
     )
     command.add_argument(
-        "file", type=Path, metavar="FILE", help="msopgen's or ATK's JSON, or a CSV file of cases"
+        "file",
+        type=Path,
+        metavar="PATH",
+        help="an operator's folder or a repository of them, msopgen's or ATK's JSON, or a CSV file of cases",
     )
 
     command = parser.add_command("init", "start a project, with a sample operator")

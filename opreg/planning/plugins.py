@@ -6,7 +6,7 @@ import importlib.metadata
 import importlib.util
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
@@ -17,8 +17,9 @@ import pluggy
 from opreg import hookspecs
 from opreg.document import Document
 from opreg.errors import Problem, UserError
+from opreg.hardware import Soc
 from opreg.hookspecs import Context
-from opreg.model import Defaults, Operator, Variant
+from opreg.model import Defaults, Existing, Operator, Variant
 from opreg.plan import Harness, Step, Unit
 from opreg.settings import Setting, Settings
 
@@ -58,6 +59,9 @@ class Backend:
 
     def starters(self) -> Mapping[str, Path]:
         return self._hook.opreg_starters() or {}
+
+    def existing(self, folder: Path, settings: Settings, soc: Soc | None) -> Iterable[Existing]:
+        return self._hook.opreg_import(folder=folder, settings=settings, soc=soc) or ()
 
     def defaults(self, document: Document) -> Defaults | None:
         return cast("Defaults | None", self._hook.opreg_defaults(document=document))

@@ -137,7 +137,11 @@ def _names(operator: Operator) -> Iterator[Problem]:
     for name, role, path in declared:
         location = operator.document.locate(*path, key=True)
         if name in RESERVED_NAMES or keyword.iskeyword(name):
-            yield Problem(f'"{name}" is a reserved word', location, f"give the {role} another name")
+            yield Problem(
+                f'"{name}" is a reserved word',
+                location,
+                f"give the {role} another name, such as {name}_{role}",
+            )
         elif not re.fullmatch(_NAME, name):
             yield Problem(f'"{name[:80]}" cannot be a name', location, NAME_RULE)
         elif name in seen:

@@ -8,9 +8,11 @@ from typing import Any
 
 from opreg.document import Document
 from opreg.errors import Problem
+from opreg.hardware import Soc
 from opreg.hookspecs import Context, hookimpl
-from opreg.model import Defaults, Operator, Variant
+from opreg.model import Defaults, Existing, Operator, Variant
 from opreg.plan import Harness, Unit
+from opreg.settings import Settings
 
 from .families import family_of, unread_keys
 from .schema import SCHEMA
@@ -28,6 +30,13 @@ def opreg_starters() -> Mapping[str, Path]:
         Path(__file__).parent.glob("starters/*/"), key=lambda each: (each.name != "formula", each)
     )
     return {folder.name: folder for folder in folders}
+
+
+@hookimpl
+def opreg_import(folder: Path, settings: Settings, soc: Soc | None) -> Iterable[Existing]:
+    from .kernel.adopt import existing_operators
+
+    return existing_operators(folder, settings, soc)
 
 
 @hookimpl

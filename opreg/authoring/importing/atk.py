@@ -41,18 +41,22 @@ def operator_entries(entries: Iterable[_Located], default: str) -> dict[str, lis
 def read_atk(name: str, entries: Sequence[_Located], existing: Operator | None) -> Definition:
     """Cases for the existing operator, or else an operator for the cases. Raises UserError."""
     definition = Definition(name)
-    taken: set[str] = set()
-    for index, (entry, location) in enumerate(entries):
-        own = str(entry.get("id", index) if isinstance(entry, dict) else index)[:30]
-        definition.ids[location] = f"{own}_{index}" if own in taken else own
-        taken.add(own)
-    add_calls(definition, read_calls(definition, entries, partial(_call, definition), _FORM), existing)
+    add_calls(definition, atk_calls(definition, entries), existing)
     if not existing:
         definition.note(
             "the list gives no outputs: y is a guess, with the first input's dtype and the inputs' broadcast shape"
         )
     definition.note("each case's `standard` of precision: the operator's `tolerance` applies")
     return definition
+
+
+def atk_calls(definition: Definition, entries: Sequence[_Located]) -> list[Call]:
+    taken: set[str] = set()
+    for index, (entry, location) in enumerate(entries):
+        own = str(entry.get("id", index) if isinstance(entry, dict) else index)[:30]
+        definition.ids[location] = f"{own}_{index}" if own in taken else own
+        taken.add(own)
+    return read_calls(definition, entries, partial(_call, definition), _FORM)
 
 
 def _call(definition: Definition, entry: Any, location: Location) -> Call:

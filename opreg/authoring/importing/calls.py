@@ -81,9 +81,9 @@ def add_calls(definition: Definition, calls: list[Call], existing: Operator | No
         types = [dtype_name(text) or text for text in call.dtypes[: len(call.inputs)]]
         leading = types if existing else map(stand_in, call.dtypes)
         cells = {"name": call.name, "dtype": "_".join(leading)}
-        cells |= {tensor: _cell(shape) for tensor, shape in zip(inputs, call.inputs, strict=False)}
+        cells |= {tensor: case_cell(shape) for tensor, shape in zip(inputs, call.inputs, strict=False)}
         cells |= {
-            attrs[key]: _cell(value)
+            attrs[key]: case_cell(value)
             for key, value in call.attrs.items()
             if key in attrs and value is not None
         }
@@ -135,13 +135,13 @@ def _declare(
     calls = _select(
         definition, typed, list(map(shapes.admits, by_name)), "its tensors have other ranks than most"
     )
-    domains = _domains(calls)
+    spans = domains(calls)
     for index, name in enumerate(inputs):
         definition.inputs[name] = shapes.keys[name]
         if any(call.inputs[index] is None or index in call.optional for call in calls):
             definition.inputs[name]["optional"] = True
-        if index in domains:
-            definition.inputs[name]["domain"] = domains[index]
+        if index in spans:
+            definition.inputs[name]["domain"] = spans[index]
     definition.outputs = {name: shapes.keys[name] for name in outputs}
     definition.attrs = {name: {"type": "int", "default": 1} for name in shapes.sizes}
     if any(calls[0].input_names):
@@ -161,7 +161,8 @@ def _declare(
     return calls, shapes.sizes
 
 
-def _domains(calls: Sequence[Call]) -> dict[int, list[float]]:
+def domains(calls: Sequence[Call]) -> dict[int, list[float]]:
+    """The span of the finite data ranges of each input, by its index."""
     ends: dict[int, list[float]] = {}
     for call in calls:
         for index, values in enumerate(call.ranges):
@@ -185,7 +186,7 @@ def _declare_attrs(definition: Definition, calls: Sequence[Call]) -> dict[str, s
         first = flatten(values[0]) if kind in ("ints", "floats") else values[0]
         definition.attrs[names[key]] = {"type": kind, "default": first}
         if len(values) < len(calls):
-            definition.note(f"the default of {key} is not known, so cases without it get {_cell(first)}")
+            definition.note(f"the default of {key} is not known, so cases without it get {case_cell(first)}")
     return names
 
 
@@ -207,7 +208,8 @@ def _numbered(stem: str, count: int) -> list[str]:
     return [stem] if count == 1 else [f"{stem}{index + 1}" for index in range(count)]
 
 
-def _cell(value: Any) -> str:
+def case_cell(value: Any) -> str:
+    """A shape or an attr's value, as a CSV file of cases spells it."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(str, value))}]"
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from opreg.authoring.importing import atk, problem_sizes, ttk
+from opreg.authoring.importing.calls import Call
 from opreg.authoring.importing.definition import Definition, listed, snake_case
 from opreg.authoring.importing.json_file import entry_locations, json_entries
 from opreg.authoring.importing.msopgen import read_msopgen
@@ -19,8 +20,8 @@ from opreg.model import Operator
 
 _Lookup = Callable[[str], Operator | None]
 _KINDS = (
-    "opreg imports msopgen's operator JSON, ATK's case JSON, ops-test-kit's case CSV (with input_shapes), "
-    "and case CSV with columns m, k and n"
+    "opreg imports an operator's folder, msopgen's operator JSON, ATK's case JSON, "
+    "ops-test-kit's case CSV (with input_shapes), and case CSV with columns m, k and n"
 )
 
 
@@ -35,6 +36,21 @@ def read_definitions(path: Path, name: str | None, existing: _Lookup) -> list[De
     if path.suffix.lower() == ".json" or text.lstrip().startswith(("[", "{")):
         return _from_json(text, path, name, existing)
     return _from_table(text, path, name, existing)
+
+
+def read_case_list(definition: Definition, path: Path, name: str) -> list[Call]:
+    """The calls of one operator in ATK's or ops-test-kit's list. `definition` gets the notes. Raises UserError."""
+    file, wanted = str(path), name.replace("_", "")
+    text = read_text(Path(), file, LIMITS.size, LIMITS.remedy).content
+    if path.suffix == ".json" and atk.is_atk(entries := json_entries(text, file)):
+        groups = atk.operator_entries(zip(entries, entry_locations(text, file), strict=False), name)
+        own = [entry for key, some in groups.items() if key.replace("_", "") == wanted for entry in some]
+        return atk.atk_calls(definition, own) if own else []
+    if path.suffix == ".csv" and ttk.is_ttk(rows := _table(text, file, ttk.COLUMNS).rows):
+        named = ttk.operator_rows(rows, name)
+        kept = [row for key, some in named.items() if key.replace("_", "") == wanted for row in some]
+        return ttk.ttk_calls(definition, kept) if kept else []
+    raise _unknown_kind(file)
 
 
 def _from_json(text: str, path: Path, name: str | None, existing: _Lookup) -> list[Definition]:

@@ -57,10 +57,13 @@ def operator_rows(rows: Sequence[Row], default: str) -> dict[str, list[Row]]:
 def read_ttk(name: str, rows: Sequence[Row], existing: Operator | None) -> Definition:
     """Cases for the existing operator, or else an operator for the cases. Raises UserError."""
     definition = Definition(name)
-    calls = read_calls(definition, [(row, row.location) for row in rows], _call, _FORM)
-    add_calls(definition, calls, existing)
+    add_calls(definition, ttk_calls(definition, rows), existing)
     _note_columns(definition, rows)
     return definition
+
+
+def ttk_calls(definition: Definition, rows: Sequence[Row]) -> list[Call]:
+    return read_calls(definition, [(row, row.location) for row in rows], _call, _FORM)
 
 
 def _call(row: Row, location: Location) -> Call:

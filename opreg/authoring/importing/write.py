@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import csv
 import io
+import itertools
 import re
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -18,6 +20,8 @@ from opreg.checks.declared import own_cells
 from opreg.errors import Location, UserError
 from opreg.hardware import Soc
 from opreg.model import Operator
+
+_WIDTH = 100
 
 
 def operator_files(
@@ -49,16 +53,9 @@ def operator_files(
         "dtypes": [row[tensors[0]] for row in definition.dtypes] if uniform else definition.dtypes,
         "cases": [cases] if cases else None,
     }
-    notes = [
-        line
-        for note in definition.notes
-        for line in textwrap.wrap(note, 110, initial_indent="- ", subsequent_indent="  ")
-    ]
     context = {
-        "comments": "\n".join(
-            f"# {line}" for line in [f"Imported from {source!a}. Not carried over:", *notes]
-        ),
-        "keys": "\n".join(_yaml(key, value) for key, value in data.items() if value),
+        "comments": comments(source, definition.notes),
+        "keys": "\n".join(yaml_key(key, value) for key, value in data.items() if value),
         "tensors": tensors,
         "scalars": scalars,
         **{key: list(getattr(definition, key)) for key in ("inputs", "outputs", "attrs")},
@@ -66,17 +63,30 @@ def operator_files(
     return skeleton.render(definition.name, context)
 
 
-def _yaml(key: str, value: Any) -> str:
+def comments(source: str, notes: Sequence[str]) -> str:
+    """What a new registry file starts with."""
+    wrapped = (textwrap.wrap(note, 110, initial_indent="- ", subsequent_indent="  ") for note in notes)
+    lines = [f"Imported from {source!a}. Not carried over:", *(line for each in wrapped for line in each)]
+    return "\n".join(f"# {line}" for line in lines)
+
+
+def yaml_key(key: str, value: Any) -> str:
     """A line for each tensor, attr or combination of types, as people write registry files."""
 
     def flow(item: Any) -> str:
         return yaml.safe_dump(item, default_flow_style=True, sort_keys=False, width=2**20).strip()
 
+    def entry(name: str, item: Any) -> str:
+        if isinstance(item, list) and len(flow(item)) > _WIDTH:
+            return "\n  - ".join([f"{name}:", *(flow([each])[1:-1] for each in item)])
+        return flow({name: item})[1:-1]
+
     if isinstance(value, dict):
-        return "\n  ".join([f"{key}:", *(flow({name: keys})[1:-1] for name, keys in value.items())])
+        lines = "\n".join([f"{key}:", *(entry(name, keys) for name, keys in value.items())])
+        return lines.replace("\n", "\n  ")
     if isinstance(value[0], dict):
         return "\n  - ".join([f"{key}:", *map(flow, value)])
-    return f"{key}: {flow(value)}"
+    return entry(key, value)
 
 
 def keep_legal_cases(definition: Definition, operator: Operator | None, soc: Soc) -> None:
@@ -114,6 +124,16 @@ def _refusal(case: Case, operator: Operator, soc: Soc) -> str | None:
     except UserError as error:
         return error.problems[0].message
     return None if any(map(call.reaches, variants)) else "no profile takes it"
+
+
+def cases_file(folder: Path, text: str) -> str:
+    """A name that is free, or that holds these very cases."""
+    names = (f"cases{f'_{count}' if count > 1 else ''}.csv" for count in itertools.count(1))
+    return next(
+        name
+        for name in names
+        if not (folder / name).exists() or (folder / name).read_bytes() == text.encode()
+    )
 
 
 def cases_text(cases: Sequence[Case]) -> str:

@@ -61,14 +61,16 @@ class CppReader:
         defines: Mapping[str, str | None] | None = None,
         foreign: Callable[[str], bool] = lambda _: True,
         kept: Collection[str] = (),
+        *,
+        locate: Callable[[str], str | None] | None = None,
     ) -> CppUnit:
         """A file with the headers that it finds in `includes`. Raises UserError if it expands without bound.
 
         `defines` holds the command line's macros, with None for -U. A name that nothing defines is undefined, unless
         it is `foreign`: the compiler, or a header that is not found, may define it. The macros in `kept` are left
-        as they are written.
+        as they are written. `locate` may give the path of a header that no folder has.
         """
-        run = _Run(self, includes, Macros(foreign, kept))
+        run = _Run(self, includes, Macros(foreign, kept), locate)
         for name, value in (defines or {}).items():
             run.define(Source(f"{name} {value or ''}", "<command line>").tokens(), undo=value is None)
         if source := self.source(path):
@@ -85,6 +87,8 @@ class CppUnit(CppCode):
         self.conditions = CppCode.join(run.undecided)  # of the `#if`s that are left to the compiler
         self.named = frozenset(run.named)  # the macros that a directive defines, or asks for
         self.defined = frozenset(run.defined)
+        self.headers = tuple(run.headers)  # the paths of those that were read
+        self.elsewhere = run.elsewhere  # the path that `locate` gave, by the name in the #include
         self._skipped = run.skipped
         self._macros = run.macros
 
@@ -110,8 +114,17 @@ class _Conditional:
 class _Run:
     """The state of preprocessing one unit."""
 
-    def __init__(self, reader: CppReader, includes: Sequence[str], macros: Macros) -> None:
+    def __init__(
+        self,
+        reader: CppReader,
+        includes: Sequence[str],
+        macros: Macros,
+        locate: Callable[[str], str | None] | None,
+    ) -> None:
         self.macros = macros
+        self.headers: dict[str, None] = {}
+        self.elsewhere: dict[str, str] = {}
+        self._locate = locate
         self.done: list[Token] = []
         self.undecided: list[CppCode] = []
         self.skipped: list[tuple[Source, Part]] = []
@@ -178,11 +191,19 @@ class _Run:
             if len(self._reading) > _MAX_DEPTH or self._included > _MAX_INCLUDES:
                 remedy = "give each header `#pragma once`, and nest fewer of them"
                 raise UserError("this is one #include too many", tokens[0].location, remedy)
-            for folder in (beside, *self._includes) if header.quoted else self._includes:
-                path = posixpath.normpath(posixpath.join(folder, header.name.replace("\\", "/")))
-                if source := self._reader.source(path):
-                    self.read(source, path)
-                    break
+            path = self._find(header.name, (beside, *self._includes) if header.quoted else self._includes)
+            if path and (source := self._reader.source(path)):
+                self.headers[path] = None
+                self.read(source, path)
+
+    def _find(self, header: str, folders: Sequence[str]) -> str | None:
+        for folder in folders:
+            path = posixpath.normpath(posixpath.join(folder, header.replace("\\", "/")))
+            if not self._reader.unreadable(path):
+                return path
+        if self._locate and (found := self._locate(header)):
+            self.elsewhere[header] = found
+        return self.elsewhere.get(header)
 
     def _branch(self, conditional: _Conditional, source: Source, part: Part) -> None:
         """Start the branch that this directive opens."""

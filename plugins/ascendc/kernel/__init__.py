@@ -17,6 +17,8 @@ from ..matmul import read_matmuls, validate_matmuls, with_matmuls
 from ..matmul.entries import MatmulKeys
 from .direct import direct_unit
 from .op_host import op_host_units
+from .op_host.host import undeclared_soc
+from .siblings import sibling_units
 from .sources import Sources
 from .spec import Kernel
 
@@ -40,16 +42,23 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
         if variant.allows(context.soc):
             try:
                 units(operator, variant, context)
+                if "tiling" in (kernel := _kernel(operator, variant, context)).keys:
+                    yield from undeclared_soc(kernel)
             except UserError as error:
                 yield from error.problems
             except UnsupportedError:
                 pass  # planning states the skip
 
 
-def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
+def _kernel(operator: Operator, variant: Variant, context: Context) -> Kernel:
     assert isinstance(operator.parsed, _Parsed)
-    kernel = Kernel(operator, variant, context, operator.parsed.sources)
+    return Kernel(operator, variant, context, operator.parsed.sources)
+
+
+def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
+    kernel = _kernel(operator, variant, context)
     own = op_host_units(kernel, context) if "tiling" in kernel.keys else [direct_unit(kernel, context)]
+    own += sibling_units(kernel.code.elsewhere, context)
     return with_matmuls(own, operator, variant, context)
 
 

@@ -13,6 +13,7 @@ from opreg.plan import Flags, Unit
 
 from .arguments import ABSENT, block_limit, parse_arguments, parse_blocks, parse_count
 from .declarations import core_count
+from .siblings import sibling_folders
 from .spec import Kernel
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -45,6 +46,7 @@ def source_flags(kernel: Kernel, context: Context) -> Flags:
     # the source's host functions and other kernels; none of those is called.
     repeated = () if context.toolchain.target == "host" else ("-Wl,--allow-multiple-definition",)
     includes = (str(INCLUDE), *include_name(kernel, kernel.source)[1], *kernel.includes)
+    includes += sibling_folders(kernel.code.elsewhere, context)
     return Flags(includes=includes, link_last=repeated)
 
 

@@ -5,14 +5,18 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from opreg.backend import CppKernels, CppReader, CppUnit
 from opreg.hookspecs import Context
 from opreg.model import Operator
 
+from .siblings import find_sibling
+
 # The macros of Ascend C and CANN that opreg looks for. A user's header may define them for another build.
-_KEPT = frozenset(
+KEPT = frozenset(
     [
         "__global__",
         "__aicore__",
@@ -53,6 +57,11 @@ _FOREIGN = re.compile(
 _UNREAD = ("-I", "-i", "@", "-Wp,", "-X")
 
 
+def is_foreign(name: str) -> bool:
+    """Whether a macro of this name may come from a header that opreg does not read."""
+    return name in KEPT or bool(_FOREIGN.fullmatch(name))
+
+
 def resolve(folder: str, name: str) -> str:
     """The path, from the project's root or absolute, of a file that is named from `folder`."""
     return posixpath.normpath(posixpath.join(folder, name.replace("\\", "/")))
@@ -65,6 +74,7 @@ class Sources:
         self._readers: dict[Path, CppReader] = {}
         self._units: dict[object, CppUnit] = {}
         self._kernels: dict[CppUnit, CppKernels] = {}
+        self.shared: dict[object, Any] = {}
 
     def reader(self, root: Path) -> CppReader:
         return self._readers.setdefault(root, CppReader(root))
@@ -87,11 +97,13 @@ class Sources:
         )
 
         def foreign(name: str) -> bool:
-            return unread or name in _KEPT or bool(_FOREIGN.fullmatch(name))
+            return unread or is_foreign(name)
 
         key = (context.root, file, tuple(includes), tuple(defines.items()), unread)
         if key not in self._units:
-            self._units[key] = self.reader(context.root).preprocess(file, includes, defines, foreign, _KEPT)
+            locate = cache(partial(find_sibling, context, file, includes)) if device else None
+            reader = self.reader(context.root)
+            self._units[key] = reader.preprocess(file, includes, defines, foreign, KEPT, locate=locate)
         return self._units[key]
 
     def kernels(self, unit: CppUnit) -> CppKernels:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from opreg.backend import CppKernels, CppUnit, operator_flags
 from opreg.document import KeyPath
@@ -19,6 +19,7 @@ from opreg.model import Operator, Variant
 from .declarations import Core, Declaration, core_kind, declarations_of
 from .sources import Sources, resolve
 
+_T = TypeVar("_T")
 _ENTRY = re.compile(
     r"(?P<scope>(?:[A-Za-z_]\w*::)*)(?P<name>[A-Za-z_]\w*)\s*(?P<template><[^;{}\"#\\]*>)?", re.A
 )
@@ -96,6 +97,12 @@ class Kernel:
         """The folders that hold the user's headers."""
         own = (posixpath.dirname(self.source), self.operator.folder)
         return tuple(dict.fromkeys([*own, *operator_flags(self.operator, self.context).includes]))
+
+    def shared(self, key: object, make: Callable[[], _T]) -> _T:
+        """What `make` gives, made once for all the variants that have this key."""
+        if key not in self._sources.shared:
+            self._sources.shared[key] = make()
+        return cast("_T", self._sources.shared[key])
 
     def host_code(self, file: str, includes: tuple[str, ...]) -> CppUnit:
         """A source of plain C++, preprocessed."""

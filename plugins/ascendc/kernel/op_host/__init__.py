@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,23 +18,15 @@ from ..arguments import ABSENT, parse_arguments
 from ..declarations import waits_for_other_cores
 from ..direct import INCLUDE, check_template, include_name, source_flags
 from ..spec import Kernel
-from .constants import Constants
-from .definition import (
-    Slot,
-    bind_attrs,
-    bind_tensors,
-    cann_dtype,
-    check_dtypes,
-    find_definition,
-    implied_definition,
-)
+from .definition import Slot, bind_attrs, bind_tensors, check_dtypes
+from .host import read_host
 from .keys import Build, find_builds
+from .opdef import cann_dtype
 from .structs import find_structs
 
 _HERE = Path(__file__).parent
 _TEMPLATES = _HERE / "templates"
 _OWN = Flags(includes=(str(INCLUDE), str(_HERE / "include")))
-_REGISTRATIONS = ("OP_ADD", "IMPL_OP_OPTILING", "IMPL_OP")
 
 # As in asc-devkit's cmake/asc/fwk_modules/{intf,func}.cmake, and the FindOPBASE.cmake of ops-math.
 _CANN_DEFINES = ("_GLIBCXX_USE_CXX11_ABI=0", "OP_TILING_LIB")
@@ -61,17 +52,8 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
     for key in ("blocks", "workspace"):
         if key in kernel.keys:
             raise kernel.error(kernel.path(key), f"the tiling function sets the {key}", f"remove `{key}`")
-    sources = list(
-        dict.fromkeys(
-            kernel.file(name, kernel.path("tiling", i)) for i, name in enumerate(kernel.keys["tiling"])
-        )
-    )
-    includes = tuple(dict.fromkeys([*map(posixpath.dirname, sources), *kernel.includes]))
-    texts = {source: kernel.host_code(source, includes) for source in sources}
-    code = CppCode.join(texts.values())
-    constants = Constants(code)
-    op_type = _operator_type(kernel, sources, code)
-    definition = find_definition(code, op_type, constants) or implied_definition(kernel, op_type)
+    includes, texts, code, constants, definition = read_host(kernel)
+    op_type = definition.type
     inputs, outputs = (bind_tensors(kernel, definition, kind) for kind in ("Input", "Output"))
     check_dtypes(kernel, definition, [*inputs, *outputs])
     structs = find_structs(kernel, code, op_type, constants)
@@ -81,7 +63,7 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
 
     flags = _host_flags(includes, list(texts.values()), context)
     name = kernel.operator.name
-    units = [_source_unit(kernel, source, texts[source], op_type, flags) for source in sources]
+    units = [_source_unit(kernel, source, texts[source], op_type, flags) for source in texts]
     call = {"op_type": op_type, "inputs": inputs, "outputs": outputs, "attrs": bind_attrs(kernel, definition)}
     units.append(Unit(f"{name}_tile_{op_type}.cpp", _TEMPLATES / "tile.cpp.j2", call, "host", flags))
     launch = {
@@ -104,20 +86,6 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
     )
     values = launch | {"structs": structs} | _types(kernel, inputs, outputs)
     return units + [_kernel_unit(kernel, build, values, context) for build in builds]
-
-
-def _operator_type(kernel: Kernel, sources: Sequence[str], code: CppCode) -> str:
-    registered = [code.tokens[index + 2] for index in code.find(_REGISTRATIONS, "(") if code.at(index + 2)]
-    listed = [name for name in registered if name.source.name in sources]
-    types = list(dict.fromkeys(name.text for name in listed or registered))
-    if not types or not code.find(".", ("Tiling", "SetTiling"), "("):
-        remedy = "list the op_host source that has IMPL_OP_OPTILING(Type).Tiling(...), or SetTiling(...) and OP_ADD"
-        raise kernel.error(kernel.path("tiling"), "none of these sources registers a tiling function", remedy)
-    named = [each for each in types if each.lower() == kernel.entry.name.replace("_", "").lower()]
-    if len(types) > 1 and not named:
-        message = f"these sources register {' and '.join(types)}, and none is named after {kernel.entry.name}"
-        raise kernel.error(kernel.path("tiling"), message, "list only the sources of this operator")
-    return str((named or types)[0])
 
 
 def _toolkit(context: Context) -> Path | None:

@@ -1,65 +1,17 @@
-"""An operator's OpDef class, read from its source, and matched with the tensors and attrs of its registry file."""
+"""Matches an operator's OpDef with the tensors and attrs of its registry file."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import keyword
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from opreg.backend import CppCode, cpp_name
+from opreg.backend import RESERVED_NAMES, cpp_name
 from opreg.errors import suggest
-from opreg.hardware import DType
 from opreg.model import Attr, Tensor
 
 from ..spec import Kernel
-from .constants import Constants
-
-_CANN_DTYPES = {
-    "float32": "FLOAT",
-    "bfloat16": "BF16",
-    "e4m3": "FLOAT8_E4M3FN",
-    "e5m2": "FLOAT8_E5M2",
-    "e8m0": "FLOAT8_E8M0",
-}
-# An OpDef's attr types: the C++ that a context takes, and the registry's types that fit, the natural one first.
-_ATTR_TYPES = {
-    "Int": ("int64_t", ("int", "bool")),
-    "Float": ("float", ("float", "int")),
-    "Bool": ("bool", ("bool",)),
-    "String": ("ge::AscendString", ("str",)),
-    "ListInt": ("std::vector<int64_t>", ("ints",)),
-    "ListFloat": ("std::vector<float>", ("floats", "ints")),
-    "ListBool": ("std::vector<bool>", ("ints",)),
-}
-
-
-def cann_dtype(dtype: DType) -> str:
-    return f"DT_{_CANN_DTYPES.get(dtype.name, dtype.name.upper())}"
-
-
-@dataclass(frozen=True)
-class Member:
-    """An Input, Output or Attr, with the arguments of each call that is chained to it."""
-
-    name: str
-    calls: Mapping[str, str]
-
-    @property
-    def optional(self) -> bool:
-        return "OPTIONAL" in self.calls.get("ParamType", self.calls.get("AttrType", ""))
-
-    @property
-    def dtypes(self) -> list[str]:
-        listed = CppCode.of(self.calls.get("DataType", self.calls.get("DataTypeList", "")))
-        return [text for text in listed.texts if text.startswith("DT_")]
-
-
-@dataclass(frozen=True)
-class Definition:
-    """The members by kind, in CANN's order. With `per_soc`, a SoC's own configuration changes some."""
-
-    type: str
-    members: Mapping[str, Sequence[Member]]
-    per_soc: bool = False
+from .opdef import ATTR_TYPES, Definition, Member, cann_dtype
 
 
 @dataclass(frozen=True)
@@ -70,43 +22,10 @@ class Slot:
     tensor: str | None
 
 
-def find_definition(code: CppCode, op_type: str, constants: Constants) -> Definition | None:
-    body = _class_body(code, op_type)
-    members: dict[str, dict[str, Member]] = {"Input": {}, "Output": {}, "Attr": {}}
-    named = per_soc = False
-    for call in body.calls(*members):
-        given = [str(constants.expand(each)) for each in call.arguments]
-        if len(given) != 1 or not given[0].startswith('"'):
-            continue
-        named = True
-        if body.at(call.start - 1) == ".":
-            per_soc = True
-            continue
-        name, calls, end = given[0].strip('"'), {}, call.end
-        while body.at(end) == "." and body.at(end + 2) == "(":
-            chained = body.call(end + 1)
-            calls[chained.name] = ", ".join(str(constants.expand(each)) for each in chained.arguments)
-            end = chained.end
-        members[call.name].setdefault(name, Member(name, calls))
-    listed = {kind: list(found.values()) for kind, found in members.items()}
-    return Definition(op_type, listed, per_soc) if named else None
-
-
-def _class_body(code: CppCode, op_type: str) -> CppCode:
-    """That of the OpDef with this name. It is empty if there is none."""
-    for index in code.find(("class", "struct"), op_type):
-        end = index
-        while code.at(end) not in ("{", ";", ""):
-            end += 1
-        if code.at(end) == "{" and code.at(end - 1) == "OpDef":
-            return code[end : code.items(end)[1]].choices()[0]
-    return CppCode()
-
-
 def implied_definition(kernel: Kernel, op_type: str) -> Definition:
     """For sources that hold no OpDef: the registry file's own order."""
     operator = kernel.operator
-    natural = {types[0]: name for name, (_, types) in reversed(_ATTR_TYPES.items())}
+    natural = {types[0]: name for name, (_, types) in reversed(ATTR_TYPES.items())}
     members = {
         "Input": [Member(tensor.name, {"ParamType": "OPTIONAL"}) for tensor in operator.inputs],
         "Output": [Member(tensor.name, {}) for tensor in operator.outputs],
@@ -115,14 +34,20 @@ def implied_definition(kernel: Kernel, op_type: str) -> Definition:
     return Definition(op_type, members)
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return name.replace("_", "").lower()
 
 
 def _pair(members: Sequence[Member], declared: Sequence[Tensor | Attr]) -> dict[str, str]:
-    """The registry's name for each member: the same name, or else, if the counts agree, the same place."""
-    names = {_plain(each.name): each.name for each in declared}
-    pairs = {each.name: names[_plain(each.name)] for each in members if _plain(each.name) in names}
+    """The registry's name for each member: the same name, or else, if the counts agree, the same place.
+
+    A name may end in its role, as dtype_attr does, since the registry reserves some words.
+    """
+    names = {plain_name(each.name): each.name for each in declared}
+    own = {plain_name(each.name) for each in members}
+    for role in ("input", "output", "attr"):
+        names = {name.removesuffix(role): given for name, given in names.items() if name not in own} | names
+    pairs = {each.name: names[plain_name(each.name)] for each in members if plain_name(each.name) in names}
     if len(members) != len(declared):
         return pairs
     # A name that stands at another place shows that the order cannot be trusted.
@@ -146,7 +71,7 @@ def bind_tensors(kernel: Kernel, definition: Definition, kind: str) -> list[Slot
             )
     optional = {tensor.name for tensor in declared if tensor.optional}
     for member in members:
-        if "DYNAMIC" in member.calls.get("ParamType", ""):
+        if member.is_list:
             message = f'"{member.name}" of {definition.type} is a list of tensors'
             raise kernel.error(
                 kernel.path("tiling"), message, "a registry file can only state single tensors"
@@ -183,21 +108,25 @@ def bind_attrs(kernel: Kernel, definition: Definition) -> list[str]:
     missing = [member.name for member in members if member.name not in pairs]
     for name in attrs:
         if missing and name not in pairs.values():
-            raise kernel.error(
-                ("attrs", name), f'{definition.type} has no attr "{name}"', suggest(name, missing)
-            )
+            remedy = suggest(name, map(_attr_name, missing))
+            raise kernel.error(("attrs", name), f'{definition.type} has no attr "{name}"', remedy)
     return [_attr_value(kernel, definition, each, attrs.get(pairs.get(each.name, ""))) for each in members]
 
 
+def _attr_name(name: str) -> str:
+    """What a registry file may call this attr of an OpDef."""
+    return f"{name}_attr" if name in RESERVED_NAMES or keyword.iskeyword(name) else name
+
+
 def _attr_value(kernel: Kernel, definition: Definition, member: Member, attr: Attr | None) -> str:
-    kind = next((each for each in member.calls if each in _ATTR_TYPES), None)
+    kind = member.attr_kind
     if kind is None:
         message = f'the attr "{member.name}" of {definition.type} has a type that opreg cannot pass'
-        raise kernel.error(kernel.path("tiling"), message, f"it can pass {', '.join(_ATTR_TYPES)}")
-    cpp, types = _ATTR_TYPES[kind]
+        raise kernel.error(kernel.path("tiling"), message, f"it can pass {', '.join(ATTR_TYPES)}")
+    cpp, types = ATTR_TYPES[kind]
     if attr is None:
         if not member.calls[kind] and not member.optional:
-            remedy = f"add `{member.name}: {{type: {types[0]}}}` to attrs"
+            remedy = f"add `{_attr_name(member.name)}: {{type: {types[0]}}}` to attrs"
             raise kernel.error(("attrs",), f'{definition.type} needs the attr "{member.name}"', remedy)
         default = member.calls[kind]
         return cpp + (default if default.startswith("{") else f"({default})")

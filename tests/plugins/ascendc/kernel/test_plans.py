@@ -212,7 +212,9 @@ def test_a_kernel_under_a_false_condition_is_located(project):
 
 def test_a_source_is_read_once_for_all_variants(project, monkeypatch):
     read, preprocess = [], CppReader.preprocess
-    monkeypatch.setattr(CppReader, "preprocess", lambda *given: read.append(given[1]) or preprocess(*given))
+    monkeypatch.setattr(
+        CppReader, "preprocess", lambda *given, **keys: read.append(given[1]) or preprocess(*given)
+    )
     assert len(plan(write(project, f"{SOURCE}; {ARGS}")).variants) == 2
     assert read == ["operators/k/kernel.asc"]
 

@@ -1,0 +1,91 @@
+"""`opreg import FOLDER`: CANN's operator projects, in msopgen's, ops-math's and vllm-ascend's layouts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from opreg.backend import CppReader
+from opreg.errors import Location, UserError
+from opreg.hardware import DEFAULT_SOCS, SOCS, Soc
+from opreg.model import Existing
+from opreg.settings import Settings
+
+from ..op_host.constants import Constants
+from ..op_host.opdef import SOC_FAMILIES, Config, Definition, find_definition
+from .layout import Layout, operator_folders
+from .signature import read_signature
+
+
+def existing_operators(folder: Path, settings: Settings, soc: Soc | None) -> Iterator[Existing]:
+    """Each operator at or below the folder, read only when it is asked for."""
+    for each in operator_folders(folder):
+        layout = Layout(each, CppReader(settings.root))
+        if not layout.types:
+            remedy = "an operator's op_host has a class of OpDef, and OP_ADD(Type)"
+            error = UserError("no source in op_host has an OpDef", remedy=remedy)
+            yield Existing(each.name, each, problems=error.problems)
+        for op_type in layout.types:
+            name = next(iter(settings.op), layout.name_of(op_type))
+            try:
+                yield _read(layout, op_type, name, settings.root, soc)
+            except UserError as error:
+                yield Existing(name, each, problems=error.problems)
+
+
+def _read(layout: Layout, op_type: str, name: str, root: Path, wanted: Soc | None) -> Existing:
+    definition = _definition(layout, op_type)
+    soc = wanted or next(filter(definition.config_for, (*DEFAULT_SOCS, *SOCS.values())), DEFAULT_SOCS[0])
+    config = definition.config_for(soc) or Config()
+    signature = read_signature(definition, config)
+    sources = layout.sources(op_type, config, soc)
+    notes = signature.notes
+
+    def is_alike(family: str) -> bool:
+        chip = next(each for each in SOCS.values() if each.matches(family))
+        other = definition.config_for(chip) or Config()
+        try:
+            same_types = read_signature(definition, other).dtypes == signature.dtypes
+            return same_types and layout.sources(op_type, other, chip) == sources
+        except UserError:
+            return False
+
+    families = list(dict.fromkeys(SOC_FAMILIES[each] for each in definition.configs if each in SOC_FAMILIES))
+    socs = list(filter(is_alike, families)) if definition.config_for(soc) else []
+    if socs and (others := [family for family in families if family not in socs]):
+        notes.append(f"{', '.join(others)}, with other sources or dtypes: import again with soc= and op=")
+
+    def spell(path: Path, start: Path) -> str:
+        """A project that holds the sources can be moved."""
+        return os.path.relpath(path, start) if path.is_relative_to(root) else str(path)
+
+    own = root / "operators" / name
+    kernel = {
+        "source": spell(sources.kernel, own),
+        "entry": sources.entry,
+        "tiling": [spell(path, own) for path in sources.host],
+    }
+    keys = {
+        "inputs": signature.inputs,
+        "outputs": signature.outputs,
+        "attrs": signature.attrs,
+        "dtypes": signature.dtypes,
+        "includes": [spell(path, own) for path in layout.includes],
+        "kernel": kernel,
+    }
+    return Existing(name, layout.folder, keys, soc, tuple(socs), layout.case_lists(soc), tuple(notes))
+
+
+def _definition(layout: Layout, op_type: str) -> Definition:
+    source = layout.types[op_type]
+    code = layout.preprocess(source)
+    definition = find_definition(code, op_type, Constants(code))
+    remedy = 'opreg reads calls such as this->Input("x").DataType({...}), in the body of the class'
+    if definition is None:
+        place = next((code.tokens[at].location for at in code.find("OP_ADD", "(", op_type)), None)
+        raise UserError(f"the OpDef of {op_type} cannot be read", place or Location(str(source)), remedy)
+    if definition.unread:
+        message = f"the OpDef of {op_type} cannot be read: this name is no constant"
+        raise UserError(message, definition.unread[0], remedy)
+    return definition

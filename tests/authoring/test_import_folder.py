@@ -1,0 +1,213 @@
+"""`opreg import FOLDER`, on small projects in upstream's layouts."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from opreg.authoring.importing import adopt
+from opreg.authoring.importing.existing import torch_function
+
+AFFINE = Path(__file__).parents[2] / "operators/affine"
+TENSORS = """
+    this->Input("x").ParamType(REQUIRED).DataType(kTypes);
+    this->Output("y").ParamType(REQUIRED).DataType(kTypes);
+"""
+A2 = 'this->AICore().AddConfig("ascend910b");'
+
+
+@pytest.fixture(autouse=True)
+def _without_torch(monkeypatch):
+    monkeypatch.setattr(adopt, "torch_function", {"neg": "torch.neg"}.get)
+
+
+def write_operator(project, name="neg", body=TENSORS + A2, group="repo/math", tensors=("x", "y"), tiling=""):
+    """An operator in ops-math's layout."""
+    folder, op_type = f"{group}/{name}", name.title().replace("_", "")
+    project.write("repo/common/inc/log.h", "")
+    project.write(
+        f"{folder}/op_host/{name}_def.cpp",
+        "static const std::vector<ge::DataType> kTypes = {ge::DT_FLOAT16, ge::DT_FLOAT, ge::DT_DOUBLE};\n"
+        f"class {op_type} : public OpDef {{\n{op_type}(const char* name) : OpDef(name) {{{body}}}\n}};\n"
+        f"OP_ADD({op_type});\n",
+    )
+    project.write(f"{folder}/op_host/{tiling}{name}_tiling.cpp", f"IMPL_OP_OPTILING({op_type}).Tiling(Tile);")
+    project.write(f"{folder}/op_host/op_api/aclnn_{name}_tiling.cpp", "")
+    parameters = ", ".join(f"GM_ADDR {each}" for each in (*tensors, "workspace", "tiling"))
+    project.write(f"{folder}/op_kernel/{name}.cpp", f"__global__ __aicore__ void {name}({parameters}) {{}}")
+    return folder
+
+
+def registry(project, name="neg"):
+    return yaml.safe_load((project.root / f"registry/{name}.yaml").read_text())
+
+
+def test_the_file_points_at_the_sources(opreg, project):
+    output = opreg("import", write_operator(project))
+    sources = "../../repo/math/neg"
+    assert registry(project) == {
+        "backend": "ascendc",
+        "inputs": {"x": {}},
+        "outputs": {"y": {"dtype": "x"}},
+        "dtypes": [{"x": ["float16", "float32"], "soc": ["Ascend910B"]}],
+        "includes": ["../../repo", "../../repo/common/inc"],
+        "kernel": {
+            "source": f"{sources}/op_kernel/neg.cpp",
+            "entry": "neg",
+            "tiling": [f"{sources}/op_host/neg_def.cpp", f"{sources}/op_host/neg_tiling.cpp"],
+        },
+        "reference": "reference.py:reference",
+    }
+    assert "the combinations with DT_DOUBLE" in output
+    assert "try `reference: torch.neg`" in output
+    assert "valid, with 2 variant(s)" in opreg("check", "neg")
+
+
+def test_a_project_of_msopgen_is_named_after_its_operator(opreg, project, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("elsewhere") / "CustomOp"
+    shutil.copytree(AFFINE, folder)
+    opreg("import", str(folder))
+    keys = registry(project, "affine")
+    assert keys["inputs"]["bias"]["optional"]
+    assert keys["attrs"] == {"scale": {"type": "float", "default": 1.0}}
+    assert keys["kernel"]["tiling"] == [f"{folder}/op_host/affine.cpp"]
+
+
+def test_attrs_keep_their_defaults_and_reserved_names_still_match(opreg, project):
+    attrs = """
+        this->Attr("dtype").AttrType(REQUIRED).Int(-2);
+        this->Attr("eps").AttrType(OPTIONAL).Float(static_cast<float>(1e-5f));
+        this->Attr("mode").AttrType(OPTIONAL).String("a: b");
+        this->Attr("axes").AttrType(OPTIONAL).ListInt({1, -1});
+        this->Attr("keep").AttrType(OPTIONAL).Bool(true);
+        this->Attr("to").AttrType(OPTIONAL).Int(ge::DT_INT8);
+    """
+    output = opreg("import", write_operator(project, body=TENSORS + attrs + A2))
+    defaults = {name: keys["default"] for name, keys in registry(project)["attrs"].items()}
+    assert defaults == {"dtype_attr": -2, "eps": 1e-5, "mode": "a: b", "axes": [1, -1], "keep": True}
+    assert "the attr to always has its default, ge::DT_INT8" in output
+
+
+def test_lists_multiply_and_other_formats_are_left_out(opreg, project):
+    body = """
+        this->Input("x").DataType({ge::DT_FLOAT, ge::DT_INT8}).Format({ge::FORMAT_ND, ge::FORMAT_FRACTAL_NZ});
+        this->Input("ids").DataTypeList({ge::DT_INT32, ge::DT_INT64});
+        this->Output("y").Follow("ids");
+    """
+    opreg("import", write_operator(project, body=body, tensors=("x", "ids", "y")))
+    keys = registry(project)
+    assert keys["dtypes"] == [{"x": "float32", "ids": "int32"}, {"x": "float32", "ids": "int64"}]
+    assert keys["outputs"] == {"y": {"dtype": "ids"}}
+
+
+def test_each_chip_has_its_own_sources_and_types(opreg, project):
+    later = """
+        OpAICoreConfig config;
+        config.Input("x").DataType({ge::DT_BF16});
+        config.Output("y").DataType({ge::DT_BF16});
+        config.DynamicShapeSupportFlag(true).ExtendCfgInfo("opFile.value", "neg_apt");
+        this->AICore().AddConfig("ascend950", config).AddConfig("ascend910_93");
+    """
+    folder = write_operator(project, body=TENSORS + A2 + later, tiling="arch22/")
+    project.write(f"{folder}/op_host/arch35/neg_tiling.cpp", "IMPL_OP_OPTILING(Neg).Tiling(Tile);")
+    kernel = project.root / folder / "op_kernel/neg.cpp"
+    shutil.copy(kernel, kernel.with_stem("neg_apt"))
+    assert "Ascend950, with other sources or dtypes" in opreg("import", folder)
+    opreg("import", folder, "op=later", "soc=Ascend950PR_9599")
+    first, second = registry(project), registry(project, "later")
+    assert first["dtypes"][0]["soc"] == ["Ascend910B", "Ascend910_93"]
+    assert [Path(each).parent.name for each in first["kernel"]["tiling"]] == ["op_host", "arch22"]
+    assert second["dtypes"] == [{"x": ["bfloat16"], "soc": ["Ascend950"]}]
+    assert [Path(each).parent.name for each in second["kernel"]["tiling"]] == ["op_host", "arch35"]
+    assert second["kernel"]["source"].endswith("neg_apt.cpp")
+
+
+def test_a_soc_that_is_not_declared_is_a_warning(opreg, project):
+    folder = write_operator(project, body=TENSORS + 'this->AICore().AddConfig("ascend310b");')
+    warning = "warning: Neg declares no support for Ascend910B3, only for ascend310b"
+    assert warning in opreg("import", folder)
+    assert opreg("check", "neg").count(warning) == 1
+    assert "warning" not in opreg("import", write_operator(project, "other"))
+
+
+def test_cases_come_from_the_projects_own_list(opreg, project):
+    folder = write_operator(project, body=TENSORS + 'this->Attr("num_groups").Int();' + A2)
+    group = {"name": "group", "type": "attr", "dtype": "int", "range_values": 3}
+    calls = [
+        {"id": i, "aclnn_name": "Neg", "inputs": [{"type": "tensor", "dtype": dtype, "shape": [i, 8]}, group]}
+        for i, dtype in enumerate(["fp32", "int8", "fp16"], 1)
+    ]
+    project.write(f"{folder}/tests/st/aclnnNeg/atk_aclnnNeg.json", json.dumps(calls))
+    assert "id 2: the operator has other inputs or dtypes" in opreg("import", folder)
+    assert registry(project)["cases"] == ["cases.csv"]
+    assert (project.root / "operators/neg/cases.csv").read_text().splitlines() == [
+        "name,dtype,x,num_groups",
+        'case1,float32,"[1, 8]",3',
+        'case3,float16,"[3, 8]",3',
+    ]
+
+
+def test_a_neighbour_may_register_the_tiling(opreg, project):
+    folder = write_operator(project)
+    project.write(
+        f"{write_operator(project, 'other')}/op_host/both_tiling.cpp", "IMPL_OP_OPTILING(Neg).Tiling(T);"
+    )
+    (project.root / folder / "op_host/neg_tiling.cpp").unlink()
+    opreg("import", folder)
+    assert registry(project)["kernel"]["tiling"][-1].endswith("other/op_host/both_tiling.cpp")
+
+
+def test_a_repository_gives_what_it_can(opreg, project):
+    write_operator(project)
+    write_operator(project, group="repo/experimental/math")
+    write_operator(project, "many", TENSORS.replace("REQUIRED", "DYNAMIC"))
+    output = opreg("import", "repo")
+    assert "took neg, in repo/math/neg" in output
+    assert "left neg, in repo/experimental/math/neg:\n  registry/neg.yaml already exists" in output
+    assert '"x" of Many is a list of tensors' in output
+    assert "took 1 of 3 operators" in output
+    before = registry(project)
+    assert "took 0 of 3" in opreg("import", "repo", status=1)
+    assert registry(project) == before
+    assert "op= gives one name" in opreg("import", "repo", "op=one", status=2)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("Declare(this);", "neg_def.cpp:5:1: the OpDef of Neg cannot be read"),
+        (TENSORS + "this->Input(names[i]);", "neg_def.cpp:6:7: the OpDef of Neg cannot be read: this name"),
+        (TENSORS.replace("kTypes", "Types()"), 'neg_def.cpp:4:11: the types of "x" cannot be read'),
+        (TENSORS.replace("kTypes", "{ge::DT_FLOAT}", 1), '"x" has 1 types, and another tensor 3'),
+        (TENSORS.replace("kTypes", "{ge::DT_INT4}"), "has one that opreg lacks: DT_INT4"),
+        (TENSORS + 'this->Output("z").DataType(kTypes).OutputShapeDependOnCompute();', 'the shape of "z"'),
+        (TENSORS + 'this->Attr("pads").ListListInt();', "a type that opreg cannot pass"),
+        (TENSORS + 'this->Input("z").DataType(kTypes);', "opreg: neg takes 4 arguments"),
+    ],
+)
+def test_a_refusal_gives_the_cause_and_leaves_nothing(opreg, project, body, message):
+    assert message in opreg("import", write_operator(project, body=body), status=2)
+    assert not list(project.root.glob("registry/neg*"))
+    assert not (project.root / "operators/neg").exists()
+
+
+def test_a_folder_that_is_no_operator_is_refused(opreg, project):
+    project.write("notes/op_host/a.cpp", "")
+    assert "notes holds no operator" in opreg("import", "notes", status=2)
+    project.write("notes/op_kernel/a.cpp", "")
+    assert "no source in op_host has an OpDef" in opreg("import", "notes", status=2)
+
+
+def test_a_reference_that_exists_is_kept(opreg, project):
+    project.write("operators/neg/reference.py", "def reference(x): return -x")
+    opreg("import", write_operator(project))
+    assert (project.root / "operators/neg/reference.py").read_text() == "def reference(x): return -x"
+
+
+@pytest.mark.slow
+def test_torch_is_searched_by_name():
+    pytest.importorskip("torch")
+    names = map(torch_function, ["is_finite", "gelu_v2", "add_custom", "moe_gating"])
+    assert list(names) == ["torch.isfinite", "torch.nn.functional.gelu", "torch.add", None]
