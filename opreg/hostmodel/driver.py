@@ -15,6 +15,7 @@ from opreg.files.depfile import parse_depfile
 from opreg.hardware import ARCHITECTURES
 from opreg.hostmodel import FOLDER, MODEL_INCLUDE, DriverError
 from opreg.hostmodel.arguments import Command, Source
+from opreg.hostmodel.lookup import template_declarations
 from opreg.hostmodel.precompiled import Precompiled, Recipe, find_precompiled
 from opreg.hostmodel.shapes import PROBE, Shapes, code_from, judge
 from opreg.hostmodel.unit import Staged, stage
@@ -189,8 +190,10 @@ class Driver:
             found = find_precompiled(recipe, self._command.options)
             if found and _attempt(self._argv(flags, [*words, *found.options(clang=clang), *source], output)):
                 return found
+        if declarations := template_declarations(staged.sources):
+            words.append(f"-DOPREG_TEMPLATE_DECLARATIONS={declarations}")
         _run(self._argv(flags, [*words, "-include", str(MODEL_INCLUDE / _PRELUDE), *source], output))
-        if found:  # the fault was not the unit's
+        if found and not declarations:  # the fault was not the unit's
             found.discard()
         return None
 

@@ -14,6 +14,8 @@ from opreg.hostmodel import MODEL_INCLUDE, DriverError
 from opreg.hostmodel.rewrite import Edit, edited, rewrite
 from opreg.hostmodel.shapes import Shapes, judge
 
+_INTERFACES = "kernel_operator.h"
+
 
 class _File(NamedTuple):
     source: Source  # named as the compiler would spell it
@@ -30,19 +32,20 @@ class Staged(NamedTuple):
     shapes: Shapes  # if every branch is taken, and every macro is used
     settled: bool  # no condition and no macro bears on them
     opening: tuple[str, ...]  # the model's headers that the source includes before it does anything else
+    sources: tuple[Source, ...]
 
 
 def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: Path, cores: str) -> Staged:
     """`cores` is vec, cube or mix where the command line gives the core type."""
     files = _scan(source, quoted, searched)
+    _include_interfaces(files)
     # A file that includes a copy must be copied too, to name it.
     copied = {path for path, file in files.items() if file.edits} | {next(iter(files))}
     # An `#include` has no escapes, so only a copy can stand in for a file whose whole path it cannot spell.
     copied |= {
         path for path, file in files.items() if {'"', "\n"} & set(str(Path(file.source.name).absolute()))
     }
-    while more := {p for p, file in files.items() if not copied.isdisjoint(file.includes.values())} - copied:
-        copied |= more
+    copied = _with_includers(files, copied)
     copies = {
         path: folder / str(i) / Path(files[path].source.name).name
         for i, path in enumerate(files)
@@ -57,7 +60,41 @@ def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: P
     settled = shapes == judge(_certain_code(files), cores)
     originals = {str(copy): files[path].source.name for path, copy in copies.items()}
     opening = _opening(next(iter(files.values())))
-    return Staged(next(iter(originals)), originals, frozenset(files), shapes, settled, opening)
+    return Staged(
+        next(iter(originals)),
+        originals,
+        frozenset(files),
+        shapes,
+        settled,
+        opening,
+        tuple(file.source for file in files.values()),
+    )
+
+
+def _with_includers(files: dict[str, _File], paths: set[str]) -> set[str]:
+    """These files, and all that include one of them, however indirectly."""
+    while more := {p for p, file in files.items() if not paths.isdisjoint(file.includes.values())} - paths:
+        paths = paths | more
+    return paths
+
+
+def _include_interfaces(files: dict[str, _File]) -> None:
+    """Put kernel_operator.h before a header, such as CATLASS's, that includes it only under bisheng's __CCE__.
+
+    The model cannot define that macro, since the same headers then use attributes that only bisheng parses.
+    """
+    guarded = {
+        path
+        for path, file in files.items()
+        if file.source.mentions(("__CCE__",))
+        and any(each.name == _INTERFACES for each in file.source.includes.values())
+    }
+    source, edits, includes = next(iter(files.values()))
+    needing = _with_includers(files, guarded)
+    if part := next((each for each in source.unconditional if includes.get(each) in needing), None):
+        start = source.text.rfind("\n", 0, source.includes[part].span[0]) + 1
+        line = source.text.count("\n", 0, start) + 1
+        edits.append((start, start, f'#include "{_INTERFACES}"\n#line {line}\n'))
 
 
 def _opening(file: _File) -> tuple[str, ...]:

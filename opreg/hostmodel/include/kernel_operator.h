@@ -5,6 +5,7 @@
 #include "model/composed.h"
 #include "model/copy.h"
 #include "model/debug.h"
+#include "model/operators.h"
 #include "model/queue.h"
 #include "model/reduce.h"
 #include "model/select.h"

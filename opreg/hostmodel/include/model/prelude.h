@@ -61,3 +61,22 @@ constexpr BlockShape kTaskShapes[] = {{0, 1}, {1, 0}, {0, 1}, {1, 0}, {1, 1}, {1
 
 #define KERNEL_TASK_TYPE_DEFAULT(type) \
     ::opreg::host::DeclareKernel({"the kernel", ::opreg::host::Site()}, ::opreg::host::kTaskShapes[type], g_coreType)
+
+// They tell CANN's operator compiler of the tiling data, and mean nothing to a direct launch.
+#define REGISTER_TILING_DEFAULT(...)
+#define REGISTER_TILING_FOR_TILINGKEY(...)
+#define REGISTER_NONE_TILING
+
+// The scalar square root needs no header. The float one is a template, so that it yields to <math.h>'s.
+extern "C" double sqrt(double) noexcept;
+template <typename T, std::enable_if_t<std::is_same_v<T, float>, int> = 0>
+inline float sqrt(T value) { return __builtin_sqrtf(value); }
+
+// See lookup.py.
+#ifdef OPREG_TEMPLATE_DECLARATIONS
+namespace opreg::host {
+template <typename T>
+struct Never {};
+}
+OPREG_TEMPLATE_DECLARATIONS
+#endif

@@ -85,6 +85,14 @@ struct TBuffAddr {
 
 namespace opreg::host {
 
+// What an operator on tensors gives: the instruction, which waits for its destination.
+template <typename Instruction>
+struct Deferred {
+    Instruction into;
+};
+template <typename Instruction>
+Deferred(Instruction) -> Deferred<Instruction>;
+
 // An index that knows its line, for operators, which take no default argument.
 struct Index {
     template <typename T>
@@ -155,6 +163,9 @@ public:
     LocalTensor(TPosition position, uint32_t address, uint32_t tileSize, OPREG_SITE)
         : address_(opreg::host::PlaceLocal({"LocalTensor", site}, position, address, opreg::host::BytesOf<T>(tileSize)))
     {}
+
+    template <typename Instruction>
+    void operator=(const opreg::host::Deferred<Instruction>& result) { result.into(*this); }
 
     // An offset past the end leaves an empty tensor: only using it is a fault.
     LocalTensor operator[](uint32_t offset) const

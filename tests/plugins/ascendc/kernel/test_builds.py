@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-VARIANTS = {"scaled": 4, "standalone": 2, "templated": 2, "keyed": 1}
+VARIANTS = {"scaled": 4, "standalone": 2, "templated": 2, "keyed": 1, "adopted": 1}
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +70,19 @@ def test_cases_grow_for_each_tiling_key_on_the_models_counts(built):
     assert {row["status"] for row in cases.values()} == {"passed"}
     # Tiles of 1,504 on 4 blocks, or for large multiples of 64, of 9,600 on 8.
     assert {"n:1505", "n:6016", "n:6017", "n:76800", "n:76864"} <= set(cases)
+
+
+@pytest.mark.parametrize(
+    ("way", "note"),
+    [
+        (1, "the shape inference of Adopted crashed on a null pointer. GetData() is null for the input x:"),
+        (2, "the tiling function of Adopted crashed\n"),
+    ],
+)
+def test_a_crash_in_host_code_names_the_function(built, way, note):
+    call = f"import numpy, opreg; opreg.load('adopted')(numpy.ones(64, 'float32'), dtype_attr={way})"
+    done = subprocess.run(
+        [sys.executable, "-c", call], cwd=built[0].root, env=built[0].environ, capture_output=True, text=True
+    )
+    assert done.returncode < 0
+    assert note in done.stderr

@@ -20,6 +20,7 @@ public:
 
     uint32_t GetCoreNum() const { return platform_->GetCoreNum(); }
     uint32_t GetCoreNumAic() const { return platform_->Soc().cubeCores; }
+    uint32_t GetCoreNumVector() const { return 0; }  // only an Ascend310P has such cores
     uint32_t GetCoreNumAiv() const { return platform_->Soc().vectorCores; }
     NpuArch GetCurNpuArch() const { return static_cast<NpuArch>(platform_->Soc().arch); }
     uint32_t GetLibApiWorkSpaceSize() const { return (GetCurNpuArch() == NpuArch::DAV_2002 ? 2 : 16) << 20; }

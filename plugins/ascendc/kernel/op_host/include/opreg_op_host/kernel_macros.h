@@ -10,6 +10,7 @@
 #define OPREG_TILING_KEY_AT_RUN_TIME
 #endif
 
+#include "acl/acl.h"  // for a launcher that follows the kernel in its source
 #include "kernel_operator.h"
 #include "kernel_tiling/kernel_tiling.h"
 #include "opreg_op_host/cann_types.h"

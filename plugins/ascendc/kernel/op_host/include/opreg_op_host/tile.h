@@ -13,6 +13,7 @@
 #include "base/context_builder/op_tiling_context_builder.h"
 #include "base/context_builder/op_tiling_parse_context_builder.h"
 #include "base/registry/op_impl_space_registry_v2.h"
+#include "opreg_op_host/crash_note.h"
 #include "opreg_op_host/tiling.h"
 #include "platform/platform_info.h"
 
@@ -139,6 +140,9 @@ private:
             if (!slot.Present()) {
                 continue;
             }
+            if (areInputs && !download) {
+                unread_.push_back(slot.name);
+            }
             const Tensor& tensor = *slot.tensor;
             if (static_cast<size_t>(tensor.rank) > gert::Shape::kMaxDimNum) {
                 return context_.Refuse("%s has %d axes, more than CANN's shapes hold", slot.name, tensor.rank);
@@ -174,6 +178,13 @@ private:
         return builder;
     }
 
+    template <typename Function, typename Argument>
+    bool Succeeds(const char* name, Function function, Argument argument) const
+    {
+        const CrashNote note(name, type_, unread_);
+        return function(argument) == ge::GRAPH_SUCCESS;
+    }
+
     int32_t Refused(const char* function) const
     {
         const char* reason = aclGetRecentErrMsg();
@@ -206,7 +217,7 @@ private:
             builder.OutputTensorDesc(index, outputs_.tensors[index]->GetDataType(), ge::FORMAT_ND, ge::FORMAT_ND);
         }
         auto holder = builder.Build();
-        if (holder.GetContext() == nullptr || functions_->infer_shape(holder.GetContext()) != ge::GRAPH_SUCCESS) {
+        if (holder.GetContext() == nullptr || !Succeeds("shape inference", functions_->infer_shape, holder.GetContext())) {
             return Refused("shape inference");
         }
         for (size_t index = 0; index < outputs_.tensors.size(); ++index) {
@@ -237,7 +248,7 @@ private:
         }
         auto holder = builder.Build();
         auto* parse = reinterpret_cast<gert::KernelContext*>(holder.GetContext());
-        return parse != nullptr && functions_->tiling_parse(parse) == ge::GRAPH_SUCCESS;
+        return parse != nullptr && Succeeds("TilingParse function", functions_->tiling_parse, parse);
     }
 
     int32_t Tile(Tiling& tiling) const
@@ -257,7 +268,7 @@ private:
         builder.CompileInfo(info.get()).PlatformInfo(platform_).TilingDataSize(Tiling::MAX_DATA_BYTES).Workspace(workspaces);
         auto holder = builder.Build();
         gert::TilingContext* result = holder.GetContext();
-        if (result == nullptr || functions_->tiling(result) != ge::GRAPH_SUCCESS) {
+        if (result == nullptr || !Succeeds("tiling function", functions_->tiling, result)) {
             return Refused("tiling function");
         }
         tiling.dataBytes = result->GetRawTilingData()->GetDataSize();
@@ -283,6 +294,7 @@ private:
     AppendAttrs appendAttrs_;
     const gert::OpImplKernelRegistry::OpImplFunctionsV2* functions_ = nullptr;
     std::vector<std::vector<uint8_t>> values_;
+    std::vector<const char*> unread_;
 };
 
 }  // namespace opreg

@@ -1,0 +1,3 @@
+#pragma once
+
+constexpr float HALF = 0.5f;
