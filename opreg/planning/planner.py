@@ -101,7 +101,7 @@ class Planner:
             steps.append(replace(link, title=f"link {operator.name}", inputs=inputs))
             common += [path for path in inputs if path not in objects]
         manifest = self._manifest(library, baseline)
-        warnings = raise_errors(_rank_problems(operator, manifest.harness))
+        warnings = raise_errors(_rank_problems(operator, manifest.harness, checks))
         self._files[f"{folder}/manifest.json"] = manifest.dumps()
         support = tuple(context.toolchain.support()) if library else ()
         common += [path for step in (*more, *support) for path in step.outputs]
@@ -257,12 +257,13 @@ class Planner:
         return [count for count in counts if matches("ranks", self.context.settings.ranks, [count])]
 
 
-def _rank_problems(operator: Operator, harness: Harness) -> list[Problem]:
-    """Only a backend's own launcher can start several ranks."""
+def _rank_problems(operator: Operator, harness: Harness, checks: Collection[str]) -> list[Problem]:
+    """Only a backend's own launcher can start several ranks. Without one, a kernel of its own can still be built."""
     if harness.launcher or harness.skip or max(operator.ranks, default=1) == 1:
         return []
     message = f"the {operator.backend} backend runs this operator on one rank, so no case can run on more"
-    return [operator.document.problem(("ranks",), message, "remove `ranks`", warning=1 in operator.ranks)]
+    refused = 1 not in operator.ranks and bool(checks or operator.formula)
+    return [operator.document.problem(("ranks",), message, "remove `ranks`", warning=not refused)]
 
 
 def _producers_first(steps: Sequence[Step]) -> tuple[Step, ...]:
