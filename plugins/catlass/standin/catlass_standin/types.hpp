@@ -50,7 +50,10 @@ namespace Arch {
 struct AtlasA2 {};
 struct Ascend950 {};
 template <class ArchTag>
-struct Resource {};
+struct Resource {
+    // As CATLASS's does, it lets a TPipe set up the core, and then takes over the memory and the events.
+    CATLASS_DEVICE Resource() { AscendC::TPipe().Destroy(); }
+};
 }  // namespace Arch
 
 namespace layout {
