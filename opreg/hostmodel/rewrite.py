@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from opreg.files.cpp.code import CppCode, as_written
+from opreg.files.cpp.code import FORKS, CppCode, as_written
 from opreg.files.cpp.kernels import CORE_TYPES, body_after, core_types
 from opreg.files.cpp.lexer import Source
 from opreg.hostmodel import DriverError
@@ -35,11 +35,23 @@ def _kernel_edits(code: CppCode) -> Iterator[Edit]:
     for each in core_types(code):
         if (brace := body_after(code, each.end)) is not None:
             stated.setdefault(brace, set()).add(f" OPREG_KERNEL({each.cubes}, {each.vectors})")
+    plain = {body_after(code, index) for index in code.find("__global__") if _states_no_cores(code, index)}
     for brace, statements in stated.items():
         # Where an #if chooses among several, the kernel takes the unit's shape.
-        if len(statements) == 1:
+        if len(statements) == 1 and brace not in plain:
             _, after = code.tokens[brace].span
             yield after, after, statements.pop()
+
+
+def _states_no_cores(code: CppCode, index: int) -> bool:
+    """Whether the `__global__` at `index` has a head of its own, after a directive, with no core type."""
+    start = end = index
+    while code.at(start) not in (*FORKS, ";", "{", "}", ""):
+        start -= 1
+    while code.at(end) not in (*FORKS, ";", "{", ""):
+        end += 1
+    head = code[start + 1 : end]
+    return code.at(start) in FORKS and head.has_any(("(",)) and not head.has_any(CORE_TYPES)
 
 
 def _launch_edits(code: CppCode) -> Iterator[Edit]:
