@@ -75,6 +75,7 @@ class Driver:
         with tempfile.TemporaryDirectory(prefix="opreg-") as name:
             folder = Path(name)
             staged = stage(source.path, command.quote_includes, command.includes, folder, command.cores)
+            self._report(staged)
             if not staged.settled:
                 staged = staged._replace(shapes=self._preprocessed_shapes(staged, folder))
             cubes, vectors = (any(counts) for counts in zip(*staged.shapes.used, strict=True))
@@ -129,6 +130,14 @@ class Driver:
     def host_argv(self, source: Source, output: str) -> list[str]:
         """The one command that compiles a source of plain C++."""
         return self._argv([], [*self._depend(output, self._depfile(output)), source.path], output)
+
+    def _report(self, staged: Staged) -> None:
+        """Refuse what the device's compiler would. The one warning is about automatic synchronisation."""
+        if refused := [str(each) for each in staged.findings if each.refused]:
+            raise DriverError("\n".join(refused))
+        if self._command.auto_sync:
+            for finding in staged.findings:
+                print(f"warning: {finding}", file=sys.stderr)
 
     def _depfile(self, output: str) -> str:
         command = self._command

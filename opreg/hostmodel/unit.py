@@ -13,6 +13,7 @@ from opreg.files.cpp.lexer import Part, Source
 from opreg.hostmodel import MODEL_INCLUDE, DriverError
 from opreg.hostmodel.rewrite import Edit, edited, rewrite
 from opreg.hostmodel.shapes import Shapes, judge
+from opreg.hostmodel.subset import Finding, check_subset
 
 _INTERFACES = "kernel_operator.h"
 
@@ -33,6 +34,7 @@ class Staged(NamedTuple):
     settled: bool  # no condition and no macro bears on them
     opening: tuple[str, ...]  # the model's headers that the source includes before it does anything else
     sources: tuple[Source, ...]
+    findings: list[Finding]  # where it leaves the device's subset of C++
 
 
 def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: Path, cores: str) -> Staged:
@@ -60,6 +62,8 @@ def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: P
     settled = shapes == judge(_certain_code(files), cores)
     originals = {str(copy): files[path].source.name for path, copy in copies.items()}
     opening = _opening(next(iter(files.values())))
+    certain = _certain_paths(files)
+    others = [file.source for path, file in files.items() if path not in certain]
     return Staged(
         next(iter(originals)),
         originals,
@@ -68,6 +72,7 @@ def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: P
         settled,
         opening,
         tuple(file.source for file in files.values()),
+        check_subset([files[path].source for path in certain], others),
     )
 
 
@@ -110,13 +115,20 @@ def _opening(file: _File) -> tuple[str, ...]:
     return tuple(headers)
 
 
-def _certain_code(files: dict[str, _File]) -> Iterator[CppCode]:
-    """What the unit says about kernels outside every condition and macro."""
+def _certain_paths(files: dict[str, _File]) -> list[str]:
+    """The source, and what it includes outside every condition."""
     reached = [next(iter(files))]
     for path in reached:
         source, _, includes = files[path]
         headers = dict.fromkeys(includes[part] for part in source.unconditional if part in includes)
         reached.extend([header for header in headers if header not in reached])
+    return reached
+
+
+def _certain_code(files: dict[str, _File]) -> Iterator[CppCode]:
+    """What the unit says about kernels outside every condition and macro."""
+    for path in _certain_paths(files):
+        source = files[path].source
         if source.mentions(KERNEL_WORDS):
             yield code_of(source, source.unconditional)
 

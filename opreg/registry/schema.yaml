@@ -142,7 +142,7 @@ properties:
       properties:
         rule:
           description: The name in brackets in the fault's message.
-          enum: [capacity, bounds, alignment, unwritten, hazard, deadlock, race, unsupported, usage]
+          enum: [capacity, bounds, alignment, unwritten, hazard, deadlock, race, unsupported, usage, overlap, cache, state]
         at: {description: "The `file:line` that the message starts with, or a file. Absent means anywhere.", type: string}
         why: {description: Why the fault does no harm., type: string, minLength: 1}
   baseline: {description: The profile or operator that perf compares with., type: string}

@@ -54,6 +54,7 @@ def test_a_crash_outside_a_kernel_still_reaches_the_handler_of_the_process(kerne
 def test_every_rule_has_a_kernel():
     rules = {re.search(r"\[(\w+)\]", place)[1] for place, _ in FAULTS.values()}
     header = (Path(__file__).parents[2] / "opreg/hostmodel/include/model/abi.h").read_text()
+    rules |= {"overlap", "cache", "state"}  # test_device_rules.py has theirs
     assert rules == set(re.search(r"enum class Rule.*\{ (.*) \}", header)[1].lower().split(", "))
 
 

@@ -1,7 +1,8 @@
 // Copies that keep the layout.
 #include <string.h>
 
-#include "core.h"
+#include "device_rules.h"
+#include "launched.h"
 
 namespace opreg::host {
 
@@ -45,6 +46,9 @@ void PadIn(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts, con
 {
     core.RequireRange("leftPadding, in bytes,", padding.leftBytes, 0, kBlockBytes);
     core.RequireRange("rightPadding, in bytes,", padding.rightBytes, 0, kBlockBytes);
+    if (padding.given && padding.value != 0 && padding.leftBytes + padding.rightBytes != 0 && SizeOf(dst.type) == 8) {
+        Report(core, rules::kWidePadding, "pads a 64-bit type with a value other than 0; pad with 0, or copy it as a 32-bit type");
+    }
     const int64_t data = padding.leftBytes + bursts.bytes;
     const int64_t whole = RoundUp(data + padding.rightBytes, kBlockBytes);
     const int64_t stride = whole + bursts.dstGap;
@@ -63,6 +67,21 @@ void PadIn(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts, con
     }
     core.Move(PIPE_MTE2, dst, {padding.leftBytes, bursts.bytes, bursts.count, stride}, src,
               {0, bursts.bytes, bursts.count, bursts.bytes + bursts.srcGap});
+}
+
+void CheckAddresses(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts)
+{
+    const Ref& global = dst.memory == Memory::GM ? dst : src;
+    const bool touchesUb = dst.memory == Memory::UB || src.memory == Memory::UB;
+    if (global.memory == Memory::GM && touchesUb && global.address % SizeOf(global.type) != 0) {
+        Report(core, rules::kGlobalAlignment, "the global address is %lu past a multiple of %ld, the size of %s; use DataCopyPad",
+               global.address % SizeOf(global.type), SizeOf(global.type), NameOf(global.type));
+    }
+    const int64_t lead = int64_t(dst.address - src.address);
+    if (dst.memory == src.memory && bursts.count == 1 && lead != 0 && lead < bursts.bytes && -lead < bursts.bytes) {
+        Report(core, lead > 0 ? rules::kOverlapAhead : rules::kPartialOverlap,
+               "dst at UB address %lu overlaps a part of src, at %lu; copy through another tensor", dst.address, src.address);
+    }
 }
 
 void RequireAtomicType(Core& core, DType type)
@@ -100,8 +119,12 @@ void CopyBlocks(const Call& call, const Ref& dst, const Ref& src, const Bursts& 
                                      "use DataCopyPad", bursts.bytes, bursts.bytes % kBlockBytes);
     }
     const int64_t bytes = bursts.bytes / kBlockBytes * kBlockBytes;
-    core.Move(route.pipe, dst, {0, bytes, bursts.count, bytes + bursts.dstGap}, src,
-              {0, bytes, bursts.count, bytes + bursts.srcGap});
+    CheckAddresses(core, dst, src, bursts);
+    const Span to{0, bytes, bursts.count, bytes + bursts.dstGap};
+    core.Move(route.pipe, dst, to, src, {0, bytes, bursts.count, bytes + bursts.srcGap});
+    if (src.memory == Memory::UB && dst.memory == Memory::L1) {
+        ShareL1(core, dst, to);
+    }
 }
 
 void CopyPadded(const Call& call, const Ref& dst, const Ref& src, const Bursts& bursts, const Padding& padding)
@@ -113,6 +136,13 @@ void CopyPadded(const Call& call, const Ref& dst, const Ref& src, const Bursts& 
     }
     core.RequireRange("blockCount", bursts.count, 0, kMostBursts);
     core.RequireRange("blockLen", bursts.bytes, 0, kMostPaddedBytes);
+    if (bursts.count > 1 && (bursts.dstGap < 0 || bursts.srcGap < (src.memory == Memory::GM ? -bursts.bytes : 0))) {
+        Report(core, rules::kPadGap, "the gaps are %ld bytes in src and %ld in dst; only a global src may step back, by blockLen at most",
+               bursts.srcGap, bursts.dstGap);
+    }
+    if (bursts.bytes % SizeOf(dst.type) != 0) {
+        Report(core, rules::kWholeElements, "blockLen is %ld bytes, which is no whole number of %s", bursts.bytes, NameOf(dst.type));
+    }
     if (src.memory == Memory::GM) {
         return PadIn(core, dst, src, bursts, padding);
     }
@@ -127,6 +157,7 @@ void SetAtomic(const Call& call, Atomic operation, DType type)
     Core& core = Enter(call);
     RequireAtomicType(core, type);
     core.registers.atomic = operation;
+    core.state->conduct.atomicSetBy = core.state->call;
     core.registers.atomicType = type;
 }
 
@@ -140,6 +171,9 @@ void SetAtomicType(const Call& call, DType type)
 void FillGlobal(const Call& call, const Ref& dst, uint64_t count, Bits value)
 {
     Core& core = Enter(call);
+    if (core.state->launch->request.shape.vectors == 0) {
+        return Report(core, rules::kFillOnCube, "does nothing on a cube core, and this kernel has no other; clear the memory on the host");
+    }
     if (!core.Runs(AscendC::AIV)) {
         return;
     }

@@ -9,7 +9,8 @@ namespace opreg::host {
 namespace {
 
 const char* const kRules[] = {"capacity", "bounds", "alignment",   "unwritten", "hazard",
-                              "deadlock", "race",   "unsupported", "usage"};
+                              "deadlock", "race",   "unsupported", "usage",     "overlap",
+                              "cache",    "state"};
 
 std::string FormatList(const char* format, va_list arguments)
 {
@@ -126,7 +127,7 @@ uint32_t CapacityOf(const Soc& soc, Memory memory)
     return sizes[static_cast<int>(memory)];
 }
 
-Core& Enter(const Call& call)
+Core& Enter(const Call& call, const void* stack)
 {
     if (runningCore == nullptr) {
         throw OutsideKernel(call, "is called outside a kernel");
@@ -137,6 +138,9 @@ Core& Enter(const Call& call)
     }
     ++state.instruction;
     state.scratchUsed = 0;
+    if (reinterpret_cast<uintptr_t>(stack) < state.conduct.stackFloor && state.scopes == 0) {
+        CheckStack(*runningCore, reinterpret_cast<uintptr_t>(stack));
+    }
     return *runningCore;
 }
 

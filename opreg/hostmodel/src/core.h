@@ -125,8 +125,8 @@ private:
     uint8_t* ExtensionBytes(const void* key, size_t bytes);
 };
 
-// Begins an instruction on the calling thread's core.
-Core& Enter(const Call& call);
+// Begins an instruction on the calling thread's core. `stack` is where the frames of the instruction's caller end.
+Core& Enter(const Call& call, const void* stack = __builtin_dwarf_cfa());
 // Has that core run the instructions of another core type, as a cube serves a vector core's Matmul. Gives the last type.
 int32_t SwapCoreType(int32_t coreType);
 

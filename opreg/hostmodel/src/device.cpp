@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "acl/acl.h"
+#include "host_access.h"
 #include "launched.h"
 #include "model/remote.h"
 #include "runtime/rt_ffts.h"
@@ -252,6 +253,7 @@ OPREG_API const char* opregHostCounts()
 OPREG_API int opregHostRunMain(int (*main)(int, char**, char**), int argc, char** argv, char** environment)
 {
     TheDevice().inProgram = true;
+    WatchHostAccess();
     if (!CurrentWaivers().mistake.empty()) {
         fprintf(stderr, "%s\n", CurrentWaivers().mistake.c_str());
         return 2;
@@ -352,7 +354,9 @@ aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy)
     }
     // The gap keeps one allocation's end from being the next one's start.
     const size_t margin = WaivesRule(Rule::Bounds) ? kMarginBytes : 0;
-    if (size > SIZE_MAX / 2 || posix_memalign(devPtr, kDeviceAlignment, size + 2 * margin + kDeviceAlignment) != 0) {
+    const size_t alignment = TheDevice().inProgram ? PageBytes() : kDeviceAlignment;
+    const size_t blockBytes = (size + 2 * margin + kDeviceAlignment + alignment - 1) / alignment * alignment;
+    if (size > SIZE_MAX / 2 || posix_memalign(devPtr, alignment, blockBytes) != 0) {
         return Refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, Format("aclrtMalloc: the host has no room for %zu bytes", size));
     }
     if (margin != 0) {
@@ -363,6 +367,9 @@ aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy)
     }
     // A short program finds zeros on a device, and many count on them.
     memset(*devPtr, TheDevice().inProgram ? 0 : kFreshByte, size);
+    if (TheDevice().inProgram) {
+        CloseToHost(static_cast<uint8_t*>(*devPtr) - margin, blockBytes);
+    }
     AddAllocation(*devPtr, size);
     return ACL_SUCCESS;
 }
@@ -374,6 +381,7 @@ aclError aclrtFree(void* devPtr)
         return Refuse(ACL_ERROR_RT_PARAM_INVALID, "aclrtFree: the pointer does not come from aclrtMalloc, or was freed before");
     }
     const auto margin = TheDevice().margins.extract(reinterpret_cast<uintptr_t>(devPtr));
+    ReturnToHost(devPtr);
     free(static_cast<uint8_t*>(devPtr) - (margin ? margin.mapped() : 0));
     return ACL_SUCCESS;
 }
@@ -405,6 +413,7 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, a
     aclError status = CheckTarget(__func__, dst, destMax, count);
     status = status != ACL_SUCCESS ? status : CheckRange(__func__, src, count);
     if (status == ACL_SUCCESS) {
+        const DeviceAccess target(dst), source(src);
         memmove(dst, src, count);
     }
     return status;
@@ -419,6 +428,7 @@ aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count)
 {
     const aclError status = CheckTarget(__func__, devPtr, maxCount, count);
     if (status == ACL_SUCCESS) {
+        const DeviceAccess target(devPtr);
         memset(devPtr, value, count);
     }
     return status;

@@ -2,12 +2,15 @@
 #include <string.h>
 
 #include "arithmetic.h"
+#include "device_rules.h"
+#include "state.h"
 #include "stream.h"
 
 namespace opreg::host {
 namespace {
 
 constexpr int64_t kChunk = 512;
+constexpr int64_t kMostCopyRepeatStride = 4095;
 
 bool ReadsDst(Op op) { return op == Op::MulAddDst || op == Op::FusedMulAdd || op == Op::MulAddRelu; }
 bool IsBitwise(Op op) { return op == Op::And || op == Op::Or || op == Op::Not; }
@@ -152,19 +155,49 @@ void CarryTaint(Core& core, const Plan& plan, int64_t repeat, Op op, const Strea
     });
 }
 
-}  // namespace
-
-void Elementwise(const Call& call, Op op, const Lanes& lanes, const Operand& dstOperand, const Operand& aOperand,
-                 const Operand& bOperand, RoundMode mode)
+void CheckParameters(Core& core, Op op, const Plan& plan, const Operand& dst, const Operand& a, const Operand& b)
 {
-    Core& core = Enter(call);
-    if (!core.Runs(AscendC::AIV)) {
-        return;
+    const bool onA2 = core.soc().arch == kArchA2;
+    const bool dequantises = op == Op::AddDeqRelu || (op == Op::Cast && a.ref.type == DType::I32 && dst.ref.type == DType::F16);
+    if (onA2 && dequantises && !core.state->conduct.hasDeqScale) {
+        Report(core, rules::kUnsetDeqScale, "scales by whatever the last kernel gave to SetDeqScale; call SetDeqScale(half(1)) first");
     }
-    RequireSupport(core, op, dstOperand, aOperand, bOperand, mode);
+    if (onA2 && (op == Op::ShiftLeft || op == Op::ShiftRight || op == Op::ShiftRightRounded) && b.kind == Operand::Scalar) {
+        int64_t bits;
+        Convert(&bits, DType::I64, &b.ref.address, b.ref.type, 1);
+        RequireWithin(core, rules::kShiftRange, "the shift", bits, 0, BitsIn(a.ref.type));
+    }
+    if ((dst.ref.type == DType::I4 || a.ref.type == DType::I4) && plan.repeats > 0) {
+        plan.ForRuns(plan.repeats - 1, [&](int32_t first, int32_t count) {
+            if (first % 2 != 0 || count % 2 != 0) {
+                Report(core, rules::kHalfBytes, "covers half a byte of int4b_t; make the count or the mask even");
+            }
+        });
+    }
+}
+
+void CheckOperands(Core& core, Op op, const Plan& plan, const Stream& dst, const Stream& a, const Stream& b)
+{
+    if (op == Op::MulAddDst && b.kind == Operand::Scalar && dst.bits != a.bits && dst.contiguous && a.contiguous && MayOverlap(plan, dst, a)) {
+        return Report(core, rules::kAxpyOverlap, "dst overlaps src, which is of another type; keep them apart");
+    }
+    if (b.kind != Operand::Tensor) {
+        return CheckOverlap(core, plan, dst, a, "src");
+    }
+    const bool accumulates = op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Max || op == Op::Min || op == Op::AddRelu || op == Op::SubRelu;
+    const bool documented = a.ref.type == DType::F16 || a.ref.type == DType::F32 || a.ref.type == DType::I32;
+    const Accumulation first = accumulates ? Accumulation::Undocumented : Accumulation::Never;
+    CheckOverlap(core, plan, dst, a, "src0", first);
+    CheckOverlap(core, plan, dst, b, "src1", accumulates && documented ? Accumulation::Allowed : first);
+}
+
+void Run(Core& core, Op op, const Lanes& lanes, const Operand& dstOperand, const Operand& aOperand, const Operand& bOperand,
+         RoundMode mode)
+{
     const int dstBits = BitsIn(dstOperand.ref.type), srcBits = BitsIn(aOperand.ref.type);
     const int widest = dstBits > srcBits ? dstBits : srcBits;
     const Plan plan(core, lanes, widest);
+    CheckParameters(core, op, plan, dstOperand, aOperand, bOperand);
     Stream dst(core, plan, dstOperand, "dst");
     Stream a(core, plan, aOperand, bOperand.kind == Operand::Tensor ? "src0" : "src");
     Stream b(core, plan, bOperand, "src1");
@@ -175,6 +208,7 @@ void Elementwise(const Call& call, Op op, const Lanes& lanes, const Operand& dst
     }
     const bool tainted = a.tainted || b.tainted || dst.tainted;
     dst.Write(tainted);
+    CheckOperands(core, op, plan, dst, a, b);
     core.CountWork(PIPE_V, plan.repeats * plan.width * widest / (8 * kBlockBytes));
 
     const bool straight = dst.contiguous && a.contiguous && b.contiguous && !dst.Disturbs(a) && !dst.Disturbs(b);
@@ -197,6 +231,39 @@ void Elementwise(const Call& call, Op op, const Lanes& lanes, const Operand& dst
     }
 }
 
+// One repeat of a Copy in counter mode, whose blocks all follow at the block stride, however many there are.
+Operand RowOf(Operand operand, int64_t repeat)
+{
+    const uint64_t offset = repeat * operand.repeatStride * kBlockBytes;
+    operand.ref.address += offset;
+    operand.ref.limit = offset < operand.ref.limit ? operand.ref.limit - offset : 0;
+    operand.repeatStride = operand.blockStride * (kRepeatBytes / kBlockBytes);
+    return operand;
+}
+
+}  // namespace
+
+void Elementwise(const Call& call, Op op, const Lanes& lanes, const Operand& dst, const Operand& a, const Operand& b, RoundMode mode)
+{
+    Core& core = Enter(call);
+    if (!core.Runs(AscendC::AIV)) {
+        return;
+    }
+    RequireSupport(core, op, dst, a, b, mode);
+    const bool copiesRows = op == Op::Copy && lanes.kind != Lanes::Count;
+    if (copiesRows) {
+        RequireWithin(core, rules::kStrideRange, "dstRepeatSize", dst.repeatStride, 0, kMostCopyRepeatStride);
+        RequireWithin(core, rules::kStrideRange, "srcRepeatSize", a.repeatStride, 0, kMostCopyRepeatStride);
+    }
+    if (!copiesRows || !core.registers.maskCounts) {
+        return Run(core, op, lanes, dst, a, b, mode);
+    }
+    // For Copy alone, counter mode counts the elements of each repeat, and repeatTime still applies.
+    for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
+        Run(core, op, lanes, RowOf(dst, repeat), RowOf(a, repeat), b, mode);
+    }
+}
+
 void SpreadToBlocks(const Call& call, const Operand& dst, const Ref& src, int32_t repeats)
 {
     Core& core = Enter(call);
@@ -206,9 +273,11 @@ void SpreadToBlocks(const Call& call, const Operand& dst, const Ref& src, int32_
     RequireSupport(core, Op::Copy, dst, dst, {}, RoundMode::CAST_NONE);
     core.RequireLocal(dst.ref, Memory::UB, "dst");
     core.RequireLocal(src, Memory::UB, "src");
+    RequireWithin(core, rules::kStrideRange, "dstBlkStride", dst.blockStride, 1, UINT16_MAX);
     const int64_t size = SizeOf(src.type);
     const uint8_t* values = core.Read(PIPE_V, src, {0, repeats * 8 * size});
     const bool tainted = core.TaintOf(src, {0, repeats * 8 * size}) != 0;
+    CheckSpreadOverlap(core, dst, src, repeats);
     for (int64_t repeat = 0; repeat < repeats; ++repeat) {
         Bits bits[8] = {};
         Taint taints[8] = {};
@@ -228,6 +297,11 @@ void SpreadToBlocks(const Call& call, const Operand& dst, const Ref& src, int32_
     core.CountWork(PIPE_V, repeats * 8);
 }
 
-void SetDequantScale(const Call& call, float scale) { Enter(call).registers.deqScale = scale; }
+void SetDequantScale(const Call& call, float scale)
+{
+    Core& core = Enter(call);
+    core.registers.deqScale = scale;
+    core.state->conduct.hasDeqScale = true;
+}
 
 }  // namespace opreg::host

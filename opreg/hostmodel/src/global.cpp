@@ -44,7 +44,7 @@ uint32_t AllocationOf(Core& core, const Ref& tensor, uint64_t first)
 // A scalar loop would otherwise leave a record per element.
 bool Extend(GlobalUse& last, const GlobalUse& use)
 {
-    if (last.pipe != PIPE_S || last.access != use.access || last.stamp != use.stamp || last.remote != use.remote ||
+    if (last.pipe != PIPE_S || last.cached != use.cached || last.access != use.access || last.stamp != use.stamp || last.remote != use.remote ||
         last.call.site.line != use.call.site.line || use.address < last.address || use.address > last.address + last.bytes) {
         return false;
     }
@@ -55,14 +55,21 @@ bool Extend(GlobalUse& last, const GlobalUse& use)
     return true;
 }
 
-void Record(std::vector<GlobalUse>& uses, GlobalUse& use, uint64_t& order)
+void Record(CoreRecord& record, GlobalUse& use, uint64_t& order)
 {
+    std::vector<GlobalUse>& uses = record.uses;
     if (use.access == Access::Poll && !uses.empty() && uses.back().access == Access::Poll && uses.back().address == use.address) {
         return;
     }
-    for (size_t back = 1; use.pipe == PIPE_S && use.access != Access::Poll && back <= 4 && back <= uses.size(); ++back) {
-        if (Extend(uses[uses.size() - back], use)) {
+    // Its place among flushes and copies decides what the data cache holds, so it joins no record from before one.
+    const size_t sinceFlush = uses.size() - (record.flushes.empty() ? 0 : record.flushes.back().usesBefore);
+    for (size_t back = 1; use.pipe == PIPE_S && use.access != Access::Poll && back <= 4 && back <= sinceFlush; ++back) {
+        GlobalUse& last = uses[uses.size() - back];
+        if (Extend(last, use)) {
             return;
+        }
+        if (!last.cached && last.allocation == use.allocation) {
+            break;
         }
     }
     use.order = use.access == Access::Poll ? 0 : 2 * __atomic_fetch_add(&order, 1, __ATOMIC_SEQ_CST) + 1;
@@ -94,18 +101,27 @@ uint8_t* TouchGlobal(Core& core, pipe_t pipe, const Ref& tensor, const Span& spa
     }
 
     const bool dense = span.stride == span.bytes;
+    const bool cached = pipe == PIPE_S && access != Access::Atomic && !state.conduct.bypassesCache;
     GlobalUse use{0, first, dense ? span.bytes * span.count : span.bytes, dense ? 1 : span.count, span.stride, index,
                   record.index, state.instruction, state.now[pipe], uint32_t(record.remotes.size() - 1), state.seen[pipe],
-                  uint8_t(pipe), access, state.call};
-    Record(record.uses, use, state.launch->order);
+                  uint8_t(pipe), access, cached, state.call};
+    Record(record, use, state.launch->order);
 
     state.polls = first == state.polledAddress ? state.polls + 1 : 0;
     state.polledAddress = first;
-    state.flushed = false;
+    state.flushed = state.conduct.bypassesCache = false;
     if (state.polls % kPollsBeforeYield == kPollsBeforeYield - 1) {
         YieldCore(core, access);
     }
     return reinterpret_cast<uint8_t*>(first);
+}
+
+const uint8_t* PeekGlobal(Core& core, const Ref& tensor, const Span& span)
+{
+    const uint64_t first = tensor.address + span.offset;
+    const Allocation& allocation = core.state->launch->allocations[AllocationOf(core, tensor, first)];
+    const bool inside = first >= allocation.address && first + span.bytes <= allocation.address + allocation.bytes;
+    return inside ? reinterpret_cast<const uint8_t*>(first) : nullptr;
 }
 
 void PollGlobal(Core& core, const Ref& tensor, int64_t offset, void* value, uint32_t bytes)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "crash.h"
+#include "host_access.h"
 #include "launched.h"
 
 __thread int64_t block_idx;
@@ -42,6 +43,7 @@ void Prepare(CoreState& state, Launched& launch, CoreRecord& record)
     state.scopes = state.heldUpSets = state.instruction = state.polls = state.idleYields = state.polledAddress = 0;
     state.countedInstruction = 0;
     state.flushed = false;
+    state.conduct = Conduct();
     for (int pipe = 0; pipe < kPipes; ++pipe) {
         state.now[pipe] = 1;
         state.seen[pipe] = {};
@@ -76,6 +78,8 @@ void RunCore(CoreState& state, Launched& launch, CoreRecord& record)
     block_idx = record.block;
     block_num = launch.request.blocks;
     const LaunchRequest& request = launch.request;
+    state.conduct.stackTop = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+    state.conduct.stackFloor = request.measuresStack ? state.conduct.stackTop - kDeviceStackBytes : 0;
     switch (setjmp(state.exit)) {
         case 0:
             (record.type == AscendC::AIC && request.cubeBody != nullptr ? request.cubeBody : request.body)(request.closure);
@@ -83,6 +87,7 @@ void RunCore(CoreState& state, Launched& launch, CoreRecord& record)
             if (state.atEnd != nullptr) {
                 state.atEnd(state.atEndArgument);
             }
+            CheckStateLeft(core);
             break;
         case kCrashed: ReportCrash(core);
     }
@@ -231,7 +236,11 @@ std::string Conclude(Launched& launch)
     }
     AddCounts(launch);
     AddLoops(launch);
+    if (fault.empty()) {
+        CheckFlagsLeft(launch);
+    }
     fault = fault.empty() ? FindRace(launch) : fault;
+    fault = fault.empty() ? FindStaleData(launch) : fault;
     return fault.empty() ? FindUnwrittenOutput(launch) : fault;
 }
 
@@ -355,6 +364,7 @@ void RunKernel(const LaunchRequest& request)
         return ReportFault(request.stream, Format("%s:%d: [usage] the launch has %u blocks; it must have from 1 to %u",
                                                   site.file, site.line, request.blocks, kMostBlocks));
     }
+    const DeviceAccess access;
     LaunchRequest attempt = request;
     for (int tries = 0; tries < 2; ++tries) {
         Launched launch{attempt};

@@ -107,6 +107,7 @@ void Receive(Core& core, uint64_t channel, const char* what);
 // Each returns a fault's text, or nothing.
 std::string FindRace(Launched& launch);
 std::string FindUnwrittenOutput(Launched& launch);
+std::string FindStaleData(Launched& launch);
 
 // warnings.cpp. Once the cores have ended, AddWarning stands in for Core::Warn.
 bool HasWarned(const CoreRecord& core, const Site& site, Rule rule);
@@ -122,6 +123,9 @@ std::string BreachText(Launched& launch, uint32_t core, const Call& call, Rule r
 // The text of a fault that ends the launch. It says so if a waiver was meant for it.
 std::string FinalFaultText(const Launched& launch, const CoreRecord& core, const Call& call, Rule rule, std::string detail);
 void PrintUnusedWaivers();
+
+// sync.cpp
+void CheckFlagsLeft(Launched& launch);
 
 // device.cpp
 bool InProgram();

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "device_rules.h"
 #include "state.h"
 
 namespace opreg::host {
@@ -46,27 +47,92 @@ QueueBuffer& BufferOf(Core& core, const Queue& queue, TBufHandle handle)
     core.Fault(Rule::Usage, "takes a tensor that does not come from this queue");
 }
 
-void Signal(CoreState& state, QueueBuffer& buffer, pipe_t from, pipe_t to)
+// The 950's vector core orders a queue's buffers with locks.
+bool TakesEventIds(Core& core, uint8_t event) { return core.soc().arch == kArchA2 && FlagOf(core, event, 0) != nullptr; }
+
+// -1 if none is left.
+int8_t TakeEventId(Core& core, pipe_t from, pipe_t to)
 {
-    buffer.released = state.Release(from);
-    buffer.waiter = to;
+    const uint8_t event = EventCode(from, to);
+    uint8_t& taken = core.state->takenIds[event];
+    if (taken == 0xff) {
+        Report(core, rules::kQueueEventIds, "needs an id of the event %s_%s, and all %d are taken: each queued or freed buffer holds "
+               "one; use fewer buffers at this position, or call FreeAllEvent on a queue that is done",
+               NameOf(from), NameOf(to), CoreState::kEventIds);
+        return -1;
+    }
+    const int id = __builtin_ctz(~unsigned{taken});
+    taken |= 1 << id;
+    core.state->conduct.queueIds[event] |= 1 << id;
+    if (FlagOf(core, event, id)->pending != 0) {
+        Report(core, rules::kEventClash, "takes %s_%s event %d, which a SetFlag has set; get that one's id from AllocEventID",
+               NameOf(from), NameOf(to), id);
+    }
+    return int8_t(id);
 }
 
-void Await(CoreState& state, QueueBuffer& buffer)
+// A queue of depth 0 took its ids for good in InitBuffer.
+void Signal(Core& core, const Queue& queue, QueueBuffer& buffer, pipe_t from, pipe_t to)
 {
-    if (buffer.waiter != PIPE_ALL) {
-        state.Acquire(buffer.waiter, buffer.released);
-        buffer.waiter = PIPE_ALL;
+    buffer.waiter = to;
+    buffer.event = EventCode(from, to);
+    buffer.eventId = queue.depth != 0 && TakesEventIds(core, buffer.event) ? TakeEventId(core, from, to) : -1;
+    if (buffer.eventId < 0) {
+        buffer.released = core.state->Release(from);
+    } else {
+        RaiseEvent(core, core.state->flags[buffer.event][buffer.eventId], buffer.event, buffer.eventId);
     }
 }
 
-void AwaitFreed(CoreState& state, QueueState& queue)
+void Await(Core& core, QueueBuffer& buffer)
+{
+    CoreState& state = *core.state;
+    if (buffer.waiter == PIPE_ALL) {
+        return;
+    }
+    if (buffer.eventId < 0) {
+        state.Acquire(buffer.waiter, buffer.released);
+    } else {
+        LowerEvent(core, state.flags[buffer.event][buffer.eventId], buffer.event, buffer.eventId);
+        state.takenIds[buffer.event] &= ~(1 << buffer.eventId);
+        state.conduct.queueIds[buffer.event] &= ~(1 << buffer.eventId);
+    }
+    buffer.waiter = PIPE_ALL;
+}
+
+void AwaitFreed(Core& core, QueueState& queue)
 {
     for (QueueBuffer& buffer : queue.buffers) {
         if (buffer.state == State::Free) {
-            Await(state, buffer);
+            Await(core, buffer);
         }
     }
+}
+
+void CountBuffers(Core& core, Pool* pool, uint32_t count, uint64_t bytes)
+{
+    if (bytes == 0) {
+        Report(core, rules::kEmptyBuffer, "asks for a buffer of 0 bytes, which fails an assertion in a debug build");
+    }
+    Conduct& conduct = core.state->conduct;
+    if (pool == nullptr && (conduct.buffers += count) > conduct.mostBuffers) {
+        Report(core, rules::kBufferCount, "brings the TPipe's buffers to %u, and it keeps track of %u; cut several from one TBuf",
+               conduct.buffers, conduct.mostBuffers);
+    }
+    if (pool != nullptr && (pool->buffers += count) > pool->mostBuffers) {
+        Report(core, rules::kPoolBufferCount, "brings the TBufPool's buffers to %u, and it keeps track of %u; raise its bufIDSize",
+               pool->buffers, pool->mostBuffers);
+    }
+}
+
+void EmptyPipe(Core& core)
+{
+    CoreState& state = *core.state;
+    memset(state.reserved, 0, sizeof state.reserved);
+    memset(state.takenIds, 0, sizeof state.takenIds);
+    memset(state.conduct.queueIds, 0, sizeof state.conduct.queueIds);
+    state.conduct.buffers = 0;
+    InitCoreState(core);
 }
 
 TBuffAddr Take(Core& core, Pool* pool, TPosition position, uint64_t count, uint64_t bytes)
@@ -90,18 +156,44 @@ TBuffAddr Take(Core& core, Pool* pool, TPosition position, uint64_t count, uint6
 
 }  // namespace
 
-void OpenPipe(AscendC::TPipe* pipe)
+void AwaitAllFreed(Core& core)
 {
-    if (runningCore != nullptr) {
-        runningCore->state->pipe = pipe;
-        memset(runningCore->state->reserved, 0, sizeof runningCore->state->reserved);
+    for (QueueState* queue : core.state->queues) {
+        AwaitFreed(core, *queue);
+    }
+}
+
+void OpenPipe(const Call& call, AscendC::TPipe* pipe, uint32_t mostBuffers)
+{
+    if (runningCore == nullptr) {
+        return;
+    }
+    Core& core = Enter(call);
+    CoreState& state = *core.state;
+    if (state.conduct.pipeOpen && state.pipe != pipe) {
+        Report(core, rules::kOnePipe, "starts while another TPipe lives, so both would hand out the same memory and event ids; "
+                                      "share that one, or call its Destroy first");
+    }
+    AwaitAllFreed(core);
+    EmptyPipe(core);
+    state.pipe = pipe;
+    state.conduct.pipeOpen = true;
+    state.conduct.mostBuffers = mostBuffers;
+    // On a cube core it keeps three ids set, for the Matmul's L0 buffers.
+    if (state.record->type == AscendC::AIC && core.soc().arch == kArchA2) {
+        const uint8_t event = EventCode(PIPE_M, PIPE_MTE1);
+        state.takenIds[event] = state.conduct.queueIds[event] = 0b111;
     }
 }
 
 void ClosePipe(AscendC::TPipe* pipe)
 {
     if (runningCore != nullptr && runningCore->state->pipe == pipe) {
-        runningCore->state->Drain();
+        CoreState& state = *runningCore->state;
+        AwaitAllFreed(*runningCore);
+        memset(state.conduct.queueIds, 0, sizeof state.conduct.queueIds);
+        state.conduct.pipeOpen = false;
+        state.Drain();
     }
 }
 
@@ -109,24 +201,31 @@ AscendC::TPipe* CurrentPipe() { return runningCore != nullptr ? runningCore->sta
 
 void ResetBuffers(const Call& call, Pool* pool)
 {
-    CoreState& state = *Enter(call).state;
-    for (QueueState* queue : state.queues) {
+    Core& core = Enter(call);
+    for (QueueState* queue : core.state->queues) {
         const TBuffAddr& first = queue->buffers[0].address;
         if (pool == nullptr || (first.bufferAddr >= pool->begin && first.bufferAddr < pool->end)) {
-            AwaitFreed(state, *queue);
+            AwaitFreed(core, *queue);
         }
     }
     if (pool != nullptr) {
         pool->next = pool->begin;
+        pool->buffers = 0;
     } else {
-        memset(state.reserved, 0, sizeof state.reserved);
-        memset(state.takenIds, 0, sizeof state.takenIds);
+        EmptyPipe(core);
     }
 }
 
 TBuffAddr Reserve(const Call& call, Pool* pool, TPosition position, uint64_t bytes)
 {
     return Take(Enter(call), pool, position, 1, bytes);
+}
+
+TBuffAddr InitPlainBuffer(const Call& call, Pool* pool, TPosition position, uint64_t bytes)
+{
+    Core& core = Enter(call);
+    CountBuffers(core, pool, 1, bytes);
+    return Take(core, pool, position, 1, bytes);
 }
 
 TBuffAddr Unreserved(const Call& call, TPosition position)
@@ -144,6 +243,9 @@ TBuffAddr PlaceLocal(const Call& call, TPosition position, uint64_t address, uin
     if (address + bytes > CapacityOf(core.soc(), memory)) {
         core.Fault(Rule::Capacity, "address %lu + %lu bytes = %lu; %s holds %u on %s", address, bytes, address + bytes,
                    NameOf(memory), CapacityOf(core.soc(), memory), core.soc().name);
+    }
+    if (core.state->conduct.placedTensor.name == nullptr) {
+        core.state->conduct.placedTensor = core.state->call;
     }
     return {uint32_t(bytes), uint32_t(address), nullptr, static_cast<uint8_t>(position)};
 }
@@ -166,6 +268,7 @@ void InitQueue(const Call& call, Pool* pool, Queue& queue, uint32_t buffers, uin
 {
     Core& core = Enter(call);
     core.RequireRange("the number of buffers", buffers, 1, 64);
+    CountBuffers(core, pool, buffers, bytes);
     TBuffAddr address = Take(core, pool, GetPhyType(queue.to) == Memory::GM ? queue.from : queue.to, buffers, bytes);
     queue.state = core.state->queues.emplace_back(new QueueState);
     queue.state->buffers.resize(buffers);
@@ -173,6 +276,13 @@ void InitQueue(const Call& call, Pool* pool, Queue& queue, uint32_t buffers, uin
         address.bufferHandle = reinterpret_cast<TBufHandle>(&buffer);
         buffer.address = address;
         address.bufferAddr += address.dataLen;
+    }
+    const Ends ends = EndsOf(queue.from, queue.to);
+    if (queue.depth == 0 && TakesEventIds(core, EventCode(ends.producer, ends.consumer))) {
+        for (uint32_t index = 0; index < buffers; ++index) {
+            TakeEventId(core, ends.producer, ends.consumer);
+            TakeEventId(core, ends.consumer, ends.producer);
+        }
     }
 }
 
@@ -184,7 +294,7 @@ TBuffAddr AllocBuffer(const Call& call, const Queue& queue)
         QueueBuffer& buffer = state.buffers[state.cursor++ % state.buffers.size()];
         if (buffer.state == State::Free) {
             buffer.state = State::Held;
-            Await(*core.state, buffer);
+            Await(core, buffer);
             return buffer.address;
         }
     }
@@ -202,7 +312,7 @@ void FreeBuffer(const Call& call, const Queue& queue, TBufHandle handle)
     }
     const Ends ends = EndsOf(queue.from, queue.to);
     buffer.state = State::Free;
-    Signal(*core.state, buffer, ends.consumer, ends.producer);
+    Signal(core, queue, buffer, ends.consumer, ends.producer);
 }
 
 void Enqueue(const Call& call, const Queue& queue, TBufHandle handle, TPosition from, TPosition to)
@@ -218,7 +328,7 @@ void Enqueue(const Call& call, const Queue& queue, TBufHandle handle, TPosition 
     const Ends ends = EndsOf(from, to);
     buffer.state = State::Queued;
     queue.state->queued.push_back(&buffer);
-    Signal(*core.state, buffer, ends.producer, ends.consumer);
+    Signal(core, queue, buffer, ends.producer, ends.consumer);
 }
 
 TBuffAddr Dequeue(const Call& call, const Queue& queue, TBufHandle handle)
@@ -230,7 +340,7 @@ TBuffAddr Dequeue(const Call& call, const Queue& queue, TBufHandle handle)
         if (handle == nullptr || buffer.address.bufferHandle == handle) {
             queued.erase(place);
             buffer.state = State::Held;
-            Await(*core.state, buffer);
+            Await(core, buffer);
             return buffer.address;
         }
     }
@@ -240,7 +350,7 @@ TBuffAddr Dequeue(const Call& call, const Queue& queue, TBufHandle handle)
 void AwaitFreedBuffers(const Call& call, const Queue& queue)
 {
     Core& core = Enter(call);
-    AwaitFreed(*core.state, StateOf(core, queue));
+    AwaitFreed(core, StateOf(core, queue));
 }
 
 QueueLevels Levels(const Call& call, const Queue& queue)
@@ -279,7 +389,12 @@ void ReleaseEventId(const Call& call, HardEvent event, int32_t id)
     Core& core = Enter(call);
     core.RequireRange("the event", static_cast<int>(event), 0, CoreState::kEvents - 1);
     core.RequireRange("the event id", id, 0, CoreState::kEventIds - 1);
-    core.state->takenIds[static_cast<int>(event)] &= ~(1 << id);
+    uint8_t& taken = core.state->takenIds[static_cast<int>(event)];
+    const uint8_t allocated = taken & ~core.state->conduct.queueIds[static_cast<int>(event)];
+    if (!(allocated >> id & 1)) {
+        Report(core, rules::kStrayRelease, "releases id %d, which AllocEventID has not given; one from FetchEventID needs no release", id);
+    }
+    taken &= ~(1 << id);
 }
 
 }  // namespace opreg::host

@@ -8,8 +8,6 @@
 namespace opreg::host {
 namespace {
 
-constexpr uint64_t kCacheLineBytes = 64;
-
 // What must precede the next access to some bytes: their last write, and the reads or atomics since.
 struct Segment {
     uint64_t end;

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "device_rules.h"
 #include "stream.h"
 
 namespace opreg::host {
@@ -164,6 +165,9 @@ void ReduceGroups(const Call& call, ReduceType type, Group group, const Lanes& l
         core.Fault(Rule::Unsupported, "takes only ReduceType::SUM");
     }
     core.RequireRange("repeatTime", lanes.repeats, 0, 255);
+    RequireWithin(core, rules::kStrideRange, "dstRepStride", dst.repeatStride, 0, UINT16_MAX);
+    RequireWithin(core, rules::kStrideRange, "srcBlkStride", srcOperand.blockStride, 0, UINT16_MAX);
+    RequireWithin(core, rules::kStrideRange, "srcRepStride", srcOperand.repeatStride, 0, UINT16_MAX);
     const Plan plan(core, lanes, BitsIn(dtype));
     order = type == ReduceType::SUM ? ReduceOrder::ORDER_ONLY_VALUE : order;
     const int32_t size = group == Group::Pair ? 2 : group == Group::Block ? plan.width / 8 : plan.width;
@@ -182,6 +186,7 @@ void ReduceGroups(const Call& call, ReduceType type, Group group, const Lanes& l
         for (; !results[last].covered; --last) {}
         const int64_t base = repeat * dst.repeatStride * groups * each;
         core.Accumulate(PIPE_V, dst.ref, {base + first * each, (last + 1 - first) * each});
+        CheckLaterRepeats(core, plan, src, repeat, dst.ref.address + base + first * each, dst.ref.address + base + (last + 1) * each);
         for (int32_t index = first; index <= last; ++index) {
             if (results[index].covered) {
                 Put(core, dst.ref, base + index * each, results[index], order);

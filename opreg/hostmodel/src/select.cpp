@@ -200,6 +200,8 @@ void SelectLanes(const Call& call, SELMODE mode, const Lanes& lanes, const Opera
     const bool bitsTainted = !inRegister && core.TaintOf(bitsRef, {0, bytes}) != 0;
     const bool tainted = a.tainted || b.tainted || bitsTainted;
     dst.Write(tainted);
+    CheckOverlap(core, plan, dst, a, "src0");
+    CheckOverlap(core, plan, dst, b, "src1");
 
     alignas(64) uint8_t left[kRepeatBytes] = {}, right[kRepeatBytes] = {}, result[kRepeatBytes], bits[kMostLanes / 8] = {};
     if (b.kind != Operand::Tensor) {

@@ -81,7 +81,35 @@ struct GlobalUse {
     Clock seen;
     uint8_t pipe;
     Access access;
+    bool cached;  // it goes through the scalar unit's data cache
     Call call;
+};
+
+constexpr uint64_t kCacheLineBytes = 64;
+
+// A DataCacheCleanAndInvalid of global memory.
+struct Flush {
+    static constexpr uint64_t kEveryLine = ~0ull;
+
+    uint64_t order;
+    uint64_t line;
+    size_t usesBefore;
+    uint32_t stamp;
+};
+
+// The latest CrossCoreSetFlag of one flag.
+struct FlagSet {
+    uint32_t flag;
+    Call call;
+};
+
+// What a vector core copied to L1, on its way to the block's cube core.
+struct SharedRow {
+    uint32_t core;
+    uint32_t stamp;  // of MTE3
+    uint32_t address;
+    bool unwritten;
+    std::vector<uint8_t> bytes;
 };
 
 // The clocks of every core in the launch; empty while nothing is known.
@@ -110,6 +138,9 @@ struct CoreRecord {
     Counts counts;
     std::vector<Allocation> traffic;
     std::vector<GlobalUse> uses;
+    std::vector<Flush> flushes;
+    std::vector<FlagSet> flagSets;
+    std::vector<SharedRow> sharedRows;  // of a cube core; the launch's lock guards them
     std::vector<RemoteClock> remotes{1};
     std::vector<char> printed;
     std::vector<char> fault;
@@ -124,6 +155,8 @@ struct QueueBuffer {
     AscendC::TTagType tag = -1;
     pipe_t waiter = PIPE_ALL;  // the pipe that must acquire `released` before the buffer's next use
     Clock released;
+    int8_t eventId = -1;  // the id that carries the signal in place of `released`, if the device takes one
+    uint8_t event = 0;
 };
 
 struct QueueState {
@@ -136,6 +169,40 @@ struct EventFlag {
     // A flag is one bit: a second set holds up its pipe until the first has been waited for.
     int32_t pending;
     Clock released[2];
+    Call setBy{"SetFlag", Site()};
+};
+
+constexpr uint64_t kDeviceStackBytes = 32 << 10;
+
+// What a core has done so far that the device's rules ask about.
+struct Conduct {
+    static constexpr int kFlagIds = 32;
+
+    struct FlagWait {
+        uint32_t stamp;   // of the scalar pipe
+        uint32_t remote;  // the core's view of the others, just before
+    };
+
+    uintptr_t stackTop = 0;
+    uintptr_t stackFloor = 0;  // a frame below it is reported
+
+    bool pipeOpen = false;
+    uint32_t buffers = 0;
+    uint32_t mostBuffers = UINT32_MAX;
+    uint8_t queueIds[64] = {};  // by event: those of the taken ids that queues and the TPipe hold
+
+    bool initialised = false;
+    bool hasDeqScale = false;
+    bool bypassesCache = false;  // in the next access to global memory
+    uint64_t drainedAt = 0;      // the count of instructions at the last barrier of all pipes
+    Call placedTensor{nullptr, Site()};
+    Call atomicSetBy{"the kernel", Site()};
+    Call counterSetBy{"the kernel", Site()};
+
+    uint32_t barrierFlags = 0;  // a bit for each cross-core flag that SyncAll takes
+    uint32_t matmuls = 0;
+    uint8_t ownSets[kFlagIds] = {};  // that come back to this core, and that it has not waited for
+    std::vector<FlagWait> flagWaits[kFlagIds];
 };
 
 struct Launched;
@@ -173,6 +240,7 @@ struct CoreState {
     int32_t heldUpSets;
     Call lastHeldUp{"SetFlag", Site()};
     uint8_t takenIds[kEvents];
+    Conduct conduct;
 
     LocalMemory memories[kMemories];
     std::vector<Call> taintOrigins;
@@ -199,7 +267,29 @@ Taint NewTaint(CoreState& state, const Call& origin);
 // Faults if a pipe is held up at a SetFlag, since waiting for every pipe would then never end.
 void RequireNoHeldUpSet(Core& core);
 
+// sync.cpp. The flag is null where the event joins pipes that this core lacks.
+EventFlag* FlagOf(Core& core, uint8_t event, int32_t id);
+void RaiseEvent(Core& core, EventFlag& flag, uint8_t event, int32_t id);
+void LowerEvent(Core& core, EventFlag& flag, uint8_t event, int32_t id);
+void CheckEventsLeft(Core& core);
+// The vector cores of a block wait until each has finished what it gave to the pipe.
+void MeetInBlock(Core& core, pipe_t pipe);
+
+// queue.cpp
+void AwaitAllFreed(Core& core);
+
+// device_rules.cpp
+void CheckStack(Core& core, uintptr_t frame);
+void InitCoreState(Core& core);
+void CheckStateLeft(Core& core);
+
+// shared_l1.cpp
+void ShareL1(Core& core, const Ref& dst, const Span& rows);
+void ReceiveL1(Core& core);
+
 // global.cpp
+// Bytes that the model reads for a check of its own, which count as no access. Null if they lie outside the allocation.
+const uint8_t* PeekGlobal(Core& core, const Ref& tensor, const Span& span);
 uint8_t* TouchGlobal(Core& core, pipe_t pipe, const Ref& tensor, const Span& span, Access access);
 void PollGlobal(Core& core, const Ref& tensor, int64_t offset, void* value, uint32_t bytes);
 Taint GlobalTaintOf(Core& core, const Ref& tensor, const Span& span);

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "device_rules.h"
+#include "state.h"
+
 namespace opreg::host {
 namespace {
 
@@ -26,7 +29,13 @@ Operand::Operand(const AscendC::TBuffAddr& address, DType type, int32_t inBlockS
     : ref(DescribeLocal(address, type)), kind(Tensor), blockStride(inBlockStride), repeatStride(inRepeatStride) {}
 
 void SetMask(const Call& call, const Lanes& lanes) { LoadMask(Enter(call).registers, lanes); }
-void SetMaskMode(const Call& call, bool counts) { Enter(call).registers.maskCounts = counts; }
+
+void SetMaskMode(const Call& call, bool counts)
+{
+    Core& core = Enter(call);
+    core.registers.maskCounts = counts;
+    core.state->conduct.counterSetBy = core.state->call;
+}
 
 Plan::Plan(Core& core, const Lanes& lanes, int widestBits)
     : width(widestBits <= 16 ? 128 : kRepeatBytes * 8 / widestBits), repeats(lanes.repeats), packed(lanes.kind == Lanes::Count)
@@ -41,6 +50,9 @@ Plan::Plan(Core& core, const Lanes& lanes, int widestBits)
     } else if (lanes.kind != Lanes::Register) {
         if (lanes.kind == Lanes::Leading && !registers.maskCounts) {
             core.RequireRange("mask", int64_t(lanes.low), 0, 128);
+            if (int64_t(lanes.low) > width) {
+                Report(core, rules::kMaskRange, "mask is %lu, and a repeat of this type has %d elements; the rest are left out", lanes.low, width);
+            }
         }
         LoadMask(registers, lanes);
     }

@@ -89,4 +89,13 @@ private:
     int64_t repeatBytes_;
 };
 
+// overlap.cpp. `accumulation` says whether the source may be what earlier repeats wrote, at a repeat stride of 0.
+enum class Accumulation : uint8_t { Never, Undocumented, Allowed };
+void CheckOverlap(Core& core, const Plan& plan, const Stream& dst, const Stream& src, const char* name,
+                  Accumulation accumulation = Accumulation::Never);
+bool MayOverlap(const Plan& plan, const Stream& one, const Stream& other);
+void CheckSpreadOverlap(Core& core, const Operand& dst, const Ref& src, int32_t repeats);
+// For a dst that is no stream: the repeat writes these addresses of UB.
+void CheckLaterRepeats(Core& core, const Plan& plan, const Stream& src, int64_t repeat, int64_t begin, int64_t end);
+
 }  // namespace opreg::host

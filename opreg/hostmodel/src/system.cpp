@@ -28,20 +28,7 @@ int64_t WorkSoFar(const Call& call)
 
 uint8_t*& SystemWorkspace(const Call& call) { return Enter(call).registers.workspace; }
 
-void ResetRegisters(const Call& call)
-{
-    Registers& registers = Enter(call).registers;
-    uint8_t* workspace = registers.workspace;
-    registers = {};
-    registers.workspace = workspace;
-}
-
-// Scalar accesses go straight to memory here, so there is nothing to write back.
-void FlushCache(const Call& call)
-{
-    Enter(call).state->flushed = true;
-    __atomic_thread_fence(__ATOMIC_SEQ_CST);
-}
+void ResetRegisters(const Call& call) { InitCoreState(Enter(call)); }
 
 Bits ConvertScalar(Bits value, DType from, DType to, RoundMode mode)
 {
@@ -93,6 +80,7 @@ void Dump(const Call& call, const Ref& tensor, uint32_t description, uint32_t co
     Core& core = Enter(call);
     const int64_t bits = BitsIn(tensor.type);
     core.state->Drain();
+    core.state->conduct.bypassesCache = tensor.memory == Memory::GM && count != 0;
     const uint8_t* data = core.Read(PIPE_S, tensor, {0, CeilDiv(count * bits, 8)});
     Print("DumpTensor: desc=%u, data_type=%s, position=%s, dump_size=%u\n", description, NameOf(tensor.type),
           NameOf(tensor.memory), count);

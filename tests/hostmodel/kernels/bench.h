@@ -12,7 +12,7 @@ using namespace AscendC;
                                     [[maybe_unused]] int64_t option)
 
 template <typename T>
-GlobalTensor<T> Global(GM_ADDR address)
+__aicore__ GlobalTensor<T> Global(GM_ADDR address)
 {
     GlobalTensor<T> tensor;
     tensor.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address));
@@ -21,13 +21,13 @@ GlobalTensor<T> Global(GM_ADDR address)
 
 // One of twelve separate tensors of 16 KiB in UB.
 template <typename T>
-LocalTensor<T> Local(uint32_t slot)
+__aicore__ LocalTensor<T> Local(uint32_t slot)
 {
     return LocalTensor<T>(TPosition::VECCALC, slot * 16384, 16384 / sizeof(T));
 }
 
 template <typename T>
-void Load(const LocalTensor<T>& dst, const GlobalTensor<T>& src, uint32_t count)
+__aicore__ void Load(const LocalTensor<T>& dst, const GlobalTensor<T>& src, uint32_t count)
 {
     PipeBarrier<PIPE_ALL>();
     DataCopy(dst, src, count);
@@ -35,7 +35,7 @@ void Load(const LocalTensor<T>& dst, const GlobalTensor<T>& src, uint32_t count)
 }
 
 template <typename T>
-void Store(const GlobalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count)
+__aicore__ void Store(const GlobalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count)
 {
     PipeBarrier<PIPE_ALL>();
     DataCopy(dst, src, count);
@@ -43,7 +43,7 @@ void Store(const GlobalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count
 }
 
 template <HardEvent event>
-void Order()
+__aicore__ void Order()
 {
     SetFlag<event>(EVENT_ID0);
     WaitFlag<event>(EVENT_ID0);

@@ -14,6 +14,7 @@ struct Spec {
     DType types[4];
     MatmulApiStaticTiling folded;  // all -1 but for `cfg`, if nothing is folded
     bool client;                   // it runs on a vector core, and the block's cube core serves it
+    bool sharesBoth;               // A and B are both IBSHARE, so the block's vector cores ask for one product
 };
 
 class OPREG_API Engine {
@@ -61,6 +62,7 @@ private:
     const Spec& spec_;
     TCubeTiling tiling_;
     bool ready_ = false, computed_ = false, ahead_ = false, hasBias_ = false, hasScale_ = false, hasScales_ = false;
+    bool sharing_ = false;  // a shared product is not yet waited for
     bool hf32_ = false, tiesToZero_ = false;
     Call lostOrgShape_{nullptr, Site()};  // a SetOrgShape that Init then undid
     int64_t orgM_ = 0, orgN_ = 0, orgKa_ = 0, orgKb_ = 0, orgKc_ = 0;

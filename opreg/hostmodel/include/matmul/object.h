@@ -109,7 +109,8 @@ private:
         {MatrixOf<A>(), MatrixOf<B>(), MatrixOf<C>(), MatrixOf<Bias>()},
         {kTypeOf<typename A::T>, kTypeOf<typename B::T>, kTypeOf<typename C::T>, kTypeOf<typename Bias::T>},
         Folded(CONFIG),
-        kClient};
+        kClient,
+        A::ibShare && B::ibShare};
 
     Engine engine_{kSpec};
     uint8_t subBlock_ = 0;

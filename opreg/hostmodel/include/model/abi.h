@@ -31,7 +31,7 @@ enum class DType : uint8_t {
 };
 
 // What a fault breaks. The names appear in messages and in docs/host-model.md.
-enum class Rule : uint8_t { Capacity, Bounds, Alignment, Unwritten, Hazard, Deadlock, Race, Unsupported, Usage };
+enum class Rule : uint8_t { Capacity, Bounds, Alignment, Unwritten, Hazard, Deadlock, Race, Unsupported, Usage, Overlap, Cache, State };
 
 struct Soc {
     const char* name;

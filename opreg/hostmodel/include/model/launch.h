@@ -27,7 +27,15 @@ struct LaunchRequest {
     KernelBody body;
     KernelBody cubeBody;  // the same code compiled for the cube core, in a unit that is compiled twice
     const void* closure;
+    bool measuresStack = false;
 };
+
+// Without optimisation, or with a sanitizer's padding, a frame says nothing of the device's.
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
+#define OPREG_MEASURES_STACK true
+#else
+#define OPREG_MEASURES_STACK false
+#endif
 
 OPREG_API void RunKernel(const LaunchRequest& request);
 
@@ -113,7 +121,7 @@ struct Launch {
         const auto closure = [&] { kernel(KernelArgument(args)...); };
         using Entry = LaunchSite<decltype(closure)>;
         RunKernel({site, &kSoc, blocks, stream, {OPREG_BLOCK_SHAPE}, OPREG_AUTO_SYNC, Entry::Run, Entry::CubeBody(),
-                   &closure});
+                   &closure, OPREG_MEASURES_STACK});
     }
 
     Site site;

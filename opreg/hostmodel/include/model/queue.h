@@ -3,6 +3,10 @@
 
 #include "sync.h"
 
+#ifndef QBUF_MAX_LEN
+#define QBUF_MAX_LEN 64
+#endif
+
 namespace AscendC {
 class TPipe;
 }
@@ -28,6 +32,8 @@ struct Pool {
     uint32_t begin = 0;
     uint32_t next = 0;
     uint32_t end = 0;
+    uint32_t mostBuffers = 0;
+    uint32_t buffers = 0;
 };
 
 struct QueueLevels {
@@ -35,12 +41,13 @@ struct QueueLevels {
     int32_t idle;
 };
 
-OPREG_API void OpenPipe(AscendC::TPipe* pipe);
+OPREG_API void OpenPipe(const Call& call, AscendC::TPipe* pipe, uint32_t mostBuffers);
 OPREG_API void ClosePipe(AscendC::TPipe* pipe);
 OPREG_API AscendC::TPipe* CurrentPipe();
 OPREG_API void ResetBuffers(const Call& call, Pool* pool);
 // Without a pool, the bytes come from the core's TPipe.
 OPREG_API TBuffAddr Reserve(const Call& call, Pool* pool, TPosition position, uint64_t bytes);
+OPREG_API TBuffAddr InitPlainBuffer(const Call& call, Pool* pool, TPosition position, uint64_t bytes);
 OPREG_API TBuffAddr Unreserved(const Call& call, TPosition position);
 OPREG_API TBuffAddr Slice(const Call& call, const TBuffAddr& buffer, uint64_t offset, uint64_t bytes);
 OPREG_API void InitQueue(const Call& call, Pool* pool, Queue& queue, uint32_t buffers, uint64_t bytes);
@@ -72,6 +79,12 @@ constexpr TPosition QueueTarget(TPosition position)
     return position == TPosition::VECOUT ? TPosition::GM : position == TPosition::CO1 ? TPosition::CO2 : position;
 }
 
+constexpr bool IsVectorRoute(TPosition from, TPosition to)
+{
+    const auto named = [](TPosition at) { return at == TPosition::GM || (at >= TPosition::VECIN && at <= TPosition::VECCALC); };
+    return named(from) && named(to) && (from != TPosition::GM || to != TPosition::GM);
+}
+
 }  // namespace opreg::host
 
 namespace AscendC {
@@ -94,11 +107,16 @@ public:
     template <typename T>
     LocalTensor<T> AllocTensor(OPREG_SITE)
     {
+        static_assert(depth != 0, "a queue of depth 0 allocates in place: call AllocTensor(tensor)");
         return LocalTensor<T>(opreg::host::AllocBuffer({"AllocTensor", site}, queue_));
     }
 
     template <typename T>
-    void AllocTensor(LocalTensor<T>& tensor, OPREG_SITE) { tensor = AllocTensor<T>(site); }
+    void AllocTensor(LocalTensor<T>& tensor, OPREG_SITE)
+    {
+        static_assert(depth == 0, "only a queue of depth 0 allocates in place");
+        tensor = LocalTensor<T>(opreg::host::AllocBuffer({"AllocTensor", site}, queue_));
+    }
 
     template <typename T>
     void FreeTensor(LocalTensor<T>& tensor, OPREG_SITE)
@@ -107,20 +125,34 @@ public:
     }
 
     template <typename T>
-    bool EnQue(const LocalTensor<T>& tensor, OPREG_SITE) { return EnQue<src, dst>(tensor, site); }
+    bool EnQue(const LocalTensor<T>& tensor, OPREG_SITE)
+    {
+        opreg::host::Enqueue({"EnQue", site}, queue_, tensor.GetBufferHandle(), src, dst);
+        return true;
+    }
 
     template <TPosition srcUserPos, TPosition dstUserPos, typename T>
     bool EnQue(const LocalTensor<T>& tensor, OPREG_SITE)
     {
+        static_assert(depth != 0, "a queue of depth 0 takes no positions in EnQue");
+        static_assert(opreg::host::IsVectorRoute(srcUserPos, dstUserPos), "EnQue takes GM, VECIN, VECOUT and VECCALC, and not GM twice");
         opreg::host::Enqueue({"EnQue", site}, queue_, tensor.GetBufferHandle(), srcUserPos, dstUserPos);
         return true;
     }
 
     template <typename T>
-    LocalTensor<T> DeQue(OPREG_SITE) { return LocalTensor<T>(opreg::host::Dequeue({"DeQue", site}, queue_, nullptr)); }
+    LocalTensor<T> DeQue(OPREG_SITE)
+    {
+        static_assert(depth != 0, "a queue of depth 0 dequeues in place: call DeQue(tensor)");
+        return LocalTensor<T>(opreg::host::Dequeue({"DeQue", site}, queue_, nullptr));
+    }
 
     template <TPosition srcUserPos, TPosition dstUserPos, typename T>
-    LocalTensor<T> DeQue(OPREG_SITE) { return DeQue<T>(site); }
+    LocalTensor<T> DeQue(OPREG_SITE)
+    {
+        static_assert(opreg::host::IsVectorRoute(srcUserPos, dstUserPos), "DeQue takes GM, VECIN, VECOUT and VECCALC, and not GM twice");
+        return DeQue<T>(site);
+    }
 
     template <typename T>
     void DeQue(LocalTensor<T>& tensor, OPREG_SITE)
@@ -129,11 +161,19 @@ public:
         opreg::host::Dequeue({"DeQue", site}, queue_, tensor.GetBufferHandle());
     }
 
-    int32_t GetTensorCountInQue(OPREG_SITE) { return opreg::host::Levels({"GetTensorCountInQue", site}, queue_).queued; }
+    int32_t GetTensorCountInQue(OPREG_SITE)
+    {
+        static_assert(depth != 0, "a queue of depth 0 keeps no count of its tensors");
+        return opreg::host::Levels({"GetTensorCountInQue", site}, queue_).queued;
+    }
     bool VacantInQue(OPREG_SITE) { return GetTensorCountInQue(site) < depth; }
     bool HasTensorInQue(OPREG_SITE) { return GetTensorCountInQue(site) > 0; }
     bool HasIdleBuffer(OPREG_SITE) { return opreg::host::Levels({"HasIdleBuffer", site}, queue_).idle > 0; }
-    void FreeAllEvent(OPREG_SITE) { opreg::host::AwaitFreedBuffers({"FreeAllEvent", site}, queue_); }
+    void FreeAllEvent(OPREG_SITE)
+    {
+        static_assert(depth != 0, "a queue of depth 0 has no FreeAllEvent");
+        opreg::host::AwaitFreedBuffers({"FreeAllEvent", site}, queue_);
+    }
 
     opreg::host::Queue queue_{src, dst, depth};
 };
@@ -190,7 +230,7 @@ public:
     template <TPosition pos>
     bool InitBuffer(AscendC::TBuf<pos>& buf, uint32_t len, OPREG_SITE)
     {
-        buf.buffer_ = Reserve({"InitBuffer", site}, OwnPool(), pos, len);
+        buf.buffer_ = InitPlainBuffer({"InitBuffer", site}, OwnPool(), pos, len);
         return true;
     }
 
@@ -198,7 +238,7 @@ public:
     bool InitBufPool(T& bufPool, uint32_t len, OPREG_SITE)
     {
         const TBuffAddr part = Reserve({"InitBufPool", site}, OwnPool(), T::poolPos, len);
-        bufPool.pool_ = {T::poolPos, part.bufferAddr, part.bufferAddr, part.bufferAddr + part.dataLen};
+        bufPool.pool_ = {T::poolPos, part.bufferAddr, part.bufferAddr, part.bufferAddr + part.dataLen, T::bufSize};
         return true;
     }
 
@@ -208,7 +248,7 @@ public:
         Pool shared = shareBuf.pool_;
         shared.next = shared.begin;
         const TBuffAddr part = Reserve({"InitBufPool", site}, &shared, T::poolPos, len);
-        bufPool.pool_ = {T::poolPos, part.bufferAddr, part.bufferAddr, part.bufferAddr + part.dataLen};
+        bufPool.pool_ = {T::poolPos, part.bufferAddr, part.bufferAddr, part.bufferAddr + part.dataLen, T::bufSize};
         return true;
     }
 
@@ -226,19 +266,20 @@ template <TPosition pos, uint32_t bufIDSize = 4>
 class TBufPool : public opreg::host::BufferSource<TBufPool<pos, bufIDSize>> {
 public:
     static constexpr TPosition poolPos = pos;
+    static constexpr uint32_t bufSize = bufIDSize;
 
     opreg::host::Pool* GetPool() { return &pool_; }
 
-    opreg::host::Pool pool_{pos};
+    opreg::host::Pool pool_{pos, 0, 0, 0, bufIDSize};
 };
 
 class TPipe : public opreg::host::BufferSource<TPipe> {
 public:
-    TPipe() { Init(); }
+    TPipe(OPREG_SITE) { Init(site); }
     TPipe(const TPipe&) = delete;
     ~TPipe() { Destroy(); }
 
-    void Init() { opreg::host::OpenPipe(this); }
+    void Init(OPREG_SITE) { opreg::host::OpenPipe({"TPipe", site}, this, QBUF_MAX_LEN); }
     void Destroy() { opreg::host::ClosePipe(this); }
 
     template <HardEvent evt>

@@ -41,6 +41,10 @@ OPREG_API void SetCrossCoreFlag(const Call& call, uint32_t mode, pipe_t pipe, ui
 OPREG_API void WaitCrossCoreFlag(const Call& call, uint32_t flag);
 // `cores` is how many take part, from the first; 0 means all.
 OPREG_API void SyncCores(const Call& call, bool vectorOnly, int32_t cores);
+OPREG_API void SyncByFlags(const Call& call, bool vectorOnly);
+OPREG_API void SyncByWorkspace(const Call& call, const Ref& global, const Ref& local, int32_t cores);
+OPREG_API void CheckBlockEventWorkspaces(const Call& call, const Ref& global, const Ref& local, bool vectorOnly, int32_t block,
+                                         int32_t id);
 OPREG_API void SetBlockEvent(const Call& call, int32_t block, int32_t id);
 OPREG_API void WaitBlockEvent(const Call& call, int32_t block, int32_t id);
 
@@ -67,7 +71,13 @@ template <HardEvent event>
 inline void WaitFlag(int32_t eventID, OPREG_SITE) { opreg::host::WaitEvent({"WaitFlag", site}, event, eventID); }
 
 template <pipe_t pipe>
-inline void PipeBarrier(OPREG_SITE) { opreg::host::Barrier({"PipeBarrier", site}, pipe); }
+inline void PipeBarrier(OPREG_SITE)
+{
+#if __NPU_ARCH__ == 3510
+    static_assert(pipe != PIPE_S, "there is no PipeBarrier<PIPE_S>: the scalar pipe is always in order");
+#endif
+    opreg::host::Barrier({"PipeBarrier", site}, pipe);
+}
 
 template <MemDsbT kind>
 inline void DataSyncBarrier(OPREG_SITE) { opreg::host::Barrier({"DataSyncBarrier", site}, PIPE_ALL); }
@@ -95,17 +105,18 @@ inline void CrossCoreWaitFlag(uint16_t flagId, OPREG_SITE)
 }
 
 template <bool isAIVOnly = true>
-inline void SyncAll(OPREG_SITE) { opreg::host::SyncCores({"SyncAll", site}, isAIVOnly, 0); }
+inline void SyncAll(OPREG_SITE) { opreg::host::SyncByFlags({"SyncAll", site}, isAIVOnly); }
 
 template <bool isAIVOnly = true>
-inline void SyncAll(const GlobalTensor<int32_t>&, const LocalTensor<int32_t>&, int32_t usedCores = 0, OPREG_SITE)
+inline void SyncAll(const GlobalTensor<int32_t>& gmWorkspace, const LocalTensor<int32_t>& ubWorkspace, int32_t usedCores = 0, OPREG_SITE)
 {
-    opreg::host::SyncCores({"SyncAll", site}, true, usedCores);
+    opreg::host::SyncByWorkspace({"SyncAll", site}, RefOf(gmWorkspace), RefOf(ubWorkspace), usedCores);
 }
 
 template <bool isAIVOnly = true>
-inline void IBSet(const GlobalTensor<int32_t>&, const LocalTensor<int32_t>&, int32_t blockIdx, int32_t eventID, OPREG_SITE)
+inline void IBSet(const GlobalTensor<int32_t>& gmWorkspace, const LocalTensor<int32_t>& ubWorkspace, int32_t blockIdx, int32_t eventID, OPREG_SITE)
 {
+    opreg::host::CheckBlockEventWorkspaces({"IBSet", site}, RefOf(gmWorkspace), RefOf(ubWorkspace), isAIVOnly, blockIdx, eventID);
     opreg::host::SetBlockEvent({"IBSet", site}, blockIdx, eventID);
 }
 

@@ -17,7 +17,9 @@ OPREG_API Identity WhoAmI(const Call& call);
 OPREG_API int64_t WorkSoFar(const Call& call);
 OPREG_API uint8_t*& SystemWorkspace(const Call& call);
 OPREG_API void ResetRegisters(const Call& call);
-OPREG_API void FlushCache(const Call& call);
+OPREG_API void FlushCache(const Call& call, const Ref& tensor, bool everyLine, bool ofGlobalMemory);
+// The next scalar access goes straight to global memory.
+OPREG_API void BypassCache(const Call& call);
 OPREG_API Bits UpdateScalar(const Call& call, ScalarAtomic operation, const Ref& address, Bits value, Bits expected = 0);
 OPREG_API Bits ConvertScalar(Bits value, DType from, DType to, RoundMode mode);
 
@@ -84,7 +86,11 @@ enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 enum class DcciDst : uint64_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
 
 template <typename T, CacheLine entireType, DcciDst dcciDst = DcciDst::CACHELINE_OUT, typename Tensor>
-inline void DataCacheCleanAndInvalid(const Tensor&, OPREG_SITE) { opreg::host::FlushCache({"DataCacheCleanAndInvalid", site}); }
+inline void DataCacheCleanAndInvalid(const Tensor& dst, OPREG_SITE)
+{
+    opreg::host::FlushCache({"DataCacheCleanAndInvalid", site}, RefOf(dst), entireType == CacheLine::ENTIRE_DATA_CACHE,
+                            dcciDst != DcciDst::CACHELINE_UB);
+}
 
 // Preloading changes speed only.
 template <typename T>
@@ -115,7 +121,7 @@ template <typename T>
 inline T ReadGmByPassDCache(T* address, OPREG_SITE)
 {
     T value;
-    opreg::host::FlushCache({"ReadGmByPassDCache", site});
+    opreg::host::BypassCache({"ReadGmByPassDCache", site});
     opreg::host::ReadScalar({"ReadGmByPassDCache", site}, opreg::host::RefAt(address), 0, &value, sizeof value);
     return value;
 }
@@ -123,7 +129,7 @@ inline T ReadGmByPassDCache(T* address, OPREG_SITE)
 template <typename T>
 inline void WriteGmByPassDCache(T* address, T value, OPREG_SITE)
 {
-    opreg::host::FlushCache({"WriteGmByPassDCache", site});
+    opreg::host::BypassCache({"WriteGmByPassDCache", site});
     opreg::host::WriteScalar({"WriteGmByPassDCache", site}, opreg::host::RefAt(address), 0, &value, sizeof value);
 }
 

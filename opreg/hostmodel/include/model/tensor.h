@@ -113,6 +113,10 @@ OPREG_API AscendC::TTagType& UserTag(const Call& call, AscendC::TBufHandle handl
 // The scalar accesses that local and global tensors share.
 template <typename Tensor, typename T>
 class ScalarAccess {
+#if __NPU_ARCH__ == 2201
+    static_assert(kTypeOf<T> < DType::E4M3 || kTypeOf<T> > DType::E8M0, "A2 and A3 have no 8-bit floats; move them as uint8_t");
+#endif
+
 public:
     T GetValue(uint64_t index, OPREG_SITE) const
     {

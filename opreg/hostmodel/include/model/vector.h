@@ -2,14 +2,9 @@
 #pragma once
 
 #include "lanes.h"
+#include "support.h"
 
 namespace opreg::host {
-
-enum class Op : uint8_t {
-    Add, Sub, Mul, Div, Max, Min, And, Or, Not, ShiftLeft, ShiftRight, ShiftRightRounded,
-    Exp, Ln, Abs, Reciprocal, Sqrt, Rsqrt, Relu, LeakyRelu, AddRelu, SubRelu, AddDeqRelu,
-    MulAddDst, FusedMulAdd, MulAddRelu, Cast, Copy, Duplicate, Index,
-};
 
 OPREG_API void Elementwise(const Call& call, Op op, const Lanes& lanes, const Operand& dst, const Operand& a,
                            const Operand& b = {}, RoundMode mode = RoundMode::CAST_NONE);
@@ -46,7 +41,7 @@ struct BrcbRepeatParams {
     { OPREG_BY_COUNT(Name, Name) dst, src); }                                                                       \
     template <typename T, bool isSetMask = true>                                                                    \
     inline void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, OPREG_MASK_PARAMS(UnaryRepeatParams), OPREG_SITE) \
-    { OPREG_BY_MASK(Name, Name) OPREG_UNARY_OPERANDS); }
+    { OPREG_ASSERT_TYPE(Name, Name, T, false, true) OPREG_BY_MASK(Name, Name) OPREG_UNARY_OPERANDS); }
 
 // `Source` is T, or U where the sources may have another type than dst.
 #define OPREG_BINARY_OF(Name, op, Source, ...)                                                                      \
@@ -58,6 +53,7 @@ struct BrcbRepeatParams {
     inline void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src0, const LocalTensor<Source>& src1,   \
                      OPREG_MASK_PARAMS(BinaryRepeatParams), OPREG_SITE)                                             \
     {                                                                                                               \
+        OPREG_ASSERT_TYPE(Name, op, Source, false, true)                                                            \
         OPREG_BY_MASK(Name, op) {dst, params.dstBlkStride, params.dstRepStride},                                    \
             {src0, params.src0BlkStride, params.src0RepStride}, {src1, params.src1BlkStride, params.src1RepStride}); \
     }
@@ -75,11 +71,13 @@ struct BrcbRepeatParams {
     template <__VA_ARGS__, bool isSetMask = true>                                                                   \
     inline void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src, const OPREG_SCALAR(Source)& scalarValue, \
                      int32_t count, OPREG_SITE)                                                                     \
-    { OPREG_BY_COUNT(Name, op) dst, src, opreg::host::ScalarOperand(scalarValue)); }                                \
+    { OPREG_ASSERT_TYPE(Name, op, Source, true, false)                                                              \
+      OPREG_BY_COUNT(Name, op) dst, src, opreg::host::ScalarOperand(scalarValue)); }                                \
     template <__VA_ARGS__, bool isSetMask = true>                                                                   \
     inline void Name(const LocalTensor<T>& dst, const LocalTensor<Source>& src, const OPREG_SCALAR(Source)& scalarValue, \
                      OPREG_MASK_PARAMS(UnaryRepeatParams), OPREG_SITE)                                              \
-    { OPREG_BY_MASK(Name, op) OPREG_UNARY_OPERANDS, opreg::host::ScalarOperand(scalarValue)); }
+    { OPREG_ASSERT_TYPE(Name, op, Source, true, true)                                                               \
+      OPREG_BY_MASK(Name, op) OPREG_UNARY_OPERANDS, opreg::host::ScalarOperand(scalarValue)); }
 #define OPREG_WITH_SCALAR(Name, op) OPREG_WITH_SCALAR_OF(Name, op, T, typename T)
 
 OPREG_UNARY(Exp)
@@ -147,12 +145,14 @@ inline void SetDeqScale(half scale, OPREG_SITE) { opreg::host::SetDequantScale({
 
 template <typename T>
 inline void Duplicate(const LocalTensor<T>& dst, const OPREG_SCALAR(T)& scalarValue, int32_t count, OPREG_SITE)
-{ OPREG_BY_COUNT(Duplicate, Duplicate) dst, opreg::host::ScalarOperand(scalarValue)); }
+{ OPREG_ASSERT_TYPE(Duplicate, Duplicate, T, true, false)
+  OPREG_BY_COUNT(Duplicate, Duplicate) dst, opreg::host::ScalarOperand(scalarValue)); }
 
 template <typename T, bool isSetMask = true>
 inline void Duplicate(const LocalTensor<T>& dst, const OPREG_SCALAR(T)& scalarValue, opreg::host::Mask mask,
                       uint8_t repeatTime, uint16_t dstBlockStride, uint8_t dstRepeatStride, OPREG_SITE)
-{ OPREG_BY_MASK(Duplicate, Duplicate) {dst, dstBlockStride, dstRepeatStride}, opreg::host::ScalarOperand(scalarValue)); }
+{ OPREG_ASSERT_TYPE(Duplicate, Duplicate, T, true, true)
+  OPREG_BY_MASK(Duplicate, Duplicate) {dst, dstBlockStride, dstRepeatStride}, opreg::host::ScalarOperand(scalarValue)); }
 
 template <typename T>
 inline void CreateVecIndex(LocalTensor<T> dst, const T& firstValue, uint32_t count, OPREG_SITE)

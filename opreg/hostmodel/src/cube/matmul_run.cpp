@@ -2,6 +2,7 @@
 #include "fractals.h"
 #include "matmul/engine.h"
 #include "model/queue.h"
+#include "state.h"
 
 namespace opreg::host::matmul {
 namespace {
@@ -320,6 +321,14 @@ void Engine::IterateAll(const Call& call, const Ref& c, uint8_t atomic, bool seq
 {
     Require(call);
     Restart();
+    if (spec_.client && spec_.sharesBoth && c.memory == Memory::GM) {
+        Core& core = Enter(call);
+        MeetInBlock(core, PIPE_MTE3);
+        sharing_ = true;
+        if (core.state->record->subBlock != 0) {
+            return;
+        }
+    }
     for (int64_t done = 0; Iterate(call, false); done += Extent(0, at_[0]) * Extent(1, at_[1])) {
         Store(call, sequential ? Advanced(c, done) : c, atomic, sequential);
     }
@@ -329,6 +338,10 @@ void Engine::Await(const Call& call)
 {
     if (spec_.client) {
         Enter(call).Order(PIPE_FIX, PIPE_S);
+    }
+    if (sharing_) {
+        sharing_ = false;
+        MeetInBlock(Enter(call), PIPE_FIX);
     }
 }
 

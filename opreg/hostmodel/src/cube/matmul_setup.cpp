@@ -24,6 +24,9 @@ void RequireRoom(const Call& call, const char* sum, int64_t bytes, const char* m
 
 void Engine::Init(const Call& call, const TCubeTiling* tiling)
 {
+    if (spec_.types[kA] == DType::I4 || spec_.types[kB] == DType::I4) {
+        Fail(call, Rule::Unsupported, "the host model lacks products of int4b_t");
+    }
     tiling_ = tiling != nullptr ? *tiling : TCubeTiling();
 #define OPREG_FOLD(name)                                                                                              \
     if (spec_.folded.name != -1) {                                                                                    \
@@ -34,6 +37,14 @@ void Engine::Init(const Call& call, const TCubeTiling* tiling)
     }
     OPREG_FOLDABLE(OPREG_FOLD)
 #undef OPREG_FOLD
+    // The device asks only whether a count is 1 for A and B, and whether it is 2 for C.
+    for (int32_t* buffers : {&tiling_.dbL0A, &tiling_.dbL0B}) {
+        *buffers = *buffers == 0 ? 2 : *buffers;
+    }
+    tiling_.dbL0C = tiling_.dbL0C == 0 ? 1 : tiling_.dbL0C;
+    if (spec_.client && !ready_) {
+        ++Enter(call).state->conduct.matmuls;
+    }
     const TCubeTiling& t = tiling_;
     orgM_ = t.M, orgN_ = t.N, orgKa_ = t.Ka, orgKb_ = t.Kb, orgKc_ = t.N;
     single_[0] = t.singleCoreM, single_[1] = t.singleCoreN, single_[2] = t.singleCoreK;
