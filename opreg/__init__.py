@@ -26,7 +26,7 @@ def load(name: str, *, project: str | PathLike[str] | None = None, **settings: o
     """An operator as a function for NumPy arrays and torch tensors. It is built first, if need be.
 
     With torch installed, it also becomes `torch.ops.opreg.NAME`. `project` defaults to the one that holds the
-    current folder, and `settings` are those of scons, such as `dtype="float16"`.
+    current folder, and `settings` are those of scons, such as `dtype="float16"` or `namespace="my_ops"`.
     """
     from opreg.binding import load_function
 

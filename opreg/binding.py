@@ -10,6 +10,7 @@ from typing import Any
 from opreg.planning.settings import project_settings
 from opreg.runtime.function import Function
 from opreg.runtime.manifest import Manifest
+from opreg.runtime.signature import SHARED_NAMESPACE
 from opreg.scons.child import build_operator
 from opreg.settings import project_root
 
@@ -29,6 +30,14 @@ def load_function(
     def build_for(target: str, soc: str) -> Manifest:
         if target == manifest.target and soc.lower() in ("", manifest.soc.name.lower()):
             return manifest
-        return build_operator(settings._replace(target=target, soc=soc or manifest.soc.name), name)
+        other = build_operator(settings._replace(target=target, soc=soc or manifest.soc.name), name)
+        if other.operator.document.data != manifest.operator.document.data:
+            raise RuntimeError(
+                f"{name} needs a build for target={target}, but its file has changed; load it again"
+            )
+        return other
 
-    return Function(manifest, build_for)
+    recipe = (load_function, (name, root, dict(words)))
+    function = Function(manifest, build_for, settings.namespace or SHARED_NAMESPACE, recipe)
+    function.hold()
+    return function

@@ -18,6 +18,8 @@ Given = tuple[str, Any, Location | None]  # a key, its value, and its place in o
 
 _COMMANDS = ("cxxflags", "linkflags", "launcher")
 _RANK_STARTERS = ("torchrun", "mpirun", "mpiexec")
+# torch's own namespaces, and the other attributes of torch.ops.
+_TORCH_NAMES = ("aten", "prim", "prims", "higher_order", "import_module", "load_library", "loaded_libraries")
 _SWITCHES = {
     "1": True,
     "true": True,
@@ -68,6 +70,7 @@ class _Fields(NamedTuple):
     wheel_name: str = ""
     wheel_version: str = ""
     strict: bool = False
+    namespace: str = ""
     coverage: bool = False  # no key: the alias `coverage` sets it
     added: Mapping[str, str] = {}  # those of plugins, by name; a hook finds every one of them here
 
@@ -194,6 +197,11 @@ def read_settings_file(root: Path) -> list[Given]:
     return [(key, value, document.locate(key, key=True)) for key, value in document.data.items()]
 
 
+def is_namespace(name: str) -> bool:
+    """Whether operators can go into `torch.ops.NAME`."""
+    return name.isascii() and name.isidentifier() and name[0] != "_" and name not in _TORCH_NAMES
+
+
 def _misspelt_variables(environ: Mapping[str, str], keys: Collection[str]) -> list[Problem]:
     """Only a near miss is refused, since a CI system may own other variables that start with OPREG_."""
     known = [f"OPREG_{key.upper()}" for key in keys]
@@ -234,6 +242,10 @@ def _convert(key: str, raw: Any) -> Any:
         if not text.isdecimal() or int(text) < least:
             raise ValueError(f"write a whole number, {least} or more")
         return int(text)
+    if key == "namespace" and not is_namespace(text):
+        raise ValueError(
+            "write a name that torch does not use, of ASCII letters, digits and _, such as my_ops"
+        )
     if key == "target":
         if text.lower() not in TARGETS:
             raise ValueError(suggest(text, TARGETS))

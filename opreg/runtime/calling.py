@@ -15,6 +15,7 @@ from ..values.attrs import complete_attrs
 from ..values.shapes import bind
 from .launcher import Call, Launcher
 from .manifest import Manifest
+from .results import check_out_shapes
 
 Shapes = Mapping[str, Sequence[int] | None]
 
@@ -36,7 +37,7 @@ def check_names(operator: Operator, given: Iterable[str]) -> None:
 
 
 def matching_variants(manifest: Manifest, dtypes: Mapping[str, str]) -> list[Variant]:
-    """The built variants whose inputs have these types, by NumPy's names. Raises DTypeError if none has."""
+    """The built variants whose tensors have these types, by NumPy's names. Raises DTypeError if none has."""
     variants = sorted(manifest.variants, key=lambda variant: variant.order)
     if found := [v for v in variants if all(v.dtypes[name].numpy == own for name, own in dtypes.items())]:
         # Variants may differ in their outputs alone. Those of the first must not depend on the shapes.
@@ -76,13 +77,20 @@ def plan_call(
 
 
 def run_arrays(
-    launcher: Launcher, inputs: Mapping[str, Array], attrs: Mapping[str, Any]
+    launcher: Launcher,
+    inputs: Mapping[str, Array],
+    attrs: Mapping[str, Any],
+    types: Mapping[str, str] = {},
+    shapes: Mapping[str, Sequence[int]] = {},
 ) -> tuple[Call, dict[str, Array]]:
-    """The call that ran, and new arrays for all outputs, those updated in place too."""
+    """The call that ran, and new arrays for all outputs, those updated in place too.
+
+    `types` and `shapes` are what the caller asks of outputs.
+    """
     manifest = launcher.manifest
     operator = manifest.operator
     check_names(operator, inputs)
-    variants = matching_variants(manifest, {name: array.dtype.name for name, array in inputs.items()})
+    variants = matching_variants(manifest, {**{n: a.dtype.name for n, a in inputs.items()}, **types})
     call = plan_call(manifest, variants, {n: a.shape for n, a in inputs.items()}, attrs, launcher.refusal)
     dtypes = {name: numpy_dtype(dtype) for name, dtype in call.variant.dtypes.items()}
     plain: dict[str, Array | None] = dict.fromkeys(tensor.name for tensor in operator.inputs)
@@ -93,6 +101,7 @@ def run_arrays(
             outputs[name] = given.copy()
         elif (shape := call.binding.shapes[name]) is not None:
             outputs[name] = np.zeros((call.ranks,) * has_ranks(operator) + shape, dtypes[name])
+    check_out_shapes(shapes, {name: array.shape for name, array in outputs.items()})
     launcher.run(call, plain, outputs)
     return call, outputs
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import importlib.util
+import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,15 +14,30 @@ from typing import Any
 
 import numpy as np
 
+from ..hardware import DTYPES
 from ..model import Attr, Tensor
-from ..values.arrays import Array
+from ..values.arrays import Array, numpy_dtype
+from .acl import Acl
 from .calling import python_errors, run_arrays
+from .describing import docstring, python_signature
+from .errors import LaunchError, UnavailableError
 from .launcher import Launcher, open_launcher
+from .library import Library
 from .manifest import Manifest
-from .signature import LAST_AXIS, NORMALIZED_SHAPE, signature
+from .overlap import refuse_overlap
+from .results import DTYPE, OUT, fresh_outputs, result_keywords, typed_output
+from .signature import LAST_AXIS, NORMALIZED_SHAPE, SHARED_NAMESPACE, signature
 
 # Launchers keep a stream, and the host model keeps one set of cores.
-_ONE_AT_A_TIME = threading.Lock()
+_ONE_AT_A_TIME = threading.RLock()
+# A fork waits for another thread's call, whose locks nobody in the child would release.
+os.register_at_fork(
+    before=_ONE_AT_A_TIME.acquire,
+    after_in_parent=_ONE_AT_A_TIME.release,
+    after_in_child=_ONE_AT_A_TIME.release,
+)
+
+Recipe = tuple[Callable[..., "Function"], tuple[Any, ...]]
 
 
 class Function:
@@ -31,19 +47,34 @@ class Function:
     RuntimeError for a fault in the kernel. `evidence` says what ran the last call.
 
     `manifest` describes the operator. `build_for(target, soc)` gives the build for a call; "" is any SoC.
+    `recipe` is the call that gives the function again in another process, and `shipped` marks one from a wheel.
     """
 
-    def __init__(self, manifest: Manifest, build_for: Callable[[str, str], Manifest]) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        build_for: Callable[[str, str], Manifest],
+        namespace: str = SHARED_NAMESPACE,
+        recipe: Recipe | None = None,
+        *,
+        shipped: bool = False,
+    ) -> None:
         self.manifest = manifest
         self.build_for: Callable[[str, str], Manifest] = cache(build_for)
         self.evidence: str | None = None
         operator = manifest.operator
         self.__name__ = operator.name
+        self.__doc__ = docstring(manifest)
+        self.__signature__ = python_signature(operator)
         self.parameters: Sequence[Tensor | Attr]
         self.parameters, self._takes_normalized_shape, _ = signature(operator)
+        self._recipe = recipe
         self._names = [each.name for each in self.parameters]
         self._inputs = [tensor.name for tensor in operator.inputs]
         self._outputs = [tensor.name for tensor in operator.outputs]
+        self._fresh = fresh_outputs(operator)
+        self._keywords = result_keywords(operator)
+        self._typed = typed_output(operator)
         self._defaults = {
             each.name: None if isinstance(each, Tensor) else each.default
             for each in self.parameters
@@ -51,29 +82,55 @@ class Function:
         }
         self._launchers: dict[str, Launcher] = {}
         self._torch_type: Any = ()
-        self.torch_op: Any = None
         if importlib.util.find_spec("torch"):
-            from .torch_ops import register
+            from .torch_ops import TorchFunction
 
-            self._torch_type = register(self)
+            self._torch = TorchFunction(self, namespace, shipped=shipped)
+            self._torch_type = self._torch.tensor_type
 
     def __repr__(self) -> str:
         return f"<opreg operator {self.__name__}({', '.join(self._names)}) for {self.manifest.target}>"
 
+    def __reduce__(self) -> Recipe:
+        if self._recipe is None:
+            raise TypeError(
+                f"{self.__name__} is from neither opreg.load nor a wheel, so it cannot be pickled"
+            )
+        return self._recipe
+
+    def __copy__(self) -> Function:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Function:
+        return self
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         # torch.compile traces this method, so the way to the torch operator holds only plain Python.
-        given = self._bind(list(args), dict(kwargs))
-        present = [given[name] for name in self._inputs if given[name] is not None]
+        named = dict(kwargs)
+        out = self._bind_out(named.pop(OUT, None) if OUT in self._keywords else None)
+        dtype = named.pop(DTYPE, None) if DTYPE in self._keywords else None
+        given = self._bind(list(args), named)
+        present = [given[name] for name in self._inputs if given[name] is not None] + out
         on_torch = [isinstance(each, self._torch_type) for each in present]
         if any(on_torch):
             if not all(on_torch):
                 raise TypeError(f"{self.__name__} takes torch tensors or NumPy arrays, not a mixture")
-            made = self.torch_op(*[given[name] for name in self._names])
-            fresh = [] if made is None else list(made) if isinstance(made, tuple) else [made]
-            results = [given[name] if name in self._inputs else fresh.pop(0) for name in self._outputs]
+            self._check_agreement(out, dtype)
+            fresh = self._torch.call([given[name] for name in self._names], out, dtype)
         else:
-            results = self._call_numpy(given)
+            fresh = self._call_numpy(given, out, dtype)
+        results = [given[name] if name in self._inputs else fresh.pop(0) for name in self._outputs]
         return results[0] if len(results) == 1 else tuple(results)
+
+    def hold(self) -> None:
+        """Open the build now, as a later one replaces its files. What fails here fails again in a call."""
+        manifest = self.manifest
+        with _ONE_AT_A_TIME, contextlib.suppress(UnavailableError, LaunchError):
+            if manifest.library:
+                Acl(manifest)
+                Library(manifest)
+            else:
+                self._launcher(manifest)
 
     def split(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """The inputs that are present, and the attrs."""
@@ -86,18 +143,40 @@ class Function:
         return inputs, attrs
 
     def run(
-        self, manifest: Manifest, inputs: Mapping[str, Array], attrs: Mapping[str, Any]
+        self,
+        manifest: Manifest,
+        inputs: Mapping[str, Array],
+        attrs: Mapping[str, Any],
+        types: Mapping[str, str],
+        shapes: Mapping[str, Sequence[int]],
     ) -> dict[str, Array]:
-        """New arrays for all outputs."""
+        """New arrays for all outputs. `types` and `shapes` are what the caller asks of them."""
         with _ONE_AT_A_TIME, python_errors(), _loud_crashes():
-            if manifest.folder not in self._launchers:
-                self._launchers[manifest.folder] = open_launcher(manifest)
-            launcher = self._launchers[manifest.folder]
-            _, outputs = run_arrays(launcher, inputs, attrs)
+            launcher = self._launcher(manifest)
+            _, outputs = run_arrays(launcher, inputs, attrs, types, shapes)
             self.evidence = launcher.evidence()
             for text in launcher.take_warnings():
                 warnings.warn(text, RuntimeWarning, stacklevel=1)
         return outputs
+
+    def _launcher(self, manifest: Manifest) -> Launcher:
+        if manifest.folder not in self._launchers:
+            self._launchers[manifest.folder] = open_launcher(manifest)
+        return self._launchers[manifest.folder]
+
+    def _bind_out(self, out: Any) -> list[Any]:
+        if out is None:
+            return []
+        tensors = list(out) if isinstance(out, (tuple, list)) else [out]
+        if len(tensors) != len(self._fresh):
+            raise TypeError(
+                f"out must hold one tensor for each of {', '.join(self._fresh)}, not {len(tensors)}"
+            )
+        return tensors
+
+    def _check_agreement(self, out: Sequence[Any], dtype: Any) -> None:
+        if out and dtype is not None and (own := out[self._fresh.index(self._typed)].dtype) != dtype:
+            raise TypeError(f"dtype is {dtype}, but out has {own}")
 
     def _bind(self, args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         shape = None
@@ -122,18 +201,37 @@ class Function:
             raise ValueError(f"{self.__name__} works on the last axis, so {NORMALIZED_SHAPE} must be {last}")
         return given
 
-    def _call_numpy(self, given: Mapping[str, Any]) -> list[Array]:
-        for name in self._inputs:
-            array = given[name]
-            if array is not None and not isinstance(array, np.ndarray | np.generic):
-                raise TypeError(f"{name} must be a NumPy array or a torch tensor, not {type(array).__name__}")
-            if array is not None and name in self._outputs and not array.flags.writeable:
-                raise ValueError(f"{name} is updated in place, but the array is read-only")
+    def _call_numpy(self, given: Mapping[str, Any], tensors: Sequence[Any], dtype: Any) -> list[Array]:
+        out = dict(zip(self._fresh, tensors, strict=False))
+        arrays = {name: given[name] for name in self._inputs if given[name] is not None} | out
+        for name, array in arrays.items():
+            if not isinstance(array, np.ndarray | np.generic):
+                label = OUT if name in out else name
+                raise TypeError(
+                    f"{label} must be a NumPy array or a torch tensor, not {type(array).__name__}"
+                )
+            if name in self._outputs and not array.flags.writeable:
+                role = "out is written" if name in out else f"{name} is updated in place"
+                raise ValueError(f"{role}, but the array is read-only")
+        refuse_overlap(self.manifest.operator, arrays, out)
+        types = {name: array.dtype.name for name, array in out.items()}
+        if dtype is not None:
+            dtype = _numpy_type(dtype)
+            self._check_agreement(tensors, dtype)
+            types[self._typed] = dtype.name
         inputs, attrs = self.split(given)
-        outputs = self.run(self.build_for(self.manifest.target, ""), inputs, attrs)
-        for name in outputs.keys() & inputs.keys():
-            inputs[name][...] = outputs[name]
-        return [given[name] if name in self._inputs else outputs[name] for name in self._outputs]
+        shapes = {name: array.shape for name, array in out.items()}
+        outputs = self.run(self.build_for(self.manifest.target, ""), inputs, attrs, types, shapes)
+        for name in outputs.keys() & arrays.keys():
+            arrays[name][...] = outputs[name]
+        return [out.get(name, outputs[name]) for name in self._fresh]
+
+
+def _numpy_type(dtype: Any) -> np.dtype[Any]:
+    if isinstance(dtype, str) and dtype in DTYPES:
+        return numpy_dtype(DTYPES[dtype])
+    found: np.dtype[Any] = np.dtype(dtype)
+    return found
 
 
 @contextlib.contextmanager

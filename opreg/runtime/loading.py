@@ -14,7 +14,10 @@ _MISSING = re.compile(r"([^\s/:]+): cannot open shared object file")
 
 
 def load_library(name: str, manifest: Manifest) -> ctypes.CDLL:
-    """Raises OSError. Variables of the manifest's environment that the process lacks are set first."""
+    """Raises OSError. Variables of the manifest's environment that the process lacks are set first.
+
+    A manifest keeps the library that it was first given, whatever a later build does to the file.
+    """
     for key, value in manifest.environment.items():
         if key != "LD_LIBRARY_PATH":
             os.environ.setdefault(key, value)
@@ -24,7 +27,10 @@ def load_library(name: str, manifest: Manifest) -> ctypes.CDLL:
     foreign = hasattr(process, "aclInit" if manifest.target == "host" else "opregHostEvidence")
     mode = os.RTLD_DEEPBIND if foreign else os.RTLD_LOCAL
     folders = manifest.environment.get("LD_LIBRARY_PATH", "").split(os.pathsep)
-    return _load(_fresh_spelling(name), [manifest.root / each for each in folders if each], mode, set())
+    spelling = manifest.opened.get(name) or _fresh_spelling(name)
+    library = _load(spelling, [manifest.root / each for each in folders if each], mode, set())
+    manifest.opened[name] = spelling
+    return library
 
 
 @cache

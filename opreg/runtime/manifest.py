@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +38,13 @@ class Manifest:
         """The variants that were built."""
         return tuple(variant for variant in self.operator.variants if variant.name in self.facts)
 
+    @cached_property
+    def opened(self) -> dict[str, str]:
+        """How this process spelt each library that it has loaded for this build, by path."""
+        return {}
+
     def dumps(self) -> str:
-        record = {name: value for name, value in vars(self).items() if name != "root"}
+        record = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "root"}
         record["operator"] = operator_to_json(self.operator)
         record |= {"soc": self.soc._asdict(), "harness": asdict(self.harness)}
         return json.dumps(record) + "\n"  # an indent would make it ten times slower

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 from collections.abc import Mapping
@@ -22,7 +23,9 @@ def read_contents(folder: Path) -> dict[str, Any]:
     return dict(json.loads((folder / CONTENTS).read_bytes()))
 
 
-def shipped_function(folder: Path, name: str, builds: Mapping[str, Any]) -> Function:
+def shipped_function(
+    package: str, folder: Path, name: str, builds: Mapping[str, Any], namespace: str
+) -> Function:
     """`builds` are the operator's entries in the wheel's manifest, by SoC."""
     manifests = {soc.lower(): Manifest.load(build["manifest"], folder) for soc, build in builds.items()}
     first = next(iter(manifests.values()))
@@ -40,7 +43,13 @@ def shipped_function(folder: Path, name: str, builds: Mapping[str, Any]) -> Func
             return manifests.get(soc.lower(), first)
 
     # The Meta function answers for every SoC, so it gets the build that has the most variants.
-    return Function(max(manifests.values(), key=lambda each: len(each.variants)), build_for)
+    widest = max(manifests.values(), key=lambda each: len(each.variants))
+    return Function(widest, build_for, namespace, (_imported, (package, name)), shipped=True)
+
+
+def _imported(package: str, name: str) -> Function:
+    function: Function = getattr(importlib.import_module(package), name)
+    return function
 
 
 def _device_soc(manifest: Manifest) -> str:

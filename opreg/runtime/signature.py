@@ -42,6 +42,8 @@ TORCH_SIGNATURES = {
     "where": "@condition @self @other",
 }
 
+SHARED_NAMESPACE = "opreg"  # of torch.ops
+
 # What PyTorch asks for, and an operator on the last axis already knows.
 LAST_AXIS = Attr("dim", "int", -1)
 NORMALIZED_SHAPE = "normalized_shape"

@@ -8,12 +8,15 @@ from typing import Any
 import torch
 
 from ..errors import UserError
+from ..values.arrays import Array
 from .acl import Acl
 from .calling import has_ranks, matching_variants, plan_call
 from .errors import UnavailableError
 from .launcher import device_tensors, library_refusal, require_soc
 from .library import Library
 from .manifest import Manifest
+from .overlap import footprint, overlaps
+from .results import check_out_shapes
 
 # ACL_FORMAT_NCHW, ND and NCDHW: those whose memory is what the strides say.
 _PLAIN_FORMATS = (0, 2, 30)
@@ -28,17 +31,30 @@ class NpuLauncher:
         self._loaded: dict[Any, tuple[Manifest, Library]] = {}
         self.evidence: str | None = None
 
-    def run(self, device: Any, inputs: Mapping[str, Any], attrs: Mapping[str, Any]) -> dict[str, Any]:
-        """Queue the operator, and return all its outputs. It does not wait for the device."""
+    def run(
+        self,
+        device: Any,
+        inputs: Mapping[str, Any],
+        attrs: Mapping[str, Any],
+        types: Mapping[str, str] = {},
+        out: Mapping[str, Any] = {},
+    ) -> dict[str, Any]:
+        """Queue the operator, and return all its outputs. It does not wait for the device.
+
+        `types` are asked of outputs. The kernel writes straight into those tensors of `out` that allow it.
+        """
         import torch_npu
 
         with torch_npu.npu.device(device):
             manifest, library = self._load(device, torch_npu)
             dtypes = {name: str(tensor.dtype).removeprefix("torch.") for name, tensor in inputs.items()}
             shapes = {name: tuple(tensor.shape) for name, tensor in inputs.items()}
-            variants = matching_variants(manifest, dtypes)
+            variants = matching_variants(manifest, {**dtypes, **types})
             call = plan_call(manifest, variants, shapes, attrs, lambda call: library_refusal(library, call))
             tensors = {name: _plain(tensor, torch_npu) for name, tensor in inputs.items()}
+            needed = {name: call.binding.shapes[name] or () for name in out}
+            check_out_shapes({name: tensor.shape for name, tensor in out.items()}, needed)
+            tensors |= {name: each for name, each in out.items() if _is_writable(each, tensors, torch_npu)}
             names = [tensor.name for tensor in manifest.operator.outputs]
             for name in names:
                 if name not in tensors and (shape := call.binding.shapes[name]) is not None:
@@ -75,6 +91,18 @@ class NpuLauncher:
                 raise UnavailableError(f"this build runs with evidence {self.evidence}, not on the NPU")
             self._loaded[device] = manifest, Library(manifest)
         return self._loaded[device]
+
+
+def tensor_footprint(tensor: Any) -> Array:
+    return footprint(tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.element_size())
+
+
+def _is_writable(tensor: Any, inputs: Mapping[str, Any], torch_npu: Any) -> bool:
+    """Whether a kernel can have it as an output: row-major memory that it does not read."""
+    if not tensor.is_contiguous() or torch_npu.get_npu_format(tensor) not in _PLAIN_FORMATS:
+        return False
+    own = tensor_footprint(tensor)
+    return not any(overlaps(own, tensor_footprint(each)) for each in inputs.values())
 
 
 def _plain(tensor: Any, torch_npu: Any) -> Any:

@@ -1,182 +1,251 @@
-"""Registers an operator as `torch.ops.opreg.NAME`, with a Meta function."""
+"""An operator in torch: `torch.ops.NAMESPACE.NAME`, and a private form of it that writes into `out=`."""
 
 from __future__ import annotations
 
-import math
-import re
+import contextlib
+import hashlib
+import inspect
+import json
+import pkgutil
+import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from types import SimpleNamespace
+from functools import cached_property
 from typing import Any, Protocol
 
 import torch
 
 from ..hardware import DType
-from ..model import Attr, Operator, Tensor
+from ..model import Attr, Tensor
 from ..values.arrays import Array, numpy_dtype
-from ..values.attrs import complete_attrs
-from ..values.shapes import given_values, leading_groups, solving_order
-from .calling import check_names, has_ranks, matching_variants, plan_call, python_errors
+from . import torch_names
+from .calling import check_names, matching_variants, python_errors
 from .manifest import Manifest
-from .torch_npu import NpuLauncher
-
-# A size in brackets lets a caller write one number for a list.
-_SCHEMA_TYPES = {
-    "int": "int",
-    "float": "float",
-    "bool": "bool",
-    "str": "str",
-    "ints": "int[1]",
-    "floats": "float[]",
-}
+from .overlap import refuse_overlap
+from .resolved import operator_to_json
+from .results import DTYPE, OUT, check_out_shapes, fresh_outputs, result_keywords, typed_output
+from .signature import SHARED_NAMESPACE
+from .torch_autocast import autocast_types
+from .torch_npu import NpuLauncher, tensor_footprint
+from .torch_schema import out_schema, schema
+from .torch_shapes import traced_shapes
 
 
 class Registrable(Protocol):
-    """What a torch operator needs of the Python function that it stands for. It sets `evidence` and `torch_op`."""
+    """What a torch operator needs of the Python function that it stands for. It sets `evidence`."""
 
     manifest: Manifest
     parameters: Sequence[Tensor | Attr]
     build_for: Callable[[str, str], Manifest]
     evidence: str | None
-    torch_op: Any
 
     def split(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]: ...
 
     def run(
-        self, manifest: Manifest, inputs: Mapping[str, Array], attrs: Mapping[str, Any]
+        self,
+        manifest: Manifest,
+        inputs: Mapping[str, Array],
+        attrs: Mapping[str, Any],
+        types: Mapping[str, str],
+        shapes: Mapping[str, Sequence[int]],
     ) -> dict[str, Array]: ...
 
 
-def register(function: Registrable) -> Any:
-    """Make `torch.ops.opreg.NAME` call this function from now on, and set its `torch_op`. Returns torch.Tensor."""
-    operator = function.manifest.operator
-    binding = _Binding(function)
-    text = schema(operator, function.parameters)
-    # Kept in torch, since each wheel has its own copy of this module.
-    slots = vars(torch.ops.opreg).setdefault("_slots", {})
-    if slot := slots.get(operator.name):
-        slot.binding.function.torch_op = slot.binding.run
-    if not slot or slot.schema != text:
-        slot = slots[operator.name] = SimpleNamespace(schema=text)
-        _define(operator, slot)
-    slot.binding = binding
-    function.torch_op = getattr(torch.ops.opreg, operator.name).default
-    return torch.Tensor
+class TorchFunction:
+    """The torch side of a function. torch.compile traces `call`, so that holds only plain Python.
 
+    The operator of a wheel never displaces another, and also answers under `opreg` if that name is free.
+    """
 
-def _define(operator: Operator, slot: SimpleNamespace) -> None:
-    definition = torch.library.custom_op(
-        f"opreg::{operator.name}",
-        lambda *args: slot.binding.run(*args),
-        mutates_args=sorted(operator.in_place),
-        schema=slot.schema,
-    )
-    definition.register_fake(lambda *args: slot.binding.meta(*args))
-    if not operator.in_place:
-        _define_no_gradient()
-        definition.register_autograd(partial(_backward, operator.name), setup_context=_remember)
-    # The namespace caches what it has looked up, which may be an earlier operator of that name.
-    vars(torch.ops.opreg).pop(operator.name, None)
-
-
-def schema(operator: Operator, parameters: Sequence[Tensor | Attr]) -> str:
-    """An input that is updated in place is declared mutable, and is not among the results."""
-    words: list[str] = []
-    trailing = True  # a default may not come before an argument that has none
-    for index, each in reversed(list(enumerate(parameters))):
-        if isinstance(each, Tensor):
-            kind = "Tensor" + f"(a{index}!)" * (each.name in operator.in_place) + "?" * each.optional
-            default = "None" if each.optional else None
+    def __init__(self, owner: Registrable, namespace: str, *, shipped: bool) -> None:
+        operator = owner.manifest.operator
+        self.tensor_type = torch.Tensor
+        name = operator.name
+        self._is_list = [isinstance(p, Attr) and p.type == "ints" for p in owner.parameters]
+        self._count = len(fresh_outputs(operator))
+        self._plain = _Binding(owner, namespace, into=False)
+        self._into = _Binding(owner, namespace, into=True)
+        displaced = None if shipped else torch_names.holder(namespace, name)
+        if displaced or torch_names.is_free(namespace, name):
+            if displaced:
+                _displace(displaced, self._plain)
+            torch_names.claim(namespace, name, self._plain)
         else:
-            kind, default = _SCHEMA_TYPES[each.type], _literal(each.default)
-        trailing = trailing and default is not None
-        words.insert(0, f"{kind} {each.name}" + f"={default}" * trailing)
-    results = ["Tensor" for tensor in operator.outputs if tensor.name not in operator.in_place]
-    return f"({', '.join(words)}) -> {results[0] if len(results) == 1 else '(' + ', '.join(results) + ')'}"
+            message = f"torch.ops.{namespace}.{name} is taken, so this {name} is only a function"
+            warnings.warn(f"{message}; choose another namespace=", stacklevel=2)
+            self._plain.retire()
+        if OUT in result_keywords(operator):
+            torch_names.claim_private(namespace, f"{name}_out", self._into)
+        if shipped and torch_names.is_free(SHARED_NAMESPACE, name):
+            torch_names.claim(SHARED_NAMESPACE, name, _Binding(owner, SHARED_NAMESPACE, into=False))
+
+    def call(self, args: list[Any], out: Sequence[Any], dtype: Any) -> list[Any]:
+        """The outputs that are not updated in place."""
+        if dtype is not None and not isinstance(dtype, torch.dtype):
+            raise TypeError(f"with torch tensors, dtype must be a torch.dtype, not {dtype!r}")
+        # torch takes one number for a list, but not one symbol.
+        args = [
+            [each] if is_list and isinstance(each, (int, torch.SymInt)) else each
+            for is_list, each in zip(self._is_list, args, strict=True)
+        ]
+        if out:
+            self._into.torch_op(*args, *out)
+            return list(out)
+        made = self._plain.torch_op(*args) if dtype is None else self._plain.torch_op(*args, dtype)
+        if self._count == 1:
+            return [made]
+        return list(made or ())
 
 
-def _literal(value: Any) -> str | None:
-    """None for what a schema cannot spell."""
-    if isinstance(value, tuple):
-        items = [_literal(each) for each in value]
-        return None if None in items else f"[{', '.join(map(str, items))}]"
-    if isinstance(value, str):
-        return f'"{value}"' if re.fullmatch(r"[\w .,:+-]*", value, re.ASCII) else None
-    return None if value is None or not math.isfinite(value) else repr(value)
+def _displace(old: Any, new: _Binding) -> None:
+    """Let the function that held a name keep its own build, and drop the graphs that were compiled for that."""
+    if hasattr(old, "retire"):
+        old.retire()
+        stale = old.traced and old.digest != new.digest
+    else:  # of a wheel from before there were namespaces
+        old.function.torch_op = old.run
+        stale = True
+    if stale:
+        torch.compiler.reset()
 
 
 class _Binding:
-    def __init__(self, function: Registrable) -> None:
-        self.function = function
-        self.operator = function.manifest.operator
-        self.fresh = [t.name for t in self.operator.outputs if t.name not in self.operator.in_place]
-        self.npu = NpuLauncher(function.build_for)
+    """The kernels of one torch operator. With `into`, its last arguments receive the results."""
+
+    def __init__(self, owner: Registrable, namespace: str, *, into: bool) -> None:
+        self.owner, self.namespace = owner, namespace
+        self.operator = operator = owner.manifest.operator
+        self.fresh = fresh_outputs(operator)
+        self.out = self.fresh if into else []
+        self.typed = typed_output(operator) if DTYPE in result_keywords(operator) and not into else None
+        self.schema = (out_schema if into else schema)(operator, owner.parameters)
+        self.defaults = {p.name: p.default if isinstance(p, Attr) else None for p in owner.parameters}
+        self.names = [*self.defaults, *self.out, *([DTYPE] if self.typed else [])]
+        written = {*operator.in_place, *self.out}
+        self.mutated: Mapping[int, str] = {at: name for at, name in enumerate(self.names) if name in written}
+        self.npu = NpuLauncher(owner.build_for)
+        self.torch_op: Any = None
+        self.traced = False
+
+    @property
+    def function(self) -> _Binding:
+        """Where an older wheel sets `torch_op`: see torch_names."""
+        return self
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that a compiled graph assumes about the operator."""
+        manifest = self.owner.manifest
+        facts = [operator_to_json(self.operator), manifest.soc.name, sorted(manifest.facts)]
+        if self.operator.shape_rule:
+            with contextlib.suppress(OSError):
+                facts.append(
+                    inspect.getsource(pkgutil.resolve_name(self.operator.shape_rule.partition(":")[0]))
+                )
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
+
+    def retire(self) -> None:
+        """Answer under a private name from now on."""
+        torch_names.claim_private(self.namespace, self.operator.name, self)
 
     def run(self, *args: Any) -> Any:
-        inputs, attrs = self._arguments(args)
-        device = next(iter(inputs.values())).device if inputs else torch.device("cpu")
+        inputs, attrs, out, wanted = self._arguments(args)
+        tensors = inputs | out
+        if self.mutated:
+            refuse_overlap(
+                self.operator, {name: tensor_footprint(each) for name, each in tensors.items()}, out
+            )
+        device = next(iter(tensors.values())).device if tensors else torch.device("cpu")
+        types = {name: _name(dtype) for name, dtype in wanted.items()}
         if device.type == "cpu":
-            outputs = self._on_host(inputs, attrs)
+            outputs = self._on_host(inputs, attrs, types, out)
         elif device.type == "npu":
             with python_errors():
-                outputs = self.npu.run(device, inputs, attrs)
-            self.function.evidence = self.npu.evidence
+                outputs = self.npu.run(device, inputs, attrs, types, out)
+            self.owner.evidence = self.npu.evidence
         else:
             raise ValueError(f"{self.operator.name} runs on cpu and npu tensors, not on {device}")
-        for name in outputs.keys() & inputs.keys():
-            if outputs[name] is not inputs[name]:
-                inputs[name].copy_(outputs[name])
+        for name in outputs.keys() & tensors.keys():
+            if outputs[name] is not tensors[name]:
+                tensors[name].copy_(outputs[name])
         return self._results(outputs)
 
     def meta(self, *args: Any) -> Any:
-        inputs, attrs = self._arguments(args)
-        manifest = self.function.manifest
-        shapes = {name: tuple(tensor.shape) for name, tensor in inputs.items()}
+        self._key_caches()
+        inputs, attrs, out, wanted = self._arguments(args)
+        manifest = self.owner.manifest
+        types = {name: each.dtype for name, each in inputs.items()} | wanted
         with python_errors():
-            variants = matching_variants(manifest, {name: dtype_name(each) for name, each in inputs.items()})
-            symbolic = not all(isinstance(extent, int) for shape in shapes.values() for extent in shape)
-            if symbolic and not self.operator.shape_rule and not has_ranks(self.operator):
-                found = _symbolic_shapes(manifest, shapes, complete_attrs(self.operator, attrs))
-            else:
-                call = plan_call(manifest, variants, shapes, attrs, lambda _: None)
-                ranks = (call.ranks,) * has_ranks(self.operator)
-                found = {name: ranks + (call.binding.shapes[name] or ()) for name in self.fresh}
+            variants = matching_variants(manifest, {name: _name(dtype) for name, dtype in types.items()})
+            found = traced_shapes(
+                manifest, variants, {name: tuple(t.shape) for name, t in inputs.items()}, attrs
+            )
+            check_out_shapes({name: each.shape for name, each in out.items()}, found)
         like = next(iter(inputs.values()), torch.empty(0))
         types = {name: torch_dtype(variants[0].dtypes[name]) for name in self.fresh}
         return self._results({name: like.new_empty(found[name], dtype=types[name]) for name in self.fresh})
 
-    def _arguments(self, args: Sequence[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    def autocast(self, device_type: str, *args: Any) -> list[Any]:
+        inputs, _, _, wanted = self._arguments(args)
+        casts = autocast_types(self.owner.manifest, inputs, wanted, torch.get_autocast_dtype(device_type))
+        return [
+            each.to(casts[name]) if name in casts else each
+            for name, each in zip(self.names, args, strict=False)
+        ]
+
+    def _key_caches(self) -> None:
+        """torch's caches on disk know an operator by its name alone. A graph is traced before they are asked."""
+        self.traced = True
+        config = getattr(torch.compiler, "config", None)
+        if config and hasattr(config, "cache_key_tag"):
+            own = f"{self.namespace}::{self.operator.name}="
+            others = [word for word in config.cache_key_tag.split() if not word.startswith(own)]
+            config.cache_key_tag = " ".join(sorted([*others, own + self.digest]))
+
+    def _arguments(self, args: Sequence[Any]) -> tuple[dict[str, Any], ...]:
+        """The inputs that are present, the attrs, the tensors for results, and the types asked of results."""
         # The dispatcher leaves out trailing arguments that have their default value.
-        given = {p.name: p.default if isinstance(p, Attr) else None for p in self.function.parameters}
-        inputs, attrs = self.function.split(given | dict(zip(given, args, strict=False)))
+        given: dict[str, Any] = self.defaults | dict(zip(self.names, args, strict=False))
+        inputs, attrs = self.owner.split(given)
+        out = {name: given[name] for name in self.out}
+        wanted = {name: tensor.dtype for name, tensor in out.items()}
+        if self.typed and given.get(DTYPE) is not None:
+            wanted[self.typed] = given[DTYPE]
         with python_errors():
             check_names(self.operator, inputs)
-        if len({tensor.device for tensor in inputs.values()}) > 1:
-            places = ", ".join(f"{name} is on {tensor.device}" for name, tensor in inputs.items())
+        placed = inputs | {f"the out of {name}": tensor for name, tensor in out.items()}
+        if len({tensor.device for tensor in placed.values()}) > 1:
+            places = ", ".join(f"{name} is on {tensor.device}" for name, tensor in placed.items())
             raise ValueError(f"{self.operator.name} needs its tensors on one device, but {places}")
-        return inputs, attrs
+        return inputs, attrs, out, wanted
 
-    def _on_host(self, inputs: Mapping[str, Any], attrs: Mapping[str, Any]) -> dict[str, Any]:
-        manifest = self.function.build_for("host", "")
+    def _on_host(
+        self,
+        inputs: Mapping[str, Any],
+        attrs: Mapping[str, Any],
+        types: Mapping[str, str],
+        out: Mapping[str, Any],
+    ) -> dict[str, Any]:
+        manifest = self.owner.build_for("host", "")
         with python_errors():
             variant, *_ = matching_variants(
-                manifest, {name: dtype_name(each) for name, each in inputs.items()}
+                manifest, {**{n: _name(t.dtype) for n, t in inputs.items()}, **types}
             )
         arrays = {name: _as_array(tensor, variant.dtypes[name]) for name, tensor in inputs.items()}
+        shapes = {name: tensor.shape for name, tensor in out.items()}
         outputs = {}
-        for name, array in self.function.run(manifest, arrays, attrs).items():
+        for name, array in self.owner.run(manifest, arrays, attrs, types, shapes).items():
             outputs[name] = torch.empty(array.shape, dtype=torch_dtype(variant.dtypes[name]), device="cpu")
             _as_array(outputs[name], variant.dtypes[name])[...] = array
         return outputs
 
     def _results(self, outputs: Mapping[str, Any]) -> Any:
-        results = tuple(outputs[name] for name in self.fresh)
+        results = tuple(outputs[name] for name in self.fresh if name not in self.out)
         return results[0] if len(results) == 1 else results or None
 
 
-def dtype_name(tensor: Any) -> str:
+def _name(dtype: Any) -> str:
     """torch names its types as NumPy and ml_dtypes do."""
-    return str(tensor.dtype).removeprefix("torch.")
+    return str(dtype).removeprefix("torch.")
 
 
 def torch_dtype(dtype: DType) -> Any:
@@ -188,47 +257,3 @@ def _as_array(tensor: Any, dtype: DType) -> Array:
     integers = tensor.detach().resolve_neg().view(getattr(torch, f"int{8 * dtype.size}"))
     array: Array = integers.numpy().view(numpy_dtype(dtype))
     return array
-
-
-def _symbolic_shapes(
-    manifest: Manifest, shapes: Mapping[str, tuple[Any, ...]], attrs: Mapping[str, Any]
-) -> dict[str, tuple[Any, ...]]:
-    """The outputs' shapes, without the checks that would tie a compiled graph to one size. The call checks."""
-    operator = manifest.operator
-    values = given_values(operator, attrs, manifest.soc) | dict.fromkeys(operator.dimensions, 0)
-    values |= {f"numel({t.name})": math.prod(shapes.get(t.name, (0,))) for t in operator.inputs}
-    for source in solving_order(operator):
-        if source.tensor.name in shapes:
-            offset, at_one = (source.expression.evaluate({**values, source.dimension: x}) for x in (0, 1))
-            values[source.dimension] = (shapes[source.tensor.name][source.axis] - offset) // (at_one - offset)
-    named = {tensor.name: tensor.shape.dims if tensor.shape else () for tensor in operator.tensors}
-    leading: dict[str, tuple[Any, ...]] = {}
-    for group in leading_groups(operator):
-        own = [shapes[t.name][: len(shapes[t.name]) - len(named[t.name])] for t in group if t.name in shapes]
-        leading |= dict.fromkeys((tensor.name for tensor in group), tuple(torch.broadcast_shapes(*own)))
-    return {
-        tensor.name: (*leading.get(tensor.name, ()), *(dim.evaluate(values) for dim in named[tensor.name]))
-        for tensor in operator.outputs
-    }
-
-
-def _remember(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-    ctx.inputs = [(each.shape, each.dtype) if isinstance(each, torch.Tensor) else None for each in inputs]
-
-
-def _backward(name: str, ctx: Any, *gradients: Any) -> tuple[Any, ...]:
-    """Fails when it runs and not when it is traced, so a model whose weights want gradients can compile."""
-    return tuple(
-        torch.ops.opreg._no_gradient(gradients[0], name, *each) if needed else None
-        for each, needed in zip(ctx.inputs, ctx.needs_input_grad, strict=False)
-    )
-
-
-def _define_no_gradient() -> None:
-    def refuse(gradient: Any, name: str, shape: Any, dtype: Any) -> Any:
-        raise RuntimeError(f"torch.ops.opreg.{name} has no gradient; wrap it in a torch.autograd.Function")
-
-    if not hasattr(torch.ops.opreg, "_no_gradient"):
-        text = "(Tensor gradient, str name, SymInt[] shape, ScalarType dtype) -> Tensor"
-        definition = torch.library.custom_op("opreg::_no_gradient", refuse, mutates_args=(), schema=text)
-        definition.register_fake(lambda gradient, name, shape, dtype: gradient.new_empty(shape, dtype=dtype))

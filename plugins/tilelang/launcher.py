@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,11 @@ class InterpreterLauncher(Launcher):
         super().__init__(manifest)
         self._machine = Machine(manifest.soc)
         self._scripts: dict[str, dict[str, Any]] = {}
+        # Read now, since a later build replaces the files under a function that is already loaded.
+        self._sources: dict[str, bytes] = {}
+        for name in manifest.facts:
+            with contextlib.suppress(OSError):
+                self._sources[name] = Path(self._path(name)).read_bytes()
 
     def evidence(self) -> str:
         return "interpreted"
@@ -80,8 +86,8 @@ class InterpreterLauncher(Launcher):
         machine = self._machine
         return {key: (list(each.values()), machine.largest[key]) for key, each in machine.visits.items()}
 
-    def _path(self, call: Call) -> str:
-        facts = self.manifest.facts[call.variant.name]
+    def _path(self, variant: str) -> str:
+        facts = self.manifest.facts[variant]
         script = facts["script"] if "entry" in facts else f"{self.manifest.folder}/{facts['script']}"
         return str((self.manifest.root / script).absolute())
 
@@ -90,7 +96,7 @@ class InterpreterLauncher(Launcher):
         if name not in self._scripts:
             with package.installed(self._machine), self._blamed(call):
                 entry = self.manifest.facts[name].get("entry", "")
-                self._scripts[name] = scripts.load(self.manifest.root / self._path(call), entry)
+                self._scripts[name] = scripts.load(Path(self._path(name)), entry, self._sources.get(name))
         return self._scripts[name]
 
     @contextlib.contextmanager
@@ -102,7 +108,7 @@ class InterpreterLauncher(Launcher):
         except UserError as error:
             raise LaunchError(str(error)) from None
         except (Exception, SystemExit) as error:
-            raise LaunchError(str(located(error, self._path(call)))) from None
+            raise LaunchError(str(located(error, self._path(call.variant.name)))) from None
 
     def _plan(self, call: Call) -> Any:
         operator = self.manifest.operator

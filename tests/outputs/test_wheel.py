@@ -57,6 +57,9 @@ def test_a_wheel_runs_with_nothing_but_numpy_and_a_failure_withdraws_it(project,
     assert "python" not in manifest["operators"]["triple"]["Ascend910B4"]["compiler"]
     variant = manifest["operators"]["triple"]["Ascend910B4"]["variants"]["triple_float32"]
     assert (variant["evidence"], variant["cases"]) == (["host"], {"passed": 2})
+    stub = ast.parse((site / "my_ops/__init__.pyi").read_text())
+    [call] = [node for node in ast.walk(stub) if isinstance(node, ast.FunctionDef)]
+    assert [each.arg for each in (*call.args.args, *call.args.kwonlyargs)] == ["x", "out", "dtype"]
     subprocess.run(["g++", "-xc", "-fsyntax-only", "triple.h"], cwd=site / "my_ops/include", check=True)
 
 
@@ -74,7 +77,46 @@ def test_the_runtime_is_copied_as_it_is_and_never_imports_opreg_by_name():
         )
 
 
-@pytest.mark.parametrize("keys", [{"wheel_name": "json"}, {"wheel_name": "../x"}, {"wheel_version": "one"}])
+SIDE_BY_SIDE = """
+import io, pickle, torch, one, my_stack._ops as two
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return one.scale(x), two.scale(x), torch.ops.one.scale(x), torch.ops.stack.scale(x), torch.ops.opreg.scale(x)
+
+x, saved = torch.ones(1), io.BytesIO()
+torch.export.save(torch.export.export(Model(), (x,)), saved)
+compiled = torch.compile(Model(), fullgraph=True, backend="eager")
+for model in (Model(), compiled, torch.export.load(io.BytesIO(saved.getvalue())).module()):
+    assert [each.item() for each in model(x)] == [2, 3, 2, 3, 2]
+assert pickle.loads(pickle.dumps(two.scale)) is two.scale
+"""
+
+
+@pytest.mark.slow
+def test_two_wheels_with_one_operator_name_each_keep_their_own(project):
+    pytest.importorskip("torch")
+    site = project.write("site/my_stack/__init__.py", "").parents[1]
+    for factor, words in ((2, ["wheel_name=one"]), (3, ["wheel_name=my_stack._ops", "namespace=stack"])):
+        project.write("registry/scale.yaml", TRIPLE.replace("3 *", f"{factor} *"))
+        project.scons("wheel", "target=host", *words)
+    for name in ("one", "my_stack_ops"):
+        [wheel] = project.root.glob(f"build/dist/{name}-0.1.0-*.whl")
+        assert "my_stack/__init__.py" not in zipfile.ZipFile(wheel).namelist()
+        zipfile.ZipFile(wheel).extractall(site)
+    subprocess.run([sys.executable, "-c", SIDE_BY_SIDE], cwd=site, check=True)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"wheel_name": "json"},
+        {"wheel_name": "torch.mine"},
+        {"wheel_name": "a.if"},
+        {"wheel_name": "../x"},
+        {"wheel_version": "one"},
+    ],
+)
 def test_a_bad_name_or_version_is_refused(tmp_path, keys):
     with pytest.raises(UserError, match=f"{next(iter(keys))} cannot be"):
         build_wheel(Settings(tmp_path, {}, **keys), run_scons, [], None, False)

@@ -13,7 +13,7 @@ OPERATORS = {
           weight: {shape: [cols], optional: true, default: 1}
         attrs: {eps: 1e-6}
         formula: y = x * rsqrt(mean(x*x) + eps) * weight
-        dtypes: [float32]
+        dtypes: [float32, bfloat16]
     """,
     "swiglu": """
         inputs:
@@ -28,6 +28,18 @@ OPERATORS = {
           y = x * 2
           x = x + step
         dtypes: [bfloat16, float32]
+    """,
+    "widen": """
+        inputs: {x: {}}
+        outputs: {y: {}}
+        formula: y = x * 2
+        dtypes: [{x: int8, y: [float16, bfloat16]}]
+    """,
+    "named": """
+        inputs: {x: {}}
+        attrs: {out: 2.0}
+        formula: y = out * x
+        dtypes: [float32]
     """,
     "faulty": """
         inputs: {x: {shape: [n]}}

@@ -1,4 +1,12 @@
+import copy
+import inspect
+import os
+import pickle
+import pydoc
+import signal
+import subprocess
 import sys
+import threading
 from contextlib import nullcontext
 from types import SimpleNamespace
 
@@ -17,7 +25,8 @@ def ops(manifests):
     def function(name):
         return Function(manifests(name), lambda target, soc: manifests(name))
 
-    return SimpleNamespace(**{name: function(name) for name in ("norm", "swiglu", "bump", "faulty")})
+    names = ("norm", "swiglu", "bump", "faulty", "widen", "named")
+    return SimpleNamespace(**{name: function(name) for name in names})
 
 
 def random(*shape):
@@ -107,6 +116,168 @@ def test_loading_again_after_an_edit_gives_the_new_build(project):
     assert [function(torch.ones(1)).item() for function in functions] == [2, 3]
 
 
+@pytest.mark.parametrize("backend", ["ascendc", "tilelang"])
+def test_a_function_keeps_the_build_that_it_was_loaded_with(built, backend):
+    functions = []
+    for inputs in ("[a, b]", "[b, a]"):
+        built.write(
+            "registry/minus.yaml",
+            f"backend: {backend}\ninputs: {inputs}\nformula: y = a - b\ndtypes: float32",
+        )
+        functions.append(opreg.load("minus", project=built.root, target="host", namespace="held"))
+    ten, one = torch.tensor([10.0]), torch.tensor([1.0])
+    assert [function(ten, one).item() for function in functions] == [9, -9]
+    assert torch.ops.held.minus(ten, one).item() == -9 and not hasattr(torch.ops.opreg, "minus")
+    assert copy.deepcopy(functions[0]) is functions[0]
+    assert pickle.loads(pickle.dumps(functions[1]))(a=ten, b=one).item() == 9
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_during_a_call_of_another_thread_can_call(ops, monkeypatch):
+    x, inside, forking = np.ones(4, np.float32), threading.Event(), threading.Event()
+    run_arrays = opreg.runtime.function.run_arrays
+
+    def slowly(*arguments):
+        inside.set()
+        forking.wait()
+        return run_arrays(*arguments)
+
+    monkeypatch.setattr(opreg.runtime.function, "run_arrays", slowly)
+    os.register_at_fork(before=forking.set)
+    thread = threading.Thread(target=ops.named, args=(x,))
+    thread.start()
+    inside.wait()
+    if (child := os.fork()) == 0:
+        try:
+            signal.alarm(20)
+            os._exit(int(ops.named(x)[0]))
+        finally:
+            os._exit(1)
+    thread.join()
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
+
+
+def test_out_and_dtype_choose_the_output(ops):
+    x = torch.tensor([1, 2, 3], dtype=torch.int8)
+    assert ops.widen(x).dtype == torch.float16
+    assert ops.widen(x, dtype=torch.bfloat16).dtype == torch.bfloat16
+    assert torch.ops.opreg.widen(x, dtype=torch.bfloat16).dtype == torch.bfloat16
+    assert ops.widen(x.numpy(), dtype="bfloat16").dtype == ml_dtypes.bfloat16
+    for given, whole in (
+        (x, torch.zeros(6, dtype=torch.bfloat16)),
+        (x.numpy(), np.zeros(6, ml_dtypes.bfloat16)),
+    ):
+        out = whole[::2]
+        assert ops.widen(given, out=out) is out
+        assert whole.tolist() == [2, 0, 4, 0, 6, 0]
+
+    def both(x, out):
+        return ops.widen(x, out=out) + ops.widen(x, dtype=torch.bfloat16)
+
+    out = torch.zeros(3, dtype=torch.bfloat16)
+    result = torch.compile(both, fullgraph=True, backend="aot_eager")(x, out)
+    assert (result.tolist(), result.dtype, out.tolist()) == ([4, 8, 12], torch.bfloat16, [2, 4, 6])
+
+
+def test_an_argument_called_out_stays_the_operators_own(ops):
+    assert ops.named(torch.ones(1), out=3, dtype=torch.float32).item() == 3
+    assert ops.named(np.ones(1, np.float32)).item() == 2
+
+
+@pytest.mark.parametrize("convert", [torch.from_numpy, np.asarray])
+@pytest.mark.parametrize(
+    ("call", "kind", "words"),
+    [
+        (lambda f, x, y: f(x, y, out=y[:3]), ValueError, r"out has shape \[3\], but y has \[4\]"),
+        (lambda f, x, y: f(x, y, out=y > 0), TypeError, "does not take x: float32, step: float32, y: bool"),
+        (lambda f, x, y: f(x, y, dtype=(y > 0).dtype), TypeError, "y: bool"),
+        (lambda f, x, y: f(x, y, out=y, dtype=(y > 0).dtype), TypeError, "bool, but out has"),
+        (lambda f, x, y: f(x, y, out=(y, y)), TypeError, "one tensor for each of y, not 2"),
+        (lambda f, x, y: f(x, y, out=x), ValueError, "x is updated in place, but the out of y overlaps it"),
+        (lambda f, x, y: f(x[:3], x[1:]), ValueError, "x is updated in place, but step overlaps it"),
+    ],
+)
+def test_a_wrong_destination_is_refused_before_anything_is_written(ops, convert, call, kind, words):
+    x, y = convert(np.ones(4, np.float32)), convert(np.ones(4, np.float32))
+    with pytest.raises(kind, match=words):
+        call(ops.bump, x, y)
+    assert x.tolist() == y.tolist() == [1] * 4
+
+
+def test_only_real_overlap_is_refused(ops):
+    whole = torch.tensor([1.0, 2, 3, 4])
+    ops.bump(whole[::2], whole[1::2])
+    assert whole.tolist() == [3, 2, 7, 4]
+    with pytest.raises(ValueError, match="share one address"):
+        ops.bump(torch.ones(1).expand(4), whole)
+    with pytest.raises(ValueError, match="the out of y is on meta"):
+        ops.bump(whole, torch.ones(4), out=torch.ones(4, device="meta"))
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_backward_through_a_tensor_updated_in_place_raises(ops, compiled):
+    def model(x, step):
+        return ops.bump(x.clone()[1:], step)
+
+    model = torch.compile(model, fullgraph=True, backend="aot_eager") if compiled else model
+    for needs, output in ((0, 0), (1, 0), (0, 1)):
+        inputs = [torch.ones(4), torch.ones(3)]
+        inputs[needs].requires_grad_()
+        result = model(*inputs)[output]
+        assert result.tolist() == [2, 2, 2]
+        with pytest.raises(RuntimeError, match="bump has no gradient"):
+            result.sum().backward()
+
+
+def test_a_leaf_that_needs_a_gradient_is_updated_only_without_grad(ops):
+    leaf = torch.ones(2, requires_grad=True)
+    with pytest.raises(RuntimeError, match="writes x, a leaf"):
+        ops.bump(leaf, torch.ones(2))
+    with torch.no_grad():
+        ops.bump(leaf, torch.ones(2))
+    assert leaf.tolist() == [2, 2]
+
+
+def test_autocast_lets_a_weight_follow_its_activation(ops):
+    x, weight = random(3, 8).bfloat16(), random(8)
+    with pytest.raises(TypeError, match="does not take"):
+        ops.norm(x, weight)
+    expected = ops.norm(x, weight.bfloat16())
+    with torch.autocast("cpu", torch.bfloat16):
+        for norm in (ops.norm, torch.compile(lambda *a: ops.norm(*a), fullgraph=True, backend="aot_eager")):
+            torch.testing.assert_close(norm(x, weight), expected, rtol=0, atol=0)
+        assert ops.norm(x.float(), weight).dtype == torch.float32
+        assert ops.swiglu(x).dtype == torch.float32  # its only type
+        assert ops.bump(x, x.float())[0] is x
+
+
+def test_help_describes_the_operator(ops):
+    text = pydoc.render_doc(ops.norm, renderer=pydoc.plaintext)
+    assert "norm(x, weight=None, eps=1e-06, *, out=None, dtype=None) -> y" in text
+    assert "weight: a tensor of shape [cols], optional" in text and "x: bfloat16" in text and "rsqrt" in text
+    assert str(inspect.signature(ops.named)) == "(x, out=2.0, *, dtype=None)"
+
+
+EDITED = """
+import sys, opreg, torch
+for dtype in sys.argv[1:]:
+    with open("registry/edited.yaml", "w") as file:
+        file.write(f"backend: ascendc\\nformula: y = 2 * x\\ndtypes: [{{x: int32, y: {dtype}}}]")
+    opreg.load("edited", target="host")
+    model = torch.compile(lambda x: torch.ops.opreg.edited(x) + 1, fullgraph=True)
+    result = model(torch.arange(1, 5, dtype=torch.int32))
+    assert (result.tolist(), result.dtype) == ([3, 5, 7, 9], getattr(torch, dtype)), result
+"""
+
+
+@pytest.mark.slow
+def test_an_edited_operator_meets_no_stale_graph_in_memory_or_on_disk(built, tmp_path):
+    environ = built.environ | {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path), "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    subprocess.run(
+        [sys.executable, "-c", EDITED, "int32", "float32"], cwd=built.root, env=environ, check=True
+    )
+
+
 def test_an_npu_launch_comes_after_all_that_torch_has_queued(manifests, monkeypatch):
     """A mock of torch_npu, whose queue empties only when `npu_stream` is read."""
     from opreg.runtime.torch_npu import NpuLauncher
@@ -142,3 +313,8 @@ def test_an_npu_launch_comes_after_all_that_torch_has_queued(manifests, monkeypa
     [(stream, overtaken, address)] = launches
     assert (stream, overtaken, outputs["y"].shape) == (7, [], (3, 4))
     assert address != x.data_ptr()
+    for out, direct in ((torch.empty(3, 4), True), (torch.empty(4, 3).T, False)):
+        assert (NpuLauncher(None).run(x.device, {"x": x}, {}, {}, {"y": out})["y"] is out) == direct
+    x = x.contiguous()
+    inside = x.view(-1)[:12].view(3, 4)
+    assert NpuLauncher(None).run(x.device, {"x": x}, {}, {}, {"y": inside})["y"] is not inside

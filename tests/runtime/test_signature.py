@@ -52,7 +52,7 @@ def test_the_table_agrees_with_the_installed_pytorch():
 
 def test_a_schema_keeps_only_the_defaults_that_torch_can_take():
     pytest.importorskip("torch")
-    from opreg.runtime.torch_ops import schema
+    from opreg.runtime.torch_schema import schema
 
     attrs = "{low: -.inf, size: {type: ints, default: [2, 3]}, mode: {default: up}, flag: true}"
     parsed = operator(f"inputs: {{x: , b: {{optional: true}}}}\noutputs: {{x: }}\nattrs: {attrs}")

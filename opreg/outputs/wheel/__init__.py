@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import json
-import keyword
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-
-from packaging.version import InvalidVersion, Version
 
 from opreg import results
 from opreg.errors import UserError
@@ -17,21 +14,21 @@ from opreg.execute.inventory import COMMON, Inventory
 from opreg.files import RESULTS, write_atomically
 from opreg.outputs.wheel.archive import make_wheel
 from opreg.outputs.wheel.contents import Build, package_files
+from opreg.outputs.wheel.identity import read_identity
 from opreg.plan import Plan
 from opreg.planning.project import Project, RunBuild
 from opreg.runtime.manifest import Manifest
 from opreg.settings import Settings
 
 DIST = "build/dist"
-_DEFAULT_VERSION = "0.1.0"
-_NEEDED_PACKAGES = ("opreg", "opreg_plugins", "numpy", "ml_dtypes", "torch", "torch_npu")
 
 
 def build_wheel(
     settings: Settings, run_build: RunBuild, goals: Sequence[str], jobs: int | None, keep_going: bool
 ) -> None:
     """Raises UserError, and leaves no wheel of this version, unless every variant has built and none has failed."""
-    name, version = _identity(settings)
+    identity = read_identity(settings)
+    name, version = identity.name, identity.version
     for stale in (settings.root / DIST).glob(f"{name}-{version}-*.whl"):
         stale.unlink()
     options = [*goals, *([f"-j{jobs}"] if jobs else []), *["-k"] * keep_going]
@@ -55,25 +52,13 @@ def build_wheel(
         raise UserError("there is no operator to put into a wheel", remedy="choose others with op=")
     built_for = ", ".join(dict.fromkeys(build.manifest.soc.name for build in builds))
     summary = f"Ascend operators for {built_for} (target {builds[0].manifest.target})"
-    files = {f"{name}/{path}": content for path, content in package_files(name, builds).items()}
+    files = {
+        f"{identity.folder}/{path}": content for path, content in package_files(identity, builds).items()
+    }
     file, content = make_wheel(name, version, summary, files)
     Inventory(settings.root).add(COMMON, [f"{DIST}/{file}"])
     write_atomically(settings.root / DIST / file, content)
-    print(f"opreg: wrote {DIST}/{file}; `import {name}` gives its operators")
-
-
-def _identity(settings: Settings) -> tuple[str, str]:
-    folder = re.sub(r"[^a-z0-9]+", "_", settings.root.name.lower()).lstrip("_0123456789").rstrip("_")
-    name = re.sub(r"[-_.]+", "_", settings.wheel_name.lower()) or f"{folder or 'ascend'}_ops"
-    taken = keyword.iskeyword(name) or name in sys.stdlib_module_names or name in _NEEDED_PACKAGES
-    if taken or not re.fullmatch(r"[a-z]([a-z0-9_]*[a-z0-9])?", name):
-        remedy = "it is the name to import, so choose a free one of letters, digits and _, such as my_ops"
-        raise UserError(f'wheel_name cannot be "{settings.wheel_name}"', remedy=remedy)
-    try:
-        return name, str(Version(settings.wheel_version or _DEFAULT_VERSION))
-    except InvalidVersion:
-        message = f'wheel_version cannot be "{settings.wheel_version}"'
-        raise UserError(message, remedy="write a Python package's version, such as 1.2.0") from None
+    print(f"opreg: wrote {DIST}/{file}; `import {identity.package}` gives its operators")
 
 
 def _packable(settings: Settings) -> list[Plan]:

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 from elftools.elf.elffile import ELFFile
 
 from opreg.errors import UserError
+from opreg.outputs.wheel.identity import Identity
+from opreg.outputs.wheel.stubs import stub
 from opreg.outputs.wheel.vendoring import copied_packages, vendor
 from opreg.plan import Harness, Unit
 from opreg.planning import abi
@@ -34,10 +36,10 @@ class Build(NamedTuple):
     warnings: Sequence[str] = ()  # of planning
 
 
-def package_files(package: str, builds: Sequence[Build]) -> dict[str, bytes]:
+def package_files(identity: Identity, builds: Sequence[Build]) -> dict[str, bytes]:
     """By their paths inside the package."""
     version = importlib.metadata.version("opreg")
-    prefix = f"{package}._vendor"
+    prefix = f"{identity.package}._vendor"
     files = {"include/opreg/call.h": (abi.ABI_INCLUDE / "opreg/call.h").read_bytes()}
     operators: dict[str, dict[str, Any]] = {}
     for build in builds:
@@ -49,7 +51,11 @@ def package_files(package: str, builds: Sequence[Build]) -> dict[str, bytes]:
     modules = [rule.partition(":")[0] for rule in rules]
     files |= {f"_vendor/{path}": content for path, content in vendor(modules).items()}
     redirected = sorted(copied_packages(modules)) if modules else []
-    files["__init__.py"] = _render("package.py.j2", version=version, redirected=redirected)
+    files["__init__.py"] = _render(
+        "package.py.j2", version=version, redirected=redirected, namespace=identity.namespace
+    )
+    files["__init__.pyi"] = stub({build.manifest.operator.name: build.manifest for build in builds}).encode()
+    files["py.typed"] = b""
     record = {"format": _FORMAT, "opreg": version, "operators": operators}
     files["manifest.json"] = (json.dumps(record, indent=1) + "\n").encode()
     return files

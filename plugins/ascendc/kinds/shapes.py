@@ -1,4 +1,8 @@
-"""The shapes of a call's outputs, and the calls that are refused. The units repeat these rules in C++."""
+"""The shapes of a call's outputs, and the calls that are refused. The units repeat these rules in C++.
+
+torch.compile runs them on symbols, and makes a graph for each outcome of a comparison. So extents are compared only in
+order to refuse a call.
+"""
 
 from __future__ import annotations
 
@@ -91,9 +95,9 @@ def _scatter_add(shapes: Shapes, attrs: Attrs) -> Shapes:
         _check_covers(shapes, "input", axis)
         _check_covers(shapes, "src")
         _check_indexable(shapes, axis)
-        slab = max(_axes(shapes["input"])[axis], index[axis]) * math.prod(index[axis + 1 :])
-        if slab > MAX_SORTED:
-            message = f"the axes from {axis} on have {slab:,} elements, but the most is {MAX_SORTED:,}"
+        slabs = [each[axis] * math.prod(index[axis + 1 :]) for each in (_axes(shapes["input"]), index)]
+        if any(slab > MAX_SORTED for slab in slabs):
+            message = f"the axes from {axis} on have {max(slabs):,} elements, but the most is {MAX_SORTED:,}"
             raise UserError(message, remedy="split the call")
     return {"out": shapes["input"]}
 
@@ -135,9 +139,11 @@ def pooling_sides(shape: Extents, attrs: Attrs) -> list[Side]:
         if padding > kernel // 2:
             raise UserError(f"padding is {padding}, but may be half of kernel_size at most: {kernel // 2}")
         span = (kernel - 1) * dilation + 1
-        output = (size + 2 * padding - span + (stride - 1) * attrs["ceil_mode"]) // stride + 1
-        # The last window must start before the trailing padding.
-        output -= attrs["ceil_mode"] and (output - 1) * stride >= size + padding
+        beyond = 2 * padding - span
+        if attrs["ceil_mode"]:
+            # The last window must start before the trailing padding.
+            beyond = min(beyond + stride - 1, padding - 1)
+        output = (size + beyond) // stride + 1
         if output < 1:
             message = f"a window spans {span}, but the padded {name} is {size + 2 * padding}"
             raise UserError(message, remedy="use a smaller kernel_size, or more padding")

@@ -228,8 +228,11 @@ def _translate(source: str, file: str, name: str, line: int) -> tuple[CodeType, 
 def translate(function: Any, helpers: dict[str, Any]) -> tuple[Any, bool]:
     """The runnable function, and whether it has work for the cube core."""
     code = function.__code__
-    linecache.checkcache(code.co_filename)
-    source = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    # A script keeps the text that it was loaded from, since a later build replaces its file.
+    source = function.__globals__.get("__source__")
+    if source is None:
+        linecache.checkcache(code.co_filename)
+        source = "".join(linecache.getlines(code.co_filename, function.__globals__))
     if not source:
         raise KernelError(f"the source of {code.co_name} cannot be read", "keep the kernel in a file")
     module, cube = _translate(source, code.co_filename, code.co_name, code.co_firstlineno)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import importlib
+import importlib.util
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -47,9 +48,10 @@ def _is_host_setting(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and ast.unparse(statement).startswith(("torch.", "torch_npu."))
 
 
-def load(path: Path, entry: str) -> dict[str, Any]:
+def load(path: Path, entry: str, source: bytes | None = None) -> dict[str, Any]:
     """The script's names. After `entry` only definitions run, so a test at its end does not."""
-    tree = ast.parse(path.read_bytes(), str(path))
+    source = path.read_bytes() if source is None else source
+    tree = ast.parse(source, str(path))
     last = max(
         (i for i, each in enumerate(tree.body) if getattr(each, "name", None) == entry),
         default=len(tree.body),
@@ -62,6 +64,7 @@ def load(path: Path, entry: str) -> dict[str, Any]:
     names = {
         "__name__": path.stem,
         "__file__": str(path),
+        "__source__": importlib.util.decode_source(source),
         "__builtins__": {**vars(builtins), "__import__": _import},
     }
     saved = sys.argv, sys.path

@@ -8,6 +8,7 @@ import pytest
 
 from opreg.checks.references import Expected
 from opreg.errors import UserError
+from opreg.runtime.function import Function
 from opreg.runtime.library import DeviceTensor
 from opreg.values.arrays import widen
 from opreg.values.attrs import complete_attrs
@@ -176,6 +177,35 @@ def test_index_that_is_shorter_on_many_axes(built):
     assert_agrees(built["gather"], make_inputs("gather", "int32", shapes, {"dim": 0}), {"dim": 0})
     inputs = make_inputs("scatter_add", "int32", shapes | {"src": [3] * 7}, {"dim": 6})
     assert_agrees(built["scatter_add"], inputs, {"dim": 6})
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_compiled_graph_serves_all_sizes(built, kind):
+    manifest = built[kind].manifest
+    function = Function(manifest, lambda target, soc: manifest, "kinds")
+    torch.compiler.reset()
+    model = torch.compile(
+        lambda inputs, attrs: function(**inputs, **attrs), fullgraph=True, dynamic=True, backend="eager"
+    )
+    for rows, length, count in ((5, 11, 7), (6, 12, 15), (9, 10, 3), (8, 17, 4)):
+        shapes, attrs = {"input": [rows, length]}, {"dim": 1}
+        if kind in POOLING:
+            shapes, attrs = (
+                {"input": [2, rows, length]},
+                {"kernel_size": 3, "stride": 2, "padding": 1, "ceil_mode": True},
+            )
+        elif kind in INDEXING:
+            shapes["index"] = [count] if kind == "index_select" else [rows, count]
+        elif kind == "topk":
+            attrs |= {"k": min(count, length), "largest": True}
+        if kind == "scatter_add":
+            shapes["src"] = shapes["index"]
+        inputs = make_inputs(kind, built[kind].dtype, shapes, attrs)
+        with torch._dynamo.config.patch(error_on_recompile=True):
+            found = model({name: torch.from_numpy(array) for name, array in inputs.items()}, attrs)
+        wanted = pytorch(kind, inputs, attrs)[0]
+        first = found[0] if isinstance(found, tuple) else found
+        np.testing.assert_array_equal(first.numpy(), wanted.astype(built[kind].dtype))
 
 
 def library_shapes(kernel, shapes, attrs):
