@@ -71,6 +71,7 @@ class _Fields(NamedTuple):
     wheel_version: str = ""
     strict: bool = False
     namespace: str = ""
+    prefix: str = ""
     coverage: bool = False  # no key: the alias `coverage` sets it
     added: Mapping[str, str] = {}  # those of plugins, by name; a hook finds every one of them here
 

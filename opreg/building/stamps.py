@@ -55,7 +55,9 @@ class Stamps:
         self._settings = settings
         self._root = os.open(settings.root, os.O_PATH)
         self._began = time.time_ns()
-        neutral = settings._replace(op=(), case="", seed=0, timeout=600, strict=False, namespace="")
+        neutral = settings._replace(
+            op=(), case="", seed=0, timeout=600, strict=False, namespace="", prefix=""
+        )
         self._key = (
             sys.version,
             sys.executable,

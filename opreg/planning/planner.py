@@ -235,7 +235,14 @@ class Planner:
         identity = _digest([about, asdict(manifest.harness), self.code_identity])
         unfiltered = settings._replace(op=(), backend=(), dtype=(), profile=(), ranks=(), case="", seed=0)
         repeat = unfiltered._replace(
-            cache="", wheel_name="", wheel_version="", namespace="", executor="", launcher=(), strict=False
+            cache="",
+            wheel_name="",
+            wheel_version="",
+            namespace="",
+            prefix="",
+            executor="",
+            launcher=(),
+            strict=False,
         ).command_line()
         checks = []
         for kind in (each for each in CHECKS if each in kinds):

@@ -61,16 +61,18 @@ def _help(root: Path) -> str:
 
 def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
     goals = [target for target in targets if target in ALIASES]
+    if "install" in targets:
+        goals += _claim_install(env, settings)
     _refuse_misspelt_aliases(settings.root, targets)
     dry = _is_dry()
     # Only the user's own targets need SCons's database. It goes in build/, unless they have chosen its place.
     if not dry and SCons.SConsign.DB_Name is None:
         (settings.root / STATE).mkdir(parents=True, exist_ok=True)
         SCons.SConsign.File(str(settings.root / STATE / "sconsign"))
-    if "wheel" in goals and not SCons.Script.GetOption("clean"):
-        from opreg.scons.wheel import declare_wheel
+    if {"wheel", "install"} & set(goals) and not SCons.Script.GetOption("clean"):
+        from opreg.scons.wheel import declare_shipping
 
-        declare_wheel(env, settings, goals)
+        declare_shipping(env, settings, goals)
         return
     if not dry:
         lock_project(settings.root)
@@ -116,6 +118,23 @@ def _for_coverage(settings: Settings, *, dry: bool) -> Settings:
     if not dry:
         (settings.root / COVERAGE).unlink(missing_ok=True)
     return settings._replace(coverage=True, target="host", executor="")
+
+
+def _claim_install(env: Any, settings: Settings) -> list[str]:
+    """`install` is opreg's alias only if opreg was given a prefix. Otherwise it may be the SConstruct's own target."""
+    if settings.prefix:
+        env.Alias("install")
+        return ["install"]
+    import atexit
+
+    @atexit.register
+    def explain() -> None:
+        failed = [each.node for each in SCons.Script.GetBuildFailures() if str(each.node) == "install"]
+        if failed and not failed[0].has_builder():
+            print("opreg: to install the operators, write `scons install prefix=DIR`", file=sys.stderr)
+            print("  if the SConstruct reads prefix= itself, set OPREG_PREFIX instead", file=sys.stderr)
+
+    return []
 
 
 def _refuse_misspelt_aliases(root: Path, targets: Sequence[str]) -> None:

@@ -1,4 +1,7 @@
-"""The alias `wheel`. It runs scons itself, once per SoC, so this build declares nothing else and takes no lock."""
+"""The aliases `wheel` and `install`.
+
+They run scons themselves, once per SoC, so this build declares nothing else and takes no lock.
+"""
 
 from __future__ import annotations
 
@@ -10,29 +13,34 @@ import SCons.Script
 
 from opreg.errors import UserError
 from opreg.files import STATE
+from opreg.outputs.install import install
 from opreg.outputs.wheel import build_wheel
 from opreg.scons.child import run_scons
 from opreg.scons.nodes import Graph
 from opreg.settings import Settings
 
+_PRODUCTS = {"wheel": (build_wheel, "pack a wheel"), "install": (install, "install")}
 
-def declare_wheel(env: Any, settings: Settings, goals: Sequence[str]) -> None:
-    def pack() -> bool:
-        jobs = SCons.Script.GetOption("num_jobs")
-        others = [goal for goal in goals if goal != "wheel"]
+
+def declare_shipping(env: Any, settings: Settings, goals: Sequence[str]) -> None:
+    products = [goal for goal in _PRODUCTS if goal in goals]
+
+    def ship() -> bool:
+        options = [goal for goal in goals if goal not in _PRODUCTS]
+        if (jobs := SCons.Script.GetOption("num_jobs")) > 1:
+            options.append(f"-j{jobs}")
+        if SCons.Script.GetOption("keep_going"):
+            options.append("-k")
         try:
-            build_wheel(
-                settings,
-                run_scons,
-                others,
-                jobs if jobs > 1 else None,
-                bool(SCons.Script.GetOption("keep_going")),
-            )
+            for product in products:
+                _PRODUCTS[product][0](settings, run_scons, options)
         except UserError as error:
             print(error, file=sys.stderr)
             return False
         return True
 
     graph = Graph(env)
-    dry = SCons.Script.GetOption("no_exec")
-    graph.alias("wheel", [graph.add([f"{STATE}/wheel"], pack, [], "check, then pack a wheel" if dry else "")])
+    shown = f"check, then {' and '.join(_PRODUCTS[product][1] for product in products)}"
+    node = graph.add([f"{STATE}/wheel"], ship, [], shown if SCons.Script.GetOption("no_exec") else "")
+    for product in products:
+        graph.alias(product, [node])

@@ -233,7 +233,8 @@ class HostToolchain:
             *(*self.compiler, "-shared", "-pthread", *objects, "-o", output),
             *(f"-L{folder}" for folder in dict.fromkeys(flags.library_dirs)),
             *(name if name in files else f"-l{name}" for name in names),
-            *(self.library, f"-Wl,-rpath,$ORIGIN/{model}", "-Wl,-z,defs"),
+            # A wheel and an installation have the model one folder above the library.
+            *(self.library, f"-Wl,-rpath,$ORIGIN/{model}:$ORIGIN/..", "-Wl,-z,defs"),
             *(_COVERAGE_LINK_FLAGS if self._settings.coverage else ()),
             *self._settings.linkflags,
             *flags.link_last,

@@ -57,6 +57,10 @@ def test_a_wheel_runs_with_nothing_but_numpy_and_a_failure_withdraws_it(project,
     assert "python" not in manifest["operators"]["triple"]["Ascend910B4"]["compiler"]
     variant = manifest["operators"]["triple"]["Ascend910B4"]["variants"]["triple_float32"]
     assert (variant["evidence"], variant["cases"]) == (["host"], {"passed": 2})
+    opened = (
+        "import ctypes; print(int(bool(ctypes.CDLL('my_ops/lib/Ascend910B3/libtriple.so').opreg_triple)))"
+    )
+    assert run_alone(site, opened, []) == 1  # as a C caller would, with no LD_LIBRARY_PATH
     stub = ast.parse((site / "my_ops/__init__.pyi").read_text())
     [call] = [node for node in ast.walk(stub) if isinstance(node, ast.FunctionDef)]
     assert [each.arg for each in (*call.args.args, *call.args.kwonlyargs)] == ["x", "out", "dtype"]
@@ -119,7 +123,7 @@ def test_two_wheels_with_one_operator_name_each_keep_their_own(project):
 )
 def test_a_bad_name_or_version_is_refused(tmp_path, keys):
     with pytest.raises(UserError, match=f"{next(iter(keys))} cannot be"):
-        build_wheel(Settings(tmp_path, {}, **keys), run_scons, [], None, False)
+        build_wheel(Settings(tmp_path, {}, **keys), run_scons, [])
 
 
 # A project's plugin, whose rule reaches opreg and a module of its own by each form of absolute import.

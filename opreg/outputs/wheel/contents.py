@@ -8,45 +8,34 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
 from opreg.errors import UserError
+from opreg.model import Operator
+from opreg.outputs.wheel.builds import Build
 from opreg.outputs.wheel.identity import Identity
 from opreg.outputs.wheel.stubs import stub
 from opreg.outputs.wheel.vendoring import copied_packages, vendor
 from opreg.plan import Harness, Unit
 from opreg.planning import abi
 from opreg.planning.render import render
-from opreg.results import Row, warned
+from opreg.results import warned
 from opreg.runtime.manifest import Manifest
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FORMAT = 1
 
 
-class Build(NamedTuple):
-    """One operator for one SoC, with its checks' rows and the reason for each variant that it lacks."""
-
-    manifest: Manifest
-    rows: Sequence[Row]
-    skipped: dict[str, str]
-    compiler: str
-    warnings: Sequence[str] = ()  # of planning
-
-
 def package_files(identity: Identity, builds: Sequence[Build]) -> dict[str, bytes]:
-    """By their paths inside the package."""
+    """By their paths inside the wheel."""
     version = importlib.metadata.version("opreg")
     prefix = f"{identity.package}._vendor"
-    files = {"include/opreg/call.h": (abi.ABI_INCLUDE / "opreg/call.h").read_bytes()}
-    operators: dict[str, dict[str, Any]] = {}
+    files: dict[str, bytes] = {}
     for build in builds:
-        operator, soc = build.manifest.operator, build.manifest.soc.name
         files |= _build_files(build.manifest, prefix)
-        files[f"include/{operator.name}.h"] = _render("operator.h.j2", operator=operator)
-        operators.setdefault(operator.name, {})[soc] = _describe(build)
+        files |= {f"include/{path}": text for path, text in header_files(build.manifest.operator).items()}
     rules = [rule for build in builds if (rule := build.manifest.operator.shape_rule)]
     modules = [rule.partition(":")[0] for rule in rules]
     files |= {f"_vendor/{path}": content for path, content in vendor(modules).items()}
@@ -56,20 +45,53 @@ def package_files(identity: Identity, builds: Sequence[Build]) -> dict[str, byte
     )
     files["__init__.pyi"] = stub({build.manifest.operator.name: build.manifest for build in builds}).encode()
     files["py.typed"] = b""
-    record = {"format": _FORMAT, "opreg": version, "operators": operators}
-    files["manifest.json"] = (json.dumps(record, indent=1) + "\n").encode()
-    return files
+    contents = record(builds, "lib")
+    for name, by_soc in contents["operators"].items():
+        for soc, entry in by_soc.items():
+            entry["manifest"] = f"lib/{soc}/{name}.json"
+    files["manifest.json"] = (json.dumps(contents, indent=1) + "\n").encode()
+    return {f"{identity.folder}/{path}": content for path, content in files.items()}
+
+
+def header_files(operator: Operator) -> dict[str, bytes]:
+    """What a C caller includes."""
+    return {
+        "opreg/call.h": (abi.ABI_INCLUDE / "opreg/call.h").read_bytes(),
+        f"{operator.name}.h": _render("operator.h.j2", operator=operator),
+    }
+
+
+def library_files(manifest: Manifest, folder: str) -> dict[str, bytes]:
+    """The library, below its SoC in `folder`, and in `folder` those of its dependencies that no other machine has."""
+    root = manifest.root
+    library, acl = root / str(manifest.library), root / manifest.acl
+    on_host = manifest.target == "host"
+    needed = list(_private_libraries(library, manifest, [root, acl.parent] if on_host else [root]))
+    if on_host:
+        needed.append(acl)
+    files = {f"{folder}/{path.name}": path.read_bytes() for path in needed}
+    return files | {_library(manifest, folder): library.read_bytes()}
+
+
+def record(builds: Sequence[Build], folder: str) -> dict[str, Any]:
+    """What each operator was built with, and what evidence it has. Its libraries are below `folder`."""
+    operators: dict[str, dict[str, Any]] = {}
+    for build in builds:
+        operators.setdefault(build.manifest.operator.name, {})[build.manifest.soc.name] = _describe(
+            build, folder
+        )
+    return {"format": _FORMAT, "opreg": importlib.metadata.version("opreg"), "operators": operators}
 
 
 def _render(template: str, **context: Any) -> bytes:
     return render(Unit(template, _TEMPLATES / template, context), {}).encode()
 
 
-def _folder(manifest: Manifest) -> str:
-    return f"lib/{manifest.soc.name}"
+def _library(manifest: Manifest, folder: str) -> str:
+    return f"{folder}/{manifest.soc.name}/lib{manifest.operator.name}.so"
 
 
-def _describe(build: Build) -> dict[str, Any]:
+def _describe(build: Build, folder: str) -> dict[str, Any]:
     manifest = build.manifest
     variants = {}
     for variant in manifest.variants:
@@ -82,8 +104,7 @@ def _describe(build: Build) -> dict[str, Any]:
             "warnings": list(warned(rows)),
         }
     return {
-        "manifest": f"{_folder(manifest)}/{manifest.operator.name}.json",
-        "library": f"{_folder(manifest)}/lib{manifest.operator.name}.so",
+        "library": _library(manifest, folder),
         "target": manifest.target,
         "toolkit": manifest.release,
         "compiler": build.compiler,
@@ -95,28 +116,20 @@ def _describe(build: Build) -> dict[str, Any]:
 
 
 def _build_files(manifest: Manifest, prefix: str) -> dict[str, bytes]:
-    """The library, those of its dependencies that no other machine has, and a manifest that points at them."""
-    operator, folder, root = manifest.operator, _folder(manifest), manifest.root
-    library, acl = root / str(manifest.library), root / manifest.acl
-    files = {f"{folder}/lib{operator.name}.so": library.read_bytes()}
-    private = [root, acl.parent] if manifest.target == "host" else [root]
-    files |= {
-        f"lib/{path.name}": path.read_bytes() for path in _private_libraries(library, manifest, private)
-    }
-    if manifest.target == "host":
-        files[f"lib/{acl.name}"] = acl.read_bytes()
+    """The libraries, and a manifest that points at them."""
+    operator, folder, acl = manifest.operator, f"lib/{manifest.soc.name}", Path(manifest.acl)
     shipped = replace(
         manifest,
         operator=replace(operator, shape_rule=operator.shape_rule and f"{prefix}.{operator.shape_rule}"),
         folder=folder,
-        library=f"{folder}/lib{operator.name}.so",
+        library=_library(manifest, "lib"),
         acl=f"lib/{acl.name}" if manifest.target == "host" else acl.name,
         environment={"LD_LIBRARY_PATH": "lib"},
         facts={name: {} for name in manifest.facts},
         harness=Harness(),
         baseline=None,
     )
-    return files | {f"{folder}/{operator.name}.json": shipped.dumps().encode()}
+    return library_files(manifest, "lib") | {f"{folder}/{operator.name}.json": shipped.dumps().encode()}
 
 
 def _private_libraries(library: Path, manifest: Manifest, private: Sequence[Path]) -> Iterator[Path]:
