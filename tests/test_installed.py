@@ -46,6 +46,7 @@ def test_an_installed_package_builds_and_checks(source, project, tmp_path_factor
     project.scons("precision", env=env)
     assert {(row["status"], row["evidence"]) for row in project.results()} == {("passed", "host")}
     assert (site / "opreg_plugins/ascendc/__init__.py").exists()
+    assert "wrote operators/mine/kernel.asc" in project.opreg("new", "mine", "twice", env=env).stdout
 
 
 def test_the_example_backend_installs_and_passes(project, tmp_path_factory):

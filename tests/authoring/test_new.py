@@ -55,9 +55,20 @@ def test_every_starter_is_valid(opreg, project, backend, starter):
     assert "mine: valid" in opreg("check", "target=host")
 
 
+@pytest.mark.parametrize("shipped", sorted(file.stem for file in ROOT.glob("registry/*.yaml")))
+def test_every_shipped_operator_can_be_a_start(opreg, project, shipped):
+    project.write("opreg.schema.json", "{}")
+    assert "wrote registry/mine.yaml" in opreg("new", "mine", shipped)
+    theirs, mine = ROOT / "operators" / shipped, project.root / "operators/mine"
+    sources = [file for file in theirs.rglob("*.*") if file.suffix != ".pyc"]
+    assert all((mine / file.relative_to(theirs)).read_bytes() == file.read_bytes() for file in sources)
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
+        (["x", "rms_nrom"], 'did you mean "rms_norm"'),
+        (["x", "rms_norm", "dtype=float16"], "keeps its backend and its types"),
         (["taken"], "registry/taken.yml already exists"),
         (["half_done", "kernel"], "operators/half_done/reference.py already exists"),
         (["../up"], '"../up" cannot name an operator'),

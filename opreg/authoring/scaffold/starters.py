@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from opreg.authoring.scaffold.copies import shipped_names
 from opreg.authoring.scaffold.files import SCHEMA_FILE
-from opreg.errors import UserError, suggest
+from opreg.errors import UserError, nearest, suggest
 from opreg.files import walk_files
 from opreg.planning.abi.names import cpp_name
 from opreg.planning.plugins import Plugins
@@ -74,7 +75,10 @@ def find_starter(plugins: Plugins, backend: str | None, name: str | None) -> Sta
             return starter
     whose = f"the backend {backend} has no" if backend else "no backend has the"
     known = [each.name for each in offered if each.name != SKELETON]
-    remedy = suggest(wanted or "", known, always_list=True)
+    copied = nearest(wanted or "", shipped_names()) and not nearest(wanted or "", known)
+    remedy = (
+        suggest(wanted or "", shipped_names()) if copied else suggest(wanted or "", known, always_list=True)
+    )
     raise UserError(f'{whose} starter "{wanted}"' if wanted else f"{whose} starter", remedy=remedy)
 
 
