@@ -27,6 +27,7 @@ PAGES = {
     "import": "importing.md",
     "init": "first-operator.md#opreg-init",
     "list": "registry.md",
+    "debug": "kernels.md#debugging-with-gdb",
     "new": "first-operator.md#opreg-new",
     "profile": "cann.md#timing-on-a-device",
     "report": "checks.md#reading-a-failure",

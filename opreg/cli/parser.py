@@ -162,9 +162,28 @@ def build_parser() -> ProgramParser:
     )
     command.add_argument("name", nargs="?", metavar="NAME", help="without it, the starters are listed")
     command.add_argument(
-        "starter", nargs="?", metavar="STARTER", help="formula (the default), kernel, or a kind"
+        "starter",
+        nargs="?",
+        metavar="STARTER",
+        help="formula (the default), kernel, a kind, or a shipped operator",
     )
     command.add_argument("--formula", metavar="TEXT", help='such as "y = x * sigmoid(x)"')
+
+    command = parser.add_command(
+        "debug",
+        "run one case under gdb, on the host model, and stop at a line of the kernel",
+        epilog="dtype= and profile= choose the variant, and case= and seed= the case.",
+    )
+    command.add_argument("name", metavar="NAME", help="the operator")
+    command.add_argument("--at", required=True, metavar="FILE:LINE", help="where to stop, as for gdb's break")
+    command.add_argument(
+        "--tensor",
+        dest="tensors",
+        action="append",
+        default=[],
+        metavar="x[@COUNT]",
+        help="print this LocalTensor there and leave gdb",
+    )
 
     command = parser.add_command("profile", "sum up what msprof wrote, for any program")
     command.add_argument("path", type=Path, help="msprof's output folder, or a CSV file in it")

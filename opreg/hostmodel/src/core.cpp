@@ -346,4 +346,14 @@ uint64_t ExposeLocal(const Ref& tensor)
     return reinterpret_cast<uintptr_t>(runningCore->Data(tensor));
 }
 
+// For gdb_commands.py: where a local tensor of this thread's core lies, or 0. It changes nothing.
+extern "C" OPREG_API uintptr_t opregHostLocalData(int position, uint32_t offset)
+{
+    const Ref tensor = DescribeLocal({0, offset, nullptr, static_cast<uint8_t>(position)}, DType{});
+    if (runningCore == nullptr || tensor.memory == Memory::MAX) {
+        return 0;
+    }
+    return reinterpret_cast<uintptr_t>(runningCore->Data(tensor));
+}
+
 }  // namespace opreg::host
