@@ -24,6 +24,8 @@ INCLUDES = [f"-I{each}" for top in ("opreg", "plugins") for each in sorted(ROOT.
 EXEMPT = {"tests/released/calls/released/opreg/call.h"}
 # It holds only names, so its operator cannot be built.
 COMPILED_ALONE = {ROOT / "tests/released/keys/operators/catlass_quant/own.hpp"}
+# They include what `scons install` writes. Their test compiles them, with these warnings as errors.
+INSTALL_CALLERS = {ROOT / "examples/cmake-project/main.c"}
 
 
 def new_files() -> list[Path]:
@@ -73,8 +75,9 @@ def faults(file: Path, compiler: str) -> list[str]:
 def main() -> int:
     files = [Path(name).resolve() for name in sys.argv[1:]] or new_files()
     unformatted = subprocess.run(["clang-format", "--dry-run", "--Werror", *files]).returncode
+    compiled = [file for file in files if file not in INSTALL_CALLERS]
     with ThreadPoolExecutor(2) as pool:
-        found = [f for each in pool.map(lambda job: faults(*job), product(files, COMPILERS)) for f in each]
+        found = [f for each in pool.map(lambda job: faults(*job), product(compiled, COMPILERS)) for f in each]
     for fault in dict.fromkeys(found):
         print(fault)
     print(f"checked {len(files)} C and C++ files")

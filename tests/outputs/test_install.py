@@ -28,7 +28,13 @@ def test_the_cmake_example_runs_from_a_moved_prefix(project, tmp_path_factory):
     def run(*argv):
         return subprocess.run(argv, cwd=project.root, capture_output=True, text=True)
 
-    configure = ("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
+    configure = (
+        "cmake",
+        "-B",
+        "out",
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        "-DCMAKE_C_FLAGS=-Wall -Wextra -Werror",
+    )
     assert "must be one of: Ascend910B3, Ascend910B4" in run(*configure, "-Dmy_ops_SOC=Ascend310P3").stderr
     for argv in ((*configure, "-Dmy_ops_SOC=Ascend910B4"), ("cmake", "--build", "out")):
         done = run(*argv)
