@@ -30,4 +30,6 @@ cases:
   - {batch: 129, subspaces: 8, codes: 257, sub: 8}
   - {batch: 5, subspaces: 2, codes: 300, sub: 100}
   - {batch: 65, subspaces: 2, codes: 17, sub: 128}
-  - {batch: 3, subspaces: 145, codes: 5, sub: 4}  # at least three tiles for every vector core
+  - {batch: 3, subspaces: 145, codes: 5, sub: 32}  # at least three tiles for every vector core
+  - {batch: 1, subspaces: 1, codes: 32771, sub: 16}  # offsets past 16 bits
+  - {batch: 32771, subspaces: 1, codes: 1, sub: 16}

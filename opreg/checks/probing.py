@@ -24,6 +24,7 @@ from opreg.values.arrays import numpy_dtype
 
 MAX_ELEMENTS = 2**24
 _MAX_CROSSED_ELEMENTS = 2**22
+_PAST_16_BITS, _MAX_LONG_ELEMENTS = 2**16 + 3, 2**20
 _KEY_DRAWS = 500
 _KEY_VOLUME = 2**22
 _HANDY_ELEMENTS = 256
@@ -59,6 +60,11 @@ class Prober:
                 crossed = {**base, **dict(pair)}
                 if (case := self.legal(crossed)) and case.elements <= _MAX_CROSSED_ELEMENTS:
                     self.specs.append(crossed)
+            # So many rounds would take an interpreter minutes.
+            if isinstance(self.launcher, AclLauncher):
+                self._lengthen(
+                    base, [name for name, at in second_rounds.items() if ROUNDS * at < _PAST_16_BITS]
+                )
 
     def legal(self, spec: Spec) -> Case | None:
         try:
@@ -71,6 +77,15 @@ class Prober:
         if isinstance(self.launcher, AclLauncher):
             return self.launcher.tiling_key(make_call(case, self.subject.variant))
         return None
+
+    def _lengthen(self, base: Spec, names: Sequence[str]) -> None:
+        """Take each of these dimensions past what a 16-bit counter holds, with the others at 3 if they may be."""
+        thin = {**base, **{name: 3 for name in size_keys(self.subject.operator) if name in base}}
+        for name in names:
+            for spec in ({**thin, name: _PAST_16_BITS}, {**base, name: _PAST_16_BITS}):
+                if (case := self.legal(spec)) and case.elements <= _MAX_LONG_ELEMENTS:
+                    self.specs.append(spec)
+                    break
 
     def _grow_along(self, dimension: _Dimension) -> int | None:
         name, growth = dimension.name, Growth(dimension, self.subject.soc.cube_cores)

@@ -69,7 +69,7 @@ def test_cases_grow_for_each_tiling_key_on_the_models_counts(built):
     cases = {row["case"]: row for row in built[1] if row["operator"] == "grown"}
     assert {row["status"] for row in cases.values()} == {"passed"}
     # Tiles of 1,504 on 4 blocks, or for large multiples of 64, of 9,600 on 8.
-    assert {"n:1505", "n:6016", "n:6017", "n:76800", "n:76864"} <= set(cases)
+    assert {"n:1505", "n:6016", "n:6017", "n:65539", "n:76800", "n:76864"} <= set(cases)
 
 
 @pytest.mark.parametrize(
