@@ -183,6 +183,7 @@ def test_a_repository_gives_what_it_can(opreg, project):
         (TENSORS.replace("kTypes", "{ge::DT_FLOAT}", 1), '"x" has 1 types, and another tensor 3'),
         (TENSORS.replace("kTypes", "{ge::DT_INT4}"), "has one that opreg lacks: DT_INT4"),
         (TENSORS + 'this->Output("z").DataType(kTypes).OutputShapeDependOnCompute();', 'the shape of "z"'),
+        ('this->Input("x").DataType(kTypes);', "the OpDef of Neg has no Output"),
         (TENSORS + 'this->Attr("pads").ListListInt();', "a type that opreg cannot pass"),
         (TENSORS + 'this->Input("z").DataType(kTypes);', "opreg: neg takes 4 arguments"),
     ],

@@ -47,8 +47,9 @@ def read_signature(definition: Definition, config: Config) -> Signature:
             if member.optional and kind == "Output":
                 signature.notes.append(f"the output {member.name} is optional, and becomes required")
         if not side:
-            message = f"the OpDef of {definition.type} has no {kind} that all SoCs share"
-            raise UserError(message, remedy=f'opreg needs one, as this->{kind}("x")')
+            message = f"the OpDef of {definition.type} has no {kind}, outside its SoCs' configurations"
+            remedy = f'opreg needs this->{kind}("NAME"); a tensor updated in place is an Input and an Output'
+            raise UserError(message, remedy=remedy)
     for member in definition.members["Input"]:
         if member.optional and member.name not in signature.outputs:
             signature.inputs[member.name]["optional"] = True
@@ -103,7 +104,7 @@ def _known_rows(definition: Definition, rows: list[dict[str, str]], notes: list[
     lacking = ", ".join(dict.fromkeys(each for row in rows for each in row.values() if each not in _DTYPES))
     known = {tuple(row.items()): row for row in rows if all(each in _DTYPES for each in row.values())}
     if not known:
-        message = f"each combination of {definition.type}'s types has one that opreg lacks: {lacking}"
+        message = f"each ND combination of {definition.type}'s types has one that opreg lacks: {lacking}"
         raise UserError(message, remedy=f"opreg has {', '.join(_DTYPES)}")
     if lacking:
         notes.append(f"the combinations with {lacking}, which opreg lacks")
