@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 from typing import Any
@@ -88,6 +89,20 @@ class Acl:
             if self.target == "npu" and not self.modelled and not _driver_present():
                 raise UnavailableError(f"no device: {self._explain('aclInit', code)}")
             raise LaunchError(self._explain("aclInit", code))
+
+    @contextlib.contextmanager
+    def keeping_context(self) -> Iterator[None]:
+        """Give the thread its context back afterwards, if it has one.
+
+        torch_npu remembers each thread's device and does not set it again (SetDevice in its NPUFunctions.cpp).
+        """
+        context = c_void_p()
+        has_one = not self._status("aclrtGetCurrentContext", byref(context)) and context.value
+        try:
+            yield
+        finally:
+            if has_one:
+                self.call("aclrtSetCurrentContext", context)
 
     def device_count(self) -> int:
         """How many devices this process may use. Raises UnavailableError if there is none."""

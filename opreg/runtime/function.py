@@ -151,7 +151,7 @@ class Function:
         shapes: Mapping[str, Sequence[int]],
     ) -> dict[str, Array]:
         """New arrays for all outputs. `types` and `shapes` are what the caller asks of them."""
-        with _ONE_AT_A_TIME, python_errors(), _loud_crashes():
+        with _ONE_AT_A_TIME, python_errors(), _loud_crashes(), _keeping_context(manifest):
             launcher = self._launcher(manifest)
             _, outputs = run_arrays(launcher, inputs, attrs, types, shapes)
             self.evidence = launcher.evidence()
@@ -225,6 +225,11 @@ class Function:
         for name in outputs.keys() & arrays.keys():
             arrays[name][...] = outputs[name]
         return [out.get(name, outputs[name]) for name in self._fresh]
+
+
+def _keeping_context(manifest: Manifest) -> contextlib.AbstractContextManager[None]:
+    """A launcher moves the thread to its own device."""
+    return Acl(manifest).keeping_context() if manifest.target == "npu" else contextlib.nullcontext()
 
 
 def _numpy_type(dtype: Any) -> np.dtype[Any]:

@@ -3,13 +3,17 @@
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 from checks.bench import subject
 
+from opreg.plan import Harness
 from opreg.runtime.acl import Acl
 from opreg.runtime.devices import claim_devices, physical_devices
 from opreg.runtime.errors import LaunchError, UnavailableError
+from opreg.runtime.function import Function
 from opreg.runtime.launcher import AclLauncher, require_soc
 
 MOCK = """
@@ -17,6 +21,12 @@ MOCK = """
 int driver_answer(void);
 int aclInit(const char* config) { return driver_answer(); }
 int aclrtGetDeviceCount(unsigned* count) { *count = atoi(getenv("MOCK_DEVICES")); return 0; }
+static void* context;
+int aclrtSetDevice(int device) { context = (char*)8 + device; return 0; }
+int aclrtGetCurrentContext(void** found) { *found = context; return context ? 0 : 107002; }
+int aclrtSetCurrentContext(void* wanted) { context = wanted; return 0; }
+int aclrtCreateStream(void** stream) { return 0; }
+int current_device(void) { return (char*)context - (char*)8; }
 int aclrtMalloc(void** pointer, size_t size, int policy) { return 207001; }
 const char* aclGetRecentErrMsg(void) { return "EL0004: no memory"; }
 """
@@ -62,6 +72,21 @@ def test_a_runtime_without_a_driver_never_yields_npu(manifest, monkeypatch):
     monkeypatch.setattr("opreg.runtime.acl._driver_present", lambda: False)
     with pytest.raises(UnavailableError, match="drives no NPU"):
         AclLauncher(manifest)
+
+
+def test_a_numpy_call_leaves_the_thread_on_its_device(manifest, monkeypatch):
+    """torch_npu remembers each thread's device, and does not set it again."""
+    monkeypatch.setenv("MOCK_DEVICES", "4")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setattr("opreg.runtime.acl._driver_present", lambda: True)
+    monkeypatch.setattr("opreg.runtime.launcher.Library", Mock())
+    manifest = replace(manifest, harness=Harness())
+    function, acl = Function(manifest, lambda target, soc: manifest), Acl(manifest)
+    for device in (3, 2):  # the first call also makes the stream
+        acl.call("aclrtSetDevice", device)
+        with pytest.raises(LaunchError, match="out of memory"):
+            function(np.ones(4, manifest.variants[0].dtype.numpy))
+        assert acl.library.current_device() == device
 
 
 def test_a_return_code_is_explained(manifest):
