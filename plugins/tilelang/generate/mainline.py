@@ -6,6 +6,7 @@ expression, and needs no tiles.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -41,9 +42,13 @@ _FORMS = {**SCALAR_FORMS, "where": "T.if_then_else({}, {}, {})", "pow": "T.pow({
 _FORMS |= {
     name: f"T.{name}({{}})" for name in ("abs", "exp", "sqrt", "tanh", "erf", "sin", "cos", "floor", "ceil")
 }
+# The compiler repeats a value wherever it is read, so an expansion would cost far more than its own calls do.
+_FORMS |= {name: f"T.{name}({{}})" for name in ("log1p", "log2", "exp2")}
 _FORMS |= {"round": "T.nearbyint({})", "max": "T.max({}, {})", "min": "T.min({}, {})"}
 # The compiler takes `a == a` for true, and its max and min drop NaN.
 _FLOAT_FORMS = {"max": "maximum({}, {})", "min": "minimum({}, {})"}
+# Beside a constant, one comparison passes NaN on, and repeats the other operand only twice.
+_WITH_CONSTANT = {"max": "T.Select({0} <= {1}, {1}, {0})", "min": "T.Select({0} >= {1}, {1}, {0})"}
 _TYPES = {"float": "float32", "int32": "int32", "int64": "int64"}
 _REDUCE = {"sum": "sum", "amax": "max", "amin": "min"}
 
@@ -152,6 +157,8 @@ class ThreadCode:
             return _to_integer(args[0], node.value, node.type)
         if node.op in ("eq", "ne") and node.args[0] is node.args[1] and node.args[0].type == "float":
             return f"T.isnan({args[0]})" if node.op == "ne" else f"T.Not(T.isnan({args[0]}))"
+        if node.op in _WITH_CONSTANT and node.args[1].op == "const" and not math.isnan(node.args[1].value):
+            return _WITH_CONSTANT[node.op].format(*args)
         forms = {**_FORMS, **_FLOAT_FORMS} if node.type == "float" else _FORMS
         return forms[node.op].format(*args)
 

@@ -10,7 +10,8 @@ import sys
 
 import numpy as np
 import pytest
-from plugins.test_formula_functions import check_operators
+from formula.formulas import block
+from plugins.test_formula_functions import ACCURACY, check_operators
 from plugins.tilelang.operators import GENERATED, Interpreted, plan, registry_text
 from plugins.tilelang.test_random import TYPES, compare, elementwise, on_rows
 
@@ -57,7 +58,10 @@ def threads(monkeypatch):
         "reduce_sum": reduction(lambda a, b: a + b),
         "reduce_max": reduction(np.fmax),
         "reduce_min": reduction(np.fmin),
-        **{name: lifted(getattr(np, name)) for name in ("tanh", "sin", "cos", "isnan")},
+        **{
+            name: lifted(getattr(np, name))
+            for name in ("tanh", "sin", "cos", "isnan", "log1p", "log2", "exp2")
+        },
         "nearbyint": lifted(np.rint),
         "pow": lifted(np.power),
         "erf": lifted(lambda x: np.float32(math.erf(x))),
@@ -85,6 +89,18 @@ def test_random_formulas_agree_with_numpy(tmp_path, threads, draw, seed, dtypes)
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
 def test_operators_on_integers_are_pythons(tmp_path, threads, dtype):
     check_operators(lambda text: Interpreted(tmp_path, text, soc=SOC), dtype)
+
+
+def test_functions_agree_with_math_and_pass_nan_on(tmp_path, threads):
+    names = ["log1p", "log2", "exp2", "expm1", "softplus", "silu", "gelu", "gelu_tanh"]
+    text = "dtypes: [float32]\n" + block("\n".join(f"{name}_of = {name}(x)" for name in names))
+    x = np.float32([1e-9, 0.3, 2, 11, -0.4, -5, -9])
+    outputs = Interpreted(tmp_path, text, soc=SOC)(x=np.append(x, np.float32("nan")))
+    for name in names:
+        count = 4 if name.startswith("log") else len(x)
+        exact = [ACCURACY[name][0](each) for each in x[:count].tolist()]
+        np.testing.assert_allclose(outputs[f"{name}_of"][:count], exact, 2e-6, err_msg=name)
+        assert np.isnan(outputs[f"{name}_of"][-1])
 
 
 def test_without_mainline_the_file_is_written_and_says_so(tmp_path, monkeypatch):
