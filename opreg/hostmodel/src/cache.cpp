@@ -240,11 +240,20 @@ void BypassCache(const Call& call)
 
 std::string FindStaleData(Launched& launch)
 {
+    // Cached accesses alone cannot miss each other, unless a flag or a barrier orders two cores.
+    std::vector<char> atRisk(launch.allocations.size());
+    for (const CoreRecord& core : launch.cores) {
+        for (const GlobalUse& use : core.uses) {
+            if ((!use.cached || use.remote != 0) && launch.allocations[use.allocation].written != 0) {
+                atRisk[use.allocation] = true;
+            }
+        }
+    }
     Caches caches(launch);
     std::vector<char> followed(launch.allocations.size());
     for (const CoreRecord& core : launch.cores) {
         for (const GlobalUse& use : core.uses) {
-            if (use.cached && launch.allocations[use.allocation].written != 0) {
+            if (use.cached && atRisk[use.allocation]) {
                 followed[use.allocation] = true;
                 caches.Follow(use);
             }
