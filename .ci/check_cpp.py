@@ -26,6 +26,8 @@ EXEMPT = {"tests/released/calls/released/opreg/call.h"}
 COMPILED_ALONE = {ROOT / "tests/released/keys/operators/catlass_quant/own.hpp"}
 # They include what `scons install` writes. Their test compiles them, with these warnings as errors.
 INSTALL_CALLERS = {ROOT / "examples/cmake-project/main.c"}
+# Their tests show that they are refused.
+REFUSED = {ROOT / "tests/hostmodel/kernels" / name for name in ("refused.asc", "subset.asc")}
 
 
 def new_files() -> list[Path]:
@@ -75,7 +77,7 @@ def faults(file: Path, compiler: str) -> list[str]:
 def main() -> int:
     files = [Path(name).resolve() for name in sys.argv[1:]] or new_files()
     unformatted = subprocess.run(["clang-format", "--dry-run", "--Werror", *files]).returncode
-    compiled = [file for file in files if file not in INSTALL_CALLERS]
+    compiled = [file for file in files if file not in INSTALL_CALLERS | REFUSED]
     with ThreadPoolExecutor(2) as pool:
         found = [f for each in pool.map(lambda job: faults(*job), product(compiled, COMPILERS)) for f in each]
     for fault in dict.fromkeys(found):

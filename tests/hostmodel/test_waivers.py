@@ -64,7 +64,7 @@ def test_no_waiver_lets_a_kernel_out_of_the_models_memory(waiving, name, beyond)
 
 def test_a_waiver_covers_only_its_rule_file_and_line(waiving):
     lines = (Path(__file__).parent / "kernels/warnings.asc").read_text().splitlines()
-    line = next(number for number, text in enumerate(lines, 1) if "reads_past_x" in text)
+    line = next(number for number, text in enumerate(lines, 1) if "xAddress + 4 * option" in text)
     covering = ["bounds@warnings.asc", f"race, bounds@kernels/warnings.asc:{line}"]
     others = ["", "race", "bounds@arnings.asc", f"bounds@warnings.asc:{line + 1}"]
     passed = [w for w in covering + others if not waiving(w).attempt("reads_past_x", SHORT, SHORT, 64)[0]]

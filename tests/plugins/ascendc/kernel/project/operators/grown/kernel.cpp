@@ -22,7 +22,7 @@ __aicore__ inline void CopyTiles(GM_ADDR x, GM_ADDR y, int64_t n, int64_t tile)
     }
 }
 
-extern "C" __global__ __aicore__ void grown(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling)
+extern "C" __global__ __aicore__ void grown(GM_ADDR x, GM_ADDR y, GM_ADDR, GM_ADDR tiling)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     GET_TILING_DATA(data, tiling);
