@@ -92,16 +92,24 @@ def noop(scratch: Path) -> Iterator[Row]:
         (ours / "registry/op7.yaml").write_text(operator(next(edits), dtypes))
         return measure(ours, *SCONS, "build")
 
-    floor, one, every, edit = least_cpu(
+    def given_a_key() -> Cost:
+        """Unlike an edit of the formula, this needs the schema again."""
+        text = f"{operator(8, dtypes)}defines: [EDIT={next(edits)}]\n"
+        (ours / "registry/op8.yaml").write_text(text)
+        return measure(ours, *SCONS, "build")
+
+    floor, one, every, edit, key = least_cpu(
         15,
         lambda: measure(empty, *SCONS),
         lambda: measure(ours, *SCONS, "build", "op=op500"),
         lambda: measure(ours, *SCONS, "build"),
         edited,
+        given_a_key,
     )
     yield "no-op `op=X` among 1,000", f"{one / floor:.2f} x an empty SConstruct ({one:.3f} s, {floor:.3f} s)"
     yield "no-op, 1,000 operators", f"{every / floor:.2f} x an empty SConstruct ({every:.3f} s)"
     yield "one YAML edit among 1,000", f"{edit / floor:.2f} x an empty SConstruct ({edit:.3f} s)"
+    yield "the same, of a key that is not free text", f"{key / floor:.2f} x an empty SConstruct ({key:.3f} s)"
     write_cmake_project(peer, [])
     measure(peer, "cmake", "-G", "Unix Makefiles", ".")
     for _ in range(2):  # the second run takes in the depfiles

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict
-from xml.etree import ElementTree
 
 from opreg.files import RESULTS, write_atomically
 from opreg.plan import CHECKS, Buffer, Plan
@@ -110,6 +109,8 @@ def write_results(root: Path, rows: Sequence[Row]) -> None:
 
 
 def _junit(rows: Sequence[Row]) -> bytes:
+    from xml.etree import ElementTree  # a build without checks does not need it
+
     def element(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:
         return ElementTree.SubElement(
             parent, tag, {k: _NOT_XML.sub("\ufffd", str(v)) for k, v in attributes.items()}

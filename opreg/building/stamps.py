@@ -7,6 +7,7 @@ the build, leaves no stamp. This module is imported by every build, so it import
 from __future__ import annotations
 
 import contextlib
+import operator
 import os
 import sys
 import time
@@ -24,6 +25,7 @@ _TICK = 20_000_000  # nanoseconds; a file's time can lag the clock by a schedule
 _COARSE_TICK = 2_000_000_000  # for file systems that keep whole seconds
 
 Status = tuple[int, int, int, int] | None
+_status = operator.attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 
 
 class WatchedEnviron(Mapping[str, str]):
@@ -75,21 +77,33 @@ class Stamps:
             (shared, serial), paths, statuses, notes = self._load(stamp_path(name))
             if shared not in self._verdicts:
                 self._verdicts[shared] = self._serial_if_unchanged(shared)
-            if self._verdicts[shared] == serial and self._statuses(paths) == statuses:
+            if self._verdicts[shared] == serial and self._unchanged(paths, statuses):
                 return cast(Notes, notes)
         except (ValueError, TypeError):  # there is none, or it is another release's
             pass
         return None
 
+    def _unchanged(self, paths: Iterable[str], statuses: Iterable[Status]) -> bool:
+        """Most of a build with nothing to do is spent here, so an absent file raises no exception."""
+        root = self._root
+        try:
+            for path, known in zip(paths, statuses, strict=True):
+                if known is None:
+                    if os.access(path, os.F_OK, dir_fd=root):
+                        return False
+                elif known != _status(os.stat(path, dir_fd=root)):
+                    return False
+        except OSError:
+            return False
+        return True
+
     def _statuses(self, paths: Iterable[str]) -> list[Status]:
         statuses: list[Status] = []
         for path in paths:
             try:
-                status = os.stat(path, dir_fd=self._root)
+                statuses.append(_status(os.stat(path, dir_fd=self._root)))
             except OSError:
                 statuses.append(None)
-            else:
-                statuses.append((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
         return statuses
 
     def _load(self, path: str) -> Any:
@@ -101,7 +115,7 @@ class Stamps:
     def _serial_if_unchanged(self, shared: str) -> int | None:
         serial, key, variables, paths, statuses = self._load(shared)
         same = key == self._key and variables == self._variables(variables)
-        return int(serial) if same and self._statuses(paths) == statuses else None
+        return int(serial) if same and self._unchanged(paths, statuses) else None
 
     def _variables(self, names: Iterable[str]) -> dict[str, int | None]:
         """Checksums, as a value could be a secret."""
@@ -133,8 +147,9 @@ class Stamps:
         file = f"{_FOLDER}/.{zlib.crc32(repr((self._key, paths)).encode(errors='replace')):08x}"
         # Other operators' stamps refer to it, and must outlive this build if it is unchanged.
         with contextlib.suppress(ValueError, TypeError):
-            serial = self._serial_if_unchanged(file)
-            if serial and self._load(file)[3] == paths and set(variables) <= self._load(file)[2].keys():
+            serial, key, known, *watched = self._load(file)
+            same = key == self._key and watched == [paths, statuses]
+            if same and known == self._variables({*known, *variables}):
                 return file, serial
         self._store(file, (self._began, self._key, self._variables(variables), paths, statuses))
         return file, self._began

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import socket
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -42,7 +42,7 @@ def check_step(check: Check) -> Step:
         (check.result,),
         depfile=f"{check.result}.d",
         environment=check.environment,
-        identity=f"{check.identity} {socket.gethostname()}",
+        identity=f"{check.identity} {os.uname().nodename}",
     )
 
 

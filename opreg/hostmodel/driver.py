@@ -13,20 +13,17 @@ from pathlib import Path
 
 from opreg.files.depfile import parse_depfile
 from opreg.hardware import ARCHITECTURES
-from opreg.hostmodel import FOLDER, MODEL_INCLUDE, DriverError
+from opreg.hostmodel import COMMON_FLAGS, COVERAGE_NOTES, FOLDER, MODEL_INCLUDE, DriverError
 from opreg.hostmodel.arguments import Command, Source
 from opreg.hostmodel.lookup import template_declarations
 from opreg.hostmodel.precompiled import Precompiled, Recipe, find_precompiled
 from opreg.hostmodel.shapes import PROBE, Shapes, code_from, judge
 from opreg.hostmodel.unit import Staged, stage
 
-# Kernels pun types freely, and a fused multiply-add would make results depend on the host.
-COMMON_FLAGS = ("-std=c++17", "-fPIC", "-pthread", "-ffp-contract=off", "-fno-strict-aliasing")
 # The output is the same wherever opreg is installed.
 _PREFIX_MAP = f"-ffile-prefix-map={FOLDER.parents[1]}/="
 
 _CUBE, _VECTOR = 1, 2  # AscendC::AIC and AscendC::AIV
-COVERAGE_NOTES = (f"{_CUBE}.gcno", f"{_VECTOR}.gcno")
 _CORE_MACROS = {
     _CUBE: ("__DAV_CUBE__", "__DAV_{}_CUBE__", "SPLIT_CORE_CUBE"),
     _VECTOR: ("__DAV_VEC__", "__DAV_{}_VEC__", "SPLIT_CORE_VEC"),

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from opreg.outputs import design
 from opreg.plan import Plan
 from opreg.planning.project import Project
 
@@ -35,6 +34,8 @@ def compile_commands(project: Project, plans: Sequence[Plan]) -> Iterable[Produc
 
 
 def designs(project: Project, plans: Sequence[Plan]) -> Iterable[Product]:
+    from opreg.outputs import design
+
     return [
         Product(
             plan.operator.name,

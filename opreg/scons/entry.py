@@ -87,6 +87,8 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
         for path in RESULTS:
             (settings.root / path).unlink(missing_ok=True)
     names = select_names(settings.root, settings.op)
+    # Stamps, imports and plans make many objects and little garbage, so frequent collections only cost time.
+    gc.set_threshold(50_000)
     stamps = Stamps(settings)
     # Only `build` can be settled by stamps. The user's own targets may depend on it, so it is always declared.
     stamped = set(goals) <= {"build"} and not SCons.Script.GetOption("tree_printers")
@@ -102,8 +104,6 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
         selected = sum(bool(notes["soc"]) for notes in fresh.values())
         raise_errors(unmatched(settings, [notes["offers"] for notes in fresh.values()], selected))
         return
-    # Importing and planning make many objects and little garbage, so frequent collections only cost time.
-    gc.set_threshold(50_000)
     from opreg.scons.session import declare_session
 
     stale = [name for name in names if name not in fresh]

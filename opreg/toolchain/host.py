@@ -13,10 +13,9 @@ from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from opreg.errors import UnsupportedError, UserError
-from opreg.hardware import Soc, architectures, find_soc
-from opreg.hostmodel import FOLDER, MODEL_INCLUDE
+from opreg.hardware import Soc, find_soc
+from opreg.hostmodel import COMMON_FLAGS, COVERAGE_NOTES, FOLDER, MODEL_INCLUDE
 from opreg.hostmodel.arguments import CANN_LIBRARIES
-from opreg.hostmodel.driver import COMMON_FLAGS, COVERAGE_NOTES
 from opreg.plan import Flags, Step
 from opreg.settings import Settings
 from opreg.toolchain.base import is_library_file
@@ -33,7 +32,7 @@ _PREFIX_MAP = f"-ffile-prefix-map={FOLDER.parent}/=opreg/"
 _COVERAGE_FLAGS = ("-O0", "--coverage", "-fprofile-update=atomic")
 # A check's process never reaches exit(), so it calls these itself.
 _COVERAGE_LINK_FLAGS = ("--coverage", "-Wl,-u,__gcov_dump,-u,__gcov_reset")
-_DRIVER = ("__main__.py", "arguments.py", "driver.py", "precompiled.py", "rewrite.py", "unit.py")
+_DRIVER = ("hostmodel/*.py", "files/cpp/*.py", "hardware/architectures.py")  # what decides how it compiles
 
 
 def soc_fields(soc: Soc) -> str:
@@ -54,6 +53,13 @@ def library_name() -> str:
         for name in sorted(name for name in names if name.endswith((".h", ".cpp"))):
             digest.update(Path(folder, name).read_bytes())
     return f"libopreg_host-{digest.hexdigest()[:12]}.so"
+
+
+@cache
+def driver_identity(package: Path = FOLDER.parent) -> str:
+    """A digest of the compile driver's code."""
+    files = sorted(file for pattern in _DRIVER for file in package.glob(pattern))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
 def _core_type(soc: Soc, flags: Flags) -> list[str]:
@@ -216,11 +222,11 @@ class HostToolchain:
         return Step(
             f"compile {PurePosixPath(source).name}",
             tuple(argv),
-            inputs=(source, *(str(FOLDER / name) for name in _DRIVER), architectures.__file__),
+            inputs=(source,),
             outputs=(output, *notes),
             search=(*flags.includes, str(MODEL_INCLUDE)),
             depfile=depfile,
-            identity=identity,
+            identity=f"{identity} {driver_identity()}",
             cost=1.0 if device else 0.5,
             resident=len(script),
         )

@@ -1,11 +1,13 @@
 """The identity of the host's compiler."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
 from opreg.settings import Settings
-from opreg.toolchain.host import HostToolchain
+from opreg.toolchain.host import HostToolchain, driver_identity
 
 # The wrapper's text, or what it links to, and the compiler that it runs.
 WRAPPERS = {
@@ -70,3 +72,16 @@ def test_clang_is_known_behind_ccache(tmp_path):
     install(tmp_path, "../opt/ccache", "bin/clang++")
     (tmp_path / "front/mycxx").rename(tmp_path / "front/clang++")
     assert toolchain(tmp_path, "").clang == ("clang++",)
+
+
+def test_an_edit_to_any_code_of_the_driver_compiles_again(tmp_path):
+    code = "import sys, opreg.hostmodel.driver; print(*(m for m in sys.modules if 'hostmodel.' in m or '.cpp.' in m))"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "opreg.files.cpp.lexer" in modules
+    seen = set()
+    for module in modules:
+        file = tmp_path / (module.replace(".", "/") + ".py")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(module)
+        seen.add(driver_identity.__wrapped__(tmp_path / "opreg"))
+    assert len(seen) == len(modules)
