@@ -9,7 +9,7 @@ import pytest
 
 from opreg.errors import UnsupportedError
 from opreg.hardware import ARCHITECTURES, DTYPES, SOCS, Soc, archs_with
-from opreg_plugins.ascendc.formula.casts import SCALAR_ONLY, require_support, route
+from opreg_plugins.ascendc.formula.casts import require_support, route
 
 ROOT = Path(__file__).parents[2]
 NUMBER = re.compile(rf"(?<![0-9])({'|'.join(map(str, ARCHITECTURES))})(?![0-9])")
@@ -116,9 +116,12 @@ def test_formulas_reach_float32_and_return_by_legal_casts(architecture):
             require_support(dtype, SOCS[architecture.model_soc])
         except UnsupportedError:
             continue
-        if dtype.kind != "bool" and dtype.cpp not in SCALAR_ONLY:
-            stops = [dtype.cpp, *route(dtype.cpp, "float"), *route("float", dtype.cpp)]
-            assert set(itertools.pairwise(stops)) <= legal
+        if dtype.kind != "bool":
+            steps = [*route(dtype.cpp, "float"), *route("float", dtype.cpp)]
+            sources = [dtype.cpp, *(step.ctype for step in steps)][:-1]
+            assert {
+                (at, step.ctype) for at, step in zip(sources, steps, strict=True) if not step.serial
+            } <= legal
             routed += 1
     assert routed >= 8
 

@@ -13,6 +13,7 @@ from opreg.settings import Settings
 from opreg.toolchain.standalone import run_driver
 
 KERNELS = Path(__file__).parent / "kernels"
+LOADED = []
 
 
 class Kernels:
@@ -59,6 +60,15 @@ def kernels(tmp_path_factory):
         library = tmp_path_factory.mktemp("kernels") / "libkernels.so"
         words = ["--npu-arch=dav-2201", "-O0", *options, "-shared", str(KERNELS / name), "-o", str(library)]
         assert run_driver(words, Settings(Path.cwd(), os.environ)) == 0
-        return Kernels(library)
+        LOADED.append(Kernels(library))
+        return LOADED[-1]
 
     return build
+
+
+@pytest.fixture(autouse=True)
+def _no_warning_left():
+    """The process has one model, so other tests would receive them."""
+    yield
+    for library in LOADED[:1]:
+        library.warnings()

@@ -63,7 +63,7 @@ def manifest(make_project):
 
 def choose(manifest, shapes, dtype=b"float32", variant=None):
     """The variant that the library chooses, or its refusal."""
-    ctypes.CDLL(str(manifest.root / manifest.acl), ctypes.RTLD_GLOBAL)
+    ctypes.CDLL(str(manifest.root / manifest.acl))
     arrays = [(ctypes.c_int64 * len(shape or ()))(*(shape or ())) for shape in shapes]
     tensors = (Tensor * 4)(
         *(

@@ -41,6 +41,8 @@ ACCURACY = {
     "sin": (math.sin, 8),
     "cos": (math.cos, 8),
 }
+# Ascend C calls CANN's own Erf. Its method, which the host model follows, gives 4.8.
+OF_CANN = {"erf": 5}
 EXACT = ["sign", "isnan", "isinf"]
 SIZES = np.concatenate(
     [np.linspace(0, 16, 6001), np.linspace(16, 130, 1141), np.geomspace(1e-37, 3.4e38, 3000)]
@@ -75,6 +77,8 @@ def test_every_function_of_one_float_has_its_accuracy_stated():
 @pytest.mark.parametrize("name", ACCURACY)
 def test_accuracy_over_the_whole_range(floats, name):
     function, most = ACCURACY[name]
+    if floats[0].operator.backend == "ascendc":
+        most = OF_CANN.get(name, most)
     exact = exact_values(function)
     # Near its zeros a sine is judged as if it were 1/2. Vector units may flush subnormals, and sigmoid then does.
     size = np.maximum(abs(exact), 0.5 if name in ("sin", "cos") else 2.0**-126)

@@ -140,7 +140,7 @@ def test_a_fault_fails_its_own_case_and_the_check_lists_what_it_imported(built, 
     assert {row["evidence"] for row in rows} == {"host"}
     assert "kernel.asc:9" in rows[1]["message"]
     assert "changed its input x, first at element 3" in rows[2]["message"]
-    assert " common.py" in (built.root / "rows.json.d").read_text()
+    assert str(built.root / "common.py") in (built.root / "rows.json.d").read_text().split()
 
 
 def test_perf_on_the_host_gives_exact_counts_and_no_time(manifests):

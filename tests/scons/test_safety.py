@@ -73,7 +73,8 @@ def test_a_step_that_writes_its_output_and_fails_stays_failed(built):
         run = built.scons("-k", "op=one", setting, fails=True)
         assert "compile one_int32 failed (exit status 1)\nNo space left on device" in run.stderr
     assert not list(built.root.glob("build/host*/*/one/obj/one_int32.o"))
-    assert {row["status"] for row in built.results()} == {"failed"}
+    statuses = {row["variant"]: row["status"] for row in built.results()}
+    assert statuses == {"one_float32": "skipped", "one_int32": "failed"}
 
 
 def test_a_write_that_fails_is_reported_and_the_next_build_recovers(built):

@@ -41,7 +41,9 @@ class _Dumper(yaml.SafeDumper):
     """Quotes all text, since PyYAML writes YAML 1.1, where `1e3` needs no quotes to stay text."""
 
 
-_Dumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
+_Dumper.add_representer(
+    str, lambda dumper, text: dumper.represent_scalar(dumper.DEFAULT_SCALAR_TAG, text, '"')
+)
 
 
 class Trials:

@@ -45,6 +45,12 @@ class Interpreted(Built):
         self.launcher = open_launcher(self.manifest)
         self.scripts = [root / path for path in self.plan.files if path.endswith(".py")]
 
+    def edit(self, old, new):
+        """Change its one script. A launcher keeps the text that it was opened with, so this opens another."""
+        (script,) = self.scripts
+        script.write_text(script.read_text().replace(old, new))
+        self.launcher = open_launcher(self.manifest)
+
     def failures(self, check="precision"):
         """The messages of the cases that do not pass, as `scons` would run them."""
         rows = []

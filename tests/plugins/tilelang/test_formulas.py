@@ -81,8 +81,7 @@ def test_a_short_row_is_read_once_and_both_vector_cores_work(tmp_path):
 )
 def test_the_file_itself_is_what_runs(tmp_path, old, new, message):
     built = Interpreted(tmp_path, registry_text("softmax_tl"), profile=("expert",), dtype=("float32",))
-    (script,) = built.scripts
-    script.write_text(script.read_text().replace(old, new))
+    built.edit(old, new)
     with pytest.raises(LaunchError, match=rf"example_op.py:\d+:\d+: {message}"):
         built(x=np.ones((70, 9), np.float32))
 

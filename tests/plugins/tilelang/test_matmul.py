@@ -43,8 +43,7 @@ def test_the_counts_are_of_the_chips_cores_however_many_blocks_there_are(tmp_pat
 
 def test_the_fused_check_can_fail(tmp_path):
     built = Interpreted(tmp_path, CASES + "formula: c = product * 1.002")
-    (script,) = built.scripts
-    script.write_text(script.read_text().replace("1.002", "1.0"))
+    built.edit("1.002", "1.0")
     assert built.failures()
 
 
