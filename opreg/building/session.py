@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -43,6 +44,14 @@ class Switches(NamedTuple):
     keep_going: bool
 
 
+def _without_parsed(planned: Planned) -> Planned:
+    """Only design documents need a backend's parsed form later, and it is a quarter of a plan's memory."""
+    if planned.plan is None:
+        return planned
+    operator = replace(planned.plan.operator, parsed=None)
+    return replace(planned, plan=replace(planned.plan, operator=operator))
+
+
 class Session:
     """One build, from its plans to its report. The scheduler calls `declare`, runs the nodes, and calls `finish`."""
 
@@ -72,7 +81,8 @@ class Session:
         Returns how many jobs should run at once, unless the user says.
         """
         project = self._project
-        planned = list(project.plan_each(names, self._checks))
+        planning = project.plan_each(names, self._checks)
+        planned = list(planning if "design" in self._goals else map(_without_parsed, planning))
         self._planned = [(each, self._notes(each)) for each in planned]
         notes = [*(each for _, each in self._planned), *fresh.values()]
         announce(notes)

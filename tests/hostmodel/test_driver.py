@@ -74,7 +74,9 @@ def test_a_program_from_an_object_and_a_host_source(folder):
     assert bad.stderr.startswith("kernel.asc:9: vector core 1: [bounds] SetValue: writes bytes 4 to 6")
 
     def waiving(rules):
-        return subprocess.run(["./hello", "past"], capture_output=True, text=True, env={"OPREG_WAIVE": rules})
+        return subprocess.run(
+            ["./hello", "past"], capture_output=True, text=True, env={**os.environ, "OPREG_WAIVE": rules}
+        )
 
     waived = waiving("bounds,race")
     assert waived.returncode == 0
