@@ -87,7 +87,10 @@ class ShapeProbes:
         self._names = tuple(axes)
         whens = [profile.when for profile in operator.profiles if profile.when]
         counts = any(condition.tensors for condition in (*conditions, *whens))
-        calls = (complete(operator, soc, dict(zip(axes, at, strict=True)), counts=counts) for at in points)
+        fixed = complete(operator, soc, {}, counts=False)
+        calls = (fixed | dict(zip(axes, at, strict=True)) for at in points)
+        if counts:
+            calls = (complete(operator, soc, values) for values in calls)
         self._calls = [values for values in calls if holds(operator.require, values)]
 
     def __iter__(self) -> Iterator[Values]:

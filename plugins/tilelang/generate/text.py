@@ -85,7 +85,7 @@ def python(expression: Expression, constants: Mapping[str, Any], names: Mapping[
 
 
 def mentions(text: str, name: str) -> bool:
-    return bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", text))
+    return name in text and bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", text))
 
 
 def needed(assignments: Sequence[tuple[str, str]], readers: Iterable[str]) -> list[str]:
