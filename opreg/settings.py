@@ -84,9 +84,8 @@ class Settings(_Fields):
 
     __slots__ = ()
 
-    if (
-        not TYPE_CHECKING
-    ):  # a plugin's setting also acts as a field, but a type checker must see misspelt ones
+    # A plugin's setting also acts as a field, but a type checker must see misspelt ones.
+    if not TYPE_CHECKING:
 
         def __new__(cls, *fields: Any, **values: Any) -> Settings:
             return super().__new__(cls, *fields, **_gather_added({}, values))

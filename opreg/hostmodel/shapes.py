@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from opreg.files.cpp.code import CppCode
+from opreg.files.cpp.code import CppCode, as_written
 from opreg.files.cpp.kernels import CUBE, KERNEL_WORDS, MIXED, VECTOR, CppKernels, Shape
 from opreg.files.cpp.lexer import Source
 
@@ -41,7 +41,7 @@ def code_from(output: str, paths: Collection[str]) -> list[CppCode]:
         marker, _, text = piece.partition("\n")
         texts.setdefault(marker.partition('"')[2].rpartition('"')[0], []).append(text)
     own = (Source("\n".join(parts)) for name, parts in texts.items() if _real_path(name) in paths)
-    return [CppCode.of(source.text) for source in own if source.mentions(KERNEL_WORDS)]
+    return [CppCode.join(as_written(source)) for source in own if source.mentions(KERNEL_WORDS)]
 
 
 def _real_path(literal: str) -> str:

@@ -102,13 +102,13 @@ class Planner:
             common += [path for path in inputs if path not in objects]
         manifest = self._manifest(library, baseline)
         warnings = raise_errors(_rank_problems(operator, manifest.harness, checks))
-        self._files[f"{folder}/manifest.json"] = manifest.dumps()
+        manifest_path = f"{folder}/manifest.json"
+        self._files[manifest_path] = manifest.dumps()
         support = tuple(context.toolchain.support()) if library else ()
         common += [path for step in (*more, *support) for path in step.outputs]
         common += [p for p in walk_files(context.root, operator.folder) if not p.endswith(_COMPILED)]
         common += check_inputs(operator)
         checked = [variant for variant in selected if variant.name in self._facts]
-        path = f"{folder}/manifest.json"
         unchecked = {variant.name for variant in extra}
         return Plan(
             operator=operator,
@@ -120,10 +120,12 @@ class Planner:
             steps=_producers_first([*steps, *more]),
             support=support,
             checks=tuple(
-                check for each in checked for check in self._checks(each, checks, manifest, path, common)
+                check
+                for each in checked
+                for check in self._checks(each, checks, manifest, manifest_path, common)
             ),
             folder=context.folder,
-            manifest=path,
+            manifest=manifest_path,
             probed=frozenset(context.probed),
             warnings=warnings,
             baseline=baseline,
@@ -137,6 +139,8 @@ class Planner:
         from opreg.planning.defines import withheld_defines
 
         names = withheld_defines(self.operator, step, self._files, context.root)
+        if not names:
+            return step
         flags, device = self._recipes[source]
         flags += Flags(options=tuple(f"-U{name}" for name in names))
         again = context.toolchain.compile(source, step.outputs[0], context.soc, flags, device=device)

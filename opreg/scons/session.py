@@ -35,9 +35,8 @@ def declare_session(
         SCons.Script.SetOption("num_jobs", jobs)
     session.add_plugin_targets(env)
     if not dry:
-        atexit.register(
-            _finish, session
-        )  # SCons has no other hook that follows a failed or interrupted build
+        # SCons has no other hook that follows a failed or interrupted build.
+        atexit.register(_finish, session)
 
 
 def _finish(session: Session) -> None:

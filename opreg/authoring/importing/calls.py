@@ -127,8 +127,9 @@ def _declare(
 ) -> tuple[list[Call], dict[str, tuple[str, int]]]:
     """Returns the calls that the declaration admits, and the attrs that size outputs."""
     tensors = [*inputs, *outputs]
-    definition.set_dtypes([dict(zip(tensors, call.dtypes, strict=True)) for call in calls])
-    kept = [definition.has_dtypes(dict(zip(tensors, call.dtypes, strict=True))) for call in calls]
+    dtypes = [dict(zip(tensors, call.dtypes, strict=True)) for call in calls]
+    definition.set_dtypes(dtypes)
+    kept = [definition.has_dtypes(each) for each in dtypes]
     typed = _select(definition, calls, kept, "opreg lacks its dtype")
     by_name = [dict(zip(tensors, call.inputs + call.outputs, strict=True)) for call in typed]
     shapes = infer_shapes(inputs, outputs, by_name)

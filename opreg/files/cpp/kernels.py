@@ -8,7 +8,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple
 
-from opreg.files.cpp.code import FORKS, CppCode
+from opreg.files.cpp.code import CppCode
 from opreg.files.cpp.lexer import Token
 
 Shape = tuple[int, int]  # the cube and vector cores of one block
@@ -198,6 +198,6 @@ def _function(code: CppCode, mark: int) -> Function | None:
     # Each branch of an #if may have a head of its own, and the last core type is the nearest.
     shapes = [each.shape for each in reversed(core_types(head))]
     shapes += [TASK_SHAPES[task] for task in _default_tasks(code[body.start : body.stop]).values()]
-    undecided = code[call.start : call.end].has_any(FORKS)
+    undecided = code[call.start : call.end].is_undecided
     parameters = None if undecided else [each for each in call.arguments if each.texts != ["void"]]
     return Function(code.tokens[name], template, parameters, next(iter(shapes), None), body)

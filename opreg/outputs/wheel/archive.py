@@ -28,13 +28,17 @@ def make_wheel(name: str, version: str, summary: str, files: Mapping[str, bytes]
         "Provides-Extra: torch",
         *(f"Requires-Dist: {r}" for r in _REQUIRES),
     ]
-    about = ["Wheel-Version: 1.0", "Generator: opreg", "Root-Is-Purelib: false", f"Tag: {tag}"]
     entries = dict(sorted(files.items()))
     entries |= {
         f"{info}/{n}": "\n".join([*lines, ""]).encode()
-        for n, lines in (("METADATA", metadata), ("WHEEL", about))
+        for n, lines in (("METADATA", metadata), ("WHEEL", _about(tag)))
     }
     return f"{name}-{version}-{tag}.whl", _pack(entries, info, {})
+
+
+def _about(tag: str) -> list[str]:
+    """The lines of the file WHEEL."""
+    return ["Wheel-Version: 1.0", "Generator: opreg", "Root-Is-Purelib: false", f"Tag: {tag}"]
 
 
 def extend_wheel(wheel: Path, files: Mapping[str, bytes]) -> tuple[str, bytes]:
@@ -46,8 +50,7 @@ def extend_wheel(wheel: Path, files: Mapping[str, bytes]) -> tuple[str, bytes]:
     del own[f"{info}/RECORD"]
     *start, python, abi, _ = wheel.stem.split("-")
     tag = f"{python}-{abi}-{_PLATFORM}"
-    about = ["Wheel-Version: 1.0", "Generator: opreg", "Root-Is-Purelib: false", f"Tag: {tag}", ""]
-    own[f"{info}/WHEEL"] = "\n".join(about).encode()
+    own[f"{info}/WHEEL"] = "\n".join([*_about(tag), ""]).encode()
     fields, _, description = own[f"{info}/METADATA"].decode().partition("\n\n")
     lines = [fields.rstrip("\n"), *(f"Requires-Dist: {each}" for each in _NEEDED), "", description]
     own[f"{info}/METADATA"] = "\n".join(lines).encode()

@@ -20,7 +20,7 @@ class Triple(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One Matmul as the user wrote it, with a field for each key of schema.py. None is for opreg to choose.
+    """One Matmul as the user wrote it, with a field for each key of its schema. None is for opreg to choose.
 
     `places` has the path of each key that was written.
     """

@@ -36,6 +36,7 @@ _MORE_HEADERS = (
     "common/include/static",
     "utils/inc",
 )
+_REGISTERING = ("OP_ADD", "IMPL_OP_OPTILING", "IMPL_OP_INFERSHAPE")
 _INFERENCE = ("IMPL_OP_INFERSHAPE", "InferShapeContext")
 
 
@@ -175,9 +176,7 @@ class Layout:
 
     def _is_anothers(self, path: Path, op_type: str) -> bool:
         code = self._code(path)
-        registered = {
-            code.at(at + 2) for at in code.find(("OP_ADD", "IMPL_OP_OPTILING", "IMPL_OP_INFERSHAPE"), "(")
-        }
+        registered = {code.at(at + 2) for at in code.find(_REGISTERING, "(")}
         return op_type not in registered and not registered.isdisjoint(self.types)
 
     def _registers_tiling(self, path: Path) -> bool:
@@ -192,6 +191,6 @@ class Layout:
                 sources += [top / "common/src" / sources[0].relative_to(each) for each in shared]
             for source in filter(Path.is_file, sources):
                 code = self._code(source)
-                registers = code.has_any(("OP_ADD", "IMPL_OP_OPTILING", "IMPL_OP_INFERSHAPE", "__global__"))
+                registers = code.has_any((*_REGISTERING, "__global__"))
                 if not registers and {"op_api", "op_kernel"}.isdisjoint(source.parts):
                     yield source

@@ -13,6 +13,12 @@ _MAX_DEPTH = 8
 _MAX_LENGTH = 10_000
 
 
+def statement_end(code: CppCode, index: int) -> int:
+    while code.at(index) not in (";", ""):
+        index += 1
+    return index
+
+
 class Constants:
     """The `const` variables of preprocessed code, by their unqualified names. A name's first definition holds."""
 
@@ -23,12 +29,11 @@ class Constants:
     def _find_value(self, name: str) -> CppCode | None:
         code = self._code
         for index in code.find(name, ("=", "{")):
-            start = end = index
+            start = index
             while code.at(start - 1).isidentifier() or code.at(start - 1) in _IN_TYPE:
                 start -= 1
             if code[start:index].has_any(_QUALIFIERS):
-                while code.at(end) not in (";", ""):
-                    end += 1
+                end = statement_end(code, index)
                 return code[index + 2 if code.at(index + 1) == "=" else index + 1 : end].choices()[0]
         return None
 

@@ -11,7 +11,7 @@ from opreg.errors import Problem
 
 from ..spec import Kernel
 from .constants import Constants
-from .definition import implied_definition
+from .definition import implied_definition, plain_name
 from .opdef import SOC_FAMILIES, Definition, find_definition
 
 _REGISTRATIONS = ("OP_ADD", "IMPL_OP_OPTILING", "IMPL_OP")
@@ -63,7 +63,7 @@ def _operator_type(kernel: Kernel, sources: Sequence[str], code: CppCode) -> str
     if not types or not code.find(".", ("Tiling", "SetTiling"), "("):
         remedy = "list the op_host source that has IMPL_OP_OPTILING(Type).Tiling(...), or SetTiling(...) and OP_ADD"
         raise kernel.error(kernel.path("tiling"), "none of these sources registers a tiling function", remedy)
-    named = [each for each in types if each.lower() == kernel.entry.name.replace("_", "").lower()]
+    named = [each for each in types if each.lower() == plain_name(kernel.entry.name)]
     if len(types) > 1 and not named:
         message = f"these sources register {' and '.join(types)}, and none is named after {kernel.entry.name}"
         raise kernel.error(kernel.path("tiling"), message, "list only the sources of this operator")

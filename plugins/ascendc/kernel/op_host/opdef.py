@@ -9,7 +9,7 @@ from opreg.backend import CppCode
 from opreg.errors import Location
 from opreg.hardware import DType, Soc
 
-from .constants import Constants
+from .constants import Constants, statement_end
 
 _CANN_DTYPES = {
     "float32": "FLOAT",
@@ -173,16 +173,10 @@ def _setting_up(body: CppCode, before: int, config: CppCode) -> Iterator[CppCode
     """The code that makes an argument of AddConfig: the function that returns it, and the calls on its variable."""
     variable = config.at(0) if len(config) == 1 else None
     uses = body.find(variable, ("=", ".")) if variable else []
-    statements = [body[index : _statement_end(body, index)] for index in uses if index < before]
+    statements = [body[index : statement_end(body, index)] for index in uses if index < before]
     for code in (config, *(each for each in statements if each.at(1) == "=")):
         for call in body.calls(*(text for text in code.words if text.isidentifier())):
             brace = call.end + 1 if body.at(call.end) == "const" else call.end
             if body.at(brace) == "{" and body.at(call.start - 1) == "OpAICoreConfig":
                 yield body[brace : body.items(brace)[1]]
     yield from statements
-
-
-def _statement_end(code: CppCode, index: int) -> int:
-    while code.at(index) not in (";", ""):
-        index += 1
-    return index
