@@ -229,3 +229,6 @@ def test_a_backend_for_one_rank_does_not_pretend_to_run_two(built):
     assert "one.yaml:3:8: the toy backend runs this operator on one rank" in built.scons(fails=True).stderr
     built.write("registry/one.yaml", TOY + "ranks: [1, 2]")
     assert "one.yaml:3:8: warning: the toy backend" in built.opreg("check").stderr
+    built.scons("precision", "op=one", "dtype=int32")
+    skips = {row["message"] for row in built.results() if row["status"] == "skipped"}
+    assert skips == {"the toy backend runs one rank, not 2"}
