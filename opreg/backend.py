@@ -46,6 +46,31 @@ if TYPE_CHECKING:
         sweeps as sweeps,
     )
     from opreg.formula.signature import read_signature as read_signature
+    from opreg.formula.tile.allocate import (
+        Room as Room,
+        Size as Size,
+        Slot as Slot,
+        allocate as allocate,
+        live_steps as live_steps,
+        room_for as room_for,
+        stays_in_place as stays_in_place,
+    )
+    from opreg.formula.tile.build import TileBuilder as TileBuilder
+    from opreg.formula.tile.ir import (
+        Condition as Condition,
+        Given as Given,
+        Guard as Guard,
+        Instruction as Instruction,
+        Operand as Operand,
+        Register as Register,
+        Step as Step,
+        Target as Target,
+        computed_in as computed_in,
+        stored_as as stored_as,
+    )
+    from opreg.formula.tile.legalise import legalise as legalise
+    from opreg.formula.tile.scalars import hoist_scalars as hoist_scalars
+    from opreg.formula.tile.verify import verify as verify
     from opreg.formula.types import integer_range as integer_range
     from opreg.hostmodel import MODEL_INCLUDE as MODEL_INCLUDE
     from opreg.matmul import HARNESS as HARNESS, signature as signature
@@ -99,6 +124,23 @@ _NAMES_BY_MODULE = {
     "formula.reference": ("evaluate", "magnitudes"),
     "formula.schedule": ("Sweep", "overwritten_early", "sweeps"),
     "formula.signature": ("read_signature",),
+    "formula.tile.allocate": ("Room", "Size", "Slot", "allocate", "live_steps", "room_for", "stays_in_place"),
+    "formula.tile.build": ("TileBuilder",),
+    "formula.tile.ir": (
+        "Condition",
+        "Given",
+        "Guard",
+        "Instruction",
+        "Operand",
+        "Register",
+        "Step",
+        "Target",
+        "computed_in",
+        "stored_as",
+    ),
+    "formula.tile.legalise": ("legalise",),
+    "formula.tile.scalars": ("hoist_scalars",),
+    "formula.tile.verify": ("verify",),
     "formula.types": ("integer_range",),
     "hostmodel": ("MODEL_INCLUDE",),
     "matmul": ("HARNESS", "signature"),

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from opreg.errors import UnsupportedError
+from opreg.formula.casts import cast_route
 from opreg.hardware import ARCHITECTURES, DTYPES, SOCS, Soc, archs_with
-from opreg_plugins.ascendc.formula.casts import require_support, route
+from opreg_plugins.ascendc.formula.casts import require_support
 
 ROOT = Path(__file__).parents[2]
 NUMBER = re.compile(rf"(?<![0-9])({'|'.join(map(str, ARCHITECTURES))})(?![0-9])")
@@ -117,10 +118,10 @@ def test_formulas_reach_float32_and_return_by_legal_casts(architecture):
         except UnsupportedError:
             continue
         if dtype.kind != "bool":
-            steps = [*route(dtype.cpp, "float"), *route("float", dtype.cpp)]
-            sources = [dtype.cpp, *(step.ctype for step in steps)][:-1]
+            steps = [*cast_route(dtype, DTYPES["float32"]), *cast_route(DTYPES["float32"], dtype)]
+            sources = [dtype.cpp, *(step.dtype.cpp for step in steps)][:-1]
             assert {
-                (at, step.ctype) for at, step in zip(sources, steps, strict=True) if not step.serial
+                (at, step.dtype.cpp) for at, step in zip(sources, steps, strict=True) if not step.serial
             } <= legal
             routed += 1
     assert routed >= 8

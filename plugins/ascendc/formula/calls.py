@@ -1,62 +1,54 @@
-"""The operations that Ascend C has a call for. The core expands every other one into these."""
+"""The table of Ascend C's calls. The core expands every other operation into these.
+
+In a spelling, `{count}` is the number of values in the result, and `{0:T}` is a tensor's bits as the type T.
+"""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from opreg.backend import ONE, Level, Node, Program, expand
+from opreg.backend import ONE, Instruction, Level, Node, Program, Target, legalise
 
+_FLOAT, _INT32, _INT64 = ("float32",), ("int32",), ("int64",)
 
-class Call(NamedTuple):
-    """A vector call, with its form for a scalar as the second operand, if it has one."""
-
-    name: str
-    with_scalar: str = ""
-    scratch: int = 0  # floats for each element, that a high-level call takes (Get*TmpBufferFactorSize)
-
-
+# Each with its form for a scalar as the second operand, if it has one.
 _ARITHMETIC = {
-    "add": Call("Add", "Adds"),
-    "sub": Call("Sub"),
-    "mul": Call("Mul", "Muls"),
-    "max": Call("Max", "Maxs"),
-    "min": Call("Min", "Mins"),
+    "add": ("Add", "Adds"),
+    "sub": ("Sub", ""),
+    "mul": ("Mul", "Muls"),
+    "max": ("Max", "Maxs"),
+    "min": ("Min", "Mins"),
 }
-ON_FLOATS = {
-    **_ARITHMETIC,
-    "div": Call("Div"),
-    "abs": Call("Abs"),
-    "relu": Call("Relu"),
-    "exp": Call("Exp"),
-    "ln": Call("Ln"),
-    "sqrt": Call("Sqrt"),
-    "erf": Call("Erf", scratch=3),
-    "near_sin": Call("Sin", scratch=3),
-    "near_cos": Call("Cos", scratch=3),
-    "pow": Call("Power", scratch=4),
-}
-ON_INTEGERS = {
-    **_ARITHMETIC,
-    "bitand": Call("And"),
-    "bitor": Call("Or"),
-    "shift_down": Call("", "ShiftRight"),
+_OF_ONE_FLOAT = {"abs": "Abs", "relu": "Relu", "exp": "Exp", "ln": "Ln", "sqrt": "Sqrt"}
+# High-level calls, with their operands and the floats of scratch for each element (Get*TmpBufferFactorSize).
+_LIBRARY = {
+    "erf": ("Erf", "t", 3),
+    "near_sin": ("Sin", "t", 3),
+    "near_cos": ("Cos", "t", 3),
+    "pow": ("Power", "tt", 4),
 }
 # These are in opreg/formula/serial_integers.h. They serve wherever the vector unit has no form for the operands.
-ON_SCALAR_UNIT = {
+_ON_SCALAR_UNIT = {
     "bitand": "BitAnd",
     "bitor": "BitOr",
     "quotient": "Quotient",
     "shift_up": "ShiftUp",
     "shift_down": "ShiftDown",
 }
-ON_MASKS = {"and": "And", "or": "Or", "not": "Not"}
-COMPARE_MODES = {"lt": "LT", "le": "LE", "gt": "GT", "ge": "GE", "eq": "EQ", "ne": "NE"}
-ROUND_MODES = {"round": "CAST_RINT", "floor": "CAST_FLOOR", "ceil": "CAST_CEIL"}
+_ON_MASKS = {"and": "And", "or": "Or", "not": "Not"}
+_COMPARE_MODES = {"lt": "LT", "le": "LE", "gt": "GT", "ge": "GE", "eq": "EQ", "ne": "NE"}
+_ROUND_MODES = {"round": "RINT", "floor": "FLOOR", "ceil": "CEIL"}
+# The struct of opreg/formula/reduce.h for each reduction, and the calls that it makes on floats.
+_REDUCERS = {
+    "sum": ("Sum", "Add", "WholeReduceSum"),
+    "amax": ("Greatest", "Max", "WholeReduceMax"),
+    "amin": ("Smallest", "Min", "WholeReduceMin"),
+}
 # These are in opreg/formula/host_scalars.h.
 ON_HOST = {
-    **{op: call.name for op, call in _ARITHMETIC.items()},
-    **ON_SCALAR_UNIT,
-    **ON_MASKS,
+    **{op: name for op, (name, _) in _ARITHMETIC.items()},
+    **_ON_SCALAR_UNIT,
+    **_ON_MASKS,
     "lt": "Lt",
     "le": "Le",
     "gt": "Gt",
@@ -80,8 +72,109 @@ ON_HOST = {
     "ceil": "Ceil",
 }
 
-_FOR_INTEGERS = {*ON_INTEGERS, *ON_SCALAR_UNIT, "eq", "where"}
-_FOR_OTHERS = {*ON_FLOATS, *ON_MASKS, *COMPARE_MODES, *ROUND_MODES, "where"}
+
+def _fields(count: int, view: str = "") -> str:
+    return ", ".join(f"{{{index}:{view}}}" for index in range(count))
+
+
+def _call(op: str, name: str, operands: str, dtypes: tuple[str, ...], arguments: str = "") -> Instruction:
+    arguments = arguments or f"{_fields(len(operands) + 1)}, {{count}}"
+    return Instruction(op, f"AscendC::{name}({arguments})", operands, dtypes, (name,))
+
+
+def _serial(
+    op: str, name: str, operands: str, dtypes: tuple[str, ...], arguments: str = "", header: str = "serial.h"
+) -> Instruction:
+    """A loop on the scalar unit."""
+    arguments = arguments or f"{_fields(len(operands) + 1)}, {{count}}"
+    spelling, calls = f"formula::serial::{name}({arguments})", ("GetValue", "SetValue")
+    return Instruction(op, spelling, operands, dtypes, calls, serial=True, needs=header)
+
+
+def helper(name: str, calls: tuple[str, ...], arguments: str, header: str = "") -> Instruction:
+    """A function of a header in opreg/formula/, which makes these `calls`. One that calls Brcb gets `blocks_`."""
+    return Instruction(name, f"formula::{name}({arguments})", calls=calls, overlaps=False, needs=header)
+
+
+def _arithmetic() -> Iterator[Instruction]:
+    for op, names in _ARITHMETIC.items():
+        for name, operands in zip(names[::-1], ("ts", "tt"), strict=True):
+            if name:
+                yield _call(op, name, operands, _FLOAT + _INT32)
+                yield _serial(op, name, operands, _INT64)
+    yield _call("div", "Div", "tt", _FLOAT)
+    for op, name in _OF_ONE_FLOAT.items():
+        yield _call(op, name, "t", _FLOAT)
+    for op, mode in _ROUND_MODES.items():
+        yield _call(op, "Cast", "t", _FLOAT, f"{{0}}, {{1}}, AscendC::RoundMode::CAST_{mode}, {{count}}")
+    for op, (name, operands, floats) in _LIBRARY.items():
+        call = _call(op, name, operands, _FLOAT, f"{_fields(len(operands) + 2)}, {{count}}")
+        yield call._replace(scratch=32 * floats, overlaps=False)
+
+
+def _bitwise() -> Iterator[Instruction]:
+    # On Atlas A2, And, Or and Not take only 16-bit types.
+    for op, name in _ON_MASKS.items():
+        operands = "t" if op == "not" else "tt"
+        words = f"{_fields(len(operands) + 1, 'uint16_t')}, formula::MaskWords({{count}})"
+        yield _call(op, name, operands, ("mask",), words)
+    for op, name in (("bitand", "And"), ("bitor", "Or")):
+        yield _call(op, name, "tt", _INT32, f"{_fields(3, 'uint16_t')}, formula::HalfWords({{count}})")
+    yield _call("shift_down", "ShiftRight", "ts", _INT32)
+    for op, name in _ON_SCALAR_UNIT.items():
+        for operands in ("ts", "st", "tt"):
+            function = f"Each<formula::serial::{name}>"
+            yield _serial(op, function, operands, _INT32 + _INT64, header="serial_integers.h")
+
+
+def _conditions() -> Iterator[Instruction]:
+    for op, mode in _COMPARE_MODES.items():
+        arguments = f"{_fields(3)}, AscendC::CMPMODE::{mode}, formula::WholeRepeats({{count}})"
+        for name, operands in (("CompareScalar", "ts"), ("Compare", "tt")):
+            yield _call(op, name, operands, _FLOAT + _INT32 if op == "eq" else _FLOAT, arguments)
+            if op == "eq":
+                yield _serial(op, name, operands, _INT64, arguments)
+    scalar, tensor = (
+        f"AscendC::SELMODE::VSEL_TENSOR_{each}_MODE, {{count}}" for each in ("SCALAR", "TENSOR")
+    )
+    yield _call("where", "Select", "tts", _FLOAT, f"{_fields(4)}, {scalar}")
+    yield _call("where", "Select", "ttt", _FLOAT, f"{_fields(4)}, {tensor}")
+    # Select moves bits unchanged, and on Atlas A2 takes only floats.
+    yield _call("where", "Select", "ttt", _INT32, f"{{0:float}}, {{1}}, {{2:float}}, {{3:float}}, {tensor}")
+    yield _serial("where", "Select", "ttt", _INT64, f"{_fields(4)}, {tensor}")
+
+
+def _moves() -> Iterator[Instruction]:
+    yield _serial("fill", "Duplicate", "s", _INT64)
+    yield _call("fill", "Duplicate", "s", ())
+    # A product keeps the sign of a zero, which a sum would lose.
+    yield _call("copy", "Muls", "t", _FLOAT, "{0}, {1}, 1.0f, {count}")
+    yield _call("copy", "Muls", "t", _INT32, "{0}, {1}, 1, {count}")
+    yield _serial("copy", "Muls", "t", _INT64, "{0}, {1}, int64_t{{1}}, {count}")
+    yield helper("Spread", ("Brcb", "Copy"), "{0}, {1}, blocks_, tile")._replace(op="spread", operands="r")
+    exact, nearest = (
+        f"{{0}}, {{1}}, AscendC::RoundMode::CAST_{mode}, {{count}}" for mode in ("NONE", "RINT")
+    )
+    yield _call("cast", "Cast", "t", (), exact)._replace(overlaps=False)
+    yield _call("cast_nearest", "Cast", "t", (), nearest)._replace(overlaps=False)
+    yield _serial("cast_serial", "Cast", "t", (), exact)._replace(overlaps=False)
+
+
+def _reductions() -> Iterator[Instruction]:
+    for op, (struct, combine, whole) in _REDUCERS.items():
+        for name, last, dtypes in (
+            ("Reduce", whole, _FLOAT),
+            ("ReduceIntegers", "GetValue", _INT32 + _INT64),
+        ):
+            call = helper(f"{name}<formula::{struct}>", (combine, last), "{0}, {1}, {2}, tile")
+            yield call._replace(op=op, operands="t", dtypes=dtypes, consumes=True)
+
+
+TARGET = Target(
+    [*_arithmetic(), *_bitwise(), *_conditions(), *_moves(), *_reductions()],
+    on_scalars=lambda node: node.op in ON_HOST,
+    views=True,
+)
 
 
 def in_calls(program: Program, flat: bool) -> Program:
@@ -94,12 +187,4 @@ def in_calls(program: Program, flat: bool) -> Program:
         # A copy puts each row's value in a block of its own. Reducing that one column packs them.
         return Node("amax", (tile,), ONE, node.type, Level.ROW, node.origin)
 
-    return expand(program, _has_call, load)
-
-
-def _has_call(node: Node) -> bool:
-    if node.level == Level.SCALAR:
-        return node.op in ON_HOST
-    if node.op == "sub" and node.args[0].level == Level.SCALAR:
-        return False  # Muls and Adds need no tile to hold the scalar
-    return node.op in (_FOR_INTEGERS if node.args[-1].is_integer else _FOR_OTHERS)
+    return legalise(program, TARGET, load)

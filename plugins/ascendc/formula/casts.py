@@ -2,34 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from opreg.backend import cast_route
+from opreg.backend import stored_as
 from opreg.errors import UnsupportedError
-from opreg.hardware import ARCHITECTURES, DTYPES, DType, Soc
-
-_BY_CTYPE = {dtype.cpp: dtype for dtype in DTYPES.values()}
+from opreg.hardware import ARCHITECTURES, DType, Soc
 
 
 def storage_type(dtype: DType) -> str:
     """The C++ type in which a tensor is copied and cast."""
-    return "uint8_t" if dtype.kind == "bool" else dtype.cpp
-
-
-class Cast(NamedTuple):
-    """A step to `ctype`, on the scalar unit if it is `serial`."""
-
-    ctype: str
-    mode: str
-    serial: bool
-
-
-def route(source: str, target: str) -> list[Cast]:
-    """The steps from one C++ type to another."""
-    return [
-        Cast(step.dtype.cpp, f"AscendC::RoundMode::CAST_{'RINT' if step.rounds else 'NONE'}", step.serial)
-        for step in cast_route(_BY_CTYPE[source], _BY_CTYPE[target])
-    ]
+    return stored_as(dtype).cpp
 
 
 def require_support(dtype: DType, soc: Soc) -> None:

@@ -49,9 +49,11 @@ def template_context(design: Design) -> dict[str, Any]:
         "shared": {name for name in program.dtypes if is_shared(program, name)},
         "kept": design.worth_keeping() if "LongRows" in design.kernels else [],
         "keeping_bytes": design.keeping_bytes() if "LongRows" in design.kernels else 0,
-        "serial": any(step.serial for each in design.kernels.values() for step in each.kernel.steps),
+        "serial": any(
+            step.instruction.serial for each in design.kernels.values() for step in each.kernel.steps
+        ),
         "headers": sorted(
-            {step.header for each in design.kernels.values() for step in each.kernel.steps} - {""}
+            {step.instruction.needs for each in design.kernels.values() for step in each.kernel.steps} - {""}
         ),
         "one": ONE,
     }

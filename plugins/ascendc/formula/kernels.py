@@ -10,7 +10,7 @@ output queue for all its stores: a queue for each tensor would run out of the ei
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,23 +18,31 @@ from opreg.backend import (
     COMBINE,
     ONE,
     REDUCTIONS,
+    Condition,
+    Given,
     Level,
     Node,
     Program,
+    Register,
+    Step,
     Store,
     Sweep,
+    TileBuilder,
     Window,
+    computed_in,
     identity,
+    stored_as,
     sweeps,
 )
 from opreg.hardware import DType
 from opreg.model import Operator
 
-from .calls import in_calls
+from .calls import TARGET, helper, in_calls
 from .casts import storage_type
-from .registers import Guard, Register, Step
 from .scalars import Scalars
-from .selector import Selector
+
+_BROADCAST = helper("Broadcast", ("Brcb", "Copy", "DataCopy"), "{0}, {1}, blocks_, tile")
+_REPEAT_ROW = helper("RepeatRow", ("DataCopy",), "{0}, {1}, tile")
 
 
 class Transfer(NamedTuple):
@@ -71,6 +79,7 @@ class Kernel:
     """`shared` holds the inputs that are the same for every row, which stay in UB from tile to tile."""
 
     name: str
+    scalars: Scalars
     stages: list[Stage] = field(default_factory=list)
     loads: dict[Node, Transfer] = field(default_factory=dict)
     stores: list[Transfer] = field(default_factory=list)
@@ -111,11 +120,11 @@ def build_kernels(operator: Operator, program: Program, scalars: Scalars) -> lis
 
 class _Assembly:
     def __init__(self, name: str, operator: Operator, program: Program, scalars: Scalars) -> None:
-        self.kernel = Kernel(name)
+        self.kernel = Kernel(name, scalars)
         self.program = program
         self.scalars = scalars
         self.inputs = {tensor.name: tensor for tensor in operator.inputs}
-        self.selector = Selector(scalars)
+        self.selector = TileBuilder(TARGET, program.names, self.load)
         scalars.names.update(program.names)
         for node in program.nodes:
             if node.op == "load":
@@ -143,7 +152,7 @@ class _Assembly:
             if self.kernel.name == "Rows" and is_shared(self.program, load.window.tensor):
                 self.begin(f"LoadShared{len(self.kernel.stages) + 1}")
                 value = self.load(node)
-                home = Register(value.ctype, Level.ELEMENT, value.bits, home=f"{load.name}Kept")
+                home = Register(value.dtype, Level.ELEMENT, home=f"{load.name}Kept")
                 self.selector.deliver(value, str(home.home))
                 self.selector.values[node] = home
                 self.kernel.shared.append(home)
@@ -157,9 +166,9 @@ class _Assembly:
             self.begin(f"{'Store' if sweep.stores else 'Reduce'}{number}", self.scalars.width(sweep.width))
             guards = self.selector.guards([node.args[0] for node in totals])
             for node, total in totals.items():
-                self.compute(node.args[0], guards)
+                self.selector.compute(node.args[0], guards)
                 self.selector.origin = node.origin
-                self.selector.arithmetic(COMBINE[node.op], total, self.selector.reduce(node), total)
+                self.selector.apply(COMBINE[node.op], total, self.selector.reduce(node), result=total)
             self.store(sweep.stores)
             kept = {node: value for node, value in self.selector.values.items() if node.level == Level.ROW}
             self.selector.values = kept | totals
@@ -171,13 +180,12 @@ class _Assembly:
         self.begin(name)
         for node in sweep.nodes:
             if node.level == Level.ROW:
-                self.compute(node, {})
+                self.selector.compute(node, {})
         totals = {}
         for node in sweep.reductions:
-            ctype = self.scalars.ctype(node)
-            start = self.scalars.literal(identity(node.op, node.type), ctype)
             self.selector.origin = node.origin
-            totals[node] = self.selector.filled(self.selector.register(ctype, Level.ROW), start)
+            total = self.selector.register(computed_in(node.type), Level.ROW)
+            totals[node] = self.selector.fill(total, identity(node.op, node.type))
             totals[node].name = self.program.names.get(node, "")
         return totals
 
@@ -185,45 +193,37 @@ class _Assembly:
         self.kernel.stages.append(Stage(name, width=width))
         self.selector.steps = self.kernel.stages[-1].steps
 
-    def compute(self, root: Node, guards: Mapping[Node, Guard]) -> None:
-        selector = self.selector
-        for node in selector.missing([root]):
-            selector.guard, selector.origin = guards.get(node, ()), node.origin
-            value = selector.values[node] = self.load(node) if node.op == "load" else selector.compute(node)
-            value.name = self.program.names.get(node, value.name)
-        selector.guard = ()
-
     def store(self, stores: Sequence[Store]) -> None:
         guards = self.selector.guards([store.value for store in stores])
         for store in stores:
             target = self.targets[store]
-            self.compute(store.value, guards)
+            self.selector.compute(store.value, guards)
             self.selector.origin = store.origin
-            self.selector.store(self.selector.at(store.value, target.level), target.dtype, target.name)
+            value = self.selector.stored(self.selector.at(store.value, target.level), target.dtype)
+            self.selector.deliver(value, target.name)
             self.kernel.stages[-1].stores.append(target)
 
     def load(self, node: Node) -> Register:
         selector, load = self.selector, self.kernel.loads[node]
         self.kernel.stages[-1].loads.append(load)
         outer = selector.guard
-        selector.guard = (*outer, load.present) if load.present else outer
-        raw = Register(load.ctype, Level.ELEMENT, load.dtype.bits, home=load.name)
-        value = selector.cast(raw, self.scalars.ctype(node))
+        present = Condition(Given("present", load.window.tensor))
+        selector.guard = (*outer, present) if load.present else outer
+        raw = Register(stored_as(load.dtype), Level.ELEMENT, home=load.name)
+        value = selector.cast(raw, computed_in(node.type))
         value.name = load.window.tensor
-        window = f"tiling_.windows[{load.number}]"
+        window = Given("window", load.number)
         if (
             self.kernel.name != "Flat"
             and self.program.layout.free
             and self.inputs[load.window.tensor].broadcast
         ):
-            selector.helper("Broadcast", ("Brcb", "Copy", "DataCopy"), value, window, "blocks_", "tile")
+            selector.emit(_BROADCAST, value, window)
         elif self.kernel.name == "Rows" and self.may_repeat_rows(load.window.tensor):
-            selector.helper("RepeatRow", ("DataCopy",), value, window, "tile")
+            selector.emit(_REPEAT_ROW, value, window)
         if load.present:
-            selector.guard = (*outer, f"!{load.present}")
-            selector.filled(
-                value, self.scalars.literal(self.inputs[load.window.tensor].default or 0, value.ctype)
-            )
+            selector.guard = (*outer, present.opposite)
+            selector.fill(value, self.inputs[load.window.tensor].default or 0)
         selector.guard = value.guard = outer
         return value
 

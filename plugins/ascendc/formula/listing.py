@@ -1,19 +1,17 @@
-"""A placed kernel as its template reads it: named views of UB, and calls on them."""
+"""Prints a placed kernel for its template: named views of UB, and calls on them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from opreg.backend import Level
+from opreg.backend import Guard, Level, Operand, Register, Size, Step, live_steps, stays_in_place
 
-from .buffers import Placement, Size
+from .buffers import Placement
 from .kernels import Stage, Transfer
 from .names import comment_text, plain_name, unused
-from .registers import MASK, Argument, Count, Register, Reinterpreted, Step
 
-_COUNTS = {Level.ELEMENT: "count", Level.ROW: "tile.rows"}
 # What a stage's function has in scope, beside its tensors. cpp_name keeps a variable from the members' names.
 _LOCALS = frozenset({"count", "tile", "in", "out"})
 
@@ -39,23 +37,31 @@ class Listing(NamedTuple):
     counts: bool  # whether a call reads `count`
 
 
-def live_steps(placement: Placement, steps: Sequence[Step]) -> list[Step]:
-    """Without the copies whose two ends share a slot, and the choices that nothing reads."""
-    read = {held for step in steps if step.function for each in step.registers for held in each.held()}
+class _Argument(NamedTuple):
+    """An operand in C++. A format may ask for its bits as another type."""
 
-    def needed(step: Step) -> bool:
-        if step.is_copy:
-            return not _stays_in_place(placement, step)
-        return bool(step.function) or step.registers[0] in read
+    text: str
 
-    return [step for step in steps if needed(step)]
+    def __format__(self, ctype: str) -> str:
+        return f"{self.text}.ReinterpretCast<{ctype}>()" if ctype else self.text
+
+
+class _Count:
+    """The name of the number of elements in a tile, which knows whether it was printed."""
+
+    used = False
+
+    def __format__(self, _: str) -> str:
+        self.used = True
+        return "count"
 
 
 class _Speller:
     """Names a stage's tensors as its statements come to use them."""
 
     def __init__(self, placement: Placement, stage: Stage) -> None:
-        self.placement = placement
+        self.placement, self.scalars = placement, placement.kernel.scalars
+        self.count = _Count()
         self.views: dict[tuple[str, str, str], View] = {}
         self.choices: dict[Register, str] = {}
         self.taken = {*_LOCALS, *(transfer.name for transfer in placement.kernel.transfers)}
@@ -63,43 +69,49 @@ class _Speller:
         # Where a copy falls away, its target is its source under any name.
         self.sources: dict[Register, Register] = {}
         for step in stage.steps:
-            if step.is_copy and _stays_in_place(placement, step):
-                self.sources[step.registers[0]] = self.sources.get(step.registers[1], step.registers[1])
+            if stays_in_place(step, placement.slots):
+                self.sources[step.result] = self.sources.get(step.sources[0], step.sources[0])
 
     def statement(self, step: Step) -> str:
-        if step.function:
-            return f"{step.function}({', '.join(map(self.spell, step.args))});"
-        (choice,) = step.registers
-        name, first, second = map(self.spell, (choice, *choice.choices))
-        return f"const auto {name} = {choice.condition} ? {first} : {second};"
+        result = step.result
+        if result.test:
+            name, test, first, second = map(self.spell, (result, result.test, *result.choices))
+            return f"const auto {name} = {test} ? {first} : {second};"
+        arguments = [_Argument(self.spell(each)) for each in (result, *step.operands)]
+        count = self.count if result.level == Level.ELEMENT else "tile.rows"
+        return step.instruction.spelling.format(*arguments, count=count) + ";"
 
-    def spell(self, argument: Argument) -> str:
-        if isinstance(argument, str):
-            return argument
-        if isinstance(argument, Count):
-            count = _COUNTS[argument.level]
-            return f"{argument.function}({count})" if argument.function else count
-        if isinstance(argument, Reinterpreted):
-            return f"{self.spell(argument.register)}.ReinterpretCast<{argument.ctype}>()"
-        if not argument.choices:
-            return self.tensor(self.sources.get(argument, argument))
-        if argument not in self.choices:
-            self.choices[argument] = self.claim(plain_name(argument.name) or "chosen")
-        return self.choices[argument]
+    def condition(self, guard: Guard) -> str:
+        return " && ".join(self.spell(test) if holds else f"!{self.spell(test)}" for test, holds in guard)
+
+    def spell(self, operand: Operand) -> str:
+        if not isinstance(operand, Register):
+            return self.scalars.spell(operand)
+        if not operand.choices:
+            return self.tensor(self.sources.get(operand, operand))
+        if operand not in self.choices:
+            self.choices[operand] = self.claim(plain_name(operand.name) or "chosen")
+        return self.choices[operand]
 
     def tensor(self, register: Register) -> str:
         place = register.home or self.placement.slots[register].name
         if place not in self.placement.offsets:
             return place
-        ctype = "uint8_t" if register.ctype == MASK else register.ctype
+        ctype = register.dtype.cpp
         stem = plain_name(register.name) if register.is_temporary else ""
-        if not stem and register.is_temporary and register.bits in (32, 64) and ctype != "float":
+        if (
+            not stem
+            and not register.home
+            and self.placement.slots[register].room.kind == "tmp"
+            and ctype != "float"
+        ):
             stem = place + ctype.removesuffix("_t").title().replace("_", "")
         key = place, stem, ctype
         if key not in self.views:
             name = register.home or self.claim(stem or place)
-            size = self.placement.size_of(register.level, register.bits)
-            self.views[key] = View(name, ctype, self.placement.offsets[place], size)
+            self.views[key] = View(
+                name, ctype, self.placement.offsets[place], self.placement.size_of(register)
+            )
         return self.views[key].name
 
     def claim(self, stem: str) -> str:
@@ -108,30 +120,33 @@ class _Speller:
         return name
 
 
-def _stays_in_place(placement: Placement, copy: Step) -> bool:
-    target, source = (placement.slots.get(each) for each in copy.registers)
-    return target is not None and target == source
-
-
-def _statements(steps: Sequence[Step], speller: _Speller) -> list[str]:
-    statements: list[str] = []
+def _statements(steps: Sequence[Step], speller: _Speller) -> Iterator[str]:
     begun: set[str] = set()
     for origin, part in groupby(steps, key=lambda step: step.origin):
         if origin:
-            statements.append(f"// {comment_text(origin)}{' (continued)' if origin in begun else ''}")
+            yield f"// {comment_text(origin)}{' (continued)' if origin in begun else ''}"
         begun.add(origin)
-        for guard, group in groupby(part, key=lambda step: step.guard):
-            lines = [speller.statement(step) for step in group]
-            if guard:
-                lines = [f"if ({' && '.join(guard)}) {{", *(f"    {line}" for line in lines), "}"]
-            statements += lines
+        yield from _guarded(list(part), speller)
+
+
+def _guarded(steps: Sequence[Step], speller: _Speller) -> list[str]:
+    statements: list[str] = []
+    otherwise: Guard | None = None  # what an `else` would stand for here
+    for guard, group in groupby(steps, key=lambda step: step.guard):
+        lines = [speller.statement(step) for step in group]
+        is_else = guard == otherwise
+        if is_else:
+            statements[-1] = "} else {"
+        elif guard:
+            statements.append(f"if ({speller.condition(guard)}) {{")
+        statements += [*(f"    {line}" for line in lines), "}"] if guard else lines
+        otherwise = (guard[0].opposite,) if len(guard) == 1 and not is_else else None
     return statements
 
 
 def list_stage(placement: Placement, stage: Stage) -> Listing:
-    steps = live_steps(placement, stage.steps)
     speller = _Speller(placement, stage)
-    statements = _statements(steps, speller)
+    statements = list(_statements(live_steps(stage.steps, placement.slots), speller))
     return Listing(
         stage.name,
         stage.width,
@@ -139,5 +154,5 @@ def list_stage(placement: Placement, stage: Stage) -> Listing:
         list(zip(stage.stores, placement.queue_offsets(stage.stores), strict=True)),
         sorted(speller.views.values(), key=lambda view: view.offset),
         statements,
-        any(isinstance(arg, Count) and arg.level == Level.ELEMENT for step in steps for arg in step.args),
+        speller.count.used,
     )

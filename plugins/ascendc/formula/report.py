@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from opreg.backend import overwritten_early
+from opreg.backend import cast_route, computed_in, live_steps, overwritten_early, stored_as
 from opreg.plan import CallSequence
 
-from .casts import route
 from .designs import Design
 from .kernels import is_shared
-from .listing import live_steps
 
 _REPEAT_LENGTH = 64
 
@@ -45,7 +43,11 @@ def facts(design: Design) -> dict[str, Any]:
     fields += [(f"scalars.{each.name}", each.type, each.meaning) for each in design.scalars.fields.values()]
     copied = sorted(overwritten_early(design.program)) if "Rows" in design.kernels else []
     result: dict[str, Any] = {
-        "calls": [name for step in live_steps(placement, tiled.kernel.steps) for name in step.calls],
+        "calls": [
+            name
+            for step in live_steps(tiled.kernel.steps, placement.slots)
+            for name in step.instruction.calls
+        ],
         "call_sequence": _call_sequence(design),
         "buffer_coefficient": bits / 8 if bits % 8 else bits // 8,
         "tile_length": tiled.tile_length,
@@ -90,14 +92,15 @@ def _row_lengths(design: Design) -> list[int]:
 def _casts(design: Design) -> str:
     kernel = next(iter(design.kernels.values())).kernel
     ends = [
-        (load.window.tensor, load.ctype, design.scalars.ctype(node)) for node, load in kernel.loads.items()
+        (load.window.tensor, stored_as(load.dtype), computed_in(node.type))
+        for node, load in kernel.loads.items()
     ]
     ends += [
-        (target.window.tensor, design.scalars.ctype(store.value), target.ctype)
+        (target.window.tensor, computed_in(store.value.type), stored_as(target.dtype))
         for store, target in zip(design.program.stores, kernel.stores, strict=True)
     ]
     paths = [
-        f"{name}: {' -> '.join([start, *(step.ctype for step in route(start, end))])}"
+        f"{name}: {' -> '.join([start.cpp, *(step.dtype.cpp for step in cast_route(start, end))])}"
         for name, start, end in ends
         if start != end
     ]

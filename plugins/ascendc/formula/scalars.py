@@ -4,9 +4,23 @@ from __future__ import annotations
 
 import math
 import struct
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from opreg.backend import LAST_AXIS, Extent, Node, Program, cpp_expression, cpp_name, integer_range, ordered
+from opreg.backend import (
+    LAST_AXIS,
+    ONE,
+    Extent,
+    Given,
+    Node,
+    Program,
+    Step,
+    cpp_expression,
+    cpp_name,
+    hoist_scalars,
+    integer_range,
+    ordered,
+)
 from opreg.expressions import cpp_string
 
 from .calls import ON_HOST
@@ -56,6 +70,26 @@ class Scalars:
     def ctype(self, node: Node) -> str:
         """The type in which a kernel computes the node."""
         return f"{node.type}_t" if node.is_integer else "float"
+
+    def hoist(self, steps: Iterable[Step]) -> None:
+        """Give a field to every scalar that these steps read."""
+        for scalar in hoist_scalars(steps):
+            self.spell(scalar)
+
+    def spell(self, scalar: Node | Given) -> str:
+        """How a kernel spells a step's operand."""
+        match scalar:
+            case Node():
+                return self.value(scalar)
+            case Given("present", str(tensor)):
+                return self.present(tensor)
+            case Given("columns", Extent() as width):
+                return "1" if width == ONE else f"tile.Columns({self.width(width)})"
+            case Given("width", Extent() as width):
+                return self.width(width)
+            case Given("window", int(number)):
+                return f"tiling_.windows[{number}]"
+        raise ValueError(f"a kernel does not supply {scalar}")
 
     def value(self, node: Node) -> str:
         """How a kernel spells a SCALAR node. A condition is 0 or 1."""
