@@ -11,8 +11,8 @@ from opreg.planning.settings import project_settings
 from opreg.runtime.function import Function
 from opreg.runtime.manifest import Manifest
 from opreg.runtime.signature import SHARED_NAMESPACE
-from opreg.scons.child import build_operator
-from opreg.settings import project_root
+from opreg.scons.child import build_operator, build_with_backward
+from opreg.settings import Settings, project_root
 
 
 def load_function(
@@ -25,7 +25,13 @@ def load_function(
     ]
     root = project_root() if project is None else Path(project).expanduser().resolve()
     settings = project_settings(root, words, dict(os.environ))
-    manifest = build_operator(settings, name)
+    return _function(name, build_with_backward(settings, name), settings, dict(words))
+
+
+def _function(
+    name: str, built: Mapping[str, Manifest], settings: Settings, arguments: Mapping[str, str]
+) -> Function:
+    manifest = built[name]
 
     def build_for(target: str, soc: str) -> Manifest:
         if target == manifest.target and soc.lower() in ("", manifest.soc.name.lower()):
@@ -37,7 +43,11 @@ def load_function(
             )
         return other
 
-    recipe = (load_function, (name, root, dict(words)))
-    function = Function(manifest, build_for, settings.namespace or SHARED_NAMESPACE, recipe)
+    other = manifest.operator.backward
+    backward = _function(other, built, settings, arguments) if other and other in built else None
+    recipe = (load_function, (name, settings.root, arguments))
+    function = Function(
+        manifest, build_for, settings.namespace or SHARED_NAMESPACE, recipe, backward=backward
+    )
     function.hold()
     return function

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from .expressions import Expression
 from .hardware import DType, Soc
 
 BUILT_IN_VALUES = ("cores", "ub_bytes", "ranks")
+GRADIENT = "grad_"  # before a tensor's name, it names that tensor's gradient
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,9 @@ class Defaults:
 
     `parsed` is the backend's own reading of the file, of any type. It becomes `Operator.parsed`, so that no later hook
     need read the document again. It lives only while planning: the process that checks finds None there.
+
+    `backward` serves `backward: auto`. Given the operator, it returns registry keys of NAME_backward, or raises
+    UserError. They are laid over the signature that opreg writes, and a key set to None is left out.
     """
 
     keys: Mapping[str, Any] = field(default_factory=dict)
@@ -123,6 +127,7 @@ class Defaults:
     cube: bool = False
     places: Mapping[KeyPath, Location] = field(default_factory=dict)
     parsed: object = field(default=None, repr=False, compare=False)
+    backward: Callable[[Operator], Mapping[str, Any]] | None = field(default=None, repr=False, compare=False)
 
 
 class Existing(NamedTuple):
@@ -177,6 +182,7 @@ class Operator:
     libraries: tuple[str, ...] = ()
     require_reasons: Mapping[str, str] = field(default_factory=dict)
     parsed: object = field(default=None, repr=False, compare=False)
+    backward: str | None = None  # the operator that gives its gradient, which is NAME_backward for `auto`
 
     @property
     def backend(self) -> str:
@@ -213,6 +219,10 @@ class Operator:
         given = {*BUILT_IN_VALUES, *(attr.name for attr in self.attrs)}
         shapes = [tensor.shape for tensor in self.inputs if tensor.shape]
         return tuple(dict.fromkeys(n for s in shapes for dim in s.dims for n in dim.names if n not in given))
+
+    def floats(self, tensors: Iterable[Tensor]) -> list[Tensor]:
+        """Those of its tensors that are float in some variant, and so have a gradient."""
+        return [t for t in tensors if any(each.dtypes[t.name].kind == "float" for each in self.variants)]
 
     def reason_for(self, condition: Expression) -> str:
         """Why a call must meet one of `require`, if the backend says."""

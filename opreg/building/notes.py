@@ -16,6 +16,7 @@ class Notes(TypedDict):
     offers: dict[str, list[str]]  # what each filter could name
     remarks: list[str]  # its warnings and skips
     skips: bool
+    backward: str | None  # the operator that is built with it
     plugin_targets: bool  # a plugin adds targets to every build
 
 

@@ -81,7 +81,7 @@ class Session:
         Returns how many jobs should run at once, unless the user says.
         """
         project = self._project
-        planning = project.plan_each(names, self._checks)
+        planning = project.plan_with_backward(names, self._checks, fresh)
         planned = list(planning if "design" in self._goals else map(_without_parsed, planning))
         self._planned = [(each, self._notes(each)) for each in planned]
         notes = [*(each for _, each in self._planned), *fresh.values()]
@@ -132,6 +132,7 @@ class Session:
             "offers": {key: list(values) for key, values in planned.offers.items()},
             "remarks": [*map(str, plan.warnings if plan else ()), *skips],
             "skips": bool(skips),
+            "backward": planned.backward,
             "plugin_targets": bool(project.plugins.hook.opreg_add_targets.get_hookimpls()),
         }
 

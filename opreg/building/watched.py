@@ -10,7 +10,7 @@ from opreg.files import walk
 from opreg.plan import Step
 from opreg.planning.plugins import LOCAL_FOLDER
 from opreg.planning.project import Planned, Project
-from opreg.registry.index import candidates
+from opreg.registry.index import sources
 
 
 class Watcher:
@@ -38,11 +38,11 @@ class Watcher:
         if paths is None or common is None:
             return None
         folder = f"operators/{planned.name}"
-        paths.update(candidates(planned.name), [folder], [*plan.files, *plan.probed] if plan else ())
+        paths.update(sources(planned.name), [folder], [*plan.files, *plan.probed] if plan else ())
         for current, names in walk(self._project.root, folder):
             paths.update([current], (f"{current}/{name}" for name in names))
-        if plan and (baseline := plan.operator.baseline):
-            paths.update(candidates(baseline))
+        for other in (plan.operator.baseline if plan else None, planned.backward):
+            paths.update(sources(other) if other else ())
         outside = {path for path in paths if path.startswith("/")}
         return paths - outside - common, common | outside
 

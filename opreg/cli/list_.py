@@ -16,12 +16,15 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     registry = Project(settings).registry
     table, offers = [], []
     errors: list[Problem] = []
-    for name in select_names(settings.root, options.names or settings.op):
+    names = select_names(settings.root, options.names or settings.op)
+    for index, name in enumerate(names):
         try:
             operator, _ = registry.read(name)
         except UserError as error:
             errors += error.problems
             continue
+        if operator.backward and operator.backward not in names:
+            names.insert(index + 1, operator.backward)
         offers.append(operator_offers(operator))
         variants = select_variants(operator, settings)
         if variants and matches("backend", settings.backend, [operator.backend]):

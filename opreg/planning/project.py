@@ -30,7 +30,7 @@ from opreg.planning.selection import (
     unmatched,
     variant_offers,
 )
-from opreg.registry.index import all_names, candidates, is_glob, select_names
+from opreg.registry.index import all_names, candidates, forward_of, is_glob, select_names
 from opreg.registry.outlines import ValidOutlines
 from opreg.registry.reader import Registry
 from opreg.settings import Settings
@@ -48,12 +48,13 @@ class RunBuild(Protocol):
 
 @dataclass(frozen=True)
 class Planned:
-    """What came of one registry file. It has no plan if it has errors, or if the filters leave it out."""
+    """What came of one operator. It has no plan if it has errors, or if the filters leave it out."""
 
     name: str
     offers: Offers
     plan: Plan | None = None
     errors: tuple[Problem, ...] = ()
+    backward: str | None = None
 
 
 class Project:
@@ -148,15 +149,30 @@ class Project:
             except UserError as error:
                 yield Planned(name, {}, errors=error.problems)
 
-    def plans(self, checks: Collection[str] = ()) -> list[Plan]:
-        """The plans of all that the filters select. Raises UserError with every mistake."""
-        plans, errors = self.valid_plans(checks)
+    def plan_with_backward(
+        self, names: Sequence[str], checks: Collection[str] = (), done: Collection[str] = ()
+    ) -> Iterator[Planned]:
+        """As `plan_each`. After an operator comes the one that gives its gradient, unless that is named or `done`."""
+        seen = {*names, *done}
+        for planned in self.plan_each(names, checks):
+            yield planned
+            while planned.backward and planned.backward not in seen:
+                seen.add(planned.backward)
+                (planned,) = self.plan_each([planned.backward], checks)
+                yield planned
+
+    def plans(self, checks: Collection[str] = (), *, backward: bool = False) -> list[Plan]:
+        """The plans of all that the filters select, and perhaps of their gradients. Raises UserError."""
+        plans, errors = self.valid_plans(checks, backward=backward)
         raise_errors(errors)
         return plans
 
-    def valid_plans(self, checks: Collection[str] = ()) -> tuple[list[Plan], list[Problem]]:
+    def valid_plans(
+        self, checks: Collection[str] = (), *, backward: bool = True
+    ) -> tuple[list[Plan], list[Problem]]:
         """The plans of the selected files that are valid, and the mistakes of the others and of the filters."""
-        planned = list(self.plan_each(select_names(self.root, self.settings.op), checks))
+        plan_all = self.plan_with_backward if backward else self.plan_each
+        planned = list(plan_all(select_names(self.root, self.settings.op), checks))
         plans = [each.plan for each in planned if each.plan]
         errors = [problem for each in planned for problem in each.errors]
         return plans, errors or unmatched(self.settings, [each.offers for each in planned], len(plans))
@@ -168,14 +184,23 @@ class Project:
                 return Planned(name, {"backend": [backend]})
         operator, warnings = self.registry.read(name)
         selected = select_variants(operator, self.settings)
+        planned = Planned(name, operator_offers(operator), backward=operator.backward)
         if not selected:
-            return Planned(name, operator_offers(operator))
+            return planned
         try:
             plan = self._plan(operator, selected, checks, self.soc_for(operator))
             self._refuse_named_skips(plan, selected)
         except UserError as error:
-            raise UserError.of([*error.problems, *warnings]) from None
-        return Planned(name, operator_offers(operator), replace(plan, warnings=(*warnings, *plan.warnings)))
+            raise UserError.of([*self._located(error.problems, operator), *warnings]) from None
+        warnings = (*warnings, *self._located(plan.warnings, operator))
+        return replace(planned, plan=replace(plan, warnings=warnings))
+
+    def _located(self, problems: Sequence[Problem], operator: Operator) -> Sequence[Problem]:
+        if not problems or not forward_of(self.root, operator.name):
+            return problems
+        from opreg.registry.backward import blamed_on_key
+
+        return blamed_on_key(problems, operator.name, operator.document)
 
     def _plan(
         self, operator: Operator, selected: Sequence[Variant], checks: Collection[str], soc: Soc
@@ -201,6 +226,8 @@ class Project:
         if name == operator.name and name not in profiles:
             return [operator.document.problem(("baseline",), "it is its own baseline", "name another")]
         if name is None or name in profiles or any((self.root / file).is_file() for file in candidates(name)):
+            return []
+        if forward_of(self.root, name):
             return []
         remedy = suggest(name, [*profiles, *all_names(self.root)])
         return [

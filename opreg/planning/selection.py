@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from opreg.errors import Problem, suggest
@@ -33,10 +34,20 @@ def matches(key: str, patterns: Iterable[str], values: Iterable[str]) -> bool:
 
 
 def variant_offers(operator: Operator, variant: Variant) -> Offers:
-    """`dtype=` can name the first tensor's type, or those of several leading tensors."""
-    names = [dtype.name for dtype in variant.dtypes.values()]
+    """`dtype=` can name the first tensor's type, or those of several leading tensors.
+
+    Gradients that come first may be passed over, so that one filter selects an operator and its `backward`.
+    """
+    from opreg.model import GRADIENT
+
+    tensors = list(variant.dtypes)
+    gradients = list(takewhile(lambda name: name.startswith(GRADIENT), tensors[: len(operator.inputs)]))
+    orders = [tensors]
+    if gradients:
+        orders.append([*tensors[len(gradients) : len(operator.inputs)], *gradients])
+    types = [[variant.dtypes[name].name for name in order] for order in orders]
     return {
-        "dtype": ["_".join(names[:count]) for count in range(1, len(names) + 1)],
+        "dtype": ["_".join(names[:count]) for names in types for count in range(1, len(names) + 1)],
         "profile": [variant.profile.name],
         "ranks": [str(count) for count in operator.ranks or [1]],
     }

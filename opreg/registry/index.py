@@ -1,7 +1,8 @@
-"""Finds a project's registry files by name, opening none."""
+"""Finds a project's registry files by name. Only a pattern that asks for derived operators alone opens any."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ from pathlib import Path
 from opreg.errors import Location, Problem, UserError, raise_errors, suggest
 
 SUFFIXES = (".yaml", ".yml", ".YAML", ".YML")
+# With `backward: auto`, the file of NAME also stands for an operator NAME_backward.
+AUTO, DERIVED = "auto", "_backward"
 
 _NAME = r"[A-Za-z][A-Za-z0-9_]{0,99}"
 
@@ -24,8 +27,23 @@ def candidates(name: str) -> list[str]:
     return [f"registry/{name}{suffix}" for suffix in SUFFIXES]
 
 
+def sources(name: str) -> list[str]:
+    """The paths that could hold the operator, or the one that it is derived from."""
+    return [path for each in dict.fromkeys((name, name.removesuffix(DERIVED))) for path in candidates(each)]
+
+
+def has_file(root: Path, name: str) -> bool:
+    return "/" not in name and bool(_existing(root, name))
+
+
+def forward_of(root: Path, name: str) -> str | None:
+    """The operator whose file must derive this one, if it has no file of its own."""
+    forward = name.removesuffix(DERIVED)
+    return forward if forward != name and not has_file(root, name) and has_file(root, forward) else None
+
+
 def all_names(root: Path) -> list[str]:
-    """Every operator's name. Hidden files, such as editors' locks, are passed over."""
+    """The name of every operator that has a file. Hidden files, such as editors' locks, are passed over."""
     try:
         files = os.listdir(root / "registry")  # noqa: PTH208
     except (FileNotFoundError, NotADirectoryError):
@@ -47,11 +65,18 @@ def select_names(root: Path, patterns: Sequence[str]) -> list[str]:
     selected: list[str] = []
     problems = []
     for pattern in patterns:
-        if "/" not in pattern and _existing(root, pattern):
+        if has_file(root, pattern) or forward_of(root, pattern):
             selected.append(pattern)
             continue
         known = all_names(root)
         matches = [name for name in known if fnmatchcase(name, pattern)]
+        matches += [
+            name + DERIVED
+            for name in known
+            if fnmatchcase(name + DERIVED, pattern)
+            and not fnmatchcase(name, pattern)
+            and _derives(root, name)
+        ]
         selected += matches
         if not matches:
             problems.append(Problem(f"op={pattern} matches no operator", remedy=suggest(pattern, known)))
@@ -73,6 +98,14 @@ def find_file(root: Path, name: str) -> str:
             f'"{name}" cannot name an operator, as C++ could not take it', Location(files[0]), remedy
         )
     return files[0]
+
+
+def _derives(root: Path, name: str) -> bool:
+    from opreg.files.strict_yaml import read_document
+
+    with contextlib.suppress(UserError):
+        return read_document(root, find_file(root, name))[0].data.get("backward") == AUTO
+    return False
 
 
 def _existing(root: Path, name: str) -> list[str]:

@@ -11,6 +11,7 @@ from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
 from opreg.hardware import find_dtype, suggest_dtype
 from opreg.model import Attr, Defaults, Operator, Profile, Shape, Tensor, attr_type
+from opreg.registry.index import AUTO, DERIVED
 from opreg.registry.variants import expand_variants
 from opreg.values.attrs import attr_value
 
@@ -91,6 +92,7 @@ def parse_leniently(name: str, document: Document, defaults: Defaults) -> tuple[
         libraries=tuple(data.get("libraries", ())),
         require_reasons=data.get("require_reasons", {}),
         parsed=defaults.parsed,
+        backward=name + DERIVED if data.get("backward") == AUTO else data.get("backward"),
     )
     return operator, parser.problems
 

@@ -145,6 +145,9 @@ properties:
           enum: [capacity, bounds, alignment, unwritten, hazard, deadlock, race, unsupported, usage, overlap, cache, state]
         at: {description: "The `file:line` that the message starts with, or a file. Absent means anywhere.", type: string}
         why: {description: Why the fault does no harm., type: string, minLength: 1}
+  backward:
+    description: The operator that gives its gradient, or `auto` to derive one called NAME_backward.
+    type: string
   baseline: {description: The profile or operator that perf compares with., type: string}
   defines:
     description: Macros for its compile lines, as NAME or NAME=value, or as a map.

@@ -48,6 +48,7 @@ class Function:
 
     `manifest` describes the operator. `build_for(target, soc)` gives the build for a call; "" is any SoC.
     `recipe` is the call that gives the function again in another process, and `shipped` marks one from a wheel.
+    `backward` is the function of the operator that gives its gradient, if that was built.
     """
 
     def __init__(
@@ -58,8 +59,10 @@ class Function:
         recipe: Recipe | None = None,
         *,
         shipped: bool = False,
+        backward: Function | None = None,
     ) -> None:
         self.manifest = manifest
+        self.backward = backward
         self.build_for: Callable[[str, str], Manifest] = cache(build_for)
         self.evidence: str | None = None
         operator = manifest.operator

@@ -23,6 +23,7 @@ _PLAIN = (
     "generate",
     "tolerance",
     "baseline",
+    "backward",
     "require_reasons",
 )
 _TUPLES = ("archs", "ranks", "cases", "defines", "includes", "libraries")

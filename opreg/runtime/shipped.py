@@ -5,7 +5,8 @@ from __future__ import annotations
 import importlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,27 @@ def read_contents(folder: Path) -> dict[str, Any]:
     return dict(json.loads((folder / CONTENTS).read_bytes()))
 
 
-def shipped_function(
-    package: str, folder: Path, name: str, builds: Mapping[str, Any], namespace: str
+def shipped_functions(
+    package: str, folder: Path, operators: Mapping[str, Any], namespace: str
+) -> dict[str, Function]:
+    """`operators` are the entries of the wheel's manifest, by name and SoC."""
+
+    @cache
+    def find(name: str) -> Function:
+        return _function(package, folder, name, operators, namespace, find)
+
+    return {name: find(name) for name in operators}
+
+
+def _function(
+    package: str,
+    folder: Path,
+    name: str,
+    operators: Mapping[str, Any],
+    namespace: str,
+    find: Callable[[str], Function],
 ) -> Function:
-    """`builds` are the operator's entries in the wheel's manifest, by SoC."""
+    builds = operators[name]
     manifests = {soc.lower(): Manifest.load(build["manifest"], folder) for soc, build in builds.items()}
     first = next(iter(manifests.values()))
 
@@ -44,7 +62,11 @@ def shipped_function(
 
     # The Meta function answers for every SoC, so it gets the build that has the most variants.
     widest = max(manifests.values(), key=lambda each: len(each.variants))
-    return Function(widest, build_for, namespace, (_imported, (package, name)), shipped=True)
+    other = widest.operator.backward
+    backward = find(other) if other and other in operators else None
+    return Function(
+        widest, build_for, namespace, (_imported, (package, name)), shipped=True, backward=backward
+    )
 
 
 def _imported(package: str, name: str) -> Function:

@@ -1,19 +1,29 @@
-"""Makes `backward` through an operator raise. It raises when it runs and not when it is traced, so a model whose
-weights want gradients can compile."""
+"""What torch's autograd does with an operator: it calls the operator that `backward` names, or else raises.
+
+It raises when it runs and not when it is traced, so a model whose weights want gradients can compile.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import torch
+
+
+class Gradient(Protocol):
+    """From a call's arguments, and the gradients of its results and then of the tensors that it wrote, those of
+    its arguments."""
+
+    def __call__(self, args: Sequence[Any], gradients: Sequence[Any]) -> list[Any]: ...
 
 
 def define_refusal() -> None:
     """Define the operator that stands for a missing gradient, unless another copy of this module has."""
 
     def refuse(gradient: Any, name: str, shape: Any, dtype: Any) -> Any:
-        raise RuntimeError(f"{name} has no gradient; wrap it in a torch.autograd.Function")
+        remedy = "give its file a `backward`, build that too, and call it without out="
+        raise RuntimeError(f"{name} has no gradient; {remedy}")
 
     if not hasattr(torch.ops.opreg, "_no_gradient"):
         text = "(Tensor gradient, str name, SymInt[] shape, ScalarType dtype) -> Tensor"
@@ -21,54 +31,91 @@ def define_refusal() -> None:
         definition.register_fake(lambda gradient, name, shape, dtype: gradient.new_empty(shape, dtype=dtype))
 
 
-def remember(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-    ctx.inputs = [(each.shape, each.dtype) if isinstance(each, torch.Tensor) else None for each in inputs]
+def autograd_kernel(
+    op: Any, name: str, mutated: Mapping[int, str], find_gradient: Callable[[], Gradient | None]
+) -> Callable[..., Any]:
+    """The kernel of an operator that writes the arguments at the places in `mutated`.
+
+    torch's own would leave their history as it was, and so give the gradient of the values from before the call.
+    """
+
+    def kernel(*args: Any) -> Any:
+        if not (torch.is_grad_enabled() and torch._C._any_requires_grad(*args)):
+            return _untracked(op, args)
+        written = [at for at in mutated if at < len(args) and args[at] is not None]
+        for at in written:
+            base = args[at] if args[at]._base is None else args[at]._base
+            if base.is_leaf and base.requires_grad:
+                raise RuntimeError(
+                    f"{name} writes {mutated[at]}, a leaf that needs a gradient; call it under torch.no_grad()"
+                )
+        if gradient := find_gradient():
+            return _with_gradient(op, gradient, written, args)
+        made = _untracked(op, args)
+        sources = [each for each in args if isinstance(each, torch.Tensor) and each.requires_grad]
+        for tensor in (*(args[at] for at in written), *_listed(made)):
+            if tensor.is_floating_point():
+                _Refused.apply(tensor, name, *(each for each in sources if each is not tensor))
+        return made
+
+    return kernel
 
 
-def backward(name: str, ctx: Any, *gradients: Any) -> tuple[Any, ...]:
-    return tuple(
-        torch.ops.opreg._no_gradient(gradients[0], name, *each) if needed else None
-        for each, needed in zip(ctx.inputs, ctx.needs_input_grad, strict=False)
-    )
+def _untracked(op: Any, args: Sequence[Any]) -> Any:
+    with torch._C._AutoDispatchBelowAutograd():
+        return op(*args)
 
 
-class _Written(torch.autograd.Function):  # type: ignore[misc]
-    """Records that an operator has written a tensor, from these sources."""
+def _listed(made: Any) -> tuple[Any, ...]:
+    if made is None:
+        return ()
+    return made if isinstance(made, tuple) else (made,)
+
+
+def _with_gradient(op: Any, gradient: Gradient, written: Sequence[int], args: Sequence[Any]) -> Any:
+    """The gradient needs the values from before the call, so the operator works on copies of what it writes."""
+    before = [each.clone() if at in written else each for at, each in enumerate(args)]
+    results = _Differentiated.apply(op, gradient, written, *before)
+    count = len(results) - len(written)
+    for at, after in zip(written, results[count:], strict=True):
+        args[at].copy_(after)
+    return results[0] if count == 1 else results[:count] or None
+
+
+class _Differentiated(torch.autograd.Function):  # type: ignore[misc]
+    """A call that changes no argument. It gives the results, then the new values of what the operator writes."""
+
+    @staticmethod
+    def forward(ctx: Any, op: Any, gradient: Gradient, written: Sequence[int], *args: Any) -> tuple[Any, ...]:
+        ctx.gradient = gradient
+        ctx.others = [None if isinstance(each, torch.Tensor) else each for each in args]
+        ctx.save_for_backward(*(each if isinstance(each, torch.Tensor) else None for each in args))
+        working = [each.clone() if at in written else each for at, each in enumerate(args)]
+        return (*_listed(_untracked(op, working)), *(working[at] for at in written))
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> tuple[Any, ...]:
+        args = [
+            other if tensor is None else tensor
+            for tensor, other in zip(ctx.saved_tensors, ctx.others, strict=True)
+        ]
+        found = zip(ctx.gradient(args, gradients), ctx.needs_input_grad[3:], strict=True)
+        return (None, None, None, *(each if needed else None for each, needed in found))
+
+
+class _Refused(torch.autograd.Function):  # type: ignore[misc]
+    """Records that an operator with no gradient has written a tensor, from these sources."""
 
     @staticmethod
     def forward(ctx: Any, tensor: Any, name: str, *sources: Any) -> Any:
         ctx.operator = name
-        remember(ctx, (tensor, name, *sources), tensor)
+        ctx.inputs = [(tensor.shape, tensor.dtype), None, *((each.shape, each.dtype) for each in sources)]
         ctx.mark_dirty(tensor)
         return tensor
 
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> tuple[Any, ...]:
-        return backward(ctx.operator, ctx, gradient)
-
-
-def mutating_kernel(op: Any, name: str, mutated: Mapping[int, str]) -> Callable[..., Any]:
-    """The autograd kernel of an operator that writes the arguments at these places.
-
-    torch's own leaves their history as it was, and so gives the gradient of the values from before the call.
-    """
-
-    def kernel(*args: Any) -> Any:
-        sources = [each for each in args if isinstance(each, torch.Tensor) and each.requires_grad]
-        written = {key: args[at] for at, key in mutated.items() if at < len(args) and args[at] is not None}
-        tracked = bool(sources) and torch.is_grad_enabled()
-        for key, tensor in written.items():
-            base = tensor if tensor._base is None else tensor._base
-            if tracked and base.is_leaf and base.requires_grad:
-                raise RuntimeError(
-                    f"{name} has no gradient, and writes {key}, a leaf that needs one; call it under torch.no_grad()"
-                )
-        with torch._C._AutoDispatchBelowAutograd():
-            made = op(*args)
-        if tracked:
-            for tensor in (*written.values(), *(made if isinstance(made, tuple) else [made])):
-                if tensor is not None and tensor.is_floating_point():
-                    _Written.apply(tensor, name, *(each for each in sources if each is not tensor))
-        return made
-
-    return kernel
+        return tuple(
+            torch.ops.opreg._no_gradient(gradient, ctx.operator, *each) if needed else None
+            for each, needed in zip(ctx.inputs, ctx.needs_input_grad, strict=True)
+        )

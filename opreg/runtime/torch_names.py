@@ -53,8 +53,8 @@ def claim(namespace: str, name: str, binding: Binding) -> None:
     """Make `torch.ops.NAMESPACE.NAME` call the binding from now on, and set its `torch_op`."""
     slots = _slots(namespace)
     slot = slots.get(name)
-    if not slot or slot.schema != binding.schema or not hasattr(slot, "autocasts"):
-        slot = slots[name] = SimpleNamespace(schema=binding.schema, autocasts=True)
+    if not slot or slot.schema != binding.schema or not hasattr(slot, "differentiates"):
+        slot = slots[name] = SimpleNamespace(schema=binding.schema, autocasts=True, differentiates=True)
         _define(namespace, name, slot, binding.mutated)
     slot.binding = binding
     binding.torch_op = getattr(getattr(torch.ops, namespace), name).default
@@ -80,13 +80,12 @@ def _define(namespace: str, name: str, slot: SimpleNamespace, mutated: Mapping[i
     torch_autograd.define_refusal()
     # What is added to the definition's own library ends with it, when the name is defined again.
     library = definition._lib
-    if mutated:
-        for key in (*_DEVICES, "Meta"):
-            library.impl(name, torch_autograd.mutating_kernel(op, shown, mutated), f"Autograd{key}")
-    else:
-        definition.register_autograd(
-            partial(torch_autograd.backward, shown), setup_context=torch_autograd.remember
-        )
+    # The binding of an older wheel has no `gradient`.
+    kernel = torch_autograd.autograd_kernel(
+        op, shown, mutated, lambda: getattr(slot.binding, "gradient", None)
+    )
+    for key in (*_DEVICES, "Meta"):
+        library.impl(name, kernel, f"Autograd{key}")
     for key in _DEVICES:
         library.impl(name, partial(_autocast, op, slot, key), f"Autocast{key}")
 

@@ -15,7 +15,7 @@ from typing import Any, Protocol
 import torch
 
 from ..hardware import DType
-from ..model import Attr, Tensor
+from ..model import GRADIENT, Attr, Tensor
 from ..values.arrays import Array, numpy_dtype
 from . import torch_names
 from .calling import check_names, matching_variants, python_errors
@@ -37,6 +37,7 @@ class Registrable(Protocol):
     parameters: Sequence[Tensor | Attr]
     build_for: Callable[[str, str], Manifest]
     evidence: str | None
+    backward: Any  # another such function, or None
 
     def split(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]: ...
 
@@ -125,6 +126,7 @@ class _Binding:
         self.npu = NpuLauncher(owner.build_for)
         self.torch_op: Any = None
         self.traced = False
+        self.gradient = self._gradient if owner.backward and not into else None
 
     @property
     def function(self) -> _Binding:
@@ -136,12 +138,19 @@ class _Binding:
         """Of all that a compiled graph assumes about the operator."""
         manifest = self.owner.manifest
         facts = [operator_to_json(self.operator), manifest.soc.name, sorted(manifest.facts)]
+        if self.owner.backward:
+            facts.append(self._backward.digest)
         if self.operator.shape_rule:
             with contextlib.suppress(OSError):
                 facts.append(
                     inspect.getsource(pkgutil.resolve_name(self.operator.shape_rule.partition(":")[0]))
                 )
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
+
+    @property
+    def _backward(self) -> _Binding:
+        binding: _Binding = self.owner.backward._torch._plain
+        return binding
 
     def retire(self) -> None:
         """Answer under a private name from now on."""
@@ -192,14 +201,31 @@ class _Binding:
             for name, each in zip(self.names, args, strict=False)
         ]
 
+    def _gradient(self, args: Sequence[Any], gradients: Sequence[Any]) -> list[Any]:
+        """See torch_autograd.Gradient. Autograd sums the gradient of an input that was broadcast."""
+        operator, backward = self.operator, self.owner.backward
+        inputs, attrs, _, _ = self._arguments(args)
+        written = [name for name in self.mutated.values() if name in inputs]
+        incoming = dict(zip([*self.fresh, *written], gradients, strict=True))
+        given = {}
+        for name in (tensor.name for tensor in operator.floats(operator.outputs) if tensor.name in incoming):
+            # The gradient of what is updated in place is updated in place too, and autograd may share it.
+            given[GRADIENT + name] = incoming[name].clone() if name in written else incoming[name]
+        made = backward(**given, **inputs, **attrs)
+        names = [tensor.name for tensor in operator.floats(operator.inputs)]
+        found = dict(zip(names, made if len(names) > 1 else [made], strict=True))
+        return [found.get(name) for name in self.names[: len(args)]]
+
     def _key_caches(self) -> None:
         """torch's caches on disk know an operator by its name alone. A graph is traced before they are asked."""
         self.traced = True
         config = getattr(torch.compiler, "config", None)
         if config and hasattr(config, "cache_key_tag"):
-            own = f"{self.namespace}::{self.operator.name}="
+            own = f"{self.torch_op}="
+            # A cached graph of the gradient calls that operator by the name which it had then.
+            digest = f"{self.digest},{self._backward.torch_op}" if self.gradient else self.digest
             others = [word for word in config.cache_key_tag.split() if not word.startswith(own)]
-            config.cache_key_tag = " ".join(sorted([*others, own + self.digest]))
+            config.cache_key_tag = " ".join(sorted([*others, own + digest]))
 
     def _arguments(self, args: Sequence[Any]) -> tuple[dict[str, Any], ...]:
         """The inputs that are present, the attrs, the tensors for results, and the types asked of results."""

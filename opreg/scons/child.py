@@ -27,9 +27,18 @@ def run_scons(settings: Settings, *words: str, capture: bool = True) -> Finished
 
 def build_operator(settings: Settings, name: str) -> Manifest:
     """Build the variants of one operator that the filters select, if need be. Raises UserError."""
+    return build_with_backward(settings, name)[name]
+
+
+def build_with_backward(settings: Settings, name: str) -> dict[str, Manifest]:
+    """As `build_operator`, by name, with what the filters and the SoC leave of its gradient's operator."""
     settings = one_operator(settings, name)
-    (plan,) = Project(settings).plans()
+    plans = Project(settings).plans(backward=True)
+    if plans[0].operator.name != name:
+        Project(settings).plans()  # raises, as the filters fit only the gradient
     status, log = run_scons(settings, "build")
     if status:
         raise UserError(f"{name} did not build", remedy=log)
-    return Manifest.load(plan.manifest, settings.root)
+    return {
+        plan.operator.name: Manifest.load(plan.manifest, settings.root) for plan in plans if plan.variants
+    }

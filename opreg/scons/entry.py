@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,14 @@ import SCons.Script
 
 from opreg.building.goals import ALIASES, DEPTH
 from opreg.building.lock import lock_project
-from opreg.building.notes import announce
+from opreg.building.notes import Notes, announce
 from opreg.building.settings_file import read_kept_settings
 from opreg.building.stamps import Stamps
 from opreg.errors import UserError, escape_unprintable, nearest, raise_errors, suggest
 from opreg.files import COVERAGE, RESULTS, STATE
 from opreg.planning.selection import unmatched
 from opreg.planning.settings import plugin_settings
-from opreg.registry.index import all_names, select_names
+from opreg.registry.index import DERIVED, all_names, forward_of, select_names
 from opreg.settings import Settings, read_settings
 
 
@@ -92,13 +92,13 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
     stamps = Stamps(settings)
     # Only `build` can be settled by stamps. The user's own targets may depend on it, so it is always declared.
     stamped = set(goals) <= {"build"} and not SCons.Script.GetOption("tree_printers")
-    fresh = {name: notes for name in names if stamped and (notes := stamps.fresh(name))}
+    fresh = _read_stamps(stamps, names) if stamped else {}
     # A skip can be an error once the operator is asked for by name.
     fresh = {name: notes for name, notes in fresh.items() if not (notes["skips"] and name in settings.op)}
     if settings.strict:
         fresh = {name: notes for name, notes in fresh.items() if not notes["remarks"]}
     if not settings.op and not dry:
-        _remove_orphans(settings, names)
+        _remove_orphans(settings, names, fresh)
     if len(fresh) == len(names) and not any(notes["plugin_targets"] for notes in fresh.values()):
         announce(list(fresh.values()))
         selected = sum(bool(notes["soc"]) for notes in fresh.values())
@@ -108,6 +108,17 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
 
     stale = [name for name in names if name not in fresh]
     declare_session(env, settings, goals, stamps, stale, fresh, dry=dry)
+
+
+def _read_stamps(stamps: Stamps, names: list[str]) -> dict[str, Notes]:
+    """The notes of fresh operators, whose gradients it adds to `names`. Planning finds those of the others."""
+    fresh = {}
+    for name in names:
+        if notes := stamps.fresh(name):
+            fresh[name] = notes
+            if notes["backward"] and notes["backward"] not in names:
+                names.append(notes["backward"])
+    return fresh
 
 
 def _for_coverage(settings: Settings, *, dry: bool) -> Settings:
@@ -153,10 +164,10 @@ def _refuse_misspelt_aliases(root: Path, targets: Sequence[str]) -> None:
             raise UserError(f'unknown alias "{target}"', remedy=remedy)
 
 
-def _remove_orphans(settings: Settings, names: Sequence[str]) -> None:
-    """Remove what was built for operators that no longer exist."""
+def _remove_orphans(settings: Settings, names: Sequence[str], fresh: Mapping[str, Notes]) -> None:
+    """Remove what was built for operators that no longer exist. Only a stamp tells that none is derived."""
     folder = settings.root / STATE / "made"
-    known = set(names)
+    known = {*names, *(name + DERIVED for name in names if name not in fresh or not fresh[name]["soc"])}
     made = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
     if orphans := [name for name in made if name[0].isalpha() and name not in known]:
         from opreg.execute.inventory import Inventory
@@ -170,6 +181,8 @@ def _clean(settings: Settings, *, dry: bool) -> None:
 
     inventory = Inventory(settings.root)
     owners = select_names(settings.root, settings.op) if settings.op else inventory.owners()
+    if settings.op:
+        owners += [name + DERIVED for name in owners if forward_of(settings.root, name + DERIVED)]
     count = sum((settings.root / path).exists() for owner in owners for path in inventory.files(owner))
     print(f"opreg: {'would remove' if dry else 'removed'} {count} generated file(s)")
     if dry:

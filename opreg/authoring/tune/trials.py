@@ -20,6 +20,7 @@ from opreg.files.kept import keep, kept
 from opreg.files.strict_yaml import load_document
 from opreg.plan import Plan
 from opreg.planning.project import Project, RunBuild
+from opreg.registry.index import forward_of
 from opreg.results import Row
 
 _OWN = ("build", "registry", "operators", "opreg.yaml", "opreg.yml")
@@ -53,6 +54,9 @@ class Trials:
         self, project: Project, plan: Plan, shapes: Sequence[Mapping[str, Any]], run_build: RunBuild
     ) -> None:
         operator = plan.operator
+        if forward := forward_of(project.root, operator.name):
+            remedy = f"it is derived from {forward}, and has no file that could hold the best tiling"
+            raise UserError(f"{operator.name} cannot be tuned", remedy=remedy)
         self.objection = ""  # why one of the file's own profiles cannot take the shapes
         self._warned = {each.message for each in plan.warnings}
         self._run_build = run_build
@@ -67,7 +71,9 @@ class Trials:
         self._settings = settings._replace(root=self._root, backend=(), profile=(), case="", soc=soc, **paths)
         written = load_document(project.root, operator.document.file).data
         self._keys = {
-            key: value for key, value in written.items() if key not in ("baseline", "generate", "cases")
+            key: value
+            for key, value in written.items()
+            if key not in ("backward", "baseline", "generate", "cases")
         }
         self._keys["cases"] = [*["standard"] * wants_standard(operator), *shapes]
         if operator.defines:

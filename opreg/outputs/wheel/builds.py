@@ -62,7 +62,7 @@ def _with_article(product: str) -> str:
 def _packable(settings: Settings, product: str) -> list[Plan]:
     """Says why each other operator is left out. Raises UserError if `op=` has named one of those."""
     plans = []
-    for plan in Project(settings).plans():
+    for plan in Project(settings).plans(backward=True):
         name = plan.operator.name
         if not (obstacle := _obstacle(Manifest.loads(plan.files[plan.manifest], settings.root))):
             plans.append(plan)
