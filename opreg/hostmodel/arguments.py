@@ -65,6 +65,14 @@ class Source(NamedTuple):
     device: bool
 
 
+class CoreRules(NamedTuple):
+    """How a kernel gets its core type. The layout fixture sets the last two, as its release would have them."""
+
+    cores: str = ""  # vec, cube or mix, where the older dialect says so
+    deduces: str = "always"  # for a kernel that states none: or `alone` in its unit, or `never`
+    qualifiers: bool = True  # whether __vector__, __cube__ and __mix__ state one
+
+
 class Command:
     """What a command line asks for, with the options sorted by the tool that takes them."""
 
@@ -74,7 +82,7 @@ class Command:
         self.sources: list[Source] = []
         self.arch: int | None = None
         self.soc = ""
-        self.cores = ""  # vec, cube or mix, where the older dialect says so
+        self.core_rules = CoreRules()
         self.auto_sync = True
         self.optimization = "-O1"
         self.options: list[str] = []  # for the compiler
@@ -160,7 +168,11 @@ def _read_target(command: Command, flag: str) -> bool:
                 f'unknown architecture "{value}"\n  the host model has {" and ".join(MODELLED)}'
             )
         command.arch = int(match[1]) if match[1] else _OLD_ARCHITECTURES[match[2]]
-        command.cores = (match[3] or "mix") if match[2] else ""
+        command.core_rules = command.core_rules._replace(cores=(match[3] or "mix") if match[2] else "")
+    elif name == "--opreg-deduces":
+        command.core_rules = command.core_rules._replace(deduces=value)
+    elif name == "--opreg-no-qualifiers":
+        command.core_rules = command.core_rules._replace(qualifiers=False)
     elif name == "--cce-auto-sync":
         command.auto_sync = value not in ("off", "false")
     elif name == "--enable-simt":

@@ -71,7 +71,7 @@ class Driver:
         depfile = self._depfile(output)
         with tempfile.TemporaryDirectory(prefix="opreg-") as name:
             folder = Path(name)
-            staged = stage(source.path, command.quote_includes, command.includes, folder, command.cores)
+            staged = stage(source.path, command.quote_includes, command.includes, folder, command.core_rules)
             self._report(staged)
             if not staged.settled:
                 staged = staged._replace(shapes=self._preprocessed_shapes(staged, folder))
@@ -154,7 +154,7 @@ class Driver:
             # A unit may refuse one type of core with #error. Any other fault is the compile's to report.
             if subprocess.run(argv, capture_output=True, check=False).returncode == 0:
                 pieces += code_from(os.fsdecode(output.read_bytes()), staged.paths)
-        return judge(pieces, self._command.cores) if pieces else staged.shapes
+        return judge(pieces, self._command.core_rules) if pieces else staged.shapes
 
     def _device_flags(self, staged: Staged, core_type: int, *, twice: bool) -> list[str]:
         architecture = ARCHITECTURES[int(self._soc.split(",")[1])]

@@ -1,4 +1,4 @@
-"""Turns the two things that bisheng adds to C++'s grammar into C++: launches, and a kernel's core type.
+"""Turns what bisheng adds to C++'s grammar into C++: launches, a kernel's core type, and its marked workspace.
 
 It works before the preprocessor, so that a unit costs one compiler call. No line moves.
 """
@@ -8,20 +8,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from opreg.files.cpp.code import FORKS, CppCode, as_written
-from opreg.files.cpp.kernels import CORE_TYPES, body_after, core_types
+from opreg.files.cpp.kernels import CORE_TYPES, REGISTERS_MATMUL, CppKernels, body_after, core_types
 from opreg.files.cpp.lexer import Source
 from opreg.hostmodel import DriverError
 
 Edit = tuple[int, int, str]  # what replaces a span of the text
 
+_WORKSPACE_MARK = "__kfc_workspace__"
 _BEFORE_A_LAUNCH = ("else", "return", "do")
 
 
-def rewrite(source: Source) -> list[Edit]:
-    """Raises DriverError for a launch that is cut short."""
-    if not source.mentions(("<<<", *CORE_TYPES)):
+def rewrite(source: Source, *, qualifiers: bool = True) -> list[Edit]:
+    """Raises DriverError for a launch that is cut short. Without `qualifiers`, they state no core type."""
+    if not source.mentions(("<<<", _WORKSPACE_MARK, *CORE_TYPES)):
         return []
-    return [edit for code in as_written(source) for edit in (*_launch_edits(code), *_kernel_edits(code))]
+    makers = (_launch_edits, _workspace_edits, *([_kernel_edits] if qualifiers else []))
+    return [edit for code in as_written(source) for make in makers for edit in make(code)]
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
@@ -41,6 +43,20 @@ def _kernel_edits(code: CppCode) -> Iterator[Edit]:
         if len(statements) == 1 and brace not in plain:
             _, after = code.tokens[brace].span
             yield after, after, statements.pop()
+
+
+def _workspace_edits(code: CppCode) -> Iterator[Edit]:
+    if _WORKSPACE_MARK not in code:
+        return
+    for kernel in CppKernels(code).functions:
+        marked = next((each for each in kernel.parameters or () if _WORKSPACE_MARK in each), None)
+        if marked is None or not kernel.body:
+            continue
+        name = marked.texts[-1]
+        if name.isidentifier() and name not in (_WORKSPACE_MARK, "GM_ADDR"):
+            registers = code[kernel.body.start : kernel.body.stop].has_any(REGISTERS_MATMUL)
+            _, after = code.tokens[kernel.body.start].span
+            yield after, after, f" OPREG_KFC_WORKSPACE({name}, {str(registers).lower()})"
 
 
 def _states_no_cores(code: CppCode, index: int) -> bool:
@@ -67,7 +83,7 @@ def _launch_edits(code: CppCode) -> Iterator[Edit]:
                 "  write kernel<<<blocks, nullptr, stream>>>(arguments)"
             )
         before, _ = tokens[start].span
-        yield before, before, " ::opreg::host::Launch(::opreg::host::Site(), [&](const auto&... opregArgs) { "
+        yield before, before, " ::opreg::host::Launch(::opreg::host::Site(), [=](const auto&... opregArgs) { "
         yield tokens[index].span[0], tokens[index + 1].span[1], "(opregArgs...); }, "
         yield tokens[close].span[0], tokens[close + 2].span[1], ")"
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from opreg.files.cpp.code import CppCode, as_written
 from opreg.files.cpp.kernels import CUBE, KERNEL_WORDS, MIXED, VECTOR, CppKernels, Shape
 from opreg.files.cpp.lexer import Source
+from opreg.hostmodel.arguments import CoreRules
 
 # Preprocessing with this header leaves in the output the words that tell about kernels.
 PROBE = "model/kernel_words.h"
@@ -21,12 +22,17 @@ class Shapes(NamedTuple):
     default: Shape  # of a kernel that does not state its own
 
 
-def judge(pieces: Iterable[CppCode], cores: str) -> Shapes:
-    """`cores` is vec, cube or mix where the command line gives the core type."""
+def judge(pieces: Iterable[CppCode], rules: CoreRules) -> Shapes:
     kernels = CppKernels(CppCode.join(pieces))
     used, default = kernels.stated_shapes, kernels.default
-    if cores and not kernels.shared_task:
-        default = {"cube": CUBE, "vec": VECTOR, "mix": MIXED}[cores]
+    if not kernels.shared_task:
+        if rules.deduces == "never" or (rules.deduces == "alone" and kernels.several):
+            default = MIXED
+        elif rules.cores:
+            default = {"cube": CUBE, "vec": VECTOR, "mix": MIXED}[rules.cores]
+    if not rules.qualifiers:
+        used = {each.task or default for each in kernels.functions if each.body}
+        return Shapes(frozenset(used or {default}), default if len(used) != 1 else next(iter(used)))
     if not used or not kernels.all_stated:
         used.add(default)
     elif len(used) == 1:

@@ -11,6 +11,7 @@ from opreg.files.cpp.code import CppCode, as_written, code_of
 from opreg.files.cpp.kernels import KERNEL_WORDS
 from opreg.files.cpp.lexer import Part, Source
 from opreg.hostmodel import MODEL_INCLUDE, DriverError
+from opreg.hostmodel.arguments import CoreRules
 from opreg.hostmodel.rewrite import Edit, edited, rewrite
 from opreg.hostmodel.shapes import Shapes, judge
 from opreg.hostmodel.subset import Finding, check_subset
@@ -37,9 +38,10 @@ class Staged(NamedTuple):
     findings: list[Finding]  # where it leaves the device's subset of C++
 
 
-def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: Path, cores: str) -> Staged:
-    """`cores` is vec, cube or mix where the command line gives the core type."""
-    files = _scan(source, quoted, searched)
+def stage(
+    source: str, quoted: Sequence[str], searched: Sequence[str], folder: Path, rules: CoreRules
+) -> Staged:
+    files = _scan(source, quoted, searched, rules)
     _include_interfaces(files)
     # A file that includes a copy must be copied too, to name it.
     copied = {path for path, file in files.items() if file.edits} | {next(iter(files))}
@@ -58,8 +60,11 @@ def stage(source: str, quoted: Sequence[str], searched: Sequence[str], folder: P
         copy.write_bytes(_text_of_copy(files[path], files, copies).encode("utf-8", "surrogateescape"))
 
     telling = [file.source for file in files.values() if file.source.mentions(KERNEL_WORDS)]
-    shapes = judge((code for each in telling for code in as_written(each)), cores)
-    settled = shapes == judge(_certain_code(files), cores)
+    shapes = judge((code for each in telling for code in as_written(each)), rules)
+    settled = shapes == judge(_certain_code(files), rules)
+    # Where the count of kernels matters, a unit may have made a plain function of one.
+    if rules.deduces != "always" and any(each.mentions(("push_macro",)) for each in telling):
+        settled = False
     originals = {str(copy): files[path].source.name for path, copy in copies.items()}
     opening = _opening(next(iter(files.values())))
     certain = _certain_paths(files)
@@ -133,7 +138,7 @@ def _certain_code(files: dict[str, _File]) -> Iterator[CppCode]:
             yield code_of(source, source.unconditional)
 
 
-def _scan(source: str, quoted: Sequence[str], searched: Sequence[str]) -> dict[str, _File]:
+def _scan(source: str, quoted: Sequence[str], searched: Sequence[str], rules: CoreRules) -> dict[str, _File]:
     """Every file that the source could include, whatever the preprocessor decides; the source comes first."""
     files: dict[str, _File] = {}
     pending = [source]
@@ -152,7 +157,7 @@ def _scan(source: str, quoted: Sequence[str], searched: Sequence[str]) -> dict[s
                 place = Path(folder, header)
                 includes[part] = os.path.realpath(place)
                 pending.append(str(place))
-        files[path] = _File(read, rewrite(read), includes)
+        files[path] = _File(read, rewrite(read, qualifiers=rules.qualifiers), includes)
     return files
 
 

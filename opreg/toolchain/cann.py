@@ -102,6 +102,7 @@ class CannToolchain:
         if not device:
             # Plain C++ only has to agree with the run mode's libraries on the layout of std::string.
             cpu_mode = [word for word in cpu_mode if word.startswith("-D_GLIBCXX")]
+            cpu_mode += ["-DOPREG_CPU_RUN_MODE"] if cpu else []
         system = self.toolkit.folders(releases.CPU_INCLUDES.words) if cpu else []
         depfile = f"{output}.d"
         unit = " ".join([soc.name, _core(soc, flags), *["clang"] * flags.clang])

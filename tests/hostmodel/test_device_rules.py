@@ -20,7 +20,7 @@ KERNELS = Path(__file__).parent / "kernels"
 DOCS = Path(__file__).parents[2] / "docs"
 GENERATOR = runpy.run_path(str(DOCS / "device_rules.py"))
 RULES = GENERATOR["device_rules"]()
-OPTIONS = {"rules.asc": ("-O1",), "rules_mixed.asc": ("--npu-arch=dav-3510",)}
+OPTIONS = {"rules.asc": ("-O1",), "rules_mixed.asc": ("--npu-arch=dav-3510",), "rules_workspace.asc": ()}
 ONES = np.ones(1024, np.int32)
 ZEROS = np.zeros(1024, np.float32)
 

@@ -27,7 +27,8 @@ TASK_SHAPES = {
 }
 
 CORE_TYPES = ("__vector__", "__cube__", "__mix__")
-_CUBE_WORK = ("Mmad", "MatmulImpl", "REGIST_MATMUL_OBJ", "REGIST_MATMUL_OBJ_STATIC")
+REGISTERS_MATMUL = ("REGIST_MATMUL_OBJ", "REGIST_MATMUL_OBJ_STATIC")
+_CUBE_WORK = ("Mmad", "MatmulImpl", *REGISTERS_MATMUL)
 # These run on the cube too. But a vector kernel may well have a function of its own with such a name.
 _CUBE_COPIES = ("LoadData", "Fixpipe")
 _BEFORE_A_CALL = ("else", "return", "do", "template")
@@ -61,6 +62,7 @@ class Function(NamedTuple):
     parameters: list[CppCode] | None
     shape: Shape | None  # as it states, by a core type or by KERNEL_TASK_TYPE_DEFAULT
     body: range
+    task: Shape | None = None  # by KERNEL_TASK_TYPE_DEFAULT alone
 
 
 class CppKernels:
@@ -79,6 +81,11 @@ class CppKernels:
     @cached_property
     def _stated(self) -> dict[str, Shape]:
         return {each.name.text: each.shape for each in reversed(self.functions) if each.shape}
+
+    @property
+    def several(self) -> bool:
+        """Whether there is more than one kernel. bisheng then deduces the core type of none."""
+        return len({each.name.text for each in self.functions}) > 1
 
     @property
     def all_stated(self) -> bool:
@@ -197,7 +204,8 @@ def _function(code: CppCode, mark: int) -> Function | None:
     body = range(0) if brace is None else range(brace, code.items(brace)[1])
     # Each branch of an #if may have a head of its own, and the last core type is the nearest.
     shapes = [each.shape for each in reversed(core_types(head))]
-    shapes += [TASK_SHAPES[task] for task in _default_tasks(code[body.start : body.stop]).values()]
+    tasks = [TASK_SHAPES[task] for task in _default_tasks(code[body.start : body.stop]).values()]
     undecided = code[call.start : call.end].is_undecided
     parameters = None if undecided else [each for each in call.arguments if each.texts != ["void"]]
-    return Function(code.tokens[name], template, parameters, next(iter(shapes), None), body)
+    shape, task = next(iter(shapes + tasks), None), next(iter(tasks), None)
+    return Function(code.tokens[name], template, parameters, shape, body, task)

@@ -4,7 +4,10 @@
 #include <string.h>
 #include <time.h>
 
+#include <utility>
+
 #include "acl/acl.h"
+#include "capture.h"
 #include "host_access.h"
 #include "launched.h"
 #include "model/remote.h"
@@ -25,6 +28,7 @@ struct Device {
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     std::map<uint64_t, uint64_t> sizes;
     std::map<uint64_t, uint64_t> margins;
+    std::map<uint64_t, uint64_t> pinned;  // the sizes of what aclrtMallocHost gave
     std::map<void*, std::string> faults;  // by stream
     bool inProgram = false;
     bool hasUnreadFault = false;
@@ -45,16 +49,8 @@ Device& TheDevice()
 }
 
 thread_local std::string recentError;
+thread_local aclError lastError;
 thread_local aclrtContext currentContext;
-
-aclError Refuse(aclError code, const std::string& why)
-{
-    recentError = why;
-    if (TheDevice().inProgram) {
-        fprintf(stderr, "%s\n", why.c_str());
-    }
-    return code;
-}
 
 template <typename T>
 aclError Give(const char* function, T* place, T value)
@@ -99,8 +95,49 @@ aclError CheckTarget(const char* function, const void* pointer, size_t most, siz
     return CheckRange(function, pointer, count);
 }
 
+bool Holds(const std::map<uint64_t, uint64_t>& sizes, const void* pointer)
+{
+    const uint64_t address = reinterpret_cast<uintptr_t>(pointer);
+    const auto next = sizes.upper_bound(address);
+    return next != sizes.begin() && address - std::prev(next)->first < std::prev(next)->second;
+}
+
+bool IsPageable(const void* pointer)
+{
+    Lock lock(TheDevice().lock);
+    return !Holds(TheDevice().sizes, pointer) && !Holds(TheDevice().pinned, pointer);
+}
+
+aclError Copy(const char* function, void* dst, size_t destMax, const void* src, size_t count)
+{
+    if (count == 0) {
+        return ACL_SUCCESS;
+    }
+    aclError status = CheckTarget(function, dst, destMax, count);
+    status = status != ACL_SUCCESS ? status : CheckRange(function, src, count);
+    if (status == ACL_SUCCESS) {
+        const DeviceAccess target(dst), source(src);
+        memmove(dst, src, count);
+    }
+    return status;
+}
+
+aclError Fill(const char* function, void* devPtr, size_t maxCount, int32_t value, size_t count)
+{
+    const aclError status = CheckTarget(function, devPtr, maxCount, count);
+    if (status == ACL_SUCCESS) {
+        const DeviceAccess target(devPtr);
+        memset(devPtr, value, count);
+    }
+    return status;
+}
+
 aclError Synchronize(bool everyStream, void* stream)
 {
+    if (const aclError status = everyStream ? CheckDeviceWait("aclrtSynchronizeDevice")
+                                            : CheckStreamWait("aclrtSynchronizeStream", stream)) {
+        return status;
+    }
     Device& device = TheDevice();
     Lock lock(device.lock);
     const auto fault = everyStream ? device.faults.begin() : device.faults.find(stream);
@@ -109,12 +146,28 @@ aclError Synchronize(bool everyStream, void* stream)
     }
     recentError = fault->second;
     device.faults.erase(fault);
-    return ACL_ERROR_RT_AICORE_EXCEPTION;
+    return lastError = ACL_ERROR_RT_AICORE_EXCEPTION;
 }
 
 void Append(std::string& list, const std::string& item) { list += list.empty() ? item : ", " + item; }
 
 }  // namespace
+
+aclError Refuse(aclError code, const std::string& why)
+{
+    recentError = why;
+    if (TheDevice().inProgram) {
+        fprintf(stderr, "%s\n", why.c_str());
+    }
+    return lastError = code;
+}
+
+void RefuseLaunch(const std::string& why)
+{
+    Refuse(ACL_ERROR_RT_PARAM_INVALID, why);
+    Lock lock(TheDevice().lock);
+    TheDevice().hasUnreadFault = true;
+}
 
 const Soc& LoadedSoc() { return TheDevice().soc; }
 
@@ -276,6 +329,9 @@ const char* aclGetRecentErrMsg()
     return taken.empty() ? nullptr : taken.c_str();
 }
 
+aclError aclrtGetLastError(aclrtLastErrLevel) { return std::exchange(lastError, ACL_SUCCESS); }
+aclError aclrtPeekAtLastError(aclrtLastErrLevel) { return lastError; }
+
 float aclFloat16ToFloat(aclFloat16 value) { return BitCast<half>(value); }
 aclFloat16 aclFloatToFloat16(float value) { return half(value).bits; }
 
@@ -396,47 +452,43 @@ aclError aclrtMallocHost(void** hostPtr, size_t size)
     }
     // The driver pins fresh pages, and programs count on their zeros.
     memset(*hostPtr, 0, size);
+    Lock lock(TheDevice().lock);
+    TheDevice().pinned[reinterpret_cast<uintptr_t>(*hostPtr)] = size;
     return ACL_SUCCESS;
 }
 
 aclError aclrtFreeHost(void* hostPtr)
 {
+    Lock lock(TheDevice().lock);
+    TheDevice().pinned.erase(reinterpret_cast<uintptr_t>(hostPtr));
     free(hostPtr);
     return ACL_SUCCESS;
 }
 
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind)
 {
-    if (count == 0) {
-        return ACL_SUCCESS;
-    }
-    aclError status = CheckTarget(__func__, dst, destMax, count);
-    status = status != ACL_SUCCESS ? status : CheckRange(__func__, src, count);
-    if (status == ACL_SUCCESS) {
-        const DeviceAccess target(dst), source(src);
-        memmove(dst, src, count);
-    }
-    return status;
+    const aclError status = CheckBlockingAccess(__func__);
+    return status != ACL_SUCCESS ? status : Copy(__func__, dst, destMax, src, count);
 }
 
-aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind, aclrtStream)
+// With pageable memory the runtime waits for the stream, and then copies at once.
+aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind, aclrtStream stream)
 {
-    return aclrtMemcpy(dst, destMax, src, count, kind);
+    if (count != 0 && IsCapturing(stream) && (IsPageable(dst) || IsPageable(src))) {
+        return Refuse(ACL_ERROR_RT_PARAM_INVALID, "aclrtMemcpyAsync: a graph cannot capture a copy of pageable memory");
+    }
+    return Enqueue(stream, [=](aclrtStream) { return Copy("aclrtMemcpyAsync", dst, destMax, src, count); });
 }
 
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count)
 {
-    const aclError status = CheckTarget(__func__, devPtr, maxCount, count);
-    if (status == ACL_SUCCESS) {
-        const DeviceAccess target(devPtr);
-        memset(devPtr, value, count);
-    }
-    return status;
+    const aclError status = CheckBlockingAccess(__func__);
+    return status != ACL_SUCCESS ? status : Fill(__func__, devPtr, maxCount, value, count);
 }
 
-aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count, aclrtStream)
+aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count, aclrtStream stream)
 {
-    return aclrtMemset(devPtr, maxCount, value, count);
+    return Enqueue(stream, [=](aclrtStream) { return Fill("aclrtMemsetAsync", devPtr, maxCount, value, count); });
 }
 
 }  // extern "C"

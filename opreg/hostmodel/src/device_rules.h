@@ -41,6 +41,12 @@ constexpr DeviceRule kQueueForms{Rule::Usage, Verdict::Refused,
 constexpr DeviceRule kQueuePositions{Rule::Usage, Verdict::Refused,
                                      "`EnQue` and `DeQue` name only GM and the vector positions, and not GM twice.",
                                      "kernel_tquebind_impl.h"};
+constexpr DeviceRule kUserWorkspace{Rule::Usage, Verdict::Fault,
+                                    "`GetUserWorkspace` follows the system workspace, which must have been set.",
+                                    "kernel_operator_common_impl.h"};
+constexpr DeviceRule kMatmulMessages{Rule::Deadlock, Verdict::Warning,
+                                     "On A2, a `Matmul` that vector cores call needs a cleared system workspace.",
+                                     "kfc_register_obj.h"};
 constexpr DeviceRule kStack{Rule::Capacity, Verdict::Fault,
                             "The stack holds 32 KiB. Frames of over 64 KiB on the host cannot fit.",
                             "bisheng_intf.cmake"};

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "capture.h"
 #include "crash.h"
 #include "host_access.h"
 #include "launched.h"
@@ -354,15 +355,18 @@ void DeclareKernel(const Call& call, BlockShape shape, int32_t compiledFor)
 void RunKernel(const LaunchRequest& request)
 {
     const Site& site = request.site;
+    if (request.blocks == 0 || request.blocks > kMostBlocks) {
+        return RefuseLaunch(Format("%s:%d: [usage] the launch has %u blocks; it must have from 1 to %u", site.file,
+                                   site.line, request.blocks, kMostBlocks));
+    }
+    if (IsCapturing(request.stream)) {
+        return RecordLaunch(request);
+    }
     if (StreamHasFault(request.stream)) {
         return;
     }
     if (!CurrentWaivers().mistake.empty()) {
         return ReportFault(request.stream, CurrentWaivers().mistake);
-    }
-    if (request.blocks == 0 || request.blocks > kMostBlocks) {
-        return ReportFault(request.stream, Format("%s:%d: [usage] the launch has %u blocks; it must have from 1 to %u",
-                                                  site.file, site.line, request.blocks, kMostBlocks));
     }
     const DeviceAccess access;
     LaunchRequest attempt = request;

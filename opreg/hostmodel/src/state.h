@@ -191,6 +191,7 @@ struct Conduct {
     uint32_t mostBuffers = UINT32_MAX;
     uint8_t queueIds[64] = {};  // by event: those of the taken ids that queues and the TPipe hold
 
+    bool clearedMessages = false;  // of the Matmul interface, in the system workspace
     bool initialised = false;
     bool hasDeqScale = false;
     bool bypassesCache = false;  // in the next access to global memory

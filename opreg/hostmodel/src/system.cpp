@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "device_rules.h"
 #include "launched.h"
 #include "model/debug.h"
 
@@ -27,6 +28,39 @@ int64_t WorkSoFar(const Call& call)
 }
 
 uint8_t*& SystemWorkspace(const Call& call) { return Enter(call).registers.workspace; }
+
+uint8_t* UserWorkspace(const Call& call, uint8_t* given)
+{
+    Core& core = Enter(call);
+    if (core.registers.workspace == nullptr) {
+        Report(core, rules::kUserWorkspace, "ignores its argument on a device, and no system workspace is set; "
+                                            "call SetSysWorkspaceForce(workspace) first");
+        return given + AscendC::RESERVED_WORKSPACE;
+    }
+    return core.registers.workspace + AscendC::RESERVED_WORKSPACE;
+}
+
+// The model passes Matmul's messages by itself, so nothing is written.
+void ClearSystemWorkspace(const Call& call, const uint8_t* workspace)
+{
+    Core& core = Enter(call);
+    if (workspace == nullptr) {
+        core.Fault(Rule::Bounds, "is given a null workspace");
+    }
+    core.state->conduct.clearedMessages = true;
+}
+
+// CANN 8.5 does all this only for a kernel that registers a Matmul in its own body. 9.x sets and skips for any.
+void* EnterMarkedWorkspace(const Call& call, const void* workspace, bool registersMatmul)
+{
+    if (workspace == nullptr) {
+        return nullptr;
+    }
+    Core& core = Enter(call);
+    core.registers.workspace = static_cast<uint8_t*>(const_cast<void*>(workspace));
+    core.state->conduct.clearedMessages = registersMatmul;
+    return core.registers.workspace + AscendC::RESERVED_WORKSPACE;
+}
 
 void ResetRegisters(const Call& call) { InitCoreState(Enter(call)); }
 

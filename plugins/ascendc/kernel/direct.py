@@ -19,14 +19,9 @@ from .spec import Kernel
 TEMPLATES = Path(__file__).with_name("templates")
 INCLUDE = Path(__file__).with_name("include")
 
+_SETS_SYSTEM = ("SetSysWorkspace", "SetSysWorkspaceForce")
 # The calls that need the system's workspace, or skip it.
-_SYSTEM_USE = (
-    "__kfc_workspace__",
-    "GetUserWorkspace",
-    "GetSysWorkSpacePtr",
-    "SetSysWorkspace",
-    "SetSysWorkspaceForce",
-)
+_SYSTEM_USE = ("__kfc_workspace__", "GetUserWorkspace", "GetSysWorkSpacePtr", *_SETS_SYSTEM)
 
 
 def include_name(kernel: Kernel, file: str) -> tuple[str, tuple[str, ...]]:
@@ -87,6 +82,7 @@ def direct_unit(kernel: Kernel, context: Context) -> Unit:
         "block_limit": block_limit(kernel, soc),
         "workspace": workspace if passed else None,
         "reserved": reserved,
+        "sets_system_workspace": _leaves_system_workspace_unset(kernel),
         "names": {} if cores == kernel.operator.cores(soc) else {"cores": f"{cores}L"},
     }
     varying = f"{reserved} + {workspace}" if reserved else workspace.text
@@ -103,6 +99,13 @@ def direct_unit(kernel: Kernel, context: Context) -> Unit:
         # The entry is the one symbol of the source that is called, so each variant's needs a name of its own.
         flags += Flags(defines=(f"{kernel.entry.name}={kernel.variant.name}_kernel",))
     return Unit(f"{kernel.variant.name}.asc", TEMPLATES / "direct.asc.j2", values, "device", flags, facts)
+
+
+def _leaves_system_workspace_unset(kernel: Kernel) -> bool:
+    """CANN 8.5 sets it only for a kernel that marks its parameter and registers a Matmul."""
+    code = kernel.code
+    by_stub = "__kfc_workspace__" in code and kernel.uses_matmul
+    return "GetUserWorkspace" in code and not by_stub and not code.has_any(_SETS_SYSTEM)
 
 
 def check_template(kernel: Kernel) -> None:

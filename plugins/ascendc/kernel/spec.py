@@ -204,5 +204,9 @@ class Kernel:
         return self.kernels.shape(self._function)
 
     @property
+    def uses_matmul(self) -> bool:
+        return self.code.has_any(("REGIST_MATMUL_OBJ", "REGIST_MATMUL_OBJ_STATIC"))
+
+    @property
     def core(self) -> Core:
         return core_kind(*self.shape)

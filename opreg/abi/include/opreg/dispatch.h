@@ -2,6 +2,7 @@
 #ifndef OPREG_DISPATCH_H
 #define OPREG_DISPATCH_H
 
+#include "acl/acl.h"
 #include "opreg/operator.h"
 
 #pragma GCC visibility push(hidden)
@@ -82,6 +83,72 @@ inline bool HasDtypes(const OpregTensor* tensor, const char* dtypes)
     return true;
 }
 
+// This thread's last error, which asking clears. CANN's CPU run mode keeps none.
+inline aclError TakeLastError()
+{
+#ifdef OPREG_CPU_RUN_MODE
+    return ACL_SUCCESS;
+#else
+    return aclrtGetLastError(ACL_RT_THREAD_LEVEL);
+#endif
+}
+
+// `<<<...>>>` returns nothing, so a launch that the runtime refuses shows only as the thread's last error.
+// Errors from before the call, and those that the caller's allocator recovers from, are not a launch's.
+class LaunchWatch {
+public:
+    explicit LaunchWatch(OpregCall& call) : call_(call), allocate_(call.allocate), allocator_(call.allocator)
+    {
+        TakeLastError();
+        if (allocate_ != nullptr) {
+            call.allocate = Allocate;
+            call.allocator = this;
+        }
+    }
+
+    LaunchWatch(const LaunchWatch&) = delete;
+
+    ~LaunchWatch()
+    {
+        call_.allocate = allocate_;
+        call_.allocator = allocator_;
+    }
+
+    // The call's status, given that of the variant's launch function.
+    int32_t Conclude(int32_t status)
+    {
+        Collect();
+        if (status != OPREG_OK || error_ == ACL_SUCCESS) {
+            return status;
+        }
+        const char* why = aclGetRecentErrMsg();
+        snprintf(call_.message, sizeof(call_.message), "the launch of %s failed with code %d%s%s", call_.chosen, error_,
+                 why != nullptr ? ": " : "", why != nullptr ? why : "");
+        return OPREG_FAILED;
+    }
+
+private:
+    void Collect()
+    {
+        const aclError last = TakeLastError();
+        error_ = error_ != ACL_SUCCESS ? error_ : last;
+    }
+
+    static void* Allocate(void* self, uint64_t bytes)
+    {
+        LaunchWatch& watch = *static_cast<LaunchWatch*>(self);
+        watch.Collect();
+        void* memory = watch.allocate_(watch.allocator_, bytes);
+        TakeLastError();
+        return memory;
+    }
+
+    OpregCall& call_;
+    decltype(OpregCall::allocate) allocate_;
+    void* allocator_;
+    aclError error_ = ACL_SUCCESS;
+};
+
 template <typename Args>
 int32_t Dispatch(const Variant<Args>* variants, const Args& args)
 {
@@ -103,7 +170,11 @@ int32_t Dispatch(const Variant<Args>* variants, const Args& args)
         call.message[0] = 0;  // what a check that accepts the call leaves here is a warning
         if (variant->check == nullptr || variant->check(args) == OPREG_OK) {
             call.chosen = variant->name;
-            return call.choose_only ? OPREG_OK : variant->launch(args);
+            if (call.choose_only) {
+                return OPREG_OK;
+            }
+            LaunchWatch watch(call);
+            return watch.Conclude(variant->launch(args));
         }
         if (call.message[0] == 0) {
             args.context.Refuse("%s does not take this call", variant->name);

@@ -18,6 +18,8 @@ namespace AscendC {
 template <class A_TYPE, class B_TYPE, class C_TYPE, class BIAS_TYPE = C_TYPE, const auto& MM_CFG = CFG_NORM>
 using Matmul = opreg::host::matmul::Object<A_TYPE, B_TYPE, C_TYPE, BIAS_TYPE, MM_CFG, OPREG_MATMUL_CLIENT>;
 
+inline void clearWorkspace(GM_ADDR workspace, OPREG_SITE) { opreg::host::ClearSystemWorkspace({"clearWorkspace", site}, workspace); }
+
 }  // namespace AscendC
 
 // As on the device, the other kind of core leaves the enclosing function here.

@@ -28,6 +28,7 @@ struct LaunchRequest {
     KernelBody cubeBody;  // the same code compiled for the cube core, in a unit that is compiled twice
     const void* closure;
     bool measuresStack = false;
+    size_t closureBytes = 0;
 };
 
 // Without optimisation, or with a sanitizer's padding, a frame says nothing of the device's.
@@ -41,6 +42,9 @@ OPREG_API void RunKernel(const LaunchRequest& request);
 
 // A kernel's first statement. Where the shape is not the one assumed, the launch starts again with it.
 OPREG_API void DeclareKernel(const Call& call, BlockShape shape, int32_t compiledFor);
+
+// What bisheng's stub does with a `__kfc_workspace__` parameter. Returns the part that the kernel sees.
+OPREG_API void* EnterMarkedWorkspace(const Call& call, const void* workspace, bool registersMatmul);
 
 // A launch site as compiled for the cube core. The driver joins the two objects of a unit by this list alone.
 struct CubeSide {
@@ -117,11 +121,11 @@ struct Launch {
     template <typename... Args>
     void operator()(Args... args) const
     {
-        // Each core gets its own copy of the arguments.
-        const auto closure = [&] { kernel(KernelArgument(args)...); };
+        // Each core gets its own copy of the arguments, and a captured graph keeps one.
+        const auto closure = [entry = kernel, args...] { entry(KernelArgument(args)...); };
         using Entry = LaunchSite<decltype(closure)>;
         RunKernel({site, &kSoc, blocks, stream, {OPREG_BLOCK_SHAPE}, OPREG_AUTO_SYNC, Entry::Run, Entry::CubeBody(),
-                   &closure, OPREG_MEASURES_STACK});
+                   &closure, OPREG_MEASURES_STACK, sizeof closure});
     }
 
     Site site;
@@ -132,6 +136,16 @@ struct Launch {
 #endif
 
 }  // namespace opreg::host
+
+#define OPREG_SPELLING(...) #__VA_ARGS__
+#define OPREG_EXPANSION(...) OPREG_SPELLING(__VA_ARGS__)
+
+// A unit that redefines __global__ has made an ordinary function of the kernel, which has no stub.
+#define OPREG_KFC_WORKSPACE(name, registersMatmul)                                                             \
+    if (sizeof(OPREG_EXPANSION(__global__)) == 1) {                                                            \
+        name = (decltype(name))::opreg::host::EnterMarkedWorkspace({"the kernel", ::opreg::host::Site()}, name, \
+                                                                   registersMatmul);                           \
+    }
 
 #define OPREG_KERNEL(cubes, vectors) \
     ::opreg::host::DeclareKernel({"the kernel", ::opreg::host::Site()}, {cubes, vectors}, g_coreType);

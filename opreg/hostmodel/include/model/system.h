@@ -16,6 +16,8 @@ enum class ScalarAtomic : uint8_t { Add, Max, Min, Exchange, CompareAndSwap };
 OPREG_API Identity WhoAmI(const Call& call);
 OPREG_API int64_t WorkSoFar(const Call& call);
 OPREG_API uint8_t*& SystemWorkspace(const Call& call);
+OPREG_API uint8_t* UserWorkspace(const Call& call, uint8_t* given);
+OPREG_API void ClearSystemWorkspace(const Call& call, const uint8_t* workspace);
 OPREG_API void ResetRegisters(const Call& call);
 OPREG_API void FlushCache(const Call& call, const Ref& tensor, bool everyLine, bool ofGlobalMemory);
 // The next scalar access goes straight to global memory.
@@ -76,11 +78,7 @@ inline void SetSysWorkspace(GM_ADDR workspace, OPREG_SITE)
     }
 }
 
-inline GM_ADDR GetUserWorkspace(GM_ADDR workspace, OPREG_SITE)
-{
-    GM_ADDR system = GetSysWorkSpacePtr(site);
-    return (system != nullptr ? system : workspace) + RESERVED_WORKSPACE;
-}
+inline GM_ADDR GetUserWorkspace(GM_ADDR workspace, OPREG_SITE) { return opreg::host::UserWorkspace({"GetUserWorkspace", site}, workspace); }
 
 enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 enum class DcciDst : uint64_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };

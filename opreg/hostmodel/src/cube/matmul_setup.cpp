@@ -1,5 +1,6 @@
 // The calls that set a Matmul up, and the slips in them that the device answers with wrong numbers.
 #include "fractals.h"
+#include "device_rules.h"
 #include "launched.h"
 #include "matmul/engine.h"
 
@@ -197,6 +198,11 @@ void Serve(const Call& call)
     if (core.state->launch->request.shape.vectors == 0) {
         core.Fault(Rule::Deadlock, "waits for vector cores to call the Matmul, and this kernel has none; define "
                                    "ASCENDC_CUBE_ONLY before including lib/matmul_intf.h, or declare it __mix__(1, 2)");
+    }
+    if (core.soc().arch != kArch950 && !core.state->conduct.clearedMessages) {
+        Report(core, rules::kMatmulMessages,
+               "hangs with CANN 8.5, as nothing has cleared the system workspace; mark a parameter __kfc_workspace__, "
+               "and write REGIST_MATMUL_OBJ in the __global__ function itself");
     }
 }
 

@@ -28,6 +28,8 @@ _HERE = Path(__file__).parent
 _TEMPLATES = _HERE / "templates"
 _OWN = Flags(includes=(str(INCLUDE), str(_HERE / "include")))
 
+_KERNEL_ONLY = ("__vector__", "__cube__", "__mix__", "__kfc_workspace__")
+
 # As in asc-devkit's cmake/asc/fwk_modules/{intf,func}.cmake, and the FindOPBASE.cmake of ops-math.
 _CANN_DEFINES = ("_GLIBCXX_USE_CXX11_ABI=0", "OP_TILING_LIB")
 _CANN_LIBRARIES = (
@@ -186,8 +188,8 @@ def _kernel_unit(kernel: Kernel, build: Build, values: dict[str, object], contex
         "entry": kernel.entry,
         "build": build,
         "template": kernel.declarations[0].template if kernel.declarations else (),
-        "qualifiers": ["__global__", *(q for q in ("__vector__", "__cube__", "__mix__") if q in kernel.code)],
-        "uses_matmul": kernel.code.has_any(("REGIST_MATMUL_OBJ", "REGIST_MATMUL_OBJ_STATIC")),
+        "qualifiers": ["__global__", *(q for q in _KERNEL_ONLY if q in kernel.code)],
+        "uses_matmul": kernel.uses_matmul,
         "block_limits": {
             task.name: soc.cube_cores if task.cubes else MAX_BLOCKS if queues else soc.vector_cores
             for task in build.tasks

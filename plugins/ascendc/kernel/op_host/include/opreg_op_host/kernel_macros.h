@@ -51,6 +51,7 @@ __aicore__ inline constexpr bool KeyIsOneOf(uint64_t key, Keys... keys) { return
 }  // namespace opreg
 
 // opreg has read these from the text, and states their effect in the unit.
+#pragma push_macro("KERNEL_TASK_TYPE_DEFAULT")
 #undef KERNEL_TASK_TYPE
 #undef KERNEL_TASK_TYPE_DEFAULT
 #undef REGISTER_TILING_DEFAULT

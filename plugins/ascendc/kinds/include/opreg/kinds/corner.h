@@ -27,6 +27,7 @@ struct CornerTiling {
 template <typename Config>
 __global__ __vector__ void CornerKernel(GM_ADDR from, GM_ADDR to, CornerTiling t)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     using T = typename Config::T;
     TPipe pipe;
     TQueBind<TPosition::VECIN, TPosition::VECOUT, 1> queue;

@@ -134,6 +134,7 @@ private:
 template <typename Config>
 __global__ __vector__ void GatherKernel(GM_ADDR input, GM_ADDR index, GM_ADDR out, GM_ADDR statuses, Tiling tiling)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     Gatherer<Config::SIZE, Config::KIND == Kind::INDEX_SELECT> gatherer(pipe, input, index, out, tiling);
     gatherer.Run();
@@ -153,6 +154,7 @@ struct DirectTiling {
 template <typename Config>
 __global__ __vector__ void DirectKernel(GM_ADDR input, GM_ADDR index, GM_ADDR out, GM_ADDR statuses, DirectTiling t)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     using Bits = typename FloatOfSize<Config::SIZE>::Type;
     constexpr bool SELECT = Config::KIND == Kind::INDEX_SELECT;
     TPipe pipe;

@@ -262,6 +262,7 @@ private:
 template <typename Config>
 __global__ __vector__ void PoolKernel(GM_ADDR input, GM_ADDR out, Tiling tiling)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     using T = typename Config::T;
     TPipe pipe;
     Pooler<T, Config::KIND == Kind::AVG_POOL2D> pooler(pipe, input, tiling);

@@ -169,6 +169,7 @@ private:
 template <typename Config>
 __global__ __vector__ void MergeKernel(GM_ADDR from, GM_ADDR to, MergeTiling t)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     RunMerger merger(pipe, t);
     const int64_t groups = CeilDiv(t.length, WAYS * t.span);

@@ -39,6 +39,7 @@ struct Tiling {
 template <typename Config>
 __global__ __vector__ void RunsKernel(GM_ADDR index, GM_ADDR src, GM_ADDR runs, GM_ADDR statuses, Tiling t)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     using T = typename Config::T;
     using Sum = typename SumOf<T>::Type;
     TPipe pipe;
@@ -227,6 +228,7 @@ private:
 template <typename Config>
 __global__ __vector__ void AccumulateKernel(GM_ADDR input, GM_ADDR sorted, GM_ADDR out, Tiling tiling)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     using T = typename Config::T;
     TPipe pipe;
     Accumulator<T> accumulator(pipe, tiling);

@@ -86,6 +86,7 @@ private:
 template <typename Config>
 __global__ __vector__ void ShortRowsKernel(GM_ADDR input, GM_ADDR values, GM_ADDR indices, Tiling t)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     TileSorter sorter(pipe);
     ValueReader<typename Config::T> reader(pipe, input);
@@ -145,6 +146,7 @@ __aicore__ inline void SignBits(const LocalTensor<int32_t>& to, const LocalTenso
 template <typename Config>
 __global__ __vector__ void RunsKernel(GM_ADDR input, GM_ADDR runs, Tiling t)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     TileSorter sorter(pipe);
     ValueReader<typename Config::T> reader(pipe, input);
@@ -181,6 +183,7 @@ __global__ __vector__ void RunsKernel(GM_ADDR input, GM_ADDR runs, Tiling t)
 template <typename Config>
 __global__ __vector__ void UnpackKernel(GM_ADDR sorted, GM_ADDR values, GM_ADDR indices, Tiling t)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     InQueue in;
     pipe.InitBuffer(in, 2, TILE * RECORD * sizeof(float));
@@ -212,6 +215,7 @@ __global__ __vector__ void UnpackKernel(GM_ADDR sorted, GM_ADDR values, GM_ADDR 
 template <typename Config>
 __global__ __vector__ void NanKernel(GM_ADDR input, GM_ADDR sorted, GM_ADDR values, GM_ADDR indices, Tiling t)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     ValueReader<typename Config::T> reader(pipe, input);
     ResultWriter<typename Config::T> writer(pipe, values, indices);

@@ -23,6 +23,7 @@ struct TransposeTiling {
 template <typename Config, typename Word>
 __global__ __vector__ void TransposeKernel(GM_ADDR from, GM_ADDR to, TransposeTiling t)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     InQueue in;
     OutQueue out;
