@@ -66,6 +66,7 @@ if TYPE_CHECKING:
         Step as Step,
         Target as Target,
         computed_in as computed_in,
+        constant as constant,
         stored_as as stored_as,
     )
     from opreg.formula.tile.legalise import legalise as legalise
@@ -127,6 +128,7 @@ _NAMES_BY_MODULE = {
     "formula.tile.allocate": ("Room", "Size", "Slot", "allocate", "live_steps", "room_for", "stays_in_place"),
     "formula.tile.build": ("TileBuilder",),
     "formula.tile.ir": (
+        "constant",
         "Condition",
         "Given",
         "Guard",

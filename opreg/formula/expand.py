@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from opreg.formula.fold import Builder
 from opreg.formula.functions import OPERATIONS
-from opreg.formula.graph import BITS, Node, Type
+from opreg.formula.graph import BITS, Level, Node, Type
 from opreg.formula.lower import Program
 from opreg.formula.rules import follow
-from opreg.hardware import DType
+from opreg.hardware import DTYPES, DType
 
 
 def expand(
@@ -22,15 +22,7 @@ def expand(
     Conversions and reductions stay. Raises NotImplementedError for an operation that the backend lacks, and that
     has no expansion.
     """
-    build = _Expander(has)
-    new: dict[Node, Node] = {}
-    for node in program.nodes:
-        build.graph.origin = node.origin
-        new[node] = load(node) if node.op == "load" else build.rebuild(node, [new[arg] for arg in node.args])
-        if node in program.names:
-            build.names[new[node]] = program.names[node]
-    stores = tuple(store._replace(value=new[store.value]) for store in program.stores)
-    return replace(program, stores=stores, names=build.names)
+    return Expander(has).run(program, load)
 
 
 class _Named(NamedTuple):
@@ -40,31 +32,63 @@ class _Named(NamedTuple):
     name: str
 
 
-class _Expander(Builder):
+class Expander(Builder):
     """Whatever it makes, by a simplification or for a rule, is expanded in turn."""
 
     def __init__(self, has: Callable[[Node], bool]) -> None:
         super().__init__(exact_division=True)
-        self._has = has
+        self.has = has
+        self._negated: dict[Node, Node] = {}  # for the expansion of each `not`, its operand
+
+    def run(self, program: Program, load: Callable[[Node], Node]) -> Program:
+        new: dict[Node, Node] = {}
+        for node in program.nodes:
+            self.graph.origin = node.origin
+            new[node] = (
+                load(node) if node.op == "load" else self.rebuild(node, [new[arg] for arg in node.args])
+            )
+            if node in program.names:
+                self.names[new[node]] = program.names[node]
+        stores = tuple(store._replace(value=new[store.value]) for store in program.stores)
+        return replace(program, stores=stores, names=self.names)
 
     def make(self, op: str, *args: Node) -> Node:
+        if op == "not" and args[0] in self._negated:
+            return self._negated[args[0]]
+        if op == "where" and args[0] in self._negated:
+            return self.apply(op, self._negated[args[0]], args[2], args[1])
         node = super().make(op, *args)
-        if self._has(node):
+        if self.has(node):
             return node
         operation, type_ = OPERATIONS[op], args[-1].type
         rule = operation.integer_expansion if type_ in BITS else operation.expansion
         if not rule:
+            if node.level == Level.SCALAR and self.has(self.for_each_row(node)):
+                return self.for_each_row(node)
             raise NotImplementedError(f"the backend has no {op} for {type_}, and its record has no expansion")
-        values = {**dict(zip(operation.parameters, node.args, strict=True)), "BITS": BITS.get(type_)}
+        values = dict(zip(operation.parameters, node.args, strict=True))
         result: Node = follow(
-            rule, values, lambda name, *operands: self._step(type_, name, *operands), _Named
+            rule,
+            {**values, "BITS": BITS.get(type_), "INTEGER": DTYPES.get(type_)},
+            lambda name, *operands: self._step(type_, name, *operands),
+            _Named,
         )
+        if op == "not":
+            self._negated[result] = args[0]
         return result
 
+    def for_each_row(self, scalar: Node) -> Node:
+        """The same value, computed by the vector unit."""
+        return self.graph.node(
+            scalar.op, *scalar.args, value=scalar.value, type_=scalar.type, level=Level.ROW
+        )
+
     def _step(self, type_: Type, op: str, *operands: Any) -> Node:
-        """A number takes the type of the other operands, or else that of the operation that is expanded."""
+        """A number takes the type of the other operands, or else that of the operation, unless it has a point."""
         if op == "cast":
             return self._cast(*operands)
+        if any(isinstance(each, float) for each in operands):
+            type_ = "float"
         type_ = next(
             (each.type for each in operands if isinstance(each, Node) and each.type != "bool"), type_
         )
@@ -83,5 +107,5 @@ class _Expander(Builder):
 
     def _cast(self, operand: Node, dtype: DType) -> Node:
         if dtype.kind != "float":
-            return self.conversion("to_int", operand, "int32", dtype)
+            return self.conversion("to_int", operand, "int64" if dtype.bits == 64 else "int32", dtype)
         return self.narrow(self.convert(operand, "float"), dtype)

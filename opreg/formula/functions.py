@@ -76,7 +76,7 @@ def _of_integers(name: str, token: type[ast.AST], numpy: str, torch: str, **fiel
     )
 
 
-def _logic(name: str, token: type[ast.AST], fold: Callable[..., Any]) -> Function:
+def _logic(name: str, token: type[ast.AST], fold: Callable[..., Any], expansion: str) -> Function:
     parameters = _X if token is ast.Not else _AB
     return Function(
         name,
@@ -88,6 +88,7 @@ def _logic(name: str, token: type[ast.AST], fold: Callable[..., Any]) -> Functio
         error=Spread.TRUTH,
         operator=token,
         fold=fold,
+        expansion=expansion,
         commutes=parameters == _AB,
     )
 
@@ -261,11 +262,11 @@ _CONDITIONS = (
     _comparison("le", ast.LtE, integer_expansion="min(a, b) == a"),
     _comparison("gt", ast.Gt, integer_expansion="not a <= b"),
     _comparison("ge", ast.GtE, integer_expansion="max(a, b) == a"),
-    _comparison("eq", ast.Eq, commutes=True),
-    _comparison("ne", ast.NotEq, integer_expansion="not a == b", commutes=True),
-    _logic("and", ast.And, lambda a, b: a and b),
-    _logic("or", ast.Or, lambda a, b: a or b),
-    _logic("not", ast.Not, operator.not_),
+    _comparison("eq", ast.Eq, integer_expansion="cast(a - b, float32) == 0", commutes=True),
+    _comparison("ne", ast.NotEq, expansion="not a == b", integer_expansion="not a == b", commutes=True),
+    _logic("and", ast.And, lambda a, b: a and b, "where(a, where(b, 1.0, 0.0), 0.0) > 0.5"),
+    _logic("or", ast.Or, lambda a, b: a or b, "where(a, 1.0, where(b, 1.0, 0.0)) > 0.5"),
+    _logic("not", ast.Not, operator.not_, "where(x, 0.0, 1.0) > 0.5"),
     _of_float("isnan", "0", Spread.NONE, fold=math.isnan, expansion="x != x")._replace(kind=Kind.TEST),
     _of_float("isinf", "0", Spread.NONE, fold=math.isinf, expansion="abs(x) == inf")._replace(kind=Kind.TEST),
     Function(
@@ -277,6 +278,7 @@ _CONDITIONS = (
         derivative=("0", "condition != 0", "condition == 0"),
         error=Spread.CHOSEN,
         spellings=("where",),
+        integer_expansion="cast(where(condition, 1.0, 0.0), INTEGER) * (a - b) + b",
     ),
 )
 

@@ -51,7 +51,7 @@ class Function(NamedTuple):
     error       a Spread; or a rule for the error that it adds to its operands', in units of 2**-24
     fold        its value on Python numbers. Where that raises or is missing, the backend's arithmetic decides
     expansion   a rule in simpler functions, for a backend that has no call for it on floats
-    integer_expansion   the same on integers, of which `BITS` is the width
+    integer_expansion   the same on integers, of which `INTEGER` is the type and `BITS` the width
     """
 
     name: str

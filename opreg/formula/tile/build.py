@@ -8,7 +8,7 @@ from opreg.formula.casts import cast_route
 from opreg.formula.extents import ONE
 from opreg.formula.functions import OPERATIONS, REDUCTIONS
 from opreg.formula.graph import Level, Node, ordered
-from opreg.formula.tile.guards import find_guards, is_branch, operand_guards, within
+from opreg.formula.tile.guards import branch_test, find_guards, is_branch, operand_guards, within
 from opreg.formula.tile.ir import (
     CHOOSE,
     FLOAT,
@@ -166,13 +166,13 @@ class TileBuilder:
                 self.copy(result, self.at(arg, node.level))
         self.guard = outer
         if named:
-            result.test, result.choices = node.args[0], tuple(choices)
+            result.test, result.choices = branch_test(node), tuple(choices)
             self.steps.append(Step(CHOOSE, result, origin=self.origin))
         return result
 
-    def reduce(self, node: Node) -> Register:
-        """Of the columns that this tile holds. The instruction also gets Given("columns", the row's width)."""
-        source = self.at(node.args[0], Level.ELEMENT)
+    def reduce(self, node: Node, source: Register | None = None) -> Register:
+        """Of this tile's part of the operand, or of `source`. The instruction also gets Given("columns", width)."""
+        source = source or self.at(node.args[0], Level.ELEMENT)
         instruction = self._first(node.op, source.dtype, [source], Level.ELEMENT)
         if instruction.consumes and node.value != ONE:
             # The copy falls away if nothing else reads the source.

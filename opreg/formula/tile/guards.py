@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opreg.formula.graph import Level, Node
-from opreg.formula.tile.ir import Condition, Guard
+from opreg.formula.tile.ir import Condition, Guard, Scalar
 
 
 def find_guards(roots: Sequence[Node], nodes: Sequence[Node]) -> dict[Node, Guard]:
@@ -20,12 +20,17 @@ def find_guards(roots: Sequence[Node], nodes: Sequence[Node]) -> dict[Node, Guar
 def operand_guards(node: Node, guard: Guard) -> list[Guard]:
     """The guard under which a node, itself under `guard`, reads each of its operands."""
     if is_branch(node):
-        return [guard, *(within(guard, Condition(node.args[0], holds)) for holds in (True, False))]
+        return [guard, *(within(guard, Condition(branch_test(node), holds)) for holds in (True, False))]
     return [guard] * len(node.args)
 
 
 def is_branch(node: Node) -> bool:
     return node.op == "where" and node.args[0].level == Level.SCALAR
+
+
+def branch_test(branch: Node) -> Scalar:
+    test = branch.args[0]
+    return test.value if test.op == "given" else test
 
 
 def within(guard: Guard, condition: Condition) -> Guard:

@@ -65,6 +65,11 @@ class Given(NamedTuple):
     name: str
     subject: Hashable = None
 
+    @property
+    def condition(self) -> Node:
+        """The node that asks whether this holds."""
+        return Node("given", value=self, type="bool")
+
 
 # A Node here is of SCALAR level.
 Scalar = Node | Given

@@ -2,22 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from opreg.formula.expand import expand
-from opreg.formula.graph import Level, Node
+from opreg.formula.expand import Expander
+from opreg.formula.graph import Level, Node, Type
 from opreg.formula.lower import Program
+from opreg.formula.tile.guards import is_branch
 from opreg.formula.tile.ir import Target, computed_in
+from opreg.hardware import DType
 
 
 def legalise(program: Program, target: Target, load: Callable[[Node], Node] = lambda node: node) -> Program:
-    """The same values, by operations that have instructions. `load` gives what stands for each load."""
+    """The same values, by operations that have instructions. `load` gives what stands for each load.
 
-    def has(node: Node) -> bool:
+    A scalar that the target cannot compute outside its vector unit becomes a value of each row.
+    """
+    return _Legaliser(target).run(program, load)
+
+
+class _Legaliser(Expander):
+    def __init__(self, target: Target) -> None:
+        super().__init__(self._has)
+        self._target = target
+
+    def _has(self, node: Node) -> bool:
         if node.level == Level.SCALAR:
-            return target.on_scalars(node)
+            return self._target.on_scalars(node)
         if node.op == "sub" and node.args[0].level == Level.SCALAR:
             return False  # a product and a sum need no tile to hold the scalar
-        return bool(target.ways(node.op, computed_in(node.args[-1].type)))
+        return is_branch(node) or bool(self._target.ways(node.op, computed_in(node.args[-1].type)))
 
-    return expand(program, has, load)
+    def rebuild(self, node: Node, args: Sequence[Node]) -> Node:
+        return self.const(node.value, node.type) if node.op == "const" else super().rebuild(node, args)
+
+    def const(self, value: Any, type_: Type) -> Node:
+        node = super().const(value, type_)
+        if self._has(node):
+            return node
+        assert math.isnan(value), "a target has a name for every other constant"
+        return self.graph.node("mul", self.const(math.inf, "float"), self.const(0, "float"), level=Level.ROW)
+
+    def conversion(self, op: str, operand: Node, type_: Type, dtype: DType | None = None) -> Node:
+        node = super().conversion(op, operand, type_, dtype)
+        return self.for_each_row(node) if node.level == Level.SCALAR and not self._has(node) else node

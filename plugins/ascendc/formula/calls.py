@@ -172,7 +172,7 @@ def _reductions() -> Iterator[Instruction]:
 
 TARGET = Target(
     [*_arithmetic(), *_bitwise(), *_conditions(), *_moves(), *_reductions()],
-    on_scalars=lambda node: node.op in ON_HOST,
+    on_scalars=lambda node: node.op in ON_HOST or node.op in ("const", "from_int", "to_int", "narrow"),
     views=True,
 )
 

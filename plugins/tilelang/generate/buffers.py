@@ -1,78 +1,60 @@
-"""The UB buffers of a vector kernel, and the tiles that fit."""
+"""Names the slots that the core gives a vector kernel's registers, and lists what they take of UB."""
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
-from opreg.hardware import DTYPES
-
-TILE, LINE, ROW, MASK = "t", "u", "r", "mask"
+from opreg.backend import Level, Room, Slot
+from opreg.hardware import Soc
 
 LANES = 64  # a value per row takes a whole repeat of the vector unit, the least that it can compare
-_SELECT_BYTES = 8192  # of UB, that Select keeps for itself on A2
-_PURPOSES = {TILE: "a tile", LINE: "one row of a tile", ROW: "a value per row", MASK: "a bit per element"}
+_PURPOSES = {"t": "a tile", "u": "one row of a tile", "r": "a value per row", "m": "a bit per element"}
 
 
-class Local(NamedTuple):
-    name: str
-    kind: str
-    dtype: str
-
-    def __str__(self) -> str:
-        return self.name
-
-    def size(self, rows: int, cols: int) -> int:
-        elements = {TILE: rows * cols, LINE: cols, ROW: LANES, MASK: rows * cols // 8}[self.kind]
-        return -(-DTYPES[self.dtype].nbytes(elements) // 32) * 32
+def _letter(room: Room) -> str:
+    if room.kind == "mask":
+        return "m"
+    if room.level == Level.ROW:
+        return "r"
+    return "u" if room.thin else "t"
 
 
-@dataclass
+def storage(room: Room) -> str:
+    return room.dtype.name if room.dtype else "uint8"
+
+
 class Buffers:
-    """`scratch` counts the float32 tiles that the compiler adds for its own routines."""
+    """`names` has the slots that the script allocates. The compiler adds the scratch of its own routines."""
 
-    all: list[Local] = field(default_factory=list)
-    scratch: float = 0
-    _free: list[Local] = field(default_factory=list)
-
-    def new(self, kind: str, dtype: str, name: str = "") -> Local:
-        made = Local(name or f"{kind}{sum(each.kind == kind for each in self.all)}", kind, dtype)
-        self.all += [made] * (made not in self.all)
-        return made
-
-    def take(self, kind: str, dtype: str) -> Local:
-        for index in reversed(range(len(self._free))):
-            if self._free[index][1:] == (kind, dtype):
-                return self._free.pop(index)
-        return self.new(kind, dtype)
-
-    def release(self, buffer: Local) -> None:
-        self._free += [buffer] * (buffer not in self._free)
-
-    def reserve(self, tiles: float) -> None:
-        self.scratch = max(self.scratch, tiles)
-
-    @property
-    def mask(self) -> Local:
-        return self.new(MASK, "uint8", "mask")
+    def __init__(self, slots: Iterable[Slot], soc: Soc) -> None:
+        self.names: dict[Slot, str] = {}
+        self._scratch: list[Room] = []
+        self._reserved = 0
+        for slot in dict.fromkeys(slots):
+            if slot.room.kind == "scratch":
+                self._scratch.append(slot.room)
+                continue
+            letter = _letter(slot.room)
+            self.names[slot] = f"{letter}{sum(_letter(each.room) == letter for each in self.names)}"
+            if slot.room.kind == "mask":
+                self._reserved = soc.architecture.select_ub_bytes
 
     def table(self, rows: int, cols: int) -> list[dict[str, Any]]:
         """For a tile of one vector core: a row for each group of like buffers."""
-        groups: dict[tuple[str, str], list[Local]] = {}
-        for each in self.all:
-            groups.setdefault(each[1:], []).append(each)
+
+        def size(room: Room) -> int:
+            return -(-room.size(LANES).bytes(rows * cols, cols) // 32) * 32
+
+        groups: dict[Room, list[str]] = {}
+        for slot, name in self.names.items():
+            groups.setdefault(slot.room, []).append(name)
         entries = [
-            (
-                ", ".join(map(str, group)),
-                f"{_PURPOSES[kind]}, in {dtype}",
-                len(group),
-                group[0].size(rows, cols),
-            )
-            for (kind, dtype), group in groups.items()
+            (", ".join(names), f"{_PURPOSES[_letter(room)]}, in {storage(room)}", len(names), size(room))
+            for room, names in groups.items()
         ]
-        own = int(self.scratch * 4 * rows * cols) + _SELECT_BYTES * (Counter(e.kind for e in self.all)[MASK])
-        entries += [("scratch", "added by TileLang and Ascend C", 1, own)] * bool(own)
+        if added := max(map(size, self._scratch), default=0) + self._reserved:
+            entries.append(("scratch", "added by TileLang and Ascend C", 1, added))
         return [
             dict(zip(("name", "purpose", "count", "bytes"), each, strict=True), memory="UB")
             for each in entries

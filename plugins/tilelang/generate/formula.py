@@ -69,7 +69,7 @@ class FormulaScript:
         self.options = options_of(operator, variant)
         self.expert = self.options.expert
         self.interface: Interface = formula_interface(operator, self.program, soc)
-        self.code = VectorCode(self.program, self.interface, expert=self.expert)
+        self.code = VectorCode(self.program, self.interface, soc, expert=self.expert)
         self.width = self.code.width
         self.block_names = ("block_N",) if self.code.flat else ("block_M", "block_N")
         given = self.options.block

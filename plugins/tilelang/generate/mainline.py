@@ -29,9 +29,9 @@ from opreg.hardware import DType
 
 from .epilogue import PRODUCT
 from .formula import FormulaScript
+from .instructions import SCALAR_FORMS
 from .interface import Interface
 from .matmul import MatmulScript
-from .primitives import SCALAR_FORMS
 from .script import frame
 from .statements import Statements
 from .text import literal

@@ -73,7 +73,7 @@ class MatmulScript:
         self.code = None
         if self.program:
             program = replace(self.program, layout=replace(self.program.layout, flat=False))
-            self.code = VectorCode(program, self.interface, expert=self.expert)
+            self.code = VectorCode(program, self.interface, soc, expert=self.expert)
             del self.interface.reads[PRODUCT]
         self.width = "n"
         given = self.options.block

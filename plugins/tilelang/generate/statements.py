@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from .text import INDENT, comment
 
+# A condition, and whether it must hold or fail.
+_Test = tuple[str, bool]
+
 
 class _Line(NamedTuple):
     depth: int
@@ -18,9 +21,9 @@ class _Line(NamedTuple):
 
 class Statements:
     def __init__(self) -> None:
-        self.guards: tuple[str, ...] = ()  # the conditions that the next statement stands under
+        self.guards: tuple[_Test, ...] = ()  # the conditions that the next statement stands under
         self.origin = ""  # the assignment that it is a part of
-        self._open: tuple[str, ...] = ()  # those of the last one
+        self._open: tuple[_Test, ...] = ()  # those of the last one
         self._lines: list[_Line] = []
         self._depth = 0
 
@@ -28,13 +31,13 @@ class Statements:
         shared = 0
         while shared < min(len(self.guards), len(self._open)) and self.guards[shared] == self._open[shared]:
             shared += 1
-        for depth, condition in enumerate(self.guards[shared:], shared):
-            is_else = (
-                depth == shared
-                and self._open[depth : depth + 1] == (opposite(condition),)
-                and not self._in_else(depth)
-            )
-            self._lines.append(_Line(self._depth + depth, "else:" if is_else else f"if {condition}:", ""))
+        for depth, (test, holds) in enumerate(self.guards[shared:], shared):
+            is_else = depth == shared and self._open[depth : depth + 1] == ((test, not holds),)
+            if is_else and not self._in_else(depth):
+                header = "else:"
+            else:
+                header = f"if {test}:" if holds else f"if T.Not({test}):"
+            self._lines.append(_Line(self._depth + depth, header, ""))
         self._open = self.guards
         self._lines.append(_Line(self._depth + len(self.guards), text, pipe, self.origin))
 
@@ -53,7 +56,7 @@ class Statements:
         self._depth, self.guards = outer
         self._open = self.guards
 
-    def guard(self, conditions: Sequence[str] = ()) -> None:
+    def guard(self, conditions: Sequence[_Test] = ()) -> None:
         self.guards = tuple(conditions)
 
     def render(self, *, barriers: bool) -> list[str]:
@@ -71,7 +74,3 @@ class Statements:
                     texts.append('T.pipe_barrier("v")')
             rendered += [INDENT * line.depth + text for text in texts]
         return rendered
-
-
-def opposite(condition: str) -> str:
-    return condition[6:-1] if condition.startswith("T.Not(") else f"T.Not({condition})"

@@ -25,13 +25,13 @@ _TAKEN = frozenset(
     T tilelang torch math argparse functools main kernel plan golden check solve runs source_row choose_blocks
     get_configs supply_prog ub_bytes dtype accum_dtype cid vid step tile tiles chunk chunks row col start valid
     broadcast rows batch lead sizes scalars blocks shapes tensors results result expected actual compiled
-    autotune device rng i j bx by ko part mask index lanes stream pipe call fftsAddr fftsLen a_l1 b_l1 c_l0
+    autotune device rng i j bx by ko lanes stream pipe call fftsAddr fftsLen a_l1 b_l1 c_l0
     sub_M sub_N half_M m_num n_num block_M block_N block_K VEC_NUM CORES BLOCKS CASES PASS_CONFIGS THREADS
     TUNABLE TOLERANCES l I O maximum minimum to_integer values common counts given present saturate draw within
     tuned label limits listed wanted rtol atol each workspace help EPILOGUE_ROWS
     """.split()  # noqa: SIM905
 )
-_NUMBERED = re.compile(r"(t|r|u|s|v|extent|flag)\d+|.*_(rows|cols|shape|before|(step|span)\d)")
+_NUMBERED = re.compile(r"(t|r|u|m|s|v|extent|flag)\d+|.*_(rows|cols|shape|before|(step|span)\d)")
 
 
 def identifier(name: str) -> str:

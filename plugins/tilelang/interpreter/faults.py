@@ -11,6 +11,11 @@ from typing import NamedTuple
 from opreg.errors import Location, UserError
 
 
+def shown(file: str) -> str:
+    path = Path(file)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
 class Site(NamedTuple):
     """An instruction of the user's program. It is cheap to note, and rarely turned into a line."""
 
@@ -19,8 +24,7 @@ class Site(NamedTuple):
 
     @property
     def location(self) -> Location:
-        path = Path(self.code.co_filename)
-        file = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+        file = shown(self.code.co_filename)
         if sys.version_info >= (3, 11):
             line, _, column, _ = next(itertools.islice(self.code.co_positions(), self.offset // 2, None))
             return Location(file, line or 1, (column or 0) + 1)
@@ -41,8 +45,8 @@ def here() -> Site:
 class KernelError(UserError):
     """The kernel would not compile, or would corrupt memory, race or hang on a device."""
 
-    def __init__(self, message: str, remedy: str = "", site: Site | None = None) -> None:
-        super().__init__(message, (site or here()).location, remedy)
+    def __init__(self, message: str, remedy: str = "", site: Site | Location | None = None) -> None:
+        super().__init__(message, site if isinstance(site, Location) else (site or here()).location, remedy)
 
 
 class MissingError(KernelError, AttributeError):

@@ -15,15 +15,38 @@ from collections.abc import Iterable
 from types import CodeType
 from typing import Any
 
-from .faults import KernelError
+from opreg.errors import Location
+
+from .faults import KernelError, shown
 
 _CUBE_WORDS = {"alloc_L1", "alloc_L0A", "alloc_L0B", "alloc_L0C", "alloc_fragment", "gemm_v0", "mma"}
+# In an argument of any other `T.name(...)`, the parser gives a step of 1 to a slice that has both bounds, which makes
+# it a vector load (`_visit` in TVM's script/parser/core/evaluator.py).
+_TAKE_REGIONS = {"copy", "reads", "writes", "match_buffer", "realize"}
 
 
 def _called(node: ast.AST | None) -> str:
     """The last name of the function that the node calls."""
     function = node.func if isinstance(node, ast.Call) else None
     return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+
+
+def _refuse_vector_loads(function: ast.FunctionDef, file: str) -> None:
+    for call in ast.walk(function):
+        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Attribute):
+            continue
+        for argument in () if call.func.attr in _TAKE_REGIONS else call.args:
+            indices = (
+                getattr(argument.slice, "elts", [argument.slice])
+                if isinstance(argument, ast.Subscript)
+                else []
+            )
+            if any(isinstance(each, ast.Slice) and each.lower and each.upper for each in indices):
+                raise KernelError(
+                    f"TileLang reads {ast.unparse(argument)} here as a vector load, not as a part of the buffer",
+                    "outside T.copy a slice has one bound, as in `u[:n]`; T.copy any other part to a buffer of its own",
+                    Location(shown(file), argument.lineno, argument.col_offset + 1),
+                )
 
 
 def _load(name: str) -> ast.Name:
@@ -213,6 +236,7 @@ def _translate(source: str, file: str, name: str, line: int) -> tuple[CodeType, 
         and node.name == name
         and (node.decorator_list[0].lineno if node.decorator_list else node.lineno) == line
     )
+    _refuse_vector_loads(original, file)
     node = copy.deepcopy(original)
     parameters = [each for each in ast.walk(node.args) if isinstance(each, ast.arg)]
     for parameter in parameters:

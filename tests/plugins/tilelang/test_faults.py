@@ -57,7 +57,7 @@ BROKEN = {
         "alloc",
         "does not fit UB",
     ),
-    "past a buffer": (EXP, "exp(v, u)", "exp(v[4:12, :], u)", "exp", "buffer overflow in v"),
+    "past a buffer": (EXP, "exp(v, u)", "exp(v[:12, :], u)", "exp", "buffer overflow in v"),
     "before a tensor": (EXP, "x[row, 0]", "x[row - 1, 0]", "load", "buffer overflow in x"),
     "unwritten": (EXP, "T.copy(x[row, 0], u)", "pass", "exp", "read of unwritten memory in u"),
     "half written": (EXP, "x[row, 0], u)", "x[row, 0], u[0:4, :])", "exp", "read of unwritten memory in u"),
@@ -77,8 +77,8 @@ BROKEN = {
     "same rows": (EXP, "y[row, 0]", "y[cid * 16, 0]", "store", "two cores write the same elements of y"),
     "same values": (EXP, " + vid * 8", "", "store", "two cores write the same elements of y, with the same"),
     "two blocks": (EXP, "y[row, 0]", "y[vid * 8, 0]", "store", "two cores write the same elements of y"),
-    "column slice": (EXP, "exp(v, u)", "exp(v[:, 0:32], u[:, 0:32])", "exp", "a column slice of v"),
-    "unaligned": (EXP, "exp(v, u)", "exp(v[0, 1:9], u[0, 0:8])", "exp", "starts 4 bytes into v"),
+    "column slice": (EXP, "exp(v, u)", "exp(v[:, :32], u[:, :32])", "exp", "a column slice of v"),
+    "unaligned": (EXP, "exp(v, u)", "exp(v[0, 1:], u[0, :63])", "exp", "starts 4 bytes into v"),
     "no such primitive": (EXP, "T.tile.exp(", "T.tile.tanh(", "exp", "the interpreter has no T.tile.tanh"),
     "wrong arguments": (EXP, "exp(v, u)", "exp(v)", "exp", "TypeError"),
     "mixed types": (
@@ -212,6 +212,13 @@ def test_a_statement_is_not_over_when_the_next_begins(kernel, old, new, message)
     assert old in EXP
     with pytest.raises(UserError, match=f"missing barrier: {message}"):
         kernel(ROWS, EXP.replace(old, new))(X)
+
+
+def test_a_slice_with_two_bounds_is_refused_outside_a_copy_as_by_the_forks_parser(kernel):
+    with pytest.raises(UserError, match=r"py:\d+:28: TileLang reads v\[0:8, :\] here as a vector load"):
+        kernel(ROWS, EXP.replace("exp(v, u)", "exp(v[0:8, :], u)"))
+    mended = EXP.replace("exp(v, u)", "exp(v[:8, :], u)").replace("T.copy(v,", "T.copy(v[0:8, :],")
+    np.testing.assert_array_equal(kernel(ROWS, mended)(X), np.exp(X))
 
 
 def test_a_missing_vector_barrier_is_a_warning_when_not_strict(kernel, capsys):

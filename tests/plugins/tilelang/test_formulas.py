@@ -76,7 +76,7 @@ def test_a_short_row_is_read_once_and_both_vector_cores_work(tmp_path):
     [
         ("T.barrier_all()", "pass", "missing barrier"),
         (" + vid * sub_M", "", "two cores write the same elements of y"),
-        ("T.tile.fill(r0,", "T.tile.fill(part,", "read of unwritten memory in r0"),
+        ("T.tile.fill(r0,", "T.tile.fill(r1,", "read of unwritten memory in r0"),
     ],
 )
 def test_the_file_itself_is_what_runs(tmp_path, old, new, message):
