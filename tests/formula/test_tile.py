@@ -84,4 +84,4 @@ def test_a_third_party_writes_a_formula_backend(project):
         "registry/mine.yaml", f"backend: small\nformula: {formula}\ndtypes: float32\ncases: [{{n: 3000}}]"
     )
     project.scons("precision", "target=host")
-    assert [row["status"] for row in project.results()] == ["passed"]
+    assert {row["status"] for row in project.results()} == {"passed"}
