@@ -1,5 +1,6 @@
 # Product quantisation: the squared distance from each slice of a query to every code of that slice's codebook.
 # A row of A is the whole query and a row of B is one code, so Ka differs from Kb.
+# The square is expanded, so a distance is within 2^-20 of the sum of (|q| + |c|)^2, and one near 0 may be negative.
 backend: ascendc
 inputs:
   query: {shape: [batch, subspaces * sub]}
@@ -28,6 +29,7 @@ cases:
   - {batch: 1, subspaces: 1, codes: 1, sub: 1}
   - {batch: 70, subspaces: 3, codes: 131, sub: 13}
   - {batch: 129, subspaces: 8, codes: 257, sub: 8}
+  - {batch: 64, subspaces: 2, codes: 128, sub: 1}  # some codes all but equal the query
   - {batch: 5, subspaces: 2, codes: 300, sub: 100}
   - {batch: 65, subspaces: 2, codes: 17, sub: 128}
   - {batch: 3, subspaces: 145, codes: 5, sub: 32}  # at least three tiles for every vector core

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import pkgutil
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -26,7 +27,7 @@ _NUDGES = 4
 
 
 class Expected(NamedTuple):
-    """What a backend's reference returns if it knows the size of the terms behind each output element.
+    """What a reference returns if it knows the size of the terms behind each output element.
 
     `magnitudes` gives them by output, such as `|a| @ |b|` for a product. It is called only if needed.
     """
@@ -65,9 +66,20 @@ class Reference:
     def _evaluate(self, inputs: Inputs) -> Arrays:
         with np.errstate(all="ignore"):
             if self.name:
-                with blamed(self.name, self.subject.manifest.root / self.operator.folder):
-                    return self._by_output(self._call_named(self.name, inputs))
-            return self._by_output(self._call_own(inputs))
+                with self._blamed():
+                    return self._by_output(self._values_of(self._call_named(self.name, inputs)))
+            return self._by_output(self._values_of(self._call_own(inputs)))
+
+    def _blamed(self) -> contextlib.AbstractContextManager[None]:
+        folder = self.subject.manifest.root / self.operator.folder
+        return blamed(self.name, folder) if self.name else contextlib.nullcontext()
+
+    def _values_of(self, result: Any) -> Any:
+        """Keeps the first magnitudes that a reference gives, which are those of the case's own inputs."""
+        if not isinstance(result, Expected):
+            return result
+        self._magnitudes = self._magnitudes or result.magnitudes
+        return result.values
 
     def _call_own(self, inputs: Inputs) -> Any:
         """The backend's definition, or else the formula."""
@@ -75,11 +87,7 @@ class Reference:
         if subject.manifest.harness.reference:
             offered = {"operator": self.operator, "dtypes": subject.variant.dtypes, "inputs": inputs}
             offered |= {"attrs": self.case.attrs, "options": subject.options, "ranks": self.case.ranks}
-            result = call_by_name(pkgutil.resolve_name(subject.manifest.harness.reference), offered)
-            if not isinstance(result, Expected):
-                return result
-            self._magnitudes = self._magnitudes or result.magnitudes
-            return result.values
+            return call_by_name(pkgutil.resolve_name(subject.manifest.harness.reference), offered)
         from opreg.formula.reference import evaluate
 
         return evaluate(self.operator, subject.variant.dtypes, list(inputs.values()), self.case.attrs)
@@ -126,7 +134,7 @@ class Reference:
         return slack
 
     def _rounding(self) -> Arrays:
-        if self.formula:
+        if self.formula and not self._magnitudes:
             from opreg.formula.reference import magnitudes
 
             inputs = list(self._wide().values())
@@ -134,9 +142,11 @@ class Reference:
             # The bound is of first order, in units of 2**-24; four times that covers the rest.
             return {name: bound * 2.0**-22 for name, bound in self._by_output(bounds).items()}
         if self.name and self.subject.manifest.harness.reference:
-            self._call_own(self._wide())
+            self._values_of(self._call_own(self._wide()))
         if self._magnitudes:
-            return {name: ROUNDING * sizes for name, sizes in self._by_output(self._magnitudes()).items()}
+            with self._blamed():
+                sizes = self._by_output(self._magnitudes())
+            return {name: ROUNDING * np.abs(each) for name, each in sizes.items()}
         return {name: self._working_precision(name) * sizes for name, sizes in self._sensitivity().items()}
 
     def _working_precision(self, name: str) -> float:

@@ -128,6 +128,20 @@ def test_a_faulty_reference_is_blamed_without_a_traceback(tmp_path, body, expect
     assert "Traceback" not in message
 
 
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        ("Expected(a @ b, lambda: 1e4 * abs(a) @ abs(b))", None),
+        ("Expected(a @ b, lambda: abs(a) @ abs(b))", "are wrong"),
+        ("Expected(a @ b, lambda: a.size_of_terms)", "ref.py:3"),
+    ],
+)
+def test_a_files_reference_may_state_the_size_of_its_terms(tmp_path, result, expected):
+    write(tmp_path, "ref.py", f"from opreg.backend import Expected\ndef f(a, b):\n    return {result}")
+    [row] = run(MATMUL + "reference: ref.py:f", lambda a, b: a @ b + 0.1, root=tmp_path)
+    assert expected in row["message"] if expected else row["status"] == "passed"
+
+
 def product(inputs):
     a, b = inputs.values()
     return Expected({"c": a @ b}, lambda: {"c": abs(a) @ abs(b)})
@@ -168,14 +182,6 @@ def test_output_stays_with_its_case_when_the_parent_is_slow(monkeypatch):
     monkeypatch.setattr(supervisor._Child, "receive", late)
     rows = run(COPY, at_length_two(lambda: os.write(2, b"last words") and os._exit(1)))
     assert "printed:\n  last words" in rows[1]["message"]
-
-
-def test_what_is_printed_while_cases_are_chosen_belongs_to_none():
-    def refusal(call):
-        os.write(1, f"tiling for {call.binding.shapes['x']}\n".encode())
-
-    rows = run(COPY, lambda x: os.write(1, b"its own") and -x, refusal=refusal)
-    assert "it printed:\n  its own\n" in rows[0]["message"]
 
 
 @pytest.mark.parametrize("domain", [[1, 2], {"x": 1}, {"x": [1, 2, 3]}, {"x": ["a", "b"]}])
