@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import random
 import re
 import shutil
@@ -24,6 +25,7 @@ import yaml
 
 REPOSITORY = Path(__file__).parents[1]
 GOAL = 0.97
+DRAWN = 20  # shapes of the second run
 FOUND, MISSED, SURVIVED, UNBUILT = "found", "MISSED", "survived", "not built"
 
 # A pattern and what takes its place, by the kind of slip.
@@ -82,13 +84,12 @@ SLIPS = {
 
 
 class Kernel(NamedTuple):
-    """`narrow` picks one variant. `further` are cases for the second run, beside `drawn` ones."""
+    """`narrow` picks one variant. `further` are cases for the second run, beside drawn ones."""
 
     operator: str
     file: str
     narrow: tuple[str, ...] = ()
     further: tuple[dict[str, Any], ...] = ()
-    drawn: int = 20
 
 
 LONG = ({"n": 1_000_003}, {"n": 3_000_000})
@@ -107,7 +108,6 @@ KERNELS = [
             {"batch": 2, "subspaces": 500, "codes": 70, "sub": 127},
             {"batch": 2, "subspaces": 1, "codes": 70_001, "sub": 16},
         ),
-        drawn=0,  # Its method cancels for a code close to the query, which drawn cases with a short `sub` meet.
     ),
     Kernel(
         "incre_attention",
@@ -178,58 +178,58 @@ def check(root: Path, kernel: Kernel, settings: Sequence[str]) -> str:
     """FOUND, SURVIVED or UNBUILT."""
     results = root / "build/results.json"
     results.unlink(missing_ok=True)
-    command = [
-        sys.executable,
-        "-m",
-        "SCons",
-        "-Q",
-        "test",
-        f"op={kernel.operator}",
-        "target=host",
-        "timeout=60",
-    ]
-    if subprocess.run([*command, *settings], cwd=root, check=False, capture_output=True).returncode == 0:
+    # With one job, nothing more is started once a check has failed.
+    words = ["-Q", "-j1", "test", f"op={kernel.operator}", "target=host", "timeout=30", *settings]
+    if (
+        subprocess.run(
+            [sys.executable, "-m", "SCons", *words], cwd=root, check=False, capture_output=True
+        ).returncode
+        == 0
+    ):
         return SURVIVED
     rows = json.loads(results.read_bytes())["results"] if results.exists() else []
     return FOUND if any(row["status"] == "failed" and row["evidence"] != "none" for row in rows) else UNBUILT
 
 
-def check_further(root: Path, kernel: Kernel, settings: Sequence[str]) -> str:
+def check_further(root: Path, kernel: Kernel) -> str:
     file = root / "registry" / f"{kernel.operator}.yaml"
     text = file.read_text(encoding="utf-8")
-    keys = yaml.safe_load(text) | {
-        "cases": list(kernel.further),
-    }
-    if kernel.drawn:
-        keys["generate"] = kernel.drawn
+    keys = yaml.safe_load(text) | {"cases": list(kernel.further), "generate": DRAWN}
     file.write_text(yaml.safe_dump(keys, sort_keys=False), encoding="utf-8")
     try:
-        return check(root, kernel, [*settings, "seed=1"])
+        return check(root, kernel, [*kernel.narrow, "seed=1"])
     finally:
         file.write_text(text, encoding="utf-8")
 
 
-def judge(root: Path, mutant: Mutant, settings: Sequence[str]) -> str:
+def judge(root: Path, mutant: Mutant) -> str:
+    """One variant goes first, since it finds most mutants and spares compiling the others."""
     source = source_of(root, mutant.kernel)
     text = source.read_text(encoding="utf-8")
     lines = text.splitlines()
     lines[mutant.number - 1] = mutant.line
     source.write_text("\n".join(lines) + "\n", encoding="utf-8")
     try:
-        verdict = check(root, mutant.kernel, settings)
-        if verdict == SURVIVED and check_further(root, mutant.kernel, settings) == FOUND:
+        verdict = check(root, mutant.kernel, mutant.kernel.narrow)
+        if verdict == SURVIVED and mutant.kernel.narrow:
+            verdict = check(root, mutant.kernel, ())
+        if verdict == SURVIVED and check_further(root, mutant.kernel) == FOUND:
             return MISSED
         return verdict
     finally:
         source.write_text(text, encoding="utf-8")
 
 
+def cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sample", type=int, default=200, metavar="N", help="how many mutants to run")
     parser.add_argument("--seed", type=int, default=0, help="chooses them")
-    parser.add_argument("--one-variant", action="store_true", help="one dtype and profile of each operator")
-    parser.add_argument("--operator", action="append", help="of the chosen mutants, run only this one's")
+    parser.add_argument("--only", action="append", metavar="TEXT", help="of those, the ones listed with TEXT")
     parser.add_argument("--list", action="store_true", help="print the mutants, and run none")
     options = parser.parse_args()
     verdicts: Counter[str] = Counter()
@@ -237,20 +237,20 @@ def main() -> int:
         root = Path(folder)
         make_project(root)
         mutants = choose(root, options.sample, options.seed)
-        if options.operator:
-            mutants = [each for each in mutants if each.kernel.operator in options.operator]
+        if options.only:
+            mutants = [each for each in mutants if any(text in str(each) for text in options.only)]
         if options.list:
             print(*mutants, sep="\n")
             return 0
         for kernel in KERNELS:
             own = [mutant for mutant in mutants if mutant.kernel == kernel]
-            settings = kernel.narrow if options.one_variant else ()
-            if own and {check(root, kernel, settings), check_further(root, kernel, settings)} != {SURVIVED}:
+            if own and {check(root, kernel, ()), check_further(root, kernel)} != {SURVIVED}:
                 sys.exit(f"{kernel.operator} fails without any change")
             for mutant in own:
-                verdict = judge(root, mutant, settings)
+                before = cpu_seconds()
+                verdict = judge(root, mutant)
                 verdicts[verdict] += 1
-                print(f"{verdict:9} {mutant}", flush=True)
+                print(f"{verdict:9} {cpu_seconds() - before:4.1f} s  {mutant}", flush=True)
     wrong = verdicts[FOUND] + verdicts[MISSED]
     print(f"{len(mutants)} mutants:", ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()))
     print(f"scons test found {verdicts[FOUND]} of the {wrong} that are known to be wrong")
