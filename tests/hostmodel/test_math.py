@@ -31,6 +31,12 @@ def layer_norm(x):
     return centred / np.sqrt(rows(x).var(-1, keepdims=True) + 0.5) * x[32:61] + x[64:93]
 
 
+def padded_layer_norm(x):
+    """CANN's sums take in the padding, and are divided by the length without it."""
+    centred = x.reshape(8, 32) - x.reshape(8, 32).sum(-1, keepdims=True) / 29
+    return rows(centred / np.sqrt((centred**2).sum(-1, keepdims=True) / 29 + 0.5)) * x[32:61] + x[64:93]
+
+
 def half(x):
     return x.astype(np.float16).astype(np.float64)
 
@@ -71,7 +77,8 @@ FLAT = {
 BY_ROW = {
     "Soft": lambda x: softmax(rows(x)),
     "Rms": lambda x: rows(x) / np.sqrt((rows(x) ** 2).mean(-1, keepdims=True) + 0.5) * x[32:61],
-    "Layer": layer_norm,
+    "Layer": padded_layer_norm,
+    "LayerOfPara": layer_norm,
 }
 
 
@@ -80,28 +87,61 @@ def library(kernels):
     return kernels("math.asc")
 
 
-# These round at each of the device's steps.
-STEPPED = [
-    "Tanh",
-    "Sinh",
-    "Cosh",
-    "Atanh",
-    "Acosh",
-    "Erf",
-    "Log2",
-    "Log10",
-    "Sigmoid",
-    "Silu",
-    "Gelu",
-    "FasterGelu",
-]
+# These round at each of the device's steps, and so have this absolute error beside a relative one of 6e-7.
+STEPPED = {
+    **dict.fromkeys(
+        ["Tanh_", "Sinh_", "Cosh_", "Atanh_", "Asinh_", "Acosh_", "Erf_", "Log2_", "Log10_"], 3e-7
+    ),
+    **dict.fromkeys(
+        ["Sigmoid_", "Silu_", "Gelu_", "FasterGelu_", "SwiGLU_", "GeGLU_", "Erfc_", "Fmod_"], 3e-7
+    ),
+    **dict.fromkeys(["Sin_", "Cos_", "Tan_", "Exp_", "Power_", "PowerOf_", "Flash", "Soft", "Rms"], 3e-7),
+    **dict.fromkeys(["Layer", "LayerOfPara"], 1e-6),  # beta cancels a term of up to 6
+    # The series are short.
+    "Asin_": 7e-5,
+    "Acos_": 7e-5,
+    "Atan_": 1e-5,
+}
+
+
+def outcome(library, name):
+    """The result, and the exact one."""
+    with np.errstate(invalid="ignore"):
+        expected = (FLAT | BY_ROW)[name](X.astype(np.float64))
+    result = library.run(name, X, NOTHING)
+    return rows(result) if name in BY_ROW else result[: len(expected)], expected
 
 
 @pytest.mark.parametrize("name", STEPPED)
 def test_a_devices_method_is_near_its_function(library, name):
-    with np.errstate(invalid="ignore"):
-        expected = FLAT[f"{name}_"](X.astype(np.float64))
-    np.testing.assert_allclose(library.run(f"{name}_", X, NOTHING), expected, rtol=6e-7, atol=3e-7)
+    result, expected = outcome(library, name)
+    np.testing.assert_allclose(result, expected, rtol=6e-7, atol=STEPPED[name])
+    assert not np.array_equal(result, expected.astype(np.float32), equal_nan=True)
+
+
+@pytest.mark.parametrize("name", ["Soft", "Rms"])
+def test_a_call_on_rows_has_the_bits_of_its_instructions(library, name):
+    assert np.array_equal(*(rows(library.run(each, X, NOTHING)) for each in (name, f"{name}ByHand")))
+
+
+# As CANN's own source gives them on the model's basic instructions.
+@pytest.mark.parametrize(
+    ("name", "count"), [("Sin_", 27), ("Cos_", 34), ("Power_", 46), ("Rms", 23), ("Layer", 63)]
+)
+def test_a_devices_method_counts_its_instructions(library, name, count):
+    library.run(name, X, NOTHING)
+    assert library.counts()["instructions"] == count + 3  # the copies, and the Duplicate
+
+
+def test_power_keeps_the_rules_of_c_and_loses_digits_with_its_exponent(library):
+    values = np.float32([0, -0.0, 1, -1, 2, -3, 0.5, -0.5, np.inf, -np.inf, np.nan])
+    x, y = (np.resize(each, 128) for each in np.meshgrid(values, values))
+    x[-1], y[-1] = 7, 44
+    with np.errstate(all="ignore"):
+        exact = np.power(x.astype(np.float64), y)
+    result = library.run("PowerOfTwoTensors", np.hstack([x, y]), NOTHING)[:128]
+    np.testing.assert_allclose(result[:-1], exact[:-1], rtol=6e-7)
+    assert 5e-7 < abs(result[-1] / exact[-1] - 1) < 2e-5
 
 
 def test_tanh_has_the_bits_and_the_counts_of_its_instructions(library):
@@ -114,7 +154,7 @@ def test_tanh_has_the_bits_and_the_counts_of_its_instructions(library):
         assert library.counts()["instructions"] == counts["instructions"] + 7 * (parts - 1)
 
 
-@pytest.mark.parametrize("name", ["Tanh_", "Sinh_", "Atanh_"])
+@pytest.mark.parametrize("name", ["Tanh_", "Sinh_", "Atanh_", "Asinh_"])
 def test_what_a_device_loses_near_zero_is_lost(library, name):
     assert not library.run(name, np.full(256, 1e-9, np.float32), NOTHING).any()
 
@@ -127,12 +167,9 @@ def test_gelu_works_in_half_unless_it_is_asked_for_more(library):
     assert precise < 2.0**-11 < 2.0**-9 < plain
 
 
-@pytest.mark.parametrize("name", [name for name in (*FLAT, *BY_ROW) if name.rstrip("_") not in STEPPED])
+@pytest.mark.parametrize("name", [name for name in FLAT if name not in STEPPED])
 def test_values(library, name):
-    with np.errstate(invalid="ignore"):
-        expected = (FLAT | BY_ROW)[name](X.astype(np.float64))
-    result = library.run(name, X, NOTHING)
-    result = rows(result) if name in BY_ROW else result[: len(expected)]
+    result, expected = outcome(library, name)
     np.testing.assert_allclose(
         result, expected, rtol=2e-7, atol=2e-6 * (name in ("SumRows", "MeanRows")) + 2e-8
     )

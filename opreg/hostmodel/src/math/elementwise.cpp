@@ -15,10 +15,6 @@ namespace {
 
 using F = MathFunction;
 
-// The interfaces' documents give no result beyond this for the polynomial algorithms.
-constexpr double kLargestArgument = 65504;
-
-double Within(double x, double result) { return isfinite(x) && fabs(x) > kLargestArgument ? NAN : result; }
 double Logistic(double x) { return 1 / (1 + exp(-x)); }
 double TanhGelu(double x) { return x * Logistic(1.5957691216057308 * (x + 0.044715 * x * x * x)); }
 

@@ -1,8 +1,7 @@
 // Softmax and the normalisations.
 #include "parts/math/normalization.h"
 
-#include <math.h>
-
+#include "row_methods.h"
 #include "workbench.h"
 
 namespace opreg::host {
@@ -34,11 +33,21 @@ Values<double> LoadStatistic(Workbench& bench, const MathOperand& tensor, const 
     return bench.Load(tensor, name, {rows, 1, tensor.kind == MathOperand::None ? 0 : StatisticGrid(tensor, rows, packed).stride});
 }
 
+Taint TaintIn(const Values<double>& values, int64_t first, int64_t count)
+{
+    Taint taint = 0;
+    for (int64_t i = first; i < first + count; ++i) {
+        taint = Either(taint, values.TaintAt(i));
+    }
+    return taint;
+}
+
 }  // namespace
 
 void Softmax(const Call& call, const SoftmaxCall& softmax)
 {
     Workbench bench(Enter(call));
+    bench.countsPasses = false;
     Core& core = bench.core;
     if (!core.Runs(AscendC::AIV)) {
         return;
@@ -57,31 +66,20 @@ void Softmax(const Call& call, const SoftmaxCall& softmax)
     Values<double> x = bench.Load(softmax.src, "src", grid);
     const Values<double> inSum = LoadStatistic(bench, given || update ? softmax.inSum : MathOperand(), "inSum", rows, packed);
     const Values<double> inMax = LoadStatistic(bench, given || update ? softmax.inMax : MathOperand(), "inMax", rows, packed);
-    Values<double> sums = bench.Blank(rows), maxima = bench.Blank(rows), factors = bench.Blank(rows);
+    const tiles::SoftmaxRows out{x, bench.Blank(rows), bench.Blank(rows), bench.Blank(rows)};
+    const tiles::Meter meter = tiles::Softmax(core.soc(), softmax, {rows, columns, stride}, inSum, inMax, out);
     for (int64_t row = 0, first = 0; row < rows; ++row, first += stride) {
-        double max = given || update ? inMax[row] : -INFINITY;
-        Taint taint = Either(inSum.TaintAt(row), inMax.TaintAt(row));
-        for (int64_t i = first; !given && i < first + columns; ++i) {
-            max = isnan(max) || max > x[i] ? max : x[i];
-            taint = Either(taint, x.TaintAt(i));
-        }
-        factors.Set(row, exp(inMax[row] - max), taint);
-        double sum = given ? inSum[row] : update ? inSum[row] * factors[row] : 0;
+        const Taint taint = Either(Either(inSum.TaintAt(row), inMax.TaintAt(row)), TaintIn(x, first, given ? 0 : columns));
         for (int64_t i = first; i < first + stride; ++i) {
-            x.Set(i, exp(x[i] - max), Either(taint, x.TaintAt(i)));
-            sum += !given && i < first + columns ? x[i] : 0;
+            x.taints[i] = Either(taint, x.taints[i]);
         }
-        // CANN's LogSoftMax is documented, and implemented, with the logarithm to base 10.
-        for (int64_t i = first; softmax.form < SoftmaxCall::Flash && i < first + stride; ++i) {
-            x.numbers[i] = softmax.form == SoftmaxCall::Logarithm ? log10(x[i] / sum) : x[i] / sum;
-        }
-        sums.Set(row, sum, taint);
-        maxima.Set(row, max, taint);
+        out.sums.taints[row] = out.maxima.taints[row] = out.factors.taints[row] = taint;
     }
+    bench.Count(meter.instructions, meter.repeats);
     bench.Store(softmax.dst, "dst", grid, x);
-    StoreStatistic(bench, softmax.sum, "sum", sums, rows, packed);
-    StoreStatistic(bench, softmax.max, "max", maxima, rows, packed);
-    StoreStatistic(bench, update ? softmax.expMax : MathOperand(), "expMax", factors, rows, packed);
+    StoreStatistic(bench, softmax.sum, "sum", out.sums, rows, packed);
+    StoreStatistic(bench, softmax.max, "max", out.maxima, rows, packed);
+    StoreStatistic(bench, update ? softmax.expMax : MathOperand(), "expMax", out.factors, rows, packed);
     bench.RequireApart(true);
     bench.UseTmp(softmax.tmp, given ? TmpSize{} : SoftmaxTmp(rows, stride, sizeof(float)));
 }
@@ -89,6 +87,7 @@ void Softmax(const Call& call, const SoftmaxCall& softmax)
 void Normalize(const Call& call, const NormCall& norm)
 {
     Workbench bench(Enter(call));
+    bench.countsPasses = false;
     Core& core = bench.core;
     if (!core.Runs(AscendC::AIV)) {
         return;
@@ -101,30 +100,20 @@ void Normalize(const Call& call, const NormCall& norm)
     Values<double> x = bench.Load(norm.src, "src", grid);
     const Values<double> gamma = bench.Load(norm.gamma, "gamma", Flat(norm.columns));
     const Values<double> beta = bench.Load(norm.beta, "beta", Flat(norm.columns));
-    const double epsilon = bench.Load(norm.epsilon, "epsilon", {})[0];
-    Values<double> means = bench.Blank(norm.rows), spreads = bench.Blank(norm.rows);
+    const float epsilon = static_cast<float>(bench.Load(norm.epsilon, "epsilon", {})[0]);
+    const tiles::NormRows out{x, bench.Blank(norm.rows), bench.Blank(norm.rows)};
+    const tiles::Meter meter = tiles::Normalize(core.soc(), norm, gamma, beta, epsilon, out);
     for (int64_t row = 0, first = 0; row < norm.rows; ++row, first += norm.stride) {
-        double mean = 0, variance = 0;
-        Taint taint = 0;
-        for (int64_t i = first; i < first + norm.columns; ++i) {
-            mean += norm.centred ? x[i] / norm.columns : 0;
-            taint = Either(taint, x.TaintAt(i));
-        }
-        for (int64_t i = first; i < first + norm.columns; ++i) {
-            variance += (x[i] - mean) * (x[i] - mean) / norm.columns;
-        }
-        const double scale = 1 / sqrt(variance + epsilon);
+        const Taint taint = TaintIn(x, first, tiles::SummedColumns(core.soc(), norm));
         for (int64_t column = 0; column < norm.columns; ++column) {
-            const double weight = norm.gamma.kind == MathOperand::None ? 1 : gamma[column];
-            x.Set(first + column, (x[first + column] - mean) * scale * weight + beta[column],
-                  Either(taint, Either(gamma.TaintAt(column), beta.TaintAt(column))));
+            x.taints[first + column] = Either(taint, Either(gamma.TaintAt(column), beta.TaintAt(column)));
         }
-        means.Set(row, mean, taint);
-        spreads.Set(row, norm.reciprocal ? scale : variance, taint);
+        out.means.taints[row] = out.spreads.taints[row] = taint;
     }
+    bench.Count(meter.instructions, meter.repeats);
     bench.Store(norm.dst, "dst", grid, x);
-    StoreStatistic(bench, norm.mean, "the mean", means, norm.rows, true);
-    StoreStatistic(bench, norm.spread, "the variance", spreads, norm.rows, true);
+    StoreStatistic(bench, norm.mean, "the mean", out.means, norm.rows, true);
+    StoreStatistic(bench, norm.spread, "the variance", out.spreads, norm.rows, true);
     bench.RequireApart(true);
     const uint32_t size = SizeOf(norm.src.type);
     bench.UseTmp(norm.tmp, norm.centred ? LayerNormTmp(norm.rows, norm.columns, size, norm.reuse) : RmsNormTmp(norm.rows, norm.stride, size));

@@ -36,7 +36,9 @@ Span Workbench::Note(const Ref& tensor, const char* name, const Grid& grid, bool
         const uint64_t bytes = ((grid.rows - 1) * grid.stride + grid.columns) * size;
         extents_[extentCount_++] = {name, tensor.address, tensor.address + bytes, written};
     }
-    core.CountWork(PIPE_V, grid.rows * CeilDiv(grid.columns * size, kBlockBytes));
+    if (countsPasses) {
+        core.CountWork(PIPE_V, grid.rows * CeilDiv(grid.columns * size, kBlockBytes));
+    }
     return {0, grid.columns * size, grid.rows, grid.stride * size};
 }
 
@@ -162,6 +164,14 @@ void Workbench::RequireAlignedRows(const char* name, int64_t columns, DType type
     if (columns * SizeOf(type) % kBlockBytes != 0) {
         core.Fault(Rule::Alignment, "%s is %ld elements of %s, which is not a multiple of 32 bytes", name, static_cast<long>(columns), NameOf(type));
     }
+}
+
+void Workbench::Count(int64_t instructions, int64_t repeats)
+{
+    Counts& counts = core.state->record->counts;
+    const int64_t before = counts.instructions;
+    core.CountWork(PIPE_V, repeats * (kRepeatBytes / kBlockBytes));
+    counts.instructions = before + instructions;
 }
 
 #define OPREG_INSTANTIATE(Number)                                                                \

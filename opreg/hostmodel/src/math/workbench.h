@@ -49,8 +49,11 @@ public:
     // Call it after the loads and stores, so that it knows every operand.
     void UseTmp(const Tmp& tmp, TmpSize size);
     void RequireAlignedRows(const char* name, int64_t columns, DType type);
+    // Counts the vector instructions that the call is composed of.
+    void Count(int64_t instructions, int64_t repeats);
 
     Core& core;
+    bool countsPasses = true;  // each load and store stands for a pass over its operand, where Count is not called
 
 private:
     struct Extent {

@@ -1,4 +1,4 @@
-// Softmax and the normalisations, over the last axis of ND data. Each computes exactly, and rounds once.
+// Softmax and the normalisations, over the last axis of ND data. src/math/row_methods.cpp has their steps.
 #pragma once
 
 #include "operand.h"
@@ -62,6 +62,7 @@ struct NormCall {
     bool reuse = false;
     bool reciprocal = false;
     MathOperand mean = {}, spread = {};
+    bool separate = false;  // the form of LayerNorm that takes a LayerNormPara
 };
 
 OPREG_API void Softmax(const Call& call, const SoftmaxCall& softmax);
@@ -147,7 +148,7 @@ OPREG_WITH_AND_WITHOUT_TMP((typename U, typename T, bool isReuseSource = false, 
                                                           config.isNoBeta ? MathOperand() : MathOperand(beta), true, true,
                                                           config.isOutputRstd,
                                                           config.isOnlyOutput ? MathOperand() : MathOperand(mean),
-                                                          config.isOnlyOutput ? MathOperand() : MathOperand(spread)})))
+                                                          config.isOnlyOutput ? MathOperand() : MathOperand(spread), true})))
 
 #undef OPREG_SOFTMAX_FAMILY
 #undef OPREG_SOFTMAX
