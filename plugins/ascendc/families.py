@@ -11,7 +11,9 @@ from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Harness, Unit
 
-Name = Literal["aclnn", "formula", "kernel", "kinds", "matmul"]
+from .schema import attention as attention_keys
+
+Name = Literal["aclnn", "attention", "formula", "kernel", "kinds", "matmul"]
 
 
 class Family(Protocol):
@@ -34,6 +36,7 @@ _READERS: dict[str, tuple[tuple[Name, ...], str]] = {
         ("transpose_a", "transpose_b", "bias"),
         (("matmul",), "`kind: matmul`; a hand-written kernel gives it to each of its `matmuls`"),
     ),
+    **dict.fromkeys(attention_keys.ATTENTION, (("attention",), "the attention kinds")),
     "aclnn": (("aclnn",), "`kind: aclnn`"),
     "kernel": (("kernel",), "an operator without `kind`, since a kind brings its own kernel"),
 }
@@ -56,6 +59,7 @@ def _by_kind(kind: str, document: Document) -> Name:
     from .kinds.signatures import SIGNATURES
 
     names: dict[str, Name] = {"aclnn": "aclnn", **dict.fromkeys(SIGNATURES, "kinds"), "matmul": "matmul"}
+    names |= dict.fromkeys(attention_keys.KINDS, "attention")
     if kind not in names:
         raise UserError(f'unknown kind "{kind}"', document.locate("kind"), suggest(kind, names))
     return names[kind]
@@ -67,6 +71,10 @@ def family_of(document: Document) -> Family:
             from . import aclnn
 
             return aclnn
+        case "attention":
+            from . import attention
+
+            return attention
         case "formula":
             from . import formula
 

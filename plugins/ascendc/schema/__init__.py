@@ -1,6 +1,9 @@
 """The backend's own keys. Every file is checked against all of them, so they stand apart from their families."""
 
+from typing import Any
+
 from .aclnn import ACLNN
+from .attention import ATTENTION
 from .kernel import KERNEL
 from .matmul import MATMULS, SIGNATURE
 
@@ -10,7 +13,7 @@ _TILE_LENGTH = {
     "minimum": 1,
 }
 
-SCHEMA = {
-    "operator": {"aclnn": ACLNN, "kernel": KERNEL, **SIGNATURE},
+SCHEMA: dict[str, dict[str, Any]] = {
+    "operator": {"aclnn": ACLNN, "kernel": KERNEL, **SIGNATURE, **ATTENTION},
     "profile": {"tile_length": _TILE_LENGTH, "kernel": KERNEL, "matmuls": MATMULS},
 }

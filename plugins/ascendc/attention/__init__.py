@@ -1,0 +1,65 @@
+"""The attention kinds: over dense keys, over a paged cache, and the gradient."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from opreg.document import Document
+from opreg.errors import Problem, raise_errors
+from opreg.hardware import archs_with
+from opreg.hookspecs import Context
+from opreg.model import Defaults, Operator, Variant
+from opreg.plan import Flags, Harness, Unit
+
+from .facts import describe
+from .signatures import departures, implied_keys, is_causal, signature_of, unread_keys
+from .tiles import tiles_of
+
+INCLUDES = (Path(__file__).with_name("include"), Path(__file__).parents[1] / "kinds/include")
+_TEMPLATE = Path(__file__).with_name("templates") / "unit.asc.j2"
+# What a program that uses the Matmul interface links, beyond what bisheng adds by itself.
+_LIBRARIES = ("tiling_api", "register", "platform", "m", "dl")
+
+
+def defaults(document: Document) -> Defaults:
+    raise_errors(unread_keys(document))
+    archs = archs_with(lambda each: each.cube_types and each.split_cores)
+    backward = _gradient_keys if document.data["kind"] == "attention" else None
+    return Defaults(implied_keys(document), archs=archs, cube=True, backward=backward)
+
+
+def _gradient_keys(operator: Operator) -> dict[str, Any]:
+    """Those of the operator that `backward: auto` stands for. Its kind brings the conditions of this one again."""
+    data = operator.document.data
+    implied = implied_keys(operator.document)["require"]
+    require = [
+        each.text for each in operator.require if each.text not in implied and "out" not in each.tensors
+    ]
+    shared = {key: data[key] for key in ("causal", "head_sizes") if key in data}
+    return {"kind": "attention_backward", "require": require, **shared}
+
+
+def validate(operator: Operator, context: Context) -> Iterable[Problem]:
+    return list(departures(operator))
+
+
+def units(operator: Operator, variant: Variant, context: Context) -> Iterable[Unit]:
+    signature, tiles = signature_of(operator), tiles_of(operator, variant)
+    values = {"signature": signature, "tiles": tiles, "causal": is_causal(operator)}
+    flags = Flags(
+        includes=tuple(folder.as_posix() for folder in INCLUDES),
+        libraries=() if context.toolchain.target == "host" else _LIBRARIES,
+        cores=("cube", "vector"),
+    )
+    facts = describe(signature, tiles, variant.dtype, context.soc)
+    return [Unit(f"{variant.name}.asc", _TEMPLATE, values, "device", flags, facts)]
+
+
+def checks(operator: Operator, context: Context) -> Harness:
+    return Harness(
+        reference=f"{__name__}.reference:evaluate",
+        cases=f"{__name__}.cases:cases",
+        options={"data": f"{__name__}.reference:make_data"},
+    )
