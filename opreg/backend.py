@@ -74,8 +74,15 @@ if TYPE_CHECKING:
     from opreg.formula.tile.verify import verify as verify
     from opreg.formula.types import integer_range as integer_range
     from opreg.hostmodel import MODEL_INCLUDE as MODEL_INCLUDE
-    from opreg.matmul import HARNESS as HARNESS, signature as signature
+    from opreg.matmul import HARNESS as HARNESS, matmul_harness as matmul_harness, signature as signature
     from opreg.matmul.budget import Budget as Budget, nearest_fit as nearest_fit
+    from opreg.matmul.epilogue import (
+        PRODUCT as PRODUCT,
+        epilogue_dtypes as epilogue_dtypes,
+        epilogue_inputs as epilogue_inputs,
+        is_per_group as is_per_group,
+        with_epilogue as with_epilogue,
+    )
     from opreg.matmul.profiles import (
         MAX_DIMENSION as MAX_DIMENSION,
         ProfileGate as ProfileGate,
@@ -145,7 +152,8 @@ _NAMES_BY_MODULE = {
     "formula.tile.verify": ("verify",),
     "formula.types": ("integer_range",),
     "hostmodel": ("MODEL_INCLUDE",),
-    "matmul": ("HARNESS", "signature"),
+    "matmul": ("HARNESS", "matmul_harness", "signature"),
+    "matmul.epilogue": ("PRODUCT", "epilogue_dtypes", "epilogue_inputs", "is_per_group", "with_epilogue"),
     "matmul.budget": ("Budget", "nearest_fit"),
     "matmul.profiles": ("MAX_DIMENSION", "ProfileGate", "ShapeProbes", "choose_gate", "competing_variants"),
     "matmul.reference": ("matmul_operands",),

@@ -61,6 +61,7 @@ class Facts(TypedDict, total=False):
     tile_length: int  # elements
     row_lengths: Sequence[int]  # at which a kernel over rows changes its way
     tile: Sequence[int]  # a matmul's block, as M, N and K
+    shapes: Sequence[Sequence[int]]  # more of those, at which a matmul changes its way
     limits: Sequence[str]  # the conditions, beside the profile's `when`, that a call must meet
     # The report and the design document show these.
     buffers: Sequence[Buffer]

@@ -69,7 +69,8 @@ def test_every_name_is_found_where_the_type_checker_is_told():
 
 def test_a_provisional_name_stays_only_while_a_plugin_uses_it():
     text = "".join(file.read_text() for file in (ROOT / "plugins").rglob("*.py"))
-    assert set(backend.__all__) - STABLE - set(re.findall(r"\w+", text)) == set()
+    released = {"parse_formula"}  # a release had it, so it stays
+    assert set(backend.__all__) - STABLE - released - set(re.findall(r"\w+", text)) == set()
 
 
 def test_plugins_are_forbidden_every_other_part():

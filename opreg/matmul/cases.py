@@ -45,6 +45,7 @@ def cases(subject: Subject, purpose: str) -> Iterable[dict[str, Any]]:
         (17, 33, 9 * k + 5),
         (m * (cores + 1) + 1, 7, 19),  # more tiles than cores
         (5, n * (cores + 1) + 1, 21),
+        *map(tuple, subject.facts.get("shapes", ())),
     ]
     for axis, edges in enumerate(shapes.edges):
         wanted += [tuple(edge if i == axis else 35 + 2 * i for i in range(3)) for edge in edges[:12]]

@@ -60,6 +60,7 @@ def _by_kind(kind: str, document: Document) -> Name:
 
     names: dict[str, Name] = {"aclnn": "aclnn", **dict.fromkeys(SIGNATURES, "kinds"), "matmul": "matmul"}
     names |= dict.fromkeys(attention_keys.KINDS, "attention")
+    names["grouped_matmul"] = "matmul"
     if kind not in names:
         raise UserError(f'unknown kind "{kind}"', document.locate("kind"), suggest(kind, names))
     return names[kind]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-from opreg.backend import HARNESS, Formula, formula_defaults
+from opreg.backend import Formula, formula_defaults, matmul_harness
 from opreg.document import Document
 from opreg.errors import Problem, UserError, suggest
 from opreg.hookspecs import Context
@@ -107,9 +107,7 @@ def tilings(operator: Operator, context: Context) -> list[dict[str, Any]]:
 
 
 def checks(operator: Operator, context: Context) -> Harness:
-    harness = HARNESS if operator.kind else Harness()
-    if operator.kind and operator.formula is not None:
-        harness = replace(harness, reference=f"{__package__}.reference:fused")
+    harness = matmul_harness(operator) if operator.kind else Harness()
     if context.toolchain.target != "host":
         return harness
     return replace(harness, launcher=f"{__package__}.launcher:InterpreterLauncher")

@@ -11,11 +11,11 @@ from opreg.errors import UserError
 from opreg.formula import formula_of, lower, parse, parse_formula
 from opreg.formula.reference import evaluate, magnitudes
 from opreg.formula.signature import Signature
+from opreg.matmul.reference import fused
 from opreg.model import Attr, Tensor
 from opreg.planning.project import Project
 from opreg.runtime.manifest import Manifest
 from opreg.settings import Settings
-from opreg_plugins.tilelang.reference import fused
 
 DTYPES = "dtypes: [float16, bfloat16, float32]\n"
 ROWS = "formula: y = x / sqrt(mean(x * x) + 0.125)\n"

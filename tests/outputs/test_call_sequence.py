@@ -98,7 +98,10 @@ def test_tilelang_lists_every_call_of_its_kernel(tmp_path, keys, mode):
 @pytest.mark.parametrize("name", ["matmul", "aclnn", *kinds.KINDS])
 def test_written_kernels_are_quoted_in_order(name):
     _, parts, plan = planned(name)
-    files = [*plan.files.values(), *(path.read_text() for path in kinds.INCLUDE.rglob("*.h"))]
+    files = [
+        *plan.files.values(),
+        *(path.read_text() for path in (Path(kinds.__file__).parents[1]).rglob("*.h")),
+    ]
     source = squeezed("\n".join(files))
     for part, lines in parts.items():
         # The function's name and parameters, and then its lines: each after the last, before the next function.

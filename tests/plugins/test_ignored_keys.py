@@ -21,7 +21,7 @@ def refusal(folder, backend, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("kind: matmul\nformula: c = a + b", "3:1: matmul takes no formula"),
+        ("kind: matmul\nformula: c = a + b", "3:10: the epilogue does not read `product`"),
         ("kind: sort\nformula: values = input", "3:1: sort takes no formula"),
         (f"kind: sort\n{TILE}", '3:16: "tile_length" has no meaning here'),
         (f"kind: matmul\n{TILE}", '3:16: "tile_length" has no meaning here'),

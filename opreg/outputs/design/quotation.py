@@ -38,13 +38,13 @@ def quote_calls(
 ) -> dict[str, list[str]]:
     """The calling statements of each function that the kernels reach, callers first. Empty if none uses `names`.
 
-    `text` is a unit's. If it uses none of the `names` itself, the headers that it includes from `folders` are read
+    `text` is a unit's. Unless it uses all of the `names` itself, the headers that it includes from `folders` are read
     too. The quotation starts at `kernel`, and goes on with the other `__global__` functions; a unit that has none
     is quoted whole. Directives are left out, so both sides of an `#if` appear.
     """
     unit = Source(text)
     known = _definitions(unit)
-    if not _uses(known, names):
+    if not all(_uses(known, [name]) for name in names):
         known += [each for header in _headers(unit, folders, set()) for each in _definitions(header)]
     starts = [each for each in known if "__global__" in each.words] or known
     functions = {

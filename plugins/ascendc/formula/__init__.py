@@ -17,7 +17,8 @@ from .designs import design
 from .report import facts
 
 INCLUDE = Path(__file__).with_name("include")
-_TEMPLATE = Path(__file__).with_name("templates") / "formula.asc.j2"
+TEMPLATES = Path(__file__).with_name("templates")
+_TEMPLATE = TEMPLATES / "formula.asc.j2"
 
 
 def defaults(document: Document) -> Defaults:

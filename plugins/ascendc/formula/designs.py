@@ -69,7 +69,7 @@ class Design:
         return self.soc.ub_bytes - tiled.placement.total.bytes(least)
 
 
-def design(operator: Operator, variant: Variant, soc: Soc) -> Design:
+def design(operator: Operator, variant: Variant, soc: Soc, *, in_rows: bool = False) -> Design:
     """Raises UnsupportedError for what the SoC lacks, and UserError for a tile that does not fit it."""
     program = lower(formula_of(operator), variant.dtypes)
     for dtype in [*variant.dtypes.values(), *(node.value for node in program.nodes if _is_cast(node))]:
@@ -79,7 +79,7 @@ def design(operator: Operator, variant: Variant, soc: Soc) -> Design:
             f"{soc.name} has no DataCopyPad, with which formulas copy lengths that are not whole blocks"
         )
     scalars = Scalars(program)
-    placements = [place(kernel, soc) for kernel in build_kernels(operator, program, scalars)]
+    placements = [place(kernel, soc) for kernel in build_kernels(operator, program, scalars, in_rows=in_rows)]
     kernels = {
         each.kernel.name: Tiled(each, _tile_length(operator, variant, each, soc)) for each in placements
     }

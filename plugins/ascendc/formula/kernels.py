@@ -104,13 +104,13 @@ def reduces(program: Program) -> bool:
     return any(node.op in REDUCTIONS and node.value != ONE for node in program.nodes)
 
 
-def build_kernels(operator: Operator, program: Program, scalars: Scalars) -> list[Kernel]:
-    """The kernels that between them take every call. The first takes the usual one."""
+def build_kernels(operator: Operator, program: Program, scalars: Scalars, *, in_rows: bool) -> list[Kernel]:
+    """The kernels that between them take every call. The first takes the usual one. `in_rows` rules out Flat."""
     layout = program.layout
     kernels = []
-    if layout.flat or (layout.free and not reduces(program)):
+    if not in_rows and (layout.flat or (layout.free and not reduces(program))):
         kernels.append(_Assembly("Flat", operator, in_calls(program, flat=True), scalars).in_one_stage())
-    if not layout.flat:
+    if in_rows or not layout.flat:
         expanded = in_calls(program, flat=False)
         kernels.append(_Assembly("Rows", operator, expanded, scalars).in_one_stage())
         if reduces(program):

@@ -1,10 +1,10 @@
-"""Static Matmul configurations: the `matmuls` key, for `kind: matmul` and for hand-written kernels."""
+"""Static Matmul configurations: the `matmuls` key, for the kinds of product and for hand-written kernels."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from opreg.backend import HARNESS
+from opreg.backend import matmul_harness
 from opreg.errors import Problem, UserError
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
@@ -29,7 +29,12 @@ __all__ = [
 
 
 def validate(operator: Operator, context: Context) -> list[Problem]:
-    return list(structure_problems(operator)) or validate_matmuls(operator, context)
+    problems = list(structure_problems(operator)) or validate_matmuls(operator, context)
+    if operator.formula is not None:
+        from .epilogue import epilogue_problems
+
+        problems += epilogue_problems(operator, context.soc)
+    return problems
 
 
 def validate_matmuls(operator: Operator, context: Context) -> list[Problem]:
@@ -59,4 +64,4 @@ def _problems(operator: Operator, variant: Variant, matmul: Matmul) -> Iterator[
 
 
 def checks(operator: Operator, context: Context) -> Harness:
-    return HARNESS
+    return matmul_harness(operator)

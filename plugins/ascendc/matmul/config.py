@@ -195,7 +195,12 @@ def _settle(operator: Operator, variant: Variant, soc: Soc, entry: Entry) -> Mat
         # m and n have no bound there, and each is a row's length in one of the layouts.
         turned = entry.transpose_a or not entry.transpose_b
         entry = entry._replace(long_rows=turned or entry.single_core.k > MAX_ROW)
-    matmul = Matmul(entry, _types(operator, variant, entry), soc)
+    types = _types(operator, variant, entry)
+    if operator.kind and operator.formula is not None:
+        # The cube only sums. Its epilogue adds any bias, and gives c its type.
+        entry = entry._replace(bias=False)
+        types["c"] = types["bias"] = sums_type(types["a"])
+    matmul = Matmul(entry, types, soc)
     return _with_shares(replace(matmul, base=entry.base or default_base(matmul)))
 
 
@@ -211,8 +216,11 @@ def _types(operator: Operator, variant: Variant, entry: Entry) -> dict[str, DTyp
             )
         types[role] = dtype
     a = types.get("a", variant.dtype)
-    accumulator = DTYPES["float32" if a.kind == "float" else "int32"]
-    return {"a": a, "b": a, "c": a if a.kind == "float" else accumulator, "bias": accumulator} | types
+    return {"a": a, "b": a, "c": a if a.kind == "float" else sums_type(a), "bias": sums_type(a)} | types
+
+
+def sums_type(operand: DType) -> DType:
+    return DTYPES["float32" if operand.kind == "float" else "int32"]
 
 
 def default_base(matmul: Matmul) -> Triple:

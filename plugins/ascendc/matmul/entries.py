@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opreg.document import KeyPath
 from opreg.hardware import Soc
 from opreg.model import Operator
+
+if TYPE_CHECKING:
+    from opreg.backend import Formula
 
 
 class Triple(NamedTuple):
@@ -53,6 +56,11 @@ class Entry(NamedTuple):
     single_shape: tuple[str | int, ...] = ()
     soc: Mapping[str, Mapping[str, Any]] = {}  # by pattern, the fields that differ
 
+    @property
+    def may_share(self) -> bool:
+        """Whether its mode is ibshare on any SoC."""
+        return "ibshare" in (self.mode, *(fields.get("mode") for fields in self.soc.values()))
+
     def on(self, soc: Soc) -> Entry:
         """With the values for this SoC in place. The most exact name wins."""
         entry = self
@@ -67,6 +75,7 @@ class MatmulKeys(NamedTuple):
 
     profiles: Mapping[str, tuple[Entry, ...]]
     implied: Mapping[str, Any] = {}  # the registry keys that the kind implies
+    formula: Formula | None = None  # its epilogue
 
     @property
     def entries(self) -> list[Entry]:

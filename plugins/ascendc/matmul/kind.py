@@ -1,9 +1,11 @@
-"""`kind: matmul`: the whole kernel, around the one Matmul of each profile."""
+"""`kind: matmul` and `kind: grouped_matmul`: the whole kernel, around the one Matmul of each profile."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from opreg.backend import changed_tensors, foreign_names, signature
 from opreg.document import Document, KeyPath
@@ -13,11 +15,34 @@ from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Unit
 
-from .config import Matmul, matmuls, round_up
+from .config import Matmul, matmuls, round_up, sums_type
 from .dispatch import limits
 from .entries import Triple, keys_of, read_matmuls
-from .header import TEMPLATES, with_matmuls
+from .header import TEMPLATES, joins_cores, with_matmuls
 
+if TYPE_CHECKING:
+    from opreg.backend import Formula
+
+INCLUDE = Path(__file__).with_name("include")
+GROUPED = "grouped_matmul"
+
+# A Matmul that gives none of these has only bounds, within which each call gets a block of its own.
+_BLOCK_KEYS = ("typical", "base", "depth_a1", "depth_b1", "step_m", "step_n", "step_ka", "step_kb")
+# Results so small that K is split, and one so large that every core takes several whole blocks.
+_CHOSEN_SHAPES = ((3, 40, 4099), (35, 21, 2500), (1409, 2050, 3))
+_TILING_FIELDS = {
+    "m": "rows of C",
+    "n": "columns of C",
+    "k": "terms in each sum",
+    "pitchA": "elements from one row of A to the next",
+    "pitchB": "the same for B",
+    "resultRows": "rows of all the matrices of C",
+    "blockM": "rows of a block",
+    "blockN": "columns of a block",
+    "blockK": "terms in one part of K",
+    "parts": "parts into which K is cut",
+    "cores": "cube cores",
+}
 _SIGNATURE_KEYS = ("transpose_a", "transpose_b", "bias")
 _DEFAULT_PROFILES = {"default": {"matmuls": {"mm": {"single_core": [128, 256, 65_535]}}}}
 
@@ -27,11 +52,15 @@ def defaults(document: Document) -> Defaults:
     keys = read_matmuls(document.data.get("profiles", _DEFAULT_PROFILES), stated)
     flags = {key: getattr(first, key) for first in keys.entries[:1] for key in _SIGNATURE_KEYS}
     common = signature(document, **flags)
+    if "formula" in document.data:
+        from opreg.backend import with_epilogue
+
+        common = with_epilogue(common, document.data["formula"], document)
     return replace(
         common,
         keys={**common.keys, "profiles": _DEFAULT_PROFILES},
         archs=archs_with(lambda each: each.cube_types),
-        parsed=keys._replace(implied=common.keys),
+        parsed=keys._replace(implied=common.keys, formula=cast("Formula | None", common.parsed)),
     )
 
 
@@ -41,7 +70,7 @@ def structure_problems(operator: Operator) -> Iterator[Problem]:
     for profile in operator.profiles:
         path: KeyPath = ("profiles", profile.name)
         if (count := len(keys.profiles.get(profile.name, ()))) != 1:
-            message = f'profile "{profile.name}" has {count} Matmuls, and `kind: matmul` runs one'
+            message = f'profile "{profile.name}" has {count} Matmuls, and `kind: {operator.kind}` runs one'
             yield document.problem(
                 (*path, "matmuls"), message, "write `matmuls: {mm: {single_core: [M, N, K]}}`"
             )
@@ -62,53 +91,86 @@ def structure_problems(operator: Operator) -> Iterator[Problem]:
                 yield document.problem((*path, key), f'"{key}" is for hand-written kernels', instead)
         for role, name in entry.formats.items():
             if name.upper() != "ND":
-                remedy = "`kind: matmul` takes row-major tensors; NZ needs a hand-written kernel"
+                remedy = f"`kind: {operator.kind}` takes row-major tensors; NZ needs a hand-written kernel"
                 yield document.problem((*path, "formats", role), f"{role} cannot be {name}", remedy)
-    if operator.formula is not None:
-        remedy = "keep either `kind` or `formula`; `backend: tilelang` takes a formula as the epilogue"
-        yield Problem("matmul takes no formula in this backend", document.locate("formula", key=True), remedy)
-    yield from foreign_names(document, keys.implied, {"bias": "add `bias: true`"})
-    yield from changed_tensors(document, keys.implied, optional=["bias"], transposable=("a", "b"))
+    if operator.kind == GROUPED:
+        yield from _group_problems(operator)
+    if operator.formula is None:
+        yield from foreign_names(document, keys.implied, {"bias": "add `bias: true`"})
+        yield from changed_tensors(document, keys.implied, optional=["bias"], transposable=("a", "b"))
+
+
+def _group_problems(operator: Operator) -> Iterator[Problem]:
+    document = operator.document
+    for entry in keys_of(operator).entries:
+        if entry.transpose_a:
+            remedy = "remove it: the groups are rows of a[m, k]"
+            yield document.problem(entry.places["transpose_a"], f"{GROUPED} cannot transpose a", remedy)
+        if entry.may_share:
+            yield document.problem(entry.path, f"{GROUPED} has no mode ibshare", "use another `mode`")
+    if any(variant.dtypes["group_list"].name != "int64" for variant in operator.variants):
+        own = ("inputs", "group_list", "dtype")
+        path = own if own in document.places else ("dtypes",)
+        yield document.problem(path, f"{GROUPED} sets the type of group_list", "remove its type: it is int64")
+
+
+def chooses_block(matmul: Matmul) -> bool:
+    """Whether the host picks the block for each call."""
+    return not matmul.shared and not any(key in matmul.entry.places for key in _BLOCK_KEYS)
 
 
 def block_shape(matmul: Matmul) -> Triple:
-    """The shape that the kernel passes as constants: the typical one, with M and N in whole base blocks."""
-    m, n = (min(round_up(matmul.typical[i], matmul.base[i]), matmul.single_core[i]) for i in (0, 1))
+    """The largest block, which the kernel passes as constants. A fixed one is `typical`, in whole base blocks."""
+    wanted = matmul.base if chooses_block(matmul) else matmul.typical
+    m, n = (min(round_up(wanted[i], matmul.base[i]), matmul.single_core[i]) for i in (0, 1))
     return Triple(m, n, matmul.typical.k)
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     (matmul,) = matmuls(operator, variant, context.soc)
-    block = block_shape(matmul)
+    block, chooses, grouped = block_shape(matmul), chooses_block(matmul), operator.kind == GROUPED
     workspace = context.soc.architecture.system_workspace if matmul.shared else 0
+    a, c = matmul.types["a"], matmul.types["c"]
+    sums = sums_type(a)
+    splits = chooses and joins_cores(context)
     values = {
         "matmul": matmul,
         "block": block,
+        "chooses": chooses,
+        "splits": splits,
+        "epilogue": None,
+        "grouped": grouped,
+        "sums": sums,
         "workspace": workspace,
-        "bias": next((t for t in operator.inputs if t.name == "bias"), None),
     }
-    fields = [("m", "rows of C"), ("n", "columns of C"), ("k", "terms in each sum")]
-    tiling = [{"name": name, "type": "int32_t", "meaning": meaning} for name, meaning in fields]
+    tiling = [
+        {"name": name, "type": "int64_t", "meaning": meaning} for name, meaning in _TILING_FIELDS.items()
+    ]
     if not matmul.static:
-        tiling.append(
-            {"name": "tiling", "type": "TCubeTiling", "meaning": "the Matmul's tiling, read at run time"}
-        )
+        meaning = "the Matmul's tiling, read at run time"
+        tiling.append({"name": "cubeTiling", "type": "TCubeTiling", "meaning": meaning})
     start = "Init" if matmul.object == "MatmulImpl" else "REGIST_MATMUL_OBJ"
     inputs = ["SetTensorA", "SetTensorB", *["SetBias"] * matmul.entry.bias]
-    a, c = matmul.types["a"], matmul.types["c"]
-    sums = context.soc.architecture.cube_types[a.name].sums
     facts = {
         "calls": [start, "SetOrgShape", "SetSingleShape", *inputs, "IterateAll", "End"],
+        "kernel": f"{variant.name}_kernel",
         "cores": context.soc.cube_cores,
         "tiling_fields": tiling,
-        "workspace_bytes": workspace,
-        "casts": f"products of {a.name} are summed in {sums}"
-        + f", and rounded once to {c.name}" * (c.name != sums),
+        "workspace_bytes": "4 * m * n for each part, where K is split" if splits else workspace,
+        "casts": f"products of {a.name} are summed in {sums.name}"
+        + f", and rounded once to {c.name}" * (c != sums),
         "tile": [min(block.m, 2 * matmul.base.m), min(block.n, 2 * matmul.base.n), matmul.base.k],
         "block": list(block),
+        "block_choice": "for each call, up to `block`" if chooses else "fixed",
+        "shapes": [list(shape) for shape in _CHOSEN_SHAPES if chooses],
         "limits": [limit.text for limit in limits(operator, [matmul])],
     }
-    flags = Flags(cores=("cube", "vector") if matmul.shared else ("cube",))
+    cores = ("cube", "vector") if matmul.shared or splits or grouped else ("cube",)
+    flags = Flags(includes=(INCLUDE.as_posix(),), cores=cores)
     kernel = Unit(f"{variant.name}.asc", TEMPLATES / "matmul.asc.j2", values, "device", flags, facts)
+    if operator.formula is not None:
+        from .epilogue import add_epilogue
+
+        kernel = add_epilogue(kernel, operator, variant, context)
     tiler = Unit(f"{variant.name}_tiling.cpp", TEMPLATES / "tiling.cpp.j2", values, "host")
     return with_matmuls([kernel] if matmul.static else [kernel, tiler], operator, variant, context)

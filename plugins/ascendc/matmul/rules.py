@@ -64,8 +64,7 @@ def _settings(matmul: Matmul) -> Iterator[Breach]:
     if matmul.shared and matmul.object != "Matmul":
         remedy = "ibshare serves two vector cores from one cube core: use `object: Matmul`, or another mode"
         yield Breach(matmul.place("object"), "cannot share an operand as a MatmulImpl", remedy)
-    modes = [matmul.mode, *(fields.get("mode") for fields in matmul.entry.soc.values())]
-    if "shared" in matmul.entry.places and "ibshare" not in modes:
+    if "shared" in matmul.entry.places and not matmul.entry.may_share:
         yield Breach(matmul.place("shared"), f"shares nothing in mode {matmul.mode}", "add `mode: ibshare`")
 
 

@@ -28,8 +28,8 @@ def _triple(description: str, item: dict[str, Any] | None = None) -> dict[str, A
 # At the top of a file, as in the other backends. They hold for the Matmul of every profile.
 SIGNATURE = {
     "transpose_a": _flag("For `kind: matmul`: a is stored as [k, m]."),
-    "transpose_b": _flag("For `kind: matmul`: b is stored as [n, k]."),
-    "bias": _flag("For `kind: matmul`: there is an input bias[n]."),
+    "transpose_b": _flag("For `kind: matmul` and `grouped_matmul`: each matrix of b is stored as [n, k]."),
+    "bias": _flag("For `kind: matmul` and `grouped_matmul`: there is an input bias[n], or bias[groups, n]."),
 }
 
 # What may differ from one SoC to another.

@@ -13,6 +13,7 @@ from typing import Any
 from opreg.backend import (
     COMBINE,
     ONE,
+    PRODUCT,
     ZERO,
     Level,
     Node,
@@ -27,7 +28,6 @@ from opreg.backend import (
 )
 from opreg.hardware import DType
 
-from .epilogue import PRODUCT
 from .formula import FormulaScript
 from .instructions import SCALAR_FORMS
 from .interface import Interface

@@ -8,14 +8,17 @@ from dataclasses import replace
 from typing import Any
 
 from opreg.backend import (
+    PRODUCT,
     Budget,
     Extent,
     changed_tensors,
     cpp_name,
+    epilogue_dtypes,
     foreign_names,
     lower,
     nearest_fit,
     signature,
+    with_epilogue,
 )
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors
@@ -25,7 +28,6 @@ from opreg.model import Defaults, Operator, Variant
 from ..dialect import AUTO_COMBINE, AUTO_SYNC, MEMORY_PLANNING, PASS_KEYS, capacities, staged_depth
 from ..keys import keys_of, options_of, read_matmul_flags
 from .buffers import LANES
-from .epilogue import PRODUCT, accumulator, epilogue_dtypes, epilogue_tensors, parse_epilogue
 from .formula import COLUMN_UNIT, LEAST_TILE, overflow, type_problems
 from .golden import golden
 from .interface import Interface, Quantity, View
@@ -49,11 +51,7 @@ def defaults(document: Document) -> Defaults:
         changed = changed_tensors(document, base.keys, transposable=("a", "b"))
         raise_errors([*foreign_names(document, base.keys, remedies), *changed])
         return base
-    operands = base.keys["inputs"]
-    factors = {name: operands[name] for name in "ab"}
-    raise_errors(changed_tensors(document, {"inputs": factors}, transposable=factors))
-    epilogue = parse_epilogue(text, document, bias=bias)
-    return replace(base, keys={**base.keys, **epilogue_tensors(epilogue, operands)}, parsed=epilogue)
+    return with_epilogue(base, text, document)
 
 
 class MatmulScript:
@@ -65,6 +63,7 @@ class MatmulScript:
         self.operator, self.variant, self.soc = operator, variant, soc
         self.options = options_of(operator, variant)
         self.expert = self.options.expert
+        self.sums = epilogue_dtypes(variant.dtypes)[PRODUCT]
         keys = keys_of(operator)
         self.transposed = [keys.matmul_flags.get(f"transpose_{name}", False) for name in "ab"]
         self.program = lower(keys.formula, epilogue_dtypes(variant.dtypes)) if keys.formula else None
@@ -121,7 +120,7 @@ class MatmulScript:
                 )
             (interface.reads if tensor in self.operator.inputs else interface.writes)[tensor.name] = view
         if self.program:
-            interface.reads[PRODUCT] = View(PRODUCT, "workspace", accumulator(self.variant.dtypes), "m", "n")
+            interface.reads[PRODUCT] = View(PRODUCT, "workspace", self.sums, "m", "n")
         return interface
 
     def _budget(self, block: tuple[int, ...]) -> tuple[Budget, list[dict[str, Any]]]:
@@ -133,7 +132,14 @@ class MatmulScript:
             ("b_l1", f"{k} x {n} of b", "L1", (k, "K"), (n, "N"), dtype),
             ("gemm_v0", f"{m} x {staged} of a, in steps of 128", "L0A", (m, "M"), (staged, "of K"), dtype),
             ("gemm_v0", f"{staged} x {n} of b, in steps of 128", "L0B", (staged, "of K"), (n, "N"), dtype),
-            ("c_l0", f"{m} x {n} sums", "L0C", (m, "M"), (n, "N"), accumulator(self.variant.dtypes)),
+            (
+                "c_l0",
+                f"{m} x {n} sums",
+                "L0C",
+                (m, "M"),
+                (n, "N"),
+                self.sums,
+            ),
         ]
         rows = []
         for name, purpose, memory, height, width, element in buffers:
@@ -271,7 +277,7 @@ class MatmulScript:
             "vector": self._vector_statements(),
             "expert": self.expert,
             "transposed": self.transposed,
-            "accumulator": accumulator(self.variant.dtypes).name,
+            "accumulator": self.sums.name,
             "blocks": self.blocks,
             "block_names": _AXES,
             "max_blocks": MAX_BLOCKS,
@@ -279,9 +285,7 @@ class MatmulScript:
             "tunable": tunable,
             "tuned_against": list("mnk"),
             "passes": [] if self.expert else automatic,
-            "workspace": View(PRODUCT, "workspace", accumulator(self.variant.dtypes), "m", "n")
-            if self.code
-            else None,
+            "workspace": View(PRODUCT, "workspace", self.sums, "m", "n") if self.code else None,
             "golden": golden(self.program, self.interface, first)
             if self.program
             else [*first, f"return [{PRODUCT}.to(torch.{self.variant.dtypes['c'].name})]"],

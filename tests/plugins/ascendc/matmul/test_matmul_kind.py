@@ -80,4 +80,4 @@ def test_the_header_folds_and_the_kernel_registers_before_it_sets_the_shape(buil
     assert "constexpr static MatmulApiStaticTiling CONFIG = Fold();" in header.read_text()
     assert "tiling.stepN = 8;" in header.read_text()
     kernel = header.parent.with_suffix(".asc").read_text()
-    assert kernel.index("static_cast<TCubeTiling*>(nullptr)") < kernel.index("SetOrgShape")
+    assert kernel.index("static_cast<TCubeTiling*>(nullptr)") < kernel.index("multiplier.Store(")

@@ -5,14 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
-from opreg.backend import ONE, REDUCTIONS, Extent, Formula, ordered, parse_formula, read_signature
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
+from opreg.formula.extents import ONE, Extent
+from opreg.formula.functions import REDUCTIONS
+from opreg.formula.graph import ordered
+from opreg.formula.parse import Formula, parse_formula
+from opreg.formula.signature import read_signature
 from opreg.hardware import DTYPES, DType
-from opreg.model import Shape, Tensor
+from opreg.model import Defaults, Shape, Tensor
+from opreg.registry.fixed import changed_tensors
 
 PRODUCT = "product"
 
@@ -20,13 +24,40 @@ _ROW = Shape(False, (Expression.parse("n"),))
 _WHOLE = Shape(False, (Expression.parse("m"), Expression.parse("n")))
 
 
-def epilogue_inputs(inputs: Iterable[Tensor]) -> tuple[Tensor, ...]:
-    """What the epilogue reads: the product, in place of a and b, and the operator's other inputs."""
-    others = {tensor.name: tensor for tensor in inputs if tensor.name not in ("a", "b")}
-    return tuple({PRODUCT: Tensor(PRODUCT, _WHOLE), **others}.values())
+def _operands(kind: str | None) -> tuple[str, ...]:
+    return ("a", "b", "group_list") if kind == "grouped_matmul" else ("a", "b")
 
 
-def parse_epilogue(text: str, document: Document, *, bias: bool) -> Formula:
+def is_per_group(tensor: Tensor, kind: str | None) -> bool:
+    """Whether it has a row for each group, of which the epilogue sees that of its own rows."""
+    dims = tensor.shape.dims if tensor.shape and not tensor.shape.batch else ()
+    return kind == "grouped_matmul" and len(dims) == 2 and dims[0].text == "groups"
+
+
+def epilogue_inputs(inputs: Iterable[Tensor], kind: str | None) -> tuple[Tensor, ...]:
+    """What the epilogue reads: the product, in place of its operands, and the operator's other inputs."""
+    seen = {PRODUCT: Tensor(PRODUCT, _WHOLE)}
+    for tensor in inputs:
+        if tensor.shape and is_per_group(tensor, kind):
+            seen[tensor.name] = replace(tensor, shape=Shape(False, tensor.shape.dims[1:]))
+        elif tensor.name not in _operands(kind):
+            seen[tensor.name] = tensor
+    return tuple(seen.values())
+
+
+def with_epilogue(base: Defaults, text: str, document: Document) -> Defaults:
+    """A product's `signature`, with the tensors of this epilogue, and the formula as `parsed`. Raises UserError."""
+    operands = base.keys["inputs"]
+    factors = {name: operands[name] for name in _operands(document.data["kind"])}
+    raise_errors(changed_tensors(document, {"inputs": factors}, transposable=("a", "b")))
+    epilogue = _parse(text, document, bias="bias" in operands)
+    implied = epilogue.implied_keys()
+    others = {name: operands.get(name, keys) for name, keys in implied["inputs"].items() if name != PRODUCT}
+    keys = {**base.keys, "inputs": factors | others, "outputs": implied["outputs"]}
+    return replace(base, keys=keys, parsed=epilogue)
+
+
+def _parse(text: str, document: Document, *, bias: bool) -> Formula:
     """Reads an epilogue with the tensors and attrs that the file declares. Raises UserError."""
     if not re.search(rf"\b{PRODUCT}\b", text):
         remedy = f"that is its name for a @ b, as in `c = relu({PRODUCT})`"
@@ -36,7 +67,9 @@ def parse_epilogue(text: str, document: Document, *, bias: bool) -> Formula:
     if bias:
         inputs["bias"] = _shaped(inputs.get("bias", Tensor("bias")), _ROW)
     outputs = tuple(_shaped(tensor, _WHOLE) for tensor in declared.outputs or [Tensor("c")])
-    signature = replace(declared, inputs=epilogue_inputs(inputs.values()), outputs=outputs)
+    signature = replace(
+        declared, inputs=epilogue_inputs(inputs.values(), document.data["kind"]), outputs=outputs
+    )
     formula = parse_formula(text, signature, document)
     raise_errors(_problems(formula, document))
     return formula
@@ -65,20 +98,7 @@ def _problems(formula: Formula, document: Document) -> Iterator[Problem]:
         yield document.problem(("formula",), "the epilogue does not assign c", f"write `c = {PRODUCT} ...`")
 
 
-def epilogue_tensors(epilogue: Formula, operands: Mapping[str, Any]) -> dict[str, Any]:
-    """The `inputs` and `outputs` of a product of `operands` that has this epilogue."""
-    implied = epilogue.implied_keys()
-    inputs = {name: keys for name, keys in implied["inputs"].items() if name != PRODUCT}
-    keys = {**inputs, **operands}
-    return {"inputs": {name: keys[name] for name in ("a", "b", *inputs)}, "outputs": implied["outputs"]}
-
-
-def accumulator(dtypes: Mapping[str, DType]) -> DType:
-    return DTYPES["float32" if dtypes["a"].kind == "float" else "int32"]
-
-
 def epilogue_dtypes(dtypes: Mapping[str, DType]) -> dict[str, DType]:
-    return {
-        PRODUCT: accumulator(dtypes),
-        **{name: each for name, each in dtypes.items() if name not in ("a", "b")},
-    }
+    """A variant's types, with that of the cube's sums in place of a's and b's."""
+    sums = DTYPES["float32" if dtypes["a"].kind == "float" else "int32"]
+    return {PRODUCT: sums, **{name: each for name, each in dtypes.items() if name not in ("a", "b")}}

@@ -1,0 +1,120 @@
+// The blocks of a product's result, which cube cores compute, and their tiles, which vector cores finish.
+//
+// A walk numbers the blocks. It is a class with `bool Find(int64_t number, Block& block)`, which is false past the last
+// block. A core asks for its numbers in rising order.
+#ifndef OPREG_PRODUCT_BLOCKS_H
+#define OPREG_PRODUCT_BLOCKS_H
+
+#include "kernel_operator.h"
+#include "opreg/product/tiling.h"
+
+namespace opreg::product {
+
+__aicore__ inline int64_t Least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+__aicore__ inline int64_t DivideUp(int64_t value, int64_t unit)
+{
+    return (value + unit - 1) / unit;
+}
+
+template <typename T>
+__aicore__ inline AscendC::GlobalTensor<T> Global(GM_ADDR address)
+{
+    AscendC::GlobalTensor<T> tensor;
+    tensor.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address));
+    return tensor;
+}
+
+struct Block {
+    int64_t matrix;  // the batch or group
+    int64_t row;     // of its corner
+    int64_t column;
+    int64_t rows;
+    int64_t columns;
+    int64_t a;  // the element at which its matrix starts in each tensor
+    int64_t b;
+    int64_t c;
+};
+
+// Block `number` of the rows from `first` up to `end`. Neighbours share their rows of a.
+__aicore__ inline Block BlockOf(const Tiling& tiling, int64_t number, int64_t first, int64_t end)
+{
+    const int64_t across = DivideUp(tiling.n, tiling.blockN);
+    const int64_t row = first + number / across * tiling.blockM;
+    const int64_t column = number % across * tiling.blockN;
+    return {0, row, column, Least(tiling.blockM, end - row), Least(tiling.blockN, tiling.n - column), 0, 0, 0};
+}
+
+__aicore__ inline int64_t BlockCount(const Tiling& tiling, int64_t rows)
+{
+    return DivideUp(rows, tiling.blockM) * DivideUp(tiling.n, tiling.blockN);
+}
+
+// The walk over one matrix.
+class Matrix {
+public:
+    __aicore__ inline explicit Matrix(const Tiling& tiling) : tiling_(tiling), blocks_(BlockCount(tiling, tiling.m)) {}
+
+    __aicore__ inline bool Find(int64_t number, Block& block) const
+    {
+        block = BlockOf(tiling_, number, 0, tiling_.m);
+        return number < blocks_;
+    }
+
+private:
+    const Tiling& tiling_;
+    int64_t blocks_;
+};
+
+// A part of a block that fits UB, where its rows lie `pitch` elements apart.
+struct Tile {
+    int64_t matrix;
+    int64_t row;
+    int64_t column;
+    uint32_t rows;
+    uint32_t columns;
+    uint32_t pitch;
+};
+
+// Cuts a block into tiles of at most `length` elements, and into `least` tiles if it has the rows.
+class Tiles {
+public:
+    static constexpr int64_t ALIGNMENT = 32;   // elements that fill whole 32-byte blocks in every type
+    static constexpr int64_t MOST_ROWS = 248;  // a call repeats at most 255 times, and Brcb takes 8 rows at a time
+
+    __aicore__ inline Tiles(const Tiling& tiling, const Block& block, int64_t length, int64_t least) : block_(block)
+    {
+        pitch_ = Least(DivideUp(block.columns, ALIGNMENT), length / ALIGNMENT) * ALIGNMENT;
+        // A copy gives the gap between two rows in 32 bits, and an element has up to 8 bytes.
+        const int64_t most = tiling.n > UINT32_MAX / 8 ? 1 : MOST_ROWS;
+        rows_ = Least(Least(length / pitch_, most), DivideUp(block.rows, least));
+        down_ = DivideUp(block.rows, rows_);
+    }
+
+    __aicore__ inline int64_t Count() const { return down_ * DivideUp(block_.columns, pitch_); }
+
+    __aicore__ inline Tile At(int64_t number) const
+    {
+        const int64_t row = number % down_ * rows_;
+        const int64_t column = number / down_ * pitch_;
+        return {block_.matrix,
+                block_.row + row,
+                block_.column + column,
+                static_cast<uint32_t>(Least(rows_, block_.rows - row)),
+                static_cast<uint32_t>(Least(pitch_, block_.columns - column)),
+                static_cast<uint32_t>(pitch_)};
+    }
+
+private:
+    const Block& block_;
+    int64_t pitch_;
+    int64_t rows_;
+    int64_t down_;
+};
+
+}  // namespace opreg::product
+
+#endif
