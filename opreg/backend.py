@@ -100,6 +100,7 @@ if TYPE_CHECKING:
     from opreg.runtime.launcher import Call as Call, Launcher as Launcher
     from opreg.runtime.manifest import Manifest as Manifest
     from opreg.toolchain.fixture import on_host_model as on_host_model, under_fixture as under_fixture
+    from opreg.toolchain.releases import release_of as release_of
     from opreg.toolchain.toolkit import COMMON_HEADERS as COMMON_HEADERS
     from opreg.tools import Executor as Executor, Finished as Finished, Toolchain as Toolchain
     from opreg.values.arrays import Array as Array
@@ -166,6 +167,7 @@ _NAMES_BY_MODULE = {
     "runtime.launcher": ("Call", "Launcher"),
     "runtime.manifest": ("Manifest",),
     "toolchain.fixture": ("on_host_model", "under_fixture"),
+    "toolchain.releases": ("release_of",),
     "toolchain.toolkit": ("COMMON_HEADERS",),
     "tools": ("Executor", "Finished", "Toolchain"),
     "values.arrays": ("Array",),

@@ -4,12 +4,17 @@ import shutil
 from pathlib import Path
 
 import pytest
+from replaying import replay
 
 from opreg.registry.index import all_names
+from opreg.runtime.errors import LaunchError
+from opreg.runtime.manifest import Manifest
 
 REPOSITORY = Path(__file__).parents[1]
 # One for each way to write an operator. The ranks of apace take long, and have their own quick tests.
 QUICK = {"acosh", "affine", "basic_matmul", "rms_norm", "scale_add_tl", "sort", "subspace_dot", "twice"}
+# They check their indices, so they wait for the stream, and no graph can capture them.
+WAITING = {"gather", "index_select", "scatter_add"}
 
 
 @pytest.mark.parametrize(
@@ -25,3 +30,17 @@ def test_passes(project, name):
     assert {row["evidence"] for row in rows} <= {"host", "host-standin", "interpreted"}
     design = (project.root / f"build/design/{name}.md").read_text()
     assert all(f"`{row['variant']}`" in design for row in rows)
+    for path in project.root.glob("build/host/*/*/manifest.json"):
+        check_replay(Manifest.load(str(path.relative_to(project.root)), project.root))
+
+
+def check_replay(manifest):
+    """Each variant gives the right results from a captured graph, on data that arrives after the capture."""
+    if manifest.harness.launcher:  # several ranks, or an interpreter
+        return
+    for variant in manifest.variants:
+        if manifest.operator.name in WAITING:
+            with pytest.raises(LaunchError, match="check_indices"):
+                replay(manifest, variant)
+        else:
+            assert {each["status"] for each in replay(manifest, variant)} == {"passed"}

@@ -66,11 +66,12 @@ class Source(NamedTuple):
 
 
 class CoreRules(NamedTuple):
-    """How a kernel gets its core type. The layout fixture sets the last two, as its release would have them."""
+    """How a kernel gets its core type. The layout fixture sets all but the first, as its release would have them."""
 
     cores: str = ""  # vec, cube or mix, where the older dialect says so
     deduces: str = "always"  # for a kernel that states none: or `alone` in its unit, or `never`
     qualifiers: bool = True  # whether __vector__, __cube__ and __mix__ state one
+    stub: bool = True  # whether a launch stub sets up a `__kfc_workspace__`
 
 
 class Command:
@@ -171,6 +172,8 @@ def _read_target(command: Command, flag: str) -> bool:
         command.core_rules = command.core_rules._replace(cores=(match[3] or "mix") if match[2] else "")
     elif name == "--opreg-deduces":
         command.core_rules = command.core_rules._replace(deduces=value)
+    elif name == "--opreg-no-stub":
+        command.core_rules = command.core_rules._replace(stub=False)
     elif name == "--opreg-no-qualifiers":
         command.core_rules = command.core_rules._replace(qualifiers=False)
     elif name == "--cce-auto-sync":

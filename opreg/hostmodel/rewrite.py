@@ -18,11 +18,11 @@ _WORKSPACE_MARK = "__kfc_workspace__"
 _BEFORE_A_LAUNCH = ("else", "return", "do")
 
 
-def rewrite(source: Source, *, qualifiers: bool = True) -> list[Edit]:
-    """Raises DriverError for a launch that is cut short. Without `qualifiers`, they state no core type."""
+def rewrite(source: Source, *, qualifiers: bool = True, stub: bool = True) -> list[Edit]:
+    """Raises DriverError for a launch that is cut short. The options are those of CoreRules."""
     if not source.mentions(("<<<", _WORKSPACE_MARK, *CORE_TYPES)):
         return []
-    makers = (_launch_edits, _workspace_edits, *([_kernel_edits] if qualifiers else []))
+    makers = (_launch_edits, *([_workspace_edits] if stub else []), *([_kernel_edits] if qualifiers else []))
     return [edit for code in as_written(source) for make in makers for edit in make(code)]
 
 

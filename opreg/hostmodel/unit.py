@@ -157,7 +157,7 @@ def _scan(source: str, quoted: Sequence[str], searched: Sequence[str], rules: Co
                 place = Path(folder, header)
                 includes[part] = os.path.realpath(place)
                 pending.append(str(place))
-        files[path] = _File(read, rewrite(read, qualifiers=rules.qualifiers), includes)
+        files[path] = _File(read, rewrite(read, qualifiers=rules.qualifiers, stub=rules.stub), includes)
     return files
 
 

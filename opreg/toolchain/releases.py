@@ -6,9 +6,12 @@ In an argument, {arch} is an architecture's number and {core} its name in the cc
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from opreg.hardware import archs_with
+
+if TYPE_CHECKING:
+    from opreg.tools import Toolchain
 
 
 class Sourced(NamedTuple):
@@ -33,6 +36,8 @@ class Release(NamedTuple):
     simulator_libraries: tuple[Sourced, ...] = ()  # without them the simulator is only preloaded
     cpu: tuple[Sourced, ...] = ()  # empty where the release has no CPU run mode
     cpu_launch: tuple[Sourced, ...] = ()
+    qualifiers: bool = False  # __vector__, __cube__ and __mix__ state a kernel's core type
+    launch_stub: bool = True  # -xasc's, which sets up the system workspace and the flags between cores
 
     @property
     def name(self) -> str:
@@ -96,6 +101,7 @@ _NO_QUALIFIERS = (
 
 _8_2 = Release(
     series=(8, 2),
+    launch_stub=False,
     device=(
         _words("-x cce -pthread", _CCE_RULES),
         _words("--cce-aicore-arch={core}", _CCE_EXAMPLES),
@@ -137,6 +143,7 @@ _8_3 = Release(
 
 _8_5 = _8_3._replace(
     series=(8, 5),
+    qualifiers=True,
     device=(_ASC,),
     libraries=_words(
         "ascendc_runtime runtime profapi mmpa ascend_dump c_sec error_manager ascendcl tiling_api nnopbase "
@@ -170,6 +177,12 @@ _9_1 = _9_0._replace(
 _9_2 = _9_1._replace(series=(9, 2))
 
 RELEASES = (_8_2, _8_3, _8_5, _9_0, _9_1, _9_2)
+
+
+def release_of(toolchain: Toolchain) -> Release | None:
+    """The record of the CANN release that a toolchain builds with, if it uses one."""
+    toolkit = getattr(toolchain, "toolkit", None)
+    return toolkit.release if toolkit else None
 
 
 def release_for(series: tuple[int, ...]) -> Release | None:

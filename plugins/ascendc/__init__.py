@@ -14,7 +14,7 @@ from opreg.model import Defaults, Existing, Operator, Variant
 from opreg.plan import Harness, Unit
 from opreg.settings import Settings
 
-from .families import family_of, unread_keys
+from .families import family_name, family_of, unread_keys
 from .schema import SCHEMA
 from .tilings import tilings
 
@@ -51,7 +51,14 @@ def opreg_validate(operator: Operator, context: Context) -> Iterable[Problem]:
 
 @hookimpl
 def opreg_units(operator: Operator, variant: Variant, context: Context) -> Iterable[Unit]:
-    return family_of(operator.document).units(operator, variant, context)
+    units = list(family_of(operator.document).units(operator, variant, context))
+    # A hand-written kernel's family reads from its source whether the two kinds of core meet.
+    mixed = any({"cube", "vector"} <= set(unit.flags.cores) for unit in units)
+    if mixed and context.toolchain.release and family_name(operator.document) != "kernel":
+        from .launch_stub import require_launch_stub
+
+        require_launch_stub(context)
+    return units
 
 
 @hookimpl

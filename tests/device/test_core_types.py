@@ -6,12 +6,16 @@ from pathlib import Path
 
 import pytest
 
+from opreg.errors import UserError
 from opreg.files.cpp.kernels import MIXED, VECTOR
 from opreg.hostmodel.arguments import CoreRules, parse_arguments
 from opreg.hostmodel.unit import stage
 from opreg.planning.project import Project
 from opreg.settings import Settings
 from opreg.toolchain.discover import candidates
+from opreg.toolchain.fixture.layout import write_layout
+from opreg.toolchain.toolkit import host_machine
+from opreg.toolchain.version import Version
 
 REPOSITORY = Path(__file__).parents[2]
 CANN_8_3 = {"deduces": "alone", "qualifiers": False}
@@ -70,3 +74,48 @@ def test_a_unit_of_several_kernels_passes_on_the_fixture_of_8_3(project):
     project.write("registry/centre.yaml", "backend: ascendc\nformula: y = x - mean(x)\ndtypes: [float32]\n")
     project.opreg("verify", "8.3", "smoke")
     assert [row["status"] for row in project.results()] == ["passed"]
+
+
+def hand_written(project, source):
+    project.write("operators/k/kernel.asc", source)
+    project.write(
+        "registry/k.yaml",
+        "backend: ascendc\ninputs: {x: {shape: [8]}}\noutputs: {y: {shape: [8]}}\ndtypes: [float32]\n"
+        "kernel: {source: kernel.asc, entry: first, args: [], blocks: 1}\nreference: numpy.abs\n",
+    )
+
+
+def plan_on(project, release, soc="Ascend910B3", **settings):
+    if release:
+        root = write_layout(project.root / release, Version.parse(release), host_machine())
+        settings |= {"cann": str(root), "target": "npu"}
+    return Project(Settings(project.root, os.environ, soc=soc, **{"target": "host", **settings})).plans()[0]
+
+
+@pytest.mark.parametrize(
+    ("kernels", "release", "soc", "remedy"),
+    [
+        ([PLAIN], "", "Ascend910B3", None),
+        ([PLAIN], "", "Ascend950PR_9599", "`__global__ __vector__`"),
+        ([PLAIN, TYPED], "", "Ascend910B3", "`__global__ __vector__`"),
+        ([TYPED, PLAIN], "", "Ascend950PR_9599", None),
+        ([TYPED, TYPED], "8.5.0", "Ascend910B3", None),
+        ([TYPED, TYPED], "8.3.RC2", "Ascend910B3", "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY)"),
+        ([STATED, TYPED], "8.3.RC2", "Ascend910B3", None),
+        ([PLAIN, PLAIN], "8.2.RC1", "Ascend910B3", None),
+    ],
+)
+def test_a_kernel_that_would_lose_its_core_type_is_warned_of(project, kernels, release, soc, remedy):
+    hand_written(project, "".join(map(str.format, kernels, ("first", "second"))))
+    warnings = [str(each) for each in plan_on(project, release, soc).warnings]
+    assert len(warnings) == bool(remedy)
+    assert all("operators/k/kernel.asc:1:" in each and remedy in each for each in warnings)
+
+
+@pytest.mark.parametrize("name", ["subspace_distance", "attention"])
+def test_a_kernel_whose_cores_work_together_needs_a_launch_stub(project, name):
+    for folder in ("registry", "operators"):
+        shutil.copytree(REPOSITORY / folder, project.root / folder, dirs_exist_ok=True)
+    with pytest.raises(UserError, match=r"needs a newer CANN than 8\.2"):
+        plan_on(project, "8.2.RC1", op=(name,))
+    assert plan_on(project, "8.3.RC2", op=(name,)).variants

@@ -13,9 +13,12 @@ from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Harness, Unit
 
+from ..launch_stub import require_launch_stub
 from ..matmul import read_matmuls, validate_matmuls, with_matmuls
 from ..matmul.entries import MatmulKeys
-from .direct import direct_unit
+from .core_type import lost_core_type
+from .declarations import waits_for_other_cores
+from .direct import direct_units
 from .op_host import op_host_units
 from .op_host.host import undeclared_soc
 from .siblings import sibling_units
@@ -44,6 +47,8 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
                 units(operator, variant, context)
                 if "tiling" in (kernel := _kernel(operator, variant, context)).keys:
                     yield from undeclared_soc(kernel)
+                else:
+                    yield from lost_core_type(kernel)
             except UserError as error:
                 yield from error.problems
             except UnsupportedError:
@@ -57,7 +62,10 @@ def _kernel(operator: Operator, variant: Variant, context: Context) -> Kernel:
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     kernel = _kernel(operator, variant, context)
-    own = op_host_units(kernel, context) if "tiling" in kernel.keys else [direct_unit(kernel, context)]
+    own = op_host_units(kernel, context) if "tiling" in kernel.keys else direct_units(kernel, context)
+    mixed = any({"cube", "vector"} <= set(unit.flags.cores) for unit in own)
+    if mixed and (kernel.uses_matmul or waits_for_other_cores(kernel.code)):
+        require_launch_stub(context)
     own += sibling_units(kernel.code.elsewhere, context)
     return with_matmuls(own, operator, variant, context)
 

@@ -45,7 +45,18 @@ def source_flags(kernel: Kernel, context: Context) -> Flags:
     return Flags(includes=includes, link_last=repeated)
 
 
-def direct_unit(kernel: Kernel, context: Context) -> Unit:
+def upload_units(kernel: Kernel) -> list[Unit]:
+    """What `Converter::Upload` needs. All the variants share them."""
+    name, flags = kernel.operator.name, Flags(includes=(str(INCLUDE),))
+    return [
+        Unit(
+            f"{name}__upload.asc", TEMPLATES / "upload.asc.j2", {}, "device", flags + Flags(cores=("vector",))
+        ),
+        Unit(f"{name}__upload_entry.cpp", TEMPLATES / "upload.cpp.j2", {}, "host", flags),
+    ]
+
+
+def direct_units(kernel: Kernel, context: Context) -> list[Unit]:
     """Raises UserError with every mistake in the kernel's keys."""
     soc = context.soc
     check_template(kernel)
@@ -98,7 +109,11 @@ def direct_unit(kernel: Kernel, context: Context) -> Unit:
     if context.toolchain.target != "host":
         # The entry is the one symbol of the source that is called, so each variant's needs a name of its own.
         flags += Flags(defines=(f"{kernel.entry.name}={kernel.variant.name}_kernel",))
-    return Unit(f"{kernel.variant.name}.asc", TEMPLATES / "direct.asc.j2", values, "device", flags, facts)
+    unit = Unit(f"{kernel.variant.name}.asc", TEMPLATES / "direct.asc.j2", values, "device", flags, facts)
+    uploads = any(
+        each.kind == "struct" and each.parameter and each.parameter.is_pointer for each in arguments
+    )
+    return [unit, *upload_units(kernel)] if uploads else [unit]
 
 
 def _leaves_system_workspace_unset(kernel: Kernel) -> bool:

@@ -173,7 +173,7 @@ class Kernel:
     @cached_property
     def declarations(self) -> list[Declaration]:
         """Those of the entry. There are none if a macro that opreg cannot read declares it."""
-        name, code = self._function, self.code
+        name, code = self.function, self.code
         found = [each for each in self._declared if each.name == name]
         in_macro = code.find(("(", ",", "#if", "#else"), name, (",", ")", "#else", "#endif"))
         if not found and not in_macro:
@@ -194,14 +194,14 @@ class Kernel:
         return suggest(name, names) if names else "a kernel is a function that is marked __global__"
 
     @cached_property
-    def _function(self) -> str:
+    def function(self) -> str:
         """The name of the entry's function, for which the entry may be a macro."""
         return str(self.code.expand(self.entry.name).choices()[0])
 
     @cached_property
     def shape(self) -> tuple[int, int]:
         """The cube and vector cores of one block."""
-        return self.kernels.shape(self._function)
+        return self.kernels.shape(self.function)
 
     @property
     def uses_matmul(self) -> bool:

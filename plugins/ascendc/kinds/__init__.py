@@ -13,7 +13,7 @@ from opreg.plan import Flags, Harness, Unit
 
 from . import limits
 from .facts import describe
-from .signatures import FLOATS, SIGNATURES, departures, signature_of
+from .signatures import FLOATS, SIGNATURES, checks_indices, departures, signature_of
 
 KINDS = tuple(SIGNATURES)
 INCLUDE = Path(__file__).with_name("include")
@@ -30,9 +30,9 @@ def validate(operator: Operator, context: Context) -> Iterable[Problem]:
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> Iterable[Unit]:
-    values = {"family": signature_of(operator).family}
+    values = {"family": signature_of(operator).family, "checks_indices": checks_indices(operator)}
     flags = Flags(includes=(INCLUDE.as_posix(),))
-    facts = describe(str(operator.kind), variant.dtype, context.soc)
+    facts = describe(str(operator.kind), variant.dtype, context.soc, checks=checks_indices(operator))
     return [Unit(f"{variant.name}.asc", _TEMPLATE, values, "device", flags, facts)]
 
 

@@ -33,10 +33,12 @@ class _Design(NamedTuple):
     workspace: str | int
 
 
-def describe(kind: str, dtype: DType, soc: Soc) -> dict[str, Any]:
-    """The facts of one variant."""
+def describe(kind: str, dtype: DType, soc: Soc, *, checks: bool = True) -> dict[str, Any]:
+    """The facts of one variant. `checks` is its `check_indices`."""
     family = SIGNATURES[kind].family
     design = _DESIGNS[family](kind, dtype.size)
+    if not checks:
+        design = design._replace(buffers=[each for each in design.buffers if each.name != "status"])
     fields = [field for struct in STRUCTS[family].values() for field in struct]
     widened = dtype.size == 2 and family != "gather"
     return {

@@ -12,6 +12,7 @@ from opreg.backend import Array, Expected
 from opreg.model import Operator
 
 from .shapes import Attrs, Side, pooling_sides
+from .signatures import checks_indices
 
 Arrays = Mapping[str, Array]
 
@@ -27,13 +28,16 @@ def evaluate(operator: Operator, inputs: Arrays, attrs: Attrs) -> Any:
 
 
 def make_data(operator: Operator, rng: np.random.Generator, inputs: Arrays, attrs: Attrs) -> Arrays:
-    """Indices that are in range and reach both ends of it, and rows to sort that hold ties."""
+    """Indices that reach both ends of their range, and pass them where that is no error. Rows to sort hold ties."""
     source = np.atleast_1d(inputs["input"])
     if "index" in inputs:
         if operator.inputs[1].domain or not inputs["index"].size:
             return {}
         length = source.shape[attrs["dim"]]
         index = rng.integers(0, length, inputs["index"].size)
+        if not checks_indices(operator):
+            strays = rng.choice([-1, length, 2**32, -(2**63)], index.size)
+            index = np.where(rng.random(index.size) < 0.2, strays, index)
         index[rng.integers(0, index.size, 2)] = 0, length - 1
         return {"index": index.reshape(inputs["index"].shape)}
     if operator.kind not in ("sort", "topk"):
@@ -54,7 +58,7 @@ def _addressed(index: Array, dim: int) -> tuple[Array, ...]:
 
 
 def _in_range(index: Array, source: Array, dim: int) -> Array:
-    """NumPy would count a negative index from the end. The kernel's error says more than NumPy's would."""
+    """NumPy would count a negative index from the end. One that this changes is out of range, and is skipped."""
     return np.asarray(np.clip(index, 0, source.shape[dim] - 1))
 
 
@@ -62,12 +66,18 @@ def _gather(inputs: Arrays, attrs: Attrs) -> Arrays:
     source, index, dim = inputs["input"], inputs["index"], attrs["dim"]
     if not index.size:
         return {"out": np.zeros(index.shape, source.dtype)}
-    return {"out": source[_addressed(_in_range(index, source, dim), dim)]}
+    clipped = _in_range(index, source, dim)
+    out = source[_addressed(clipped, dim)]
+    out[clipped != index] = 0
+    return {"out": out}
 
 
 def _index_select(inputs: Arrays, attrs: Attrs) -> Arrays:
     source, dim = inputs["input"], attrs["dim"]
-    return {"out": np.take(source, _in_range(inputs["index"], source, dim), dim)}
+    clipped = _in_range(inputs["index"], source, dim)
+    out = np.take(source, clipped, dim)
+    np.moveaxis(out, dim, 0)[clipped != inputs["index"]] = 0
+    return {"out": out}
 
 
 def _scatter_add(inputs: Arrays, attrs: Attrs) -> Expected:
@@ -76,8 +86,9 @@ def _scatter_add(inputs: Arrays, attrs: Attrs) -> Expected:
     def scattered(start: Array, addends: Array) -> Arrays:
         out = start.copy()
         if index.size:
-            targets = np.ravel_multi_index(_addressed(_in_range(index, source, dim), dim), out.shape)
-            np.add.at(out.reshape(-1), targets.ravel(), addends[tuple(map(slice, index.shape))].ravel())
+            clipped = _in_range(index, source, dim)
+            targets, kept = np.ravel_multi_index(_addressed(clipped, dim), out.shape), clipped == index
+            np.add.at(out.reshape(-1), targets[kept], addends[tuple(map(slice, index.shape))][kept])
         return {"out": out}
 
     return Expected(scattered(source, inputs["src"]), lambda: scattered(abs(source), abs(inputs["src"])))

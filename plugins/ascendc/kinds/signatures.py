@@ -97,6 +97,11 @@ def signature_of(operator: Operator) -> Signature:
     return SIGNATURES[str(operator.kind)]
 
 
+def checks_indices(operator: Operator) -> bool:
+    """Whether an index out of range is an error. Otherwise a load gives 0, and a store is dropped."""
+    return bool(operator.document.data.get("check_indices", True))
+
+
 def departures(operator: Operator) -> Iterator[Problem]:
     """Where the file asks for what its kind's kernels do not do."""
     document, kind, signature = operator.document, operator.kind, signature_of(operator)
@@ -109,6 +114,10 @@ def departures(operator: Operator) -> Iterator[Problem]:
     if "formula" in document.data:
         place = document.locate("formula", key=True)
         yield Problem(f"{kind} takes no formula", place, "keep either `kind` or `formula`")
+    if "check_indices" in document.data and "index" not in signature.keys["inputs"]:
+        yield Problem(
+            f"{kind} takes no indices", document.locate("check_indices", key=True), "remove `check_indices`"
+        )
     yield from _dtype_departures(operator, signature)
 
 

@@ -13,7 +13,13 @@ _TILE_LENGTH = {
     "minimum": 1,
 }
 
+_CHECK_INDICES = {
+    "description": "Whether an index out of range is an error, which makes each call wait for its stream. "
+    "Otherwise a load gives 0 and a store is dropped. The index kinds default to true.",
+    "type": "boolean",
+}
+
 SCHEMA: dict[str, dict[str, Any]] = {
-    "operator": {"aclnn": ACLNN, "kernel": KERNEL, **SIGNATURE, **ATTENTION},
+    "operator": {"aclnn": ACLNN, "kernel": KERNEL, "check_indices": _CHECK_INDICES, **SIGNATURE, **ATTENTION},
     "profile": {"tile_length": _TILE_LENGTH, "kernel": KERNEL, "matmuls": MATMULS},
 }

@@ -16,7 +16,7 @@ from opreg.plan import Flags, Unit
 
 from ..arguments import ABSENT, parse_arguments
 from ..declarations import waits_for_other_cores
-from ..direct import INCLUDE, check_template, include_name, source_flags
+from ..direct import INCLUDE, check_template, include_name, source_flags, upload_units
 from ..spec import Kernel
 from .definition import Slot, bind_attrs, bind_tensors, check_dtypes
 from .host import read_host
@@ -87,7 +87,7 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
         Unit(f"{kernel.variant.name}_launch.cpp", _TEMPLATES / "launch.cpp.j2", launch, "host", _OWN, facts)
     )
     values = launch | {"structs": structs} | _types(kernel, inputs, outputs)
-    return units + [_kernel_unit(kernel, build, values, context) for build in builds]
+    return units + [_kernel_unit(kernel, build, values, context) for build in builds] + upload_units(kernel)
 
 
 def _toolkit(context: Context) -> Path | None:

@@ -303,7 +303,11 @@ def test_what_the_registry_file_leaves_out_is_absent_or_takes_its_default(affine
 
 def test_the_kernel_is_compiled_for_each_key_only_where_the_key_decides_at_compile_time(affine):
     def kernels(project):
-        return [Path(path).name for path in plan(project).files if path.endswith(".asc")]
+        return [
+            Path(path).name
+            for path in plan(project).files
+            if path.endswith(".asc") and "__upload" not in path
+        ]
 
     assert kernels(affine()) == ["affine_float32.asc"]
     edited = affine(

@@ -6,6 +6,7 @@
 
 #include "acl/acl.h"
 #include "opreg/operator.h"
+#include "opreg_kernel/upload.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -92,12 +93,14 @@ public:
     // A copy in device memory. Kernels read such a struct in whole blocks of 32 bytes, so it is padded to one.
     uint8_t* Upload(const void* data, uint64_t bytes)
     {
-        uint8_t* memory = Allocate(Max(1, CeilDiv(static_cast<int64_t>(bytes), 32)) * 32);
-        if (memory != nullptr && bytes != 0) {
-            // From pageable memory, this keeps the stream's order and returns once the data is read.
-            const aclError error =
-                aclrtMemcpyAsync(memory, bytes, data, bytes, ACL_MEMCPY_HOST_TO_DEVICE, context_.Stream());
-            status_ = error == ACL_SUCCESS ? status_ : context_.Fail("aclrtMemcpyAsync", error);
+        constexpr uint64_t pieceBytes = sizeof(UploadPiece::words);
+        const uint64_t padded = Max(1, CeilDiv(static_cast<int64_t>(bytes), 32)) * 32;
+        uint8_t* memory = Allocate(padded);
+        for (uint64_t done = 0; memory != nullptr && done < bytes; done += pieceBytes) {
+            UploadPiece piece{};
+            memcpy(piece.words, static_cast<const uint8_t*>(data) + done, Min(pieceBytes, bytes - done));
+            piece.count = Min(pieceBytes, padded - done) / sizeof(uint64_t);
+            g_uploadPiece(memory + done, piece, context_.Stream());
         }
         return memory;
     }

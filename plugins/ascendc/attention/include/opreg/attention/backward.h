@@ -35,6 +35,7 @@ struct Statistics {
 template <typename Config>
 __global__ __vector__ void StatisticsKernel(GM_ADDR partials, GM_ADDR gradOut, GM_ADDR memory, Tiling tiling)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     using T = typename Config::T;
     constexpr int64_t ROWS = Merger<Config>::ROWS;
     TPipe pipe;
@@ -239,6 +240,7 @@ __global__ __mix__(1, 2) void BackwardKernel(GM_ADDR gradOut, GM_ADDR query, GM_
 template <typename Config>
 __global__ __vector__ void RoundKernel(GM_ADDR totals, GM_ADDR gradient, int64_t count, float factor)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     InQueue in;
     OutQueue out;

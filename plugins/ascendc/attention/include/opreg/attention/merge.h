@@ -103,6 +103,7 @@ private:
 template <typename Config>
 __global__ __vector__ void MergeKernel(GM_ADDR partials, GM_ADDR out, Tiling tiling)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     Merger<Config> merger(pipe, tiling, partials);
     const auto target = Global<typename Config::T>(out);

@@ -7,6 +7,7 @@
 //   KIND   its Kind
 //   SIZE   sizeof(T) for host code, which may not use bfloat16_t
 //   CORES  the vector cores of the SoC
+//   CHECKS_INDICES  in the kinds that take indices: whether one out of range is an error, or is skipped
 //
 // Every kernel takes Config, even one that reads nothing from it. Each unit's struct is a type of its own, so no two
 // units of a library define the same kernel.

@@ -33,7 +33,7 @@ struct Tiling {
 
 // Brings the input to UB, and picks from it there. A slab beyond WINDOW streams past each tile of indices.
 // With SELECT, a row of a slab has one index.
-template <int64_t SIZE, bool SELECT>
+template <int64_t SIZE, bool SELECT, bool CHECKS>
 class Gatherer {
     using Bits = typename FloatOfSize<SIZE>::Type;
     static constexpr int64_t WINDOW = WINDOW_BYTES / SIZE;  // elements of the input that UB holds at once
@@ -75,13 +75,13 @@ public:
             }
             if constexpr (SELECT) {
                 if (tile == range.begin || parts > 1) {
-                    indices.Read(offsets_, pick, picks);
+                    ReadIndices(pick, picks);
                     GatherAt(indices.low, offsets_, spread_, lanes);
                     Muls(offsets_, indices.low, static_cast<int32_t>(t_.inner * SIZE), lanes);
                     Add(offsets_, offsets_, bases_, lanes);
                 }
             } else {
-                indices.Read(offsets_, first, lanes);
+                ReadIndices(first, lanes);
                 Muls(offsets_, offsets_, static_cast<int32_t>(t_.inner * SIZE), lanes);
                 Add(offsets_, offsets_, bases_, lanes);
             }
@@ -89,18 +89,40 @@ public:
             if (slabSize > WINDOW) {
                 Stream(result, input_[slab * slabSize], slabSize, lanes);
             } else {
-                GatherAt(result, resident, offsets_, lanes);
+                GatherAt(result, resident, CHECKS ? offsets_ : NotBelowZero(lanes), lanes);
                 if (tile + 1 == range.end || pick + picks == t_.picks) {
                     windows_.FreeTensor(resident);
                 }
+            }
+            if constexpr (!CHECKS) {
+                Compare(inside_, NotBelowZero(lanes), offsets_, CMPMODE::EQ, AlignUp(lanes, REPEAT));
+                Select(result, inside_, result, static_cast<Bits>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, lanes);
             }
             CopyOut(results_, out_[first], result, lanes);
         }
     }
 
-    IndexReader indices;
+    IndexReader<CHECKS> indices;
 
 private:
+    // Without CHECKS, an index out of range becomes one so far below 0 that its lanes' offsets are negative.
+    __aicore__ inline void ReadIndices(int64_t first, int64_t count)
+    {
+        indices.Read(offsets_, first, count);
+        if constexpr (!CHECKS) {
+            const int32_t below = t_.tileSlabs * t_.length;
+            Adds(offsets_, offsets_, below, count);
+            Mul(offsets_, offsets_, indices.high, count);
+            Adds(offsets_, offsets_, -below, count);
+        }
+    }
+
+    __aicore__ inline LocalTensor<int32_t> NotBelowZero(int64_t lanes)
+    {
+        Maxs(indices.low, offsets_, 0, AlignUp(lanes, REPEAT));
+        return indices.low;
+    }
+
     __aicore__ inline void Stream(const LocalTensor<Bits>& result, const GlobalTensor<Bits>& slab, int64_t size,
                                   int64_t lanes)
     {
@@ -136,9 +158,12 @@ __global__ __vector__ void GatherKernel(GM_ADDR input, GM_ADDR index, GM_ADDR ou
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
-    Gatherer<Config::SIZE, Config::KIND == Kind::INDEX_SELECT> gatherer(pipe, input, index, out, tiling);
+    constexpr bool SELECT = Config::KIND == Kind::INDEX_SELECT;
+    Gatherer<Config::SIZE, SELECT, Config::CHECKS_INDICES> gatherer(pipe, input, index, out, tiling);
     gatherer.Run();
-    WriteStatus(pipe, statuses, gatherer.indices.outOfRange);
+    if constexpr (Config::CHECKS_INDICES) {
+        WriteStatus(pipe, statuses, gatherer.indices.outOfRange);
+    }
 }
 
 struct DirectTiling {
@@ -149,6 +174,14 @@ struct DirectTiling {
     int64_t tileRun;  // on the 32-byte grid
     int64_t tileRuns;
 };
+
+template <HardEvent EVENT>
+__aicore__ inline void Order(TPipe& pipe)
+{
+    const event_t id = static_cast<event_t>(pipe.FetchEventID(EVENT));
+    SetFlag<EVENT>(id);
+    WaitFlag<EVENT>(id);
+}
 
 // Copies each element of gather, or row of index_select, from its own address in global memory.
 template <typename Config>
@@ -170,20 +203,31 @@ __global__ __vector__ void DirectKernel(GM_ADDR input, GM_ADDR index, GM_ADDR ou
         const int64_t column = tile % across * t.tileRun;
         const Rows rows{Min(t.tileRuns, t.runs - first), Min(t.tileRun, run - column), run, t.tileRun};
         const LocalTensor<Bits> block = queue.AllocTensor<Bits>();
+        bool zeroed = false;
         for (int64_t i = 0; i < rows.count; ++i) {
             const int64_t at = first + i;
-            int64_t row = indices.GetValue(SELECT ? at % t.picks : at);
+            const int64_t row = indices.GetValue(SELECT ? at % t.picks : at);
             if (row < 0 || row >= t.length) {
-                outOfRange = true;
-                row = 0;
+                // The queue orders only the copies, and the buffer's last store may still be reading it.
+                if (!zeroed) {
+                    Order<HardEvent::MTE3_V>(pipe);
+                }
+                Duplicate(block[i * t.tileRun], static_cast<Bits>(0.0f), rows.length);
+                outOfRange = zeroed = true;
+                continue;
             }
             const int64_t slab = SELECT ? at / t.picks : at / (t.picks * t.inner);
             const int64_t source = (slab * t.length + row) * t.inner + (SELECT ? column : at % t.inner);
             Load(block[i * t.tileRun], Global<Bits>(input)[source], rows.length);
         }
+        if (zeroed) {
+            Order<HardEvent::V_MTE3>(pipe);
+        }
         CopyOut(queue, Global<Bits>(out)[first * run + column], block, rows);
     }
-    WriteStatus(pipe, statuses, outOfRange);
+    if constexpr (Config::CHECKS_INDICES) {
+        WriteStatus(pipe, statuses, outOfRange);
+    }
 }
 
 template <typename Config>

@@ -1,4 +1,4 @@
-// Reads int64 indices, and reports one that is out of range.
+// Reads int64 indices, and reports or skips one that is out of range.
 #ifndef OPREG_KINDS_INDICES_H
 #define OPREG_KINDS_INDICES_H
 
@@ -11,6 +11,9 @@ namespace opreg::kinds {
 // Each core writes whether an index was out of range, in a 32-byte block of its own.
 constexpr int64_t STATUS_WORDS = 8;
 
+// ACL_ERROR_RT_STREAM_CAPTURED in rt_error_codes.h.
+constexpr aclError STREAM_CAPTURED = 107027;
+
 __aicore__ inline void WriteStatus(TPipe& pipe, GM_ADDR statuses, bool outOfRange)
 {
     OutQueue queue;
@@ -21,6 +24,8 @@ __aicore__ inline void WriteStatus(TPipe& pipe, GM_ADDR statuses, bool outOfRang
 }
 
 // Narrows int64 indices to 32 bits and forces them into [0, bound), so that no value can lead to a stray access.
+// With CHECKS it notes that one was out of range. Without, a read leaves in `high` 1 for each in range, and else 0.
+template <bool CHECKS>
 class IndexReader {
 public:
     __aicore__ inline IndexReader(TPipe& pipe, GM_ADDR index, int64_t bound)
@@ -44,8 +49,15 @@ public:
         Or(As<uint16_t>(low), As<uint16_t>(low), As<uint16_t>(high), 2 * count);
         Cast(As<float>(low), low, RoundMode::CAST_NONE, count);
         Abs(As<float>(low), As<float>(low), count);
-        ReduceMax(As<float>(high), As<float>(low), As<float>(high), count);
-        outOfRange = outOfRange || As<float>(high).GetValue(0) != 0.0f;
+        if constexpr (CHECKS) {
+            ReduceMax(As<float>(high), As<float>(low), As<float>(high), count);
+            outOfRange = outOfRange || As<float>(high).GetValue(0) != 0.0f;
+        } else {
+            Mins(As<float>(low), As<float>(low), 1.0f, count);
+            Cast(high, As<float>(low), RoundMode::CAST_RINT, count);
+            Muls(high, high, -1, count);
+            Adds(high, high, 1, count);
+        }
     }
 
     // Free for other work between reads.
@@ -63,20 +75,27 @@ private:
 template <typename Config>
 struct IndexCheck {
     IndexCheck(Job& job, const opreg::Tensor& index)
-        : job(job), index(index), memory(job.Workspace(job.cores * STATUS_WORDS * sizeof(int32_t)))
+        : job(job),
+          index(index),
+          memory(Config::CHECKS_INDICES ? job.Workspace(job.cores * STATUS_WORDS * sizeof(int32_t)) : nullptr)
     {
     }
 
     uint32_t Blocks(int64_t items) { return blocks = job.Blocks(items); }
 
-    // Waits for the stream, and gives the status of the call.
+    // Gives the status of the call. To check the indices, it waits for the stream.
     int32_t Await(int32_t axis, int64_t bound) const
     {
         const opreg::Context& context = job.context;
-        if (!job.Ok()) {
+        if (!job.Ok() || !Config::CHECKS_INDICES) {
             return job.status;
         }
         if (const aclError code = aclrtSynchronizeStream(job.Stream())) {
+            if (code == STREAM_CAPTURED) {
+                context.Refuse("the call waits for its stream to check the indices, which a graph cannot capture; "
+                               "set `check_indices: false` in the operator's file");
+                return OPREG_FAILED;
+            }
             return context.Fail("aclrtSynchronizeStream", code);
         }
         int32_t words[Config::CORES * STATUS_WORDS];

@@ -24,6 +24,8 @@ struct SumOf<int32_t> {
 
 // A target's key has the bits of KEY_TOP - offset: a normal float, which sorts in the order of the offsets.
 constexpr int32_t KEY_TOP = 0x60000000;
+// An addend that is dropped sorts after every target's, and before the padding.
+constexpr int32_t KEY_DROPPED = KEY_TOP - MAX_SORTED - 2 * TILE;
 
 struct Tiling {
     int64_t slabs;       // the product of index's axes before dim
@@ -44,7 +46,7 @@ __global__ __vector__ void RunsKernel(GM_ADDR index, GM_ADDR src, GM_ADDR runs, 
     using Sum = typename SumOf<T>::Type;
     TPipe pipe;
     TileSorter sorter(pipe);
-    IndexReader indices(pipe, index, t.length);
+    IndexReader<Config::CHECKS_INDICES> indices(pipe, index, t.length);
     InQueue in;
     OutQueue out;
     pipe.InitBuffer(in, 2, TILE * sizeof(T));
@@ -77,6 +79,10 @@ __global__ __vector__ void RunsKernel(GM_ADDR index, GM_ADDR src, GM_ADDR runs, 
         Muls(offsets, offsets, -1, count);
         Duplicate(indices.low, 0, lanes);
         Adds(indices.low, offsets, KEY_TOP, count);
+        if constexpr (!Config::CHECKS_INDICES) {
+            Mul(indices.low, indices.low, indices.high, count);
+            Maxs(indices.low, indices.low, KEY_DROPPED, count);
+        }
 
         LocalTensor<T> addends = CopyIn(in, Global<T>(src)[at], count);
         Duplicate(indices.high, 0, lanes);
@@ -86,7 +92,9 @@ __global__ __vector__ void RunsKernel(GM_ADDR index, GM_ADDR src, GM_ADDR runs, 
         Convert(run, sorter.Sort(As<float>(indices.low), indices.high, 1, lanes), RECORD * count);
         CopyOut(out, Global<float>(runs)[RECORD * at], run, RECORD * count);
     }
-    WriteStatus(pipe, statuses, indices.outOfRange);
+    if constexpr (Config::CHECKS_INDICES) {
+        WriteStatus(pipe, statuses, indices.outOfRange);
+    }
 }
 
 // Adds sorted addends to tiles of the input.

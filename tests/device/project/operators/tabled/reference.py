@@ -1,0 +1,2 @@
+def tabled(x):
+    return 3 * x + 11
