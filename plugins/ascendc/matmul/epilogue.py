@@ -19,7 +19,6 @@ from ..formula.designs import Design, design
 from ..formula.kernels import Transfer
 from ..formula.report import facts
 from .entries import keys_of
-from .header import joins_cores
 
 # What Adder and Eraser, of include/opreg/product/, take of UB.
 _PARTS_BYTES = 16 * 1024
@@ -55,8 +54,6 @@ def _design(operator: Operator, variant: Variant, soc: Soc) -> Design:
 
 def add_epilogue(unit: Unit, operator: Operator, variant: Variant, context: Context) -> Unit:
     """A kind's unit, with the operator's formula on its vector cores."""
-    if not joins_cores(context):
-        raise UnsupportedError(f"an epilogue needs CANN 8.3 or later, not {context.toolchain.release}")
     made = _design(operator, variant, context.soc)
     tiled = made.kernels["Rows"]
     windows = [_window(operator, each) for each in tiled.kernel.transfers]

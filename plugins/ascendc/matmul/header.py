@@ -21,11 +21,6 @@ TEMPLATES = Path(__file__).with_name("templates")
 _LIBRARIES = ("tiling_api", "register", "platform", "m", "dl")
 
 
-def joins_cores(context: Context) -> bool:
-    """Whether a launch sets up the flags between cube and vector cores. That came with the front end of CANN 8.3."""
-    return not (context.toolchain.release or "").startswith("8.2.")
-
-
 def with_matmuls(units: Sequence[Unit], operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     """The units and, if the profile has `matmuls`, the header, which they can include as "matmuls.h"."""
     if not keys_of(operator).profiles.get(variant.profile.name):

@@ -18,7 +18,7 @@ from opreg.plan import Flags, Unit
 from .config import Matmul, matmuls, round_up, sums_type
 from .dispatch import limits
 from .entries import Triple, keys_of, read_matmuls
-from .header import TEMPLATES, joins_cores, with_matmuls
+from .header import TEMPLATES, with_matmuls
 
 if TYPE_CHECKING:
     from opreg.backend import Formula
@@ -126,13 +126,23 @@ def block_shape(matmul: Matmul) -> Triple:
     return Triple(m, n, matmul.typical.k)
 
 
+def _joins_cores(context: Context) -> bool:
+    """Whether a launch sets up the flags between cube and vector cores."""
+    if not context.toolchain.release:
+        return True
+    from opreg.backend import release_of
+
+    release = release_of(context.toolchain)
+    return release is None or release.launch_stub
+
+
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     (matmul,) = matmuls(operator, variant, context.soc)
     block, chooses, grouped = block_shape(matmul), chooses_block(matmul), operator.kind == GROUPED
     workspace = context.soc.architecture.system_workspace if matmul.shared else 0
     a, c = matmul.types["a"], matmul.types["c"]
     sums = sums_type(a)
-    splits = chooses and joins_cores(context)
+    splits = chooses and _joins_cores(context)
     values = {
         "matmul": matmul,
         "block": block,

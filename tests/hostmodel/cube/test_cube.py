@@ -104,3 +104,20 @@ def test_one_asynchronous_iterate_serves_every_block(run):
 
 def test_a_null_tiling_needs_a_folded_one(run):
     assert "the tiling is null, but M was not folded" in run("interface", "blocks", "null-tiling")[1]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "fault"),
+    [
+        ("normal", "IterateBatch: A has 3 batches and B has 2"),
+        ("heads", "IterateBatch: A has 6 batches of G = 3, and B has 3 of G = 1"),
+        ("int4", "must have an even length"),
+        ("int4-transposed", "must have an even length"),
+        ("in-turn", "IterateAll: another Matmul still holds L1 and L0C; call its End"),
+    ],
+)
+def test_batches_int4_and_two_objects(run, scenario, fault):
+    assert run("more", scenario) == (0, "0 wrong\n")
+    status, output = run("more", scenario, "slip")
+    assert status == 2
+    assert fault in output

@@ -15,6 +15,14 @@ struct Spec {
     MatmulApiStaticTiling folded;  // all -1 but for `cfg`, if nothing is folded
     bool client;                   // it runs on a vector core, and the block's cube core serves it
     bool sharesBoth;               // A and B are both IBSHARE, so the block's vector cores ask for one product
+    LayoutMode layouts[3];         // of the batches of A, B and C
+};
+
+// One IterateBatch. A stride of 0, from one matrix to the next, is that of the layout.
+struct Batch {
+    int64_t counts[2], strides[2];  // of A and of B
+    uint8_t atomic;
+    bool sequential, partialSum;
 };
 
 class OPREG_API Engine {
@@ -37,7 +45,10 @@ public:
     void IterateAll(const Call& call, const Ref& c, uint8_t atomic, bool sequential);
     // Lets a client's own pipes use what the cube has stored.
     void Await(const Call& call);
+    void IterateBatch(const Call& call, const Ref& c, const Batch& batch);
     void End(const Call& call);
+    // Lets another Matmul have L1 and L0C. The cube core does so by itself once it has served an asynchronous call.
+    void Release(const Call& call) const;
 
 private:
     struct Operand {
@@ -50,6 +61,7 @@ private:
 
     void Require(const Call& call, bool enabled = true, const char* option = "") const;
     void CheckTiling(const Call& call) const;
+    void CheckBatch(const Call& call, const Batch& batch) const;
     void Restart() { next_ = 0, computed_ = ahead_ = false; }
     void Claim(const Call& call);
     bool Advance();

@@ -18,8 +18,6 @@ constexpr MatmulApiStaticTiling Folded(const MatmulConfig& config)
 
 template <class A, class B, class C, class Bias, const auto& CONFIG, bool kClient>
 class Object {
-    static_assert(A::layout == LayoutMode::NONE, "the host model has no batched Matmul");
-
     template <typename Type>
     using Global = AscendC::GlobalTensor<typename Type::T>;
     template <typename Type>
@@ -72,6 +70,8 @@ public:
         engine_.IterateAll({"IterateAll", site}, RefOf(c), enAtomic, enSequentialWrite);                     \
         if (sync) {                                                                                          \
             engine_.Await({"IterateAll", site});                                                             \
+        } else if (kClient) {                                                                                \
+            engine_.Release({"IterateAll", site});                                                           \
         }                                                                                                    \
     }
     OPREG_MATMUL_TENSORS(Global)
@@ -95,6 +95,29 @@ public:
         return sync || !kClient ? engine_.Iterate(call, enPartialSum) : engine_.IterateAhead(call, enPartialSum);
     }
 
+    // The form that vector cores call.
+    template <bool sync = true, bool waitIterateBatch = false, bool kCalled = kClient, std::enable_if_t<kCalled, int> = 0>
+    void IterateBatch(const Global<C>& c, uint32_t batchA, uint32_t batchB, bool enSequentialWrite,
+                      uint32_t matrixStrideA = 0, uint32_t matrixStrideB = 0, uint32_t /* matrixStrideC */ = 0,
+                      bool enPartialSum = false, uint8_t enAtomic = 0, OPREG_SITE)
+    {
+        const Call call{"IterateBatch", site};
+        engine_.IterateBatch(call, RefOf(c),
+                             {{batchA, batchB}, {matrixStrideA, matrixStrideB}, enAtomic, enSequentialWrite, enPartialSum});
+        sync ? engine_.Await(call) : engine_.Release(call);
+    }
+
+    // The form that a cube core calls, after SetBatchNum.
+    template <bool kCalled = kClient, std::enable_if_t<!kCalled, int> = 0>
+    void IterateBatch(const Global<C>& c, bool enPartialSum, uint8_t enAtomic, bool enSequentialWrite,
+                      uint32_t matrixStrideA = 0, uint32_t matrixStrideB = 0, uint32_t /* matrixStrideC */ = 0, OPREG_SITE)
+    {
+        engine_.IterateBatch({"IterateBatch", site}, RefOf(c),
+                             {{batches_[0], batches_[1]}, {matrixStrideA, matrixStrideB}, enAtomic, enSequentialWrite, enPartialSum});
+    }
+
+    void SetBatchNum(int32_t batchA, int32_t batchB) { batches_[0] = batchA, batches_[1] = batchB; }
+    void WaitIterateBatch(OPREG_SITE) { engine_.Await({"WaitIterateBatch", site}); }
     void WaitIterateAll(OPREG_SITE) { engine_.Await({"WaitIterateAll", site}); }
     void WaitGetTensorC(OPREG_SITE) { engine_.Await({"WaitGetTensorC", site}); }
     void End(OPREG_SITE) { engine_.End({"End", site}); }
@@ -110,10 +133,12 @@ private:
         {kTypeOf<typename A::T>, kTypeOf<typename B::T>, kTypeOf<typename C::T>, kTypeOf<typename Bias::T>},
         Folded(CONFIG),
         kClient,
-        A::ibShare && B::ibShare};
+        A::ibShare && B::ibShare,
+        {A::layout, B::layout, C::layout}};
 
     Engine engine_{kSpec};
     uint8_t subBlock_ = 0;
+    int32_t batches_[2] = {};
 };
 
 inline void Register(Site, AscendC::TPipe*) {}

@@ -6,6 +6,10 @@
 
 namespace opreg::host::matmul {
 
+struct BatchAxes {
+    int32_t b, s, n, g, d;
+};
+
 // Each triple is M, N, K, where a size below 1 was not given. Types are in the order A, B, C, bias.
 struct Request {
     Soc soc{};
@@ -17,6 +21,8 @@ struct Request {
     int64_t whole[3] = {}, shape[3] = {}, alignment[3] = {};
     int64_t single[3] = {}, leastSingle[3] = {}, mostSingle[3] = {};
     int64_t base[3] = {}, leastBase[3] = {}, mostBase[3] = {};
+    BatchAxes layouts[3] = {};
+    int32_t batches = 0;
 
     int64_t Size(int axis) const { return shape[axis] > 0 ? shape[axis] : whole[axis]; }
 };

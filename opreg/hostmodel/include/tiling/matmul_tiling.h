@@ -23,8 +23,8 @@ END_TILING_DATA_DEF;
 namespace matmul_tiling {
 
 enum class DataType : int32_t {
-    DT_FLOAT = 0, DT_FLOAT16 = 1, DT_INT8 = 2, DT_INT32 = 3, DT_UINT8 = 4, DT_BF16 = 27, DT_BFLOAT16 = 33,
-    DT_FLOAT8_E4M3FN = 35, DT_FLOAT8_E5M2 = 36
+    DT_FLOAT = 0, DT_FLOAT16 = 1, DT_INT8 = 2, DT_INT32 = 3, DT_UINT8 = 4, DT_BF16 = 27, DT_INT4 = 29,
+    DT_BFLOAT16 = 33, DT_FLOAT8_E4M3FN = 35, DT_FLOAT8_E5M2 = 36
 };
 enum class TPosition : int32_t {
     GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, SPM, SHM = SPM, TSCM, MAX
@@ -103,6 +103,15 @@ public:
     {
         SetMatmulConfigParams(MatmulConfigParams(type, cacheUb, schedule, traverse, vectorNd2Nz));
     }
+    int32_t SetALayout(int32_t b, int32_t s, int32_t n, int32_t g, int32_t d) { return SetLayout(0, {b, s, n, g, d}); }
+    int32_t SetBLayout(int32_t b, int32_t s, int32_t n, int32_t g, int32_t d) { return SetLayout(1, {b, s, n, g, d}); }
+    int32_t SetCLayout(int32_t b, int32_t s, int32_t n, int32_t g, int32_t d) { return SetLayout(2, {b, s, n, g, d}); }
+    int32_t SetBatchInfoForNormal(int32_t batchA, int32_t batchB, int32_t m, int32_t n, int32_t k)
+    {
+        return SetALayout(batchA, m, 1, 1, k) | SetBLayout(batchB, n, 1, 1, k) |
+               SetCLayout(batchA > batchB ? batchA : batchB, m, 1, 1, n);
+    }
+    int32_t SetBatchNum(int32_t batch) { return request_.batches = batch, 0; }
     // These only steer CANN's search.
     int32_t SetMadType(MatrixMadType) { return 0; }
     int32_t SetDoubleBuffer(bool, bool, bool, bool, bool = true, bool = true) { return 0; }
@@ -132,6 +141,8 @@ public:
 protected:
     static int32_t Set(int64_t (&sizes)[3], int32_t m, int32_t n, int32_t k) { return sizes[0] = m, sizes[1] = n, sizes[2] = k, 0; }
 
+    int32_t SetLayout(int role, const opreg::host::matmul::BatchAxes& axes) { return request_.layouts[role] = axes, 0; }
+
     int32_t SetType(int role, DataType type, bool transposed)
     {
         const bool wide = type == DataType::DT_FLOAT || type == DataType::DT_INT32;
@@ -146,6 +157,12 @@ protected:
 };
 
 class MatmulApiTiling : public MatmulApiTilingBase {
+public:
+    using MatmulApiTilingBase::MatmulApiTilingBase;
+};
+
+// This search gives one core all the batches.
+class BatchMatmulTiling : public MatmulApiTilingBase {
 public:
     using MatmulApiTilingBase::MatmulApiTilingBase;
 };

@@ -11,7 +11,9 @@ constexpr int64_t kFractalBytes = kFractalRows * kBlockBytes;
 constexpr int64_t kSumsFractalBytes = kFractalRows * kFractalRows * 4;
 
 // The elements in one C0 unit.
-inline int64_t C0Of(DType type) { return kBlockBytes / SizeOf(type); }
+inline int64_t C0Of(DType type) { return kBlockBytes * 8 / BitsIn(type); }
+// The whole bytes of so many elements. Two of int4b_t share one.
+inline int64_t BytesIn(DType type, int64_t count) { return count * BitsIn(type) / 8; }
 
 // The fractal of rows 16 * i and C0 unit j is number `first + i * down + j * across` of the tensor.
 struct Fractals {
@@ -68,6 +70,7 @@ struct CubeState {
     Ref scales;
     bool unitFlags[256];
     const void* matmul;  // the Matmul object whose blocks are in L1 and L0C
+    bool matmulOpen;     // and whether it has still to call End
 };
 
 }  // namespace opreg::host

@@ -116,6 +116,11 @@ bool FindTiling(const Request& r, TCubeTiling& t)
     t.shareL1Size = t.depthA1 * (blocks.of[0] + blocks.of[1]) + blocks.rows;
     t.shareL0CSize = blocks.of[2];
     t.batchM = t.batchN = t.singleBatchM = t.singleBatchN = 1;
+    const auto& [a, b, c] = r.layouts;
+    t.ALayoutInfoB = a.b, t.ALayoutInfoS = a.s, t.ALayoutInfoN = a.n, t.ALayoutInfoG = a.g, t.ALayoutInfoD = a.d;
+    t.BLayoutInfoB = b.b, t.BLayoutInfoS = b.s, t.BLayoutInfoN = b.n, t.BLayoutInfoG = b.g, t.BLayoutInfoD = b.d;
+    t.CLayoutInfoB = c.b, t.CLayoutInfoS1 = c.s, t.CLayoutInfoN = c.n, t.CLayoutInfoG = c.g, t.CLayoutInfoS2 = c.d;
+    t.BatchNum = r.batches;
     return true;
 }
 

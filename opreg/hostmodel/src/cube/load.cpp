@@ -49,6 +49,30 @@ Strip ReadStrip(Core& core, const Fractals& src, int64_t i, int64_t j)
     return strip;
 }
 
+// The same strip of int4b_t, 64 rows of 8 bytes, turned into one fractal of `dst`.
+void TurnNibbles(Core& core, const Ref& dst, int64_t offset, const Fractals& src, int64_t i, int64_t j)
+{
+    constexpr int64_t kC0 = 2 * kBlockBytes, kWidth = kFractalRows / 2;
+    uint8_t turned[kFractalBytes] = {};
+    Taint taints[kBlockBytes] = {};
+    for (int64_t term = 0; term < kC0; ++term) {
+        const int64_t row = j * kC0 + term, byte = i * kWidth;
+        const int64_t start = src.Offset(row / kFractalRows, byte / kBlockBytes) + row % kFractalRows * kBlockBytes;
+        const Span own{start + byte % kBlockBytes, kWidth};
+        const uint8_t* from = core.Read(PIPE_MTE1, src.tensor, own);
+        for (int64_t column = 0; column < kFractalRows; ++column) {
+            turned[column * kBlockBytes + term / 2] |= (from[column / 2] >> column % 2 * 4 & 0xf) << term % 2 * 4;
+        }
+        taints[term / 2] = taints[term / 2] != 0 ? taints[term / 2] : core.TaintOf(src.tensor, own);
+    }
+    memcpy(core.Write(PIPE_MTE1, dst, {offset, kFractalBytes}), turned, kFractalBytes);
+    for (int64_t pair = 0; pair < kBlockBytes; ++pair) {
+        if (taints[pair] != 0) {
+            core.SetTaint(dst, {offset + pair, 1, kFractalRows, kBlockBytes}, taints[pair]);
+        }
+    }
+}
+
 }  // namespace
 
 bool BeginLoad(Core& core, const Ref& dst, const Ref& src)
@@ -109,10 +133,14 @@ void MoveFractals(Core& core, const Fractals& dst, const Fractals& src, int64_t 
         return;
     }
     core.RequireLocal(src.tensor, Memory::L1, "the source of a transposing load");
-    core.RequireRange("the bits of a transposed element", BitsIn(src.tensor.type), 8, 32);
+    core.RequireRange("the bits of a transposed element", BitsIn(src.tensor.type), dst.tensor.memory == Memory::L0B ? 4 : 8, 32);
     for (int64_t j = 0; j < units; ++j) {
         for (int64_t i = 0; i < rows; ++i) {
-            StoreTurned(core, dst.tensor, dst.Offset(i, j), ReadStrip(core, src, i, j));
+            if (src.tensor.type == DType::I4) {
+                TurnNibbles(core, dst.tensor, dst.Offset(i, j), src, i, j);
+            } else {
+                StoreTurned(core, dst.tensor, dst.Offset(i, j), ReadStrip(core, src, i, j));
+            }
         }
     }
     CountLoad(core, dst.tensor, rows * units);
@@ -242,8 +270,8 @@ void LoadSquares(const Call& call, const Ref& dst, const Ref& src, const AscendC
     if (!BeginLoad(core, dst, src)) {
         return;
     }
-    // A square is two fractals of bytes, one above the other, or two of floats, side by side.
-    const int64_t size = SizeOf(src.type), rows = size == 1 ? 2 : 1, units = size == 4 ? 2 : 1;
+    // A square is two fractals of bytes, one above the other, or two of floats, side by side. Of int4b_t it is four.
+    const int64_t c0 = C0Of(src.type), rows = CeilDiv(c0, kFractalRows), units = CeilDiv(kFractalRows, c0);
     const int64_t stride = p.addrMode != 0 ? -p.srcStride : p.srcStride, apart = p.dstFracGap + 1;
     for (int64_t repeat = 0; repeat < p.repeatTimes; ++repeat) {
         MoveFractals(core, {dst, repeat * (p.dstGap + 1), apart, apart},

@@ -42,10 +42,22 @@ Ref Local(Core& core, Memory memory, int64_t address, DType type)
 
 Ref Advanced(Ref tensor, int64_t elements)
 {
-    const int64_t bytes = elements * SizeOf(tensor.type);
+    const int64_t bytes = BytesIn(tensor.type, elements);
     tensor.address += bytes;
     tensor.limit -= tensor.memory == Memory::GM ? 0 : Least(bytes, tensor.limit);
     return tensor;
+}
+
+// CopyToNz for elements of any size. It moves pairs of int4b_t as bytes.
+void CopyElements(const Call& call, const Ref& dst, const Ref& src, ToNz p)
+{
+    if (src.type == DType::I4) {
+        if (p.columns % 2 != 0 || p.srcRow % 2 != 0) {
+            Fail(call, Rule::Alignment, "the rows of an int4b_t operand must have an even length");
+        }
+        p.columns /= 2, p.srcMatrix /= 2, p.srcRow /= 2, p.dstMatrix /= 2;
+    }
+    CopyToNz(call, dst, src, p);
 }
 
 QuantMode_t ModeFor(DType sums, DType result, bool scaled, bool perColumn)
@@ -73,9 +85,9 @@ struct Engine::Block {
 
 int64_t Engine::BlockBytes(Role role) const
 {
-    const int64_t size = SizeOf(spec_.types[role]), c0 = C0Of(spec_.types[role]);
+    const int64_t c0 = C0Of(spec_.types[role]);
     const bool turned = spec_.matrices[role].transposed == (role == kA);
-    return RoundUp(base_[role], turned ? c0 : kFractalRows) * RoundUp(base_[2], c0) * size;
+    return BytesIn(spec_.types[role], RoundUp(base_[role], turned ? c0 : kFractalRows) * RoundUp(base_[2], c0));
 }
 
 void Engine::Claim(const Call& call)
@@ -107,9 +119,12 @@ void Engine::Claim(const Call& call)
     }
     CubeState& cube = Enter(call).Extension<CubeState>();
     if (cube.matmul != this) {
+        if (cube.matmulOpen) {
+            Enter(call).Breach(Rule::Usage, "another Matmul still holds L1 and L0C; call its End before using this one");
+        }
         operands_[kA].group = operands_[kB].group = -1;
     }
-    cube.matmul = this;
+    cube.matmul = this, cube.matmulOpen = true;
 }
 
 // Steps to the next block of C. One axis is walked in groups that share the other operand's blocks in L1.
@@ -148,15 +163,15 @@ void Engine::CopyBlock(const Call& call, Role role, int64_t index, int64_t index
     if (matrix.format == CubeFormat::NZ) {
         const int64_t plane = RoundUp(sizes[down], kFractalRows) * c0;
         core.RequireRange("the first column of an NZ block, modulo C0,", column % c0, 0, 0);
-        return CopyToNz(call, dst, Advanced(operand.tensor, column / c0 * plane + row * c0),
-                        {DivUp(columns, c0), rows, c0, plane, c0, 1, height, 1, height * c0});
+        return CopyElements(call, dst, Advanced(operand.tensor, column / c0 * plane + row * c0),
+                            {DivUp(columns, c0), rows, c0, plane, c0, 1, height, 1, height * c0});
     }
     const int64_t stride = matrix.home == Home::UB ? RoundUp(sizes[across], c0) : sizes[across];
     if (stride > kLongestRow && rows > 1 && core.soc().arch != kArch950 && !spec_.folded.cfg.intrinsicsCheck) {
         core.Fault(Rule::Usage, "the rows of %c are %ld elements apart, and one copy skips 65,535 at most; set "
                                 "intrinsicsCheck in the MatmulConfig, or `long_rows: true` in the registry", "AB"[role], stride);
     }
-    CopyToNz(call, dst, Advanced(operand.tensor, row * stride + column), {1, rows, columns, 0, stride, 1, height, 1, 0});
+    CopyElements(call, dst, Advanced(operand.tensor, row * stride + column), {1, rows, columns, 0, stride, 1, height, 1, 0});
 }
 
 Engine::Block Engine::Fetch(const Call& call, Role role, int64_t indexK)

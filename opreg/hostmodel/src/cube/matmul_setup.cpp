@@ -12,6 +12,11 @@ constexpr const char* kAxes[] = {"M", "N", "K"};
 #define OPREG_FOLDABLE(X)                                                                                            \
     X(M) X(N) X(Ka) X(Kb) X(singleCoreM) X(singleCoreN) X(singleCoreK) X(baseM) X(baseN) X(baseK) X(depthA1)         \
     X(depthB1) X(stepM) X(stepN) X(stepKa) X(stepKb) X(isBias) X(iterateOrder) X(dbL0A) X(dbL0B) X(dbL0C)
+// A tiling that is not batched has none of these.
+#define OPREG_LAYOUT(X)                                                                                              \
+    X(ALayoutInfoB) X(ALayoutInfoS) X(ALayoutInfoN) X(ALayoutInfoG) X(ALayoutInfoD) X(BLayoutInfoB) X(BLayoutInfoS)  \
+    X(BLayoutInfoN) X(BLayoutInfoG) X(BLayoutInfoD) X(CLayoutInfoB) X(CLayoutInfoS1) X(CLayoutInfoN) X(CLayoutInfoG) \
+    X(CLayoutInfoS2) X(BatchNum)
 
 void RequireRoom(const Call& call, const char* sum, int64_t bytes, const char* memory, int64_t room)
 {
@@ -25,8 +30,8 @@ void RequireRoom(const Call& call, const char* sum, int64_t bytes, const char* m
 
 void Engine::Init(const Call& call, const TCubeTiling* tiling)
 {
-    if (spec_.types[kA] == DType::I4 || spec_.types[kB] == DType::I4) {
-        Fail(call, Rule::Unsupported, "the host model lacks products of int4b_t");
+    if (spec_.types[kA] == DType::I4 && spec_.matrices[kA].transposed) {
+        Fail(call, Rule::Unsupported, "an A of int4b_t cannot be transposed");
     }
     tiling_ = tiling != nullptr ? *tiling : TCubeTiling();
 #define OPREG_FOLD(name)                                                                                              \
@@ -37,6 +42,9 @@ void Engine::Init(const Call& call, const TCubeTiling* tiling)
              "Matmul a constexpr GetMatmulApiTiling with all six sizes of MatmulShapeParams", #name);                 \
     }
     OPREG_FOLDABLE(OPREG_FOLD)
+#undef OPREG_FOLD
+#define OPREG_FOLD(name) tiling_.name = spec_.folded.name != -1 ? spec_.folded.name : tiling_.name;
+    OPREG_LAYOUT(OPREG_FOLD)
 #undef OPREG_FOLD
     // The device asks only whether a count is 1 for A and B, and whether it is 2 for C.
     for (int32_t* buffers : {&tiling_.dbL0A, &tiling_.dbL0B}) {
@@ -190,6 +198,13 @@ void Engine::End(const Call& call)
     Require(call);
     operands_[kA].group = operands_[kB].group = -1;
     Restart();
+    Release(call);
+}
+
+void Engine::Release(const Call& call) const
+{
+    CubeState& cube = Enter(call).Extension<CubeState>();
+    cube.matmulOpen = cube.matmulOpen && cube.matmul != this;
 }
 
 void Serve(const Call& call)

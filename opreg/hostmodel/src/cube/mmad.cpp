@@ -101,7 +101,7 @@ public:
         if (core_.TaintOf(tensor, span_) == 0) {
             return;
         }
-        const int64_t whole = k_ / c0_, rest = k_ % c0_ * SizeOf(tensor.type), apart = layout_.across * kFractalBytes;
+        const int64_t whole = k_ / c0_, rest = BytesIn(tensor.type, k_ % c0_), apart = layout_.across * kFractalBytes;
         for (int64_t row = 0; row < rows_ * kSide; ++row) {
             const int64_t start = layout_.Offset(row / kSide, 0) + row % kSide * kBlockBytes;
             Taint taint = core_.TaintOf(tensor, {start, kBlockBytes, whole, apart});
@@ -117,7 +117,7 @@ public:
 
     static const float* Widen(Core& core, const Ref& tensor, int64_t bytes)
     {
-        const int64_t count = bytes / SizeOf(tensor.type);
+        const int64_t count = bytes * 8 / BitsIn(tensor.type);
         float* wide = reinterpret_cast<float*>(core.Scratch(count * sizeof(float)));
         Convert(wide, DType::F32, core.Read(PIPE_M, tensor, {0, bytes}), tensor.type, count);
         if (const CubeState& cube = core.Extension<CubeState>(); cube.hf32 && tensor.type == DType::F32) {
@@ -155,7 +155,8 @@ private:
 void CheckTypes(Core& core, const Ref& c, const Ref& a, const Ref& b)
 {
     const auto isFp8 = [](DType type) { return type == DType::E4M3 || type == DType::E5M2; };
-    if (!(isFp8(a.type) && isFp8(b.type) && core.soc().arch == kArch950)) {
+    const bool is950 = core.soc().arch == kArch950;
+    if (is950 ? !(isFp8(a.type) && isFp8(b.type)) : !(a.type == DType::I4 && b.type == DType::I4)) {
         core.RequireType(a.type, {DType::F16, DType::BF16, DType::F32, DType::I8});
         core.RequireType(b.type, {a.type});
     }
@@ -229,7 +230,7 @@ void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const 
     Operand left(core, OperandLayout(core, a, down, p.alignK && a.type == DType::F32 ? RoundUp(units, 2) : units), down, p.k);
     Operand right(core, OperandLayout(core, b, across, units), across, p.k);
     const int64_t stride = gemv ? 0 : left.Width();
-    const float* rows = gemv ? Operand::Widen(core, a, p.k * SizeOf(a.type)) : left.Unpack(stride, 1, p.scales[0], p.m);
+    const float* rows = gemv ? Operand::Widen(core, a, CeilDiv(p.k * BitsIn(a.type), 8)) : left.Unpack(stride, 1, p.scales[0], p.m);
     const float* panels = right.Unpack(1, kSide, p.scales[1], p.n);
 
     const Span all{0, down * across * kSumsFractalBytes};
@@ -261,7 +262,7 @@ void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const 
     }
     if (!gemv) {
         left.FindTaint(markRows);
-    } else if (const Taint taint = core.TaintOf(a, {0, p.k * SizeOf(a.type)})) {
+    } else if (const Taint taint = core.TaintOf(a, {0, BytesIn(a.type, p.k)})) {
         markRows(0, taint);
     }
     right.FindTaint([&](int64_t column, Taint taint) {
