@@ -40,7 +40,7 @@ def build_wheel(
 ) -> str:
     with _reported(), tempfile.TemporaryDirectory() as scratch:
         settings = _settings(config_settings)
-        own = Path(scratch, _setuptools().build_wheel(scratch))
+        own = Path(scratch, _setuptools(settings).build_wheel(scratch))
         identity = _identity(settings, own)
         files = package_files(identity, checked_builds(settings, run_scons, [], "wheel"))
         name, content = extend_wheel(own, files)
@@ -54,8 +54,8 @@ def build_sdist(sdist_directory: str, config_settings: ConfigSettings = None) ->
     Path(sdist_directory).mkdir(parents=True, exist_ok=True)
     sources = [Path(each) for each in (*FILES, "SConstruct")]
     sources += sorted(path for folder in _FOLDERS for path in Path(folder).rglob("*"))
-    with tempfile.TemporaryDirectory() as scratch:
-        name: str = _setuptools().build_sdist(scratch)
+    with _reported(), tempfile.TemporaryDirectory() as scratch:
+        name: str = _setuptools(_settings(config_settings)).build_sdist(scratch)
         with (
             tarfile.open(Path(scratch, name)) as own,
             tarfile.open(Path(sdist_directory, name), "w:gz", dereference=True) as whole,
@@ -70,11 +70,12 @@ def build_sdist(sdist_directory: str, config_settings: ConfigSettings = None) ->
     return name
 
 
-def _setuptools() -> Any:
+def _setuptools(settings: Settings) -> Any:
     from setuptools import build_meta, discovery
 
     # Its search for the project's packages would take these folders for some.
-    discovery.FlatLayoutPackageFinder.DEFAULT_EXCLUDE += (*_FOLDERS, *(f"{name}.*" for name in _FOLDERS))
+    folders = (*_FOLDERS, settings.build_dir.partition("/")[0])
+    discovery.FlatLayoutPackageFinder.DEFAULT_EXCLUDE += (*folders, *(f"{name}.*" for name in folders))
     return build_meta
 
 

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypedDict
 
 from opreg.files import RESULTS, write_atomically
 from opreg.plan import CHECKS, Buffer, Plan
+from opreg.settings import BUILD_DIR
 
 FORMAT = 1
 MAX_TABLE_ROWS = 60
@@ -102,10 +103,10 @@ def broken_row(operator: str, message: str) -> Row:
     )
 
 
-def write_results(root: Path, rows: Sequence[Row]) -> None:
+def write_results(root: Path, rows: Sequence[Row], build_dir: str = BUILD_DIR) -> None:
     text = json.dumps({"format": FORMAT, "results": rows}, indent=1) + "\n"
-    write_atomically(root / RESULTS[0], text.encode())
-    write_atomically(root / RESULTS[1], _junit(rows))
+    write_atomically(root / build_dir / RESULTS[0], text.encode())
+    write_atomically(root / build_dir / RESULTS[1], _junit(rows))
 
 
 def _junit(rows: Sequence[Row]) -> bytes:
@@ -190,7 +191,7 @@ def align(table: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
 
 
-def summary(rows: Sequence[Row]) -> list[str]:
+def summary(rows: Sequence[Row], build_dir: str = BUILD_DIR) -> list[str]:
     """A line per variant, or in a large run per variant that did not pass; then the details and the totals."""
     kinds = [kind for kind in CHECKS if any(row["check"] == kind for row in rows)]
     variants = grouped(rows, "variant")
@@ -213,7 +214,7 @@ def summary(rows: Sequence[Row]) -> list[str]:
     totals = f"{tally(rows)} in {len(variants)} variant(s)"
     if warnings:
         totals += f", with {len(warnings)} warning(s)"
-    return [*lines, f"opreg: {totals}; evidence: {_evidence(rows)}; see {RESULTS[0]}"]
+    return [*lines, f"opreg: {totals}; evidence: {_evidence(rows)}; see {build_dir}/{RESULTS[0]}"]
 
 
 def _cases(rows: Sequence[Row]) -> str:

@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opreg.errors import Location, Problem, UserError, raise_errors, suggest
+from opreg.files import RESULTS, STATE
 
 TARGETS = ("auto", "npu", "cann-sim", "cann-cpu", "host")
 FILES = ("opreg.yaml", "opreg.yml")
+BUILD_DIR = "build"
 FILTERS = ("op", "backend", "dtype", "profile", "ranks")
 
 Given = tuple[str, Any, Location | None]  # a key, its value, and its place in opreg.yaml
 
 _COMMANDS = ("cxxflags", "linkflags", "launcher")
+_SOURCE_FOLDERS = ("registry", "operators", "backends")
 _RANK_STARTERS = ("torchrun", "mpirun", "mpiexec")
 # torch's own namespaces, and the other attributes of torch.ops.
 _TORCH_NAMES = ("aten", "prim", "prims", "higher_order", "import_module", "load_library", "loaded_libraries")
@@ -74,9 +77,10 @@ class _Fields(NamedTuple):
     prefix: str = ""
     coverage: bool = False  # no key: the alias `coverage` sets it
     added: Mapping[str, str] = {}  # those of plugins, by name; a hook finds every one of them here
+    build_dir: str = BUILD_DIR  # from the root, as every path of a plan is
 
 
-KEYS = _Fields._fields[2:-2]
+KEYS = tuple(key for key in _Fields._fields if key not in ("root", "environ", "coverage", "added"))
 
 
 class Settings(_Fields):
@@ -103,6 +107,16 @@ class Settings(_Fields):
         """The folder for what all of a user's projects share."""
         base = self.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
         return Path(base) / "opreg"
+
+    @property
+    def state_dir(self) -> str:
+        """Where opreg keeps what it remembers between builds."""
+        return f"{self.build_dir}/{STATE}"
+
+    @property
+    def result_files(self) -> list[str]:
+        """The paths of results.json and junit.xml."""
+        return [f"{self.build_dir}/{name}" for name in RESULTS]
 
     @property
     def compile_launcher(self) -> tuple[str, ...]:
@@ -175,6 +189,8 @@ def read_settings(
                 continue
             try:
                 value = _convert(key, raw)
+                if key == "build_dir":
+                    value = build_folder(root, value)
             except ValueError as error:
                 problems.append(Problem(f'{key} cannot be "{raw}"', location, str(error)))
                 continue
@@ -195,6 +211,24 @@ def read_settings_file(root: Path) -> list[Given]:
 
     document = load_document(root, names[0], allow_empty=True)
     return [(key, value, document.locate(key, key=True)) for key, value in document.data.items()]
+
+
+def build_folder(root: Path, given: str) -> str:
+    """The path from the root to the folder that `build_dir` names. Raises ValueError with the remedy."""
+    if given == BUILD_DIR:
+        return given
+    path = os.path.normpath(os.path.expanduser(given))  # noqa: PTH111
+    real, project = (root / path).resolve(), root.resolve()
+    if project.is_relative_to(real) or any(real.is_relative_to(project / each) for each in _SOURCE_FOLDERS):
+        raise ValueError("name a folder for opreg's output alone, such as out or ../build/my_ops")
+    if path.startswith(("/", "..")):
+        path = os.path.relpath(real, project)
+    # Compilers would take it for an option, and the loader splits a search path at a colon.
+    if path[0] in "-@" or not set(path).isdisjoint(':,"\\\n'):
+        raise ValueError(
+            "write a path that starts with no - or @, and has no colon, comma, quote or backslash"
+        )
+    return path
 
 
 def is_namespace(name: str) -> bool:

@@ -55,9 +55,9 @@ class ScratchProject:
         """Run the `opreg` command in the same way."""
         return self._run(["opreg", *words], fails, env)
 
-    def results(self) -> list[dict[str, Any]]:
-        """The rows of build/results.json."""
-        return list(json.loads((self.root / "build/results.json").read_bytes())["results"])
+    def results(self, build_dir: str = "build") -> list[dict[str, Any]]:
+        """The rows of results.json in the build folder."""
+        return list(json.loads((self.root / build_dir / "results.json").read_bytes())["results"])
 
     def _run(self, words: list[str], fails: bool | None, env: Mapping[str, str] | None) -> Run:
         __tracebackhide__ = True

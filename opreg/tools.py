@@ -27,7 +27,7 @@ class Toolchain(Protocol):
 
     @property
     def folder(self) -> str:
-        """The name of its folder in build/, which no other toolkit or mode shares."""
+        """The name of its folder in the build folder, which no other toolkit or mode shares."""
 
     @property
     def roots(self) -> Mapping[str, str]:

@@ -42,6 +42,10 @@ class Coverage:
         self._project, self._engine, self._plans = project, engine, plans
         self._root = project.root
 
+    @property
+    def _file(self) -> str:
+        return f"{self._project.settings.build_dir}/{COVERAGE}"
+
     def reset(self) -> None:
         """Counters add up, so those of another run must go."""
         notes = [path for plan in self._plans for path in _notes(plan)]
@@ -54,7 +58,7 @@ class Coverage:
             self._write({path for own in sources.values() for path in own})
         finally:
             self.reset()
-        files = [_figures(each) for each in ElementTree.parse(self._root / COVERAGE).iter("class")]
+        files = [_figures(each) for each in ElementTree.parse(self._root / self._file).iter("class")]
         return {
             name: [each for each in files if each["lines"] and (self._root / each["file"]).resolve() in own]
             for name, own in sources.items()
@@ -64,7 +68,11 @@ class Coverage:
         """What its compiles read, apart from generated files, opreg's own and those of a plugin's library."""
         records = filter(None, map(self._engine.recorded, plan.steps))
         read = {(self._root / path).resolve() for each in records for path in self._engine.files_read(each)}
-        others = ["build", *self._project.roots.values(), *self._project.given_paths.values()]
+        others = [
+            self._project.settings.build_dir,
+            *self._project.roots.values(),
+            *self._project.given_paths.values(),
+        ]
         folders = [(self._root / each).resolve() for each in others]
         return {path for path in read if not any(map(path.is_relative_to, folders))}
 
@@ -83,7 +91,7 @@ class Coverage:
                 line["branches"] = _decisions(line["branches"]) if line["count"] else []
             trace.write_text(json.dumps(record))
             # A line is reached if any variant, or any instance of its template, reaches it.
-            self._gcovr(*wanted, "--merge-lines", f"--add-tracefile={trace}", f"--cobertura={COVERAGE}")
+            self._gcovr(*wanted, "--merge-lines", f"--add-tracefile={trace}", f"--cobertura={self._file}")
 
     def _gcovr(self, *words: str) -> None:
         argv = [sys.executable, "-m", "gcovr", "--root=.", _MERGE, *words]

@@ -5,24 +5,24 @@ from __future__ import annotations
 import fcntl
 import os
 import sys
-from pathlib import Path
 
 from opreg.errors import UserError
-from opreg.files import STATE
+from opreg.settings import Settings
 
 
-def lock_project(root: Path) -> None:
+def lock_project(settings: Settings) -> None:
     """Wait for the lock, and hold it until this process ends, however it ends.
 
     This is flock itself, because importing filelock would take longer than the rest of a no-op build.
     """
-    path = root / STATE / "lock"
+    root = settings.root
+    path = root / settings.state_dir / "lock"
     while True:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
         except OSError as error:
-            remedy = "opreg must be able to write in the project's build/ folder"
+            remedy = f"opreg must be able to write in the project's {settings.build_dir}/ folder"
             raise UserError(f"cannot write {error.filename}: {error.strerror}", remedy=remedy) from None
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

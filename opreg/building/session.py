@@ -24,7 +24,7 @@ from opreg.execute.capacity import default_jobs
 from opreg.execute.engine import Engine
 from opreg.execute.executor import SIGNED_VARIABLES, Executor
 from opreg.execute.inventory import COMMON, Inventory
-from opreg.files import COVERAGE, RESULTS, STATE, write_atomically
+from opreg.files import COVERAGE, write_atomically
 from opreg.hardware import DEFAULT_SOCS
 from opreg.outputs import products
 from opreg.plan import CHECKS, Plan
@@ -68,7 +68,7 @@ class Session:
             self._checks = self._checks[1:]  # smoke's own case must not stand in the way of the one asked for
         self._environ = WatchedEnviron(settings.environ)
         self._project = Project(settings._replace(environ=self._environ))
-        self._inventory = Inventory(settings.root)
+        self._inventory = Inventory(settings)
         self._graph = graph
         self._display = Display(silent=switches.silent)
         self._planned: list[tuple[Planned, Notes]] = []
@@ -100,10 +100,10 @@ class Session:
         self._jobs = Jobs(self._graph, self._engine, self._display, self._settings, dry=self._dry)
         self._declare_nodes([each.plan for each in planned if each.plan], errors)
         if self._settings.coverage and not self._dry:
-            self._own(COMMON, [COVERAGE])
+            self._own(COMMON, [f"{self._settings.build_dir}/{COVERAGE}"])
             self._coverage().reset()
         if not self._dry:
-            shutil.rmtree(self._settings.root / STATE / "partial", ignore_errors=True)
+            shutil.rmtree(self._settings.root / self._settings.state_dir / "partial", ignore_errors=True)
         return (executor and executor.jobs) or default_jobs()
 
     def add_plugin_targets(self, env: Any) -> None:
@@ -144,7 +144,7 @@ class Session:
         for plan in everything:
             self._write(plan)
         self._support = [path for step in shared for path in step.outputs]
-        self._own(COMMON, [*self._support, *(RESULTS if self._checks else ())])
+        self._own(COMMON, [*self._support, *(self._settings.result_files if self._checks else ())])
         support = jobs.add_steps(shared)
         built = list(support)
         checks: dict[str, list[Any]] = {kind: [] for kind in CHECKS}
@@ -155,7 +155,11 @@ class Session:
             needed = [*own, *support] if plan.support else own
             for kind, nodes in jobs.add_checks(plan, needed, baseline).items():
                 checks[kind] += nodes
-        refusal = [self._graph.add([f"{STATE}/errors"], partial(self._refuse, errors), [])] if errors else []
+        refusal = (
+            [self._graph.add([f"{self._settings.state_dir}/errors"], partial(self._refuse, errors), [])]
+            if errors
+            else []
+        )
         built = [*refusal, *jobs.longest_first(built)]
         self._graph.alias("build", built)
         for alias, depth in DEPTH.items():
@@ -239,7 +243,7 @@ class Session:
             if figures.get(operator):
                 own[0]["coverage"] = figures[operator]
         empty = "" if any(figures.values()) else ", which is empty: no hand-written C++ was measured"
-        print(f"opreg: wrote {COVERAGE}{empty}")
+        print(f"opreg: wrote {self._settings.build_dir}/{COVERAGE}{empty}")
         return True
 
     def _accepts(self, doubts: int) -> bool:
@@ -273,11 +277,14 @@ class Session:
 
     def _report(self, rows: list[results.Row]) -> bool:
         """False if the results could not be written."""
-        print("", *results.summary(rows), sep="\n", flush=True)
+        print("", *results.summary(rows, self._settings.build_dir), sep="\n", flush=True)
         try:
-            results.write_results(self._settings.root, rows)
+            results.write_results(self._settings.root, rows, self._settings.build_dir)
         except OSError as error:
-            print(f"opreg: cannot write {error.filename or RESULTS[0]}: {error.strerror}", file=sys.stderr)
+            print(
+                f"opreg: cannot write {error.filename or self._settings.result_files[0]}: {error.strerror}",
+                file=sys.stderr,
+            )
             return False
         self._project.plugins.hook.opreg_report(results=rows, settings=self._project.settings)
         return True

@@ -7,23 +7,40 @@ from pathlib import Path
 from opreg.errors import Location
 from opreg.files import STATE
 from opreg.files.kept import keep, kept
-from opreg.settings import FILES, Given, read_settings_file
+from opreg.settings import BUILD_DIR, FILES, Given, build_folder, read_settings_file
 
-_KEPT = f"{STATE}/settings"
 _MAX_BYTES = 1 << 16  # a longer file is parsed every time
 _PARSER = Path(__file__).parents[1] / "files/strict_yaml.py"
 
 
-def read_kept_settings(root: Path, *, save: bool) -> list[Given]:
-    """What `read_settings_file` gives. With `save`, a new reading is kept for the next build."""
+def read_kept_settings(root: Path, *, save: bool, build_dir: str | None = None) -> list[Given]:
+    """What `read_settings_file` gives. With `save`, a new reading is kept for the next build.
+
+    `build_dir` is that of the command line or the environment, if one of them gives it.
+    """
     source = _source(root)
-    known, entries = kept(root / _KEPT) or (None, [])
-    if source and source == known:
-        return [(key, value, Location(*place)) for key, value, place in entries]
+    if source is None:
+        return read_settings_file(root)
+    likely = _likely_build_dir(source[1])
+    try:
+        folder = build_folder(root, (likely if build_dir is None else build_dir) or BUILD_DIR)
+    except ValueError:
+        return read_settings_file(root)
+    place = root / folder / STATE / "settings"
+    known, entries = kept(place) or (None, [])
+    if source == known:
+        return [(key, value, Location(*at)) for key, value, at in entries]
     given = read_settings_file(root)
-    if save and source and source == _source(root):
-        keep(root / _KEPT, (source, [(key, value, tuple(place or ())) for key, value, place in given]))
+    written = next((value for key, value, _ in given if key == "build_dir"), "")
+    if save and (build_dir is not None or written == likely) and source == _source(root):
+        keep(place, (source, [(key, value, tuple(at or ())) for key, value, at in given]))
     return given
+
+
+def _likely_build_dir(content: bytes) -> str:
+    """Where to look for the kept reading, which lies in the folder that the file names. A wrong guess costs a parse."""
+    line = (b"\n" + content).partition(b"\nbuild_dir:")[2].partition(b"\n")[0]
+    return line.partition(b" #")[0].strip().strip(b"'\"").decode(errors="replace")
 
 
 def _source(root: Path) -> tuple[str, bytes, int] | None:

@@ -16,11 +16,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, cast
 
 from opreg.building.notes import Notes
-from opreg.files import STATE
 from opreg.files.kept import keep, kept
 from opreg.settings import Settings
 
-_FOLDER = f"{STATE}/stamps"
 _TICK = 20_000_000  # nanoseconds; a file's time can lag the clock by a scheduler tick
 _COARSE_TICK = 2_000_000_000  # for file systems that keep whole seconds
 
@@ -46,16 +44,13 @@ class WatchedEnviron(Mapping[str, str]):
         return len(self._environ)
 
 
-def stamp_path(name: str) -> str:
-    return f"{_FOLDER}/{name}"
-
-
 class Stamps:
     """Paths are absolute, or from the project's root."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._root = os.open(settings.root, os.O_PATH)
+        self._folder = f"{settings.state_dir}/stamps"
         self._began = time.time_ns()
         neutral = settings._replace(
             op=(), case="", seed=0, timeout=600, strict=False, namespace="", prefix=""
@@ -74,7 +69,7 @@ class Stamps:
     def fresh(self, name: str) -> Notes | None:
         """The notes that were saved with the operator's stamp, if it holds."""
         try:
-            (shared, serial), paths, statuses, notes = self._load(stamp_path(name))
+            (shared, serial), paths, statuses, notes = self._load(f"{self._folder}/{name}")
             if shared not in self._verdicts:
                 self._verdicts[shared] = self._serial_if_unchanged(shared)
             if self._verdicts[shared] == serial and self._unchanged(paths, statuses):
@@ -138,13 +133,13 @@ class Stamps:
         paths = sorted(own)
         statuses = self._settled(paths)
         if self._saved[shared] and statuses is not None:
-            self._store(stamp_path(name), (self._saved[shared], paths, statuses, dict(notes)))
+            self._store(f"{self._folder}/{name}", (self._saved[shared], paths, statuses, dict(notes)))
 
     def _save_shared(self, paths: list[str], variables: Iterable[str]) -> tuple[str, int] | None:
         statuses = self._settled(paths)
         if statuses is None:
             return None
-        file = f"{_FOLDER}/.{zlib.crc32(repr((self._key, paths)).encode(errors='replace')):08x}"
+        file = f"{self._folder}/.{zlib.crc32(repr((self._key, paths)).encode(errors='replace')):08x}"
         # Other operators' stamps refer to it, and must outlive this build if it is unchanged.
         with contextlib.suppress(ValueError, TypeError):
             serial, key, known, *watched = self._load(file)
@@ -155,10 +150,10 @@ class Stamps:
         return file, self._began
 
     def _settled(self, paths: list[str]) -> list[Status] | None:
-        """Their statuses, unless one outside build/ may have changed after this build looked at it."""
-        statuses = self._statuses(paths)
+        """Their statuses, unless one outside the build folder may have changed after this build looked at it."""
+        statuses, built = self._statuses(paths), f"{self._settings.build_dir}/"
         for path, status in zip(paths, statuses, strict=True):
-            if status and not path.startswith("build/"):
+            if status and not path.startswith(built):
                 tick = _TICK if status[0] % 10**9 else _COARSE_TICK
                 if status[0] > self._began - tick:
                     return None

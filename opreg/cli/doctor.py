@@ -21,7 +21,7 @@ from opreg.toolchain.doctor.findings import Finding
 from opreg.toolchain.doctor.probes import Prober
 from opreg.toolchain.select import select_toolchain
 
-REPORT = "build/doctor.md"
+REPORT = "doctor.md"
 
 
 def run(options: argparse.Namespace, settings: Settings) -> int:
@@ -36,8 +36,8 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
             for line in finding.remedy.splitlines():
                 _say(lines, f"{'':10}{line}")
         _say(lines, "")
-    path = settings.root / REPORT
-    path.parent.mkdir(exist_ok=True)
+    path = settings.root / settings.build_dir / REPORT
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(_report(settings, lines, transcript), encoding="utf-8", errors="replace")
     verdict = f"{faults} fault{'s' * (faults > 1)} to mend" if faults else "ready to build"
     print(f"{verdict}; a report for a bug tracker is in {path}")

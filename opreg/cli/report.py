@@ -12,8 +12,9 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     from opreg.files import write_atomically
     from opreg.outputs.report import REPORT, read_results, render_report
 
-    page = render_report(settings.root.name, read_results(settings.root))
-    Inventory(settings.root).add(COMMON, [REPORT])
-    write_atomically(settings.root / REPORT, page.encode(errors="replace"))
-    print(f"opreg: wrote {settings.root / REPORT}")
+    page = render_report(settings.root.name, read_results(settings.root, settings.build_dir))
+    path = f"{settings.build_dir}/{REPORT}"
+    Inventory(settings).add(COMMON, [path])
+    write_atomically(settings.root / path, page.encode(errors="replace"))
+    print(f"opreg: wrote {settings.root / path}")
     return 0

@@ -10,7 +10,6 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from opreg.errors import UserError, raise_errors
-from opreg.files import RESULTS
 from opreg.hardware import DEFAULT_SOCS
 from opreg.model import Operator
 from opreg.planning.project import Project
@@ -38,21 +37,21 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     rows: list[Row] = []
     status = 0
     for soc, names in _choose(settings, _socs(settings, toolkit)).items():
-        for file in RESULTS:
+        for file in settings.result_files:
             (settings.root / file).unlink(missing_ok=True)
         status = _scons(settings._replace(soc=soc, op=tuple(names)), options.aliases or ["test"]) or status
-        if (settings.root / RESULTS[0]).exists():
-            rows += json.loads((settings.root / RESULTS[0]).read_bytes())["results"]
+        if (settings.root / settings.result_files[0]).exists():
+            rows += json.loads((settings.root / settings.result_files[0]).read_bytes())["results"]
     if not rows:
         return status
     for row in rows:
         row["toolkit"] = toolkit.version.name
         if toolkit.fixture:
             row["fixture"] = True
-    write_results(settings.root, rows)
-    kept = settings.root / f"build/verify/{options.release}"
+    write_results(settings.root, rows, settings.build_dir)
+    kept = settings.root / f"{settings.build_dir}/verify/{options.release}"
     kept.mkdir(parents=True, exist_ok=True)
-    for file in RESULTS:
+    for file in settings.result_files:
         shutil.copy(settings.root / file, kept)
     if toolkit.fixture and not status and not any(row["status"] == "passed" for row in rows):
         raise UserError("every check was skipped, although the fixture needs no device")

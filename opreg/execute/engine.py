@@ -20,7 +20,7 @@ from opreg.execute.cache import Cache
 from opreg.execute.executor import SIGNED_VARIABLES, Executor, LocalExecutor, explain_status
 from opreg.execute.record import SOUGHT, Record, record_path
 from opreg.execute.signatures import Roots, Signatures
-from opreg.files import HEADERS, STATE, write_atomically
+from opreg.files import HEADERS, write_atomically
 from opreg.files.depfile import parse_depfile
 from opreg.plan import Step
 from opreg.settings import Settings
@@ -40,10 +40,11 @@ class Engine:
     def __init__(
         self, settings: Settings, roots: Mapping[str, str], compiler: Executor | None = None
     ) -> None:
-        self._root = settings.root
+        self._root, self._build_dir = settings.root, settings.build_dir
         variables = {name: settings.environ[name] for name in SIGNED_VARIABLES if name in settings.environ}
-        self.signatures = Signatures(self._root, Roots({**roots, "project": str(self._root)}), variables)
-        self._partial = self._root / STATE / "partial" / os.urandom(6).hex()
+        portable = Roots({**roots, "project": str(self._root)})
+        self.signatures = Signatures(self._root, portable, variables, settings.build_dir)
+        self._partial = self._root / settings.state_dir / "partial" / os.urandom(6).hex()
         self._local = LocalExecutor(settings.environ)
         self._compiler = compiler or LocalExecutor(settings.environ, settings.compile_launcher)
         limit = settings.cache_size << 20
@@ -52,7 +53,7 @@ class Engine:
 
     def recorded(self, step: Step) -> Record | None:
         try:
-            return Record.loads((self._root / record_path(step.outputs[0])).read_bytes())
+            return Record.loads((self._root / record_path(self._build_dir, step.outputs[0])).read_bytes())
         except OSError:
             return None
 
@@ -102,12 +103,16 @@ class Engine:
         return outcome
 
     def discard(self, step: Step) -> None:
-        for path in (record_path(step.outputs[0]), *step.outputs, *filter(None, [step.depfile])):
+        for path in (
+            record_path(self._build_dir, step.outputs[0]),
+            *step.outputs,
+            *filter(None, [step.depfile]),
+        ):
             (self._root / path).unlink(missing_ok=True)
         self.signatures.forget(step.outputs)
 
     def remember(self, step: Step, record: Record) -> None:
-        write_atomically(self._root / record_path(step.outputs[0]), record.dumps())
+        write_atomically(self._root / record_path(self._build_dir, step.outputs[0]), record.dumps())
 
     def run(self, step: Step, executor: Executor) -> tuple[Outcome, Record | None]:
         """Run the command. There is no record if it failed, or if something it read changed meanwhile."""

@@ -1,4 +1,4 @@
-"""Lists what opreg has made in build/, so that it removes that and nothing else."""
+"""Lists what opreg has made in the build folder, so that it removes that and nothing else."""
 
 from __future__ import annotations
 
@@ -11,26 +11,32 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from opreg.execute.record import record_path
-from opreg.files import STATE, remove_files, write_atomically
+from opreg.files import remove_files, write_atomically
+from opreg.settings import Settings
 
 COMMON = "_common"  # the owner of what belongs to no operator, whose names start with a letter
 
-_FOLDER = f"{STATE}/made"
-
 
 class Inventory:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, settings: Settings) -> None:
+        self._root = settings.root
+        self._build_dir = settings.build_dir
+        self._state = settings.state_dir
+        self._folder = f"{settings.state_dir}/made"
 
     def owners(self) -> list[str]:
-        return sorted(file.name for file in (self._root / _FOLDER).glob("[!.]*"))
+        return sorted(file.name for file in (self._root / self._folder).glob("[!.]*"))
 
     def files(self, owner: str) -> set[str]:
         try:
-            listed = json.loads((self._root / _FOLDER / owner).read_bytes())
-            return {path for path in listed if path.startswith("build/") and ".." not in path.split("/")}
+            listed = json.loads((self._root / self._folder / owner).read_bytes())
+            return set(filter(self._is_built, listed))
         except (OSError, ValueError, TypeError, AttributeError):
             return set()
+
+    def _is_built(self, path: str) -> bool:
+        inside = path.removeprefix(f"{self._build_dir}/")
+        return inside != path and ".." not in inside.split("/")
 
     def add(self, owner: str, paths: Iterable[str], replacing: str | None = None) -> None:
         """Call before making the files. Those listed below the folder `replacing`, but not now, are removed."""
@@ -41,7 +47,7 @@ class Inventory:
         unwanted = {path for path in unwanted if "/checks/" not in path and "/part-" not in path}
         self._remove(unwanted)
         write_atomically(
-            self._root / _FOLDER / owner, json.dumps(sorted((known - unwanted) | wanted)).encode()
+            self._root / self._folder / owner, json.dumps(sorted((known - unwanted) | wanted)).encode()
         )
 
     def retire(self, current: Collection[str]) -> None:
@@ -60,20 +66,20 @@ class Inventory:
                 old = {p for p in old if os.fsencode(posixpath.basename(p)) not in content}
         if old:
             self._remove(old)
-            write_atomically(self._root / _FOLDER / COMMON, json.dumps(sorted(known - old)).encode())
+            write_atomically(self._root / self._folder / COMMON, json.dumps(sorted(known - old)).encode())
 
     def remove(self, owner: str) -> None:
         self._remove(self.files(owner))
-        remove_files(self._root, [f"{STATE}/stamps/{owner}", f"{_FOLDER}/{owner}"])
+        remove_files(self._root, [f"{self._state}/stamps/{owner}", f"{self._folder}/{owner}"])
 
     def remove_all(self) -> None:
         for owner in self.owners():
             self._remove(self.files(owner))
-        shutil.rmtree(self._root / STATE, ignore_errors=True)
-        remove_files(self._root, [STATE])
+        shutil.rmtree(self._root / self._state, ignore_errors=True)
+        remove_files(self._root, [self._state])
 
     def _remove(self, paths: set[str]) -> None:
-        remove_files(self._root, [*paths, *map(record_path, paths)])
+        remove_files(self._root, [*paths, *(record_path(self._build_dir, path) for path in paths)])
         # Python caches the generated modules that a check imports.
         for folder in {Path(path).parent / "__pycache__" for path in paths if path.endswith(".py")}:
             shutil.rmtree(self._root / folder, ignore_errors=True)

@@ -34,6 +34,6 @@ class Record(NamedTuple):
         return record if sound and isinstance(record.seconds, float) else None
 
 
-def record_path(output: str) -> str:
+def record_path(build_dir: str, output: str) -> str:
     """Where the record of the step with this first output is kept."""
-    return f"{STATE}/records/{output.removeprefix('build/')}.json"
+    return f"{build_dir}/{STATE}/records/{output.removeprefix(f'{build_dir}/')}.json"

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from opreg.files import walk
 from opreg.plan import Step
+from opreg.settings import BUILD_DIR
 
 ABSENT = "absent"
 SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")  # they only find the tools, which a step's `identity` covers
@@ -41,8 +42,11 @@ class Roots:
 class Signatures:
     """Digests of files and steps. A file is read again only when its status has changed."""
 
-    def __init__(self, root: Path, roots: Roots, variables: Mapping[str, str]) -> None:
+    def __init__(
+        self, root: Path, roots: Roots, variables: Mapping[str, str], build_dir: str = BUILD_DIR
+    ) -> None:
         self._root = root
+        self._build_dir = build_dir
         self.roots = roots
         self._variables = sorted(variables.items())
         self._digests: dict[str, tuple[tuple[int, ...], str]] = {}
@@ -78,9 +82,10 @@ class Signatures:
             inputs,
             step.outputs,
         ]
-        return hashlib.sha256(
-            self.roots.portable(json.dumps(parts, ensure_ascii=False)).encode(errors="replace")
-        ).hexdigest()
+        text = json.dumps(parts, ensure_ascii=False)
+        if step.shared:  # its result is the same in every project, wherever that one builds
+            text = text.replace(f'"{self._build_dir}/', f'"{BUILD_DIR}/')
+        return hashlib.sha256(self.roots.portable(text).encode(errors="replace")).hexdigest()
 
     def headers(self, step: Step, paths: Iterable[str]) -> str:
         """Covers the files that the step read, and every file that could be found instead of one of them."""

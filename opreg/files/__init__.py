@@ -8,9 +8,11 @@ import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-STATE = "build/.opreg"  # what opreg remembers between builds
-RESULTS = ("build/results.json", "build/junit.xml")
-COVERAGE = "build/coverage.xml"
+# In the build folder.
+STATE = ".opreg"  # what opreg remembers between builds
+RESULTS = ("results.json", "junit.xml")
+COVERAGE = "coverage.xml"
+
 HEADERS = (".h", ".hh", ".hpp", ".inc")
 
 
@@ -31,13 +33,13 @@ def write_atomically(path: Path, content: bytes) -> None:
 def walk(root: Path, folder: str) -> Iterator[tuple[str, list[str]]]:
     """Each folder at or below `folder`, with its files. Paths start with `folder`.
 
-    Hidden folders and caches are left out."""
+    Hidden folders, caches and build folders are left out."""
     top = os.path.join(root, folder)  # noqa: PTH118
     project = _identity(root)
     seen = set()
     for current, folders, files in os.walk(top, followlinks=True):
         identity = _identity(current)
-        if identity in seen:  # a link leads to it again
+        if identity in seen or (current != top and STATE in folders):  # reached again, or a build folder
             folders.clear()
             continue
         seen.add(identity)

@@ -30,7 +30,8 @@ def compile_commands(project: Project, plans: Sequence[Plan]) -> Iterable[Produc
         for step in plan.steps
         if step.depfile
     ]
-    return [Product(None, "build/compile_commands.json", lambda: json.dumps(entries, indent=1) + "\n")]
+    path = f"{project.settings.build_dir}/compile_commands.json"
+    return [Product(None, path, lambda: json.dumps(entries, indent=1) + "\n")]
 
 
 def designs(project: Project, plans: Sequence[Plan]) -> Iterable[Product]:
@@ -39,7 +40,7 @@ def designs(project: Project, plans: Sequence[Plan]) -> Iterable[Product]:
     return [
         Product(
             plan.operator.name,
-            f"build/design/{unit.name}",
+            f"{project.settings.build_dir}/design/{unit.name}",
             partial(design.render_document, project, plan, unit),
         )
         for plan in plans

@@ -14,7 +14,7 @@ from typing import Protocol
 from opreg.checks.declared import validate_cases
 from opreg.errors import Problem, UserError, raise_errors, suggest
 from opreg.execute.executor import Finished
-from opreg.files import STATE, walk_files
+from opreg.files import walk_files
 from opreg.hardware import DEFAULT_SOCS, Soc
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
@@ -65,7 +65,7 @@ class Project:
         self.root = settings.root
         self.plugins = Plugins(self.root)
         self.renderer = Renderer(settings.user_cache / "templates")
-        self._valid = ValidOutlines(self.root / STATE / "outlines")
+        self._valid = ValidOutlines(self.root / settings.state_dir / "outlines")
         self.registry = Registry(self.root, self.plugins, self._valid)
 
     def save(self) -> None:
@@ -137,7 +137,7 @@ class Project:
         return self.soc_choice[0] or (*possible, *DEFAULT_SOCS)[0]
 
     def context(self, operator: Operator, soc: Soc) -> Context:
-        folder = f"build/{self.toolchain.folder}/{soc.name}/{operator.name}"
+        folder = f"{self.settings.build_dir}/{self.toolchain.folder}/{soc.name}/{operator.name}"
         return Context(self.root, folder, self.settings, soc, self.toolchain)
 
     def plan_each(self, names: Sequence[str], checks: Collection[str] = ()) -> Iterator[Planned]:

@@ -19,7 +19,7 @@ from opreg.building.notes import Notes, announce
 from opreg.building.settings_file import read_kept_settings
 from opreg.building.stamps import Stamps
 from opreg.errors import UserError, escape_unprintable, nearest, raise_errors, suggest
-from opreg.files import COVERAGE, RESULTS, STATE
+from opreg.files import COVERAGE
 from opreg.planning.selection import unmatched
 from opreg.planning.settings import plugin_settings
 from opreg.registry.index import DERIVED, all_names, forward_of, select_names
@@ -39,14 +39,18 @@ def declare(own_settings: Collection[str]) -> None:
         env.Alias(alias)
     env.Default(env.Alias("smoke"))
     try:
-        read_file = partial(read_kept_settings, save=not (_is_dry() or SCons.Script.GetOption("clean")))
+        read_file = partial(
+            read_kept_settings,
+            save=not (_is_dry() or SCons.Script.GetOption("clean")),
+            build_dir=dict(arguments).get("build_dir", os.environ.get("OPREG_BUILD_DIR") or None),
+        )
         settings = read_settings(root, arguments, os.environ, partial(plugin_settings, root), read_file)
         _declare(env, settings, [str(each) for each in SCons.Script.COMMAND_LINE_TARGETS] or ["smoke"])
     except UserError as error:
         print(error, file=sys.stderr)
         env.Exit(2)
     except OSError as error:
-        print(f"opreg: {error.filename or 'build/'}: {error.strerror}", file=sys.stderr)
+        print(f"opreg: {error.filename or 'the build folder'}: {error.strerror}", file=sys.stderr)
         env.Exit(2)
 
 
@@ -65,17 +69,17 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
         goals += _claim_install(env, settings)
     _refuse_misspelt_aliases(settings.root, targets)
     dry = _is_dry()
-    # Only the user's own targets need SCons's database. It goes in build/, unless they have chosen its place.
+    # Only the user's own targets need SCons's database. It goes in the build folder, unless they have moved it.
     if not dry and SCons.SConsign.DB_Name is None:
-        (settings.root / STATE).mkdir(parents=True, exist_ok=True)
-        SCons.SConsign.File(str(settings.root / STATE / "sconsign"))
+        (settings.root / settings.state_dir).mkdir(parents=True, exist_ok=True)
+        SCons.SConsign.File(str(settings.root / settings.state_dir / "sconsign"))
     if {"wheel", "install"} & set(goals) and not SCons.Script.GetOption("clean"):
         from opreg.scons.wheel import declare_shipping
 
         declare_shipping(env, settings, goals)
         return
     if not dry:
-        lock_project(settings.root)
+        lock_project(settings)
     if SCons.Script.GetOption("clean"):
         if goals:
             _clean(settings, dry=dry)
@@ -84,7 +88,7 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
         settings = _for_coverage(settings, dry=dry)
     if not dry and set(goals) & DEPTH.keys():
         # A run that ends before its checks must not leave the last run's passes for CI to read.
-        for path in RESULTS:
+        for path in settings.result_files:
             (settings.root / path).unlink(missing_ok=True)
     names = select_names(settings.root, settings.op)
     # Stamps, imports and plans make many objects and little garbage, so frequent collections only cost time.
@@ -127,7 +131,7 @@ def _for_coverage(settings: Settings, *, dry: bool) -> Settings:
         message = f"coverage is measured on the host model, and the target is {settings.target}"
         raise UserError(message, remedy="add target=host")
     if not dry:
-        (settings.root / COVERAGE).unlink(missing_ok=True)
+        (settings.root / settings.build_dir / COVERAGE).unlink(missing_ok=True)
     return settings._replace(coverage=True, target="host", executor="")
 
 
@@ -166,20 +170,20 @@ def _refuse_misspelt_aliases(root: Path, targets: Sequence[str]) -> None:
 
 def _remove_orphans(settings: Settings, names: Sequence[str], fresh: Mapping[str, Notes]) -> None:
     """Remove what was built for operators that no longer exist. Only a stamp tells that none is derived."""
-    folder = settings.root / STATE / "made"
+    folder = settings.root / settings.state_dir / "made"
     known = {*names, *(name + DERIVED for name in names if name not in fresh or not fresh[name]["soc"])}
     made = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
     if orphans := [name for name in made if name[0].isalpha() and name not in known]:
         from opreg.execute.inventory import Inventory
 
         for name in orphans:
-            Inventory(settings.root).remove(name)
+            Inventory(settings).remove(name)
 
 
 def _clean(settings: Settings, *, dry: bool) -> None:
     from opreg.execute.inventory import Inventory
 
-    inventory = Inventory(settings.root)
+    inventory = Inventory(settings)
     owners = select_names(settings.root, settings.op) if settings.op else inventory.owners()
     if settings.op:
         owners += [name + DERIVED for name in owners if forward_of(settings.root, name + DERIVED)]

@@ -12,7 +12,6 @@ from typing import Any
 import SCons.Script
 
 from opreg.errors import UserError
-from opreg.files import STATE
 from opreg.outputs.install import install
 from opreg.outputs.wheel import build_wheel
 from opreg.scons.child import run_scons
@@ -41,6 +40,8 @@ def declare_shipping(env: Any, settings: Settings, goals: Sequence[str]) -> None
 
     graph = Graph(env)
     shown = f"check, then {' and '.join(_PRODUCTS[product][1] for product in products)}"
-    node = graph.add([f"{STATE}/wheel"], ship, [], shown if SCons.Script.GetOption("no_exec") else "")
+    node = graph.add(
+        [f"{settings.state_dir}/wheel"], ship, [], shown if SCons.Script.GetOption("no_exec") else ""
+    )
     for product in products:
         graph.alias(product, [node])

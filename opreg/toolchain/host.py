@@ -87,7 +87,7 @@ class HostToolchain:
 
     @property
     def library(self) -> str:
-        return f"build/host/model/{library_name()}"
+        return f"{self._settings.build_dir}/host/model/{library_name()}"
 
     @cached_property
     def compiler(self) -> tuple[str, ...]:
@@ -176,7 +176,7 @@ class HostToolchain:
     def model_object(self, source: Path) -> Step:
         """Compile one of the model's own sources. The user's flags stay out, so that all projects share it."""
         name = source.relative_to(FOLDER)
-        output = f"build/host/model/{name.with_suffix('.o')}"
+        output = f"{self._settings.build_dir}/host/model/{name.with_suffix('.o')}"
         search = (str(MODEL_INCLUDE), str(FOLDER / "src"))
         argv = [
             *self.compiler,

@@ -14,7 +14,7 @@ from opreg.hardware import DEFAULT_SOCS, Soc, find_soc
 from opreg.hostmodel import FOLDER, DriverError
 from opreg.hostmodel.arguments import MODELLED, Command, parse_arguments
 from opreg.hostmodel.driver import CommandError, Driver
-from opreg.settings import Settings
+from opreg.settings import BUILD_DIR, Settings
 from opreg.toolchain.host import HostToolchain, library_name, soc_fields
 
 _START = "program.o"
@@ -23,7 +23,7 @@ _CHECKSUMS = "checksums"
 
 def run_driver(words: Sequence[str], settings: Settings) -> int:
     """Returns the status of the tool that failed, or 0. Raises UserError for a bad command line or source."""
-    toolchain = HostToolchain(settings._replace(sanitize=False), "")
+    toolchain = HostToolchain(settings._replace(sanitize=False, build_dir=BUILD_DIR), "")
     try:
         command = parse_arguments(words)
         soc = _choose_soc(command, settings)
@@ -64,7 +64,7 @@ def model_library(settings: Settings) -> Path:
 
     Its folder is named for its content and never changes, so programs keep working when opreg is upgraded.
     """
-    toolchain = HostToolchain(settings._replace(sanitize=False), "")
+    toolchain = HostToolchain(settings._replace(sanitize=False, build_dir=BUILD_DIR), "")
     name = library_name()
     folder = settings.user_cache / "hostmodel" / f"{Path(name).stem}-{toolchain.identity}"
     if not _is_intact(folder):
@@ -98,7 +98,7 @@ def _build_model(settings: Settings, toolchain: HostToolchain, folder: Path) -> 
     *objects, link = toolchain.support()
     start = toolchain.model_object(FOLDER / "program.cpp")
     with tempfile.TemporaryDirectory(dir=folder) as root:
-        local = settings._replace(root=Path(root), cache="", launcher=())
+        local = settings._replace(root=Path(root), build_dir=BUILD_DIR, cache="", launcher=())
         engine = Engine(local, {"python": sys.executable, "opreg": str(FOLDER.parent)})
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             for steps in ([*objects, start], [link]):

@@ -15,15 +15,16 @@ from opreg.checks.declared import wants_standard
 from opreg.errors import UserError, error_text
 from opreg.execute.record import Record
 from opreg.execute.signatures import Roots, Signatures
-from opreg.files import RESULTS, STATE, walk_files
+from opreg.files import walk_files
 from opreg.files.kept import keep, kept
 from opreg.files.strict_yaml import load_document
 from opreg.plan import Plan
 from opreg.planning.project import Project, RunBuild
 from opreg.registry.index import forward_of
 from opreg.results import Row
+from opreg.settings import BUILD_DIR
 
-_OWN = ("build", "registry", "operators", "opreg.yaml", "opreg.yml")
+_OWN = (BUILD_DIR, "registry", "operators", "opreg.yaml", "opreg.yml")
 
 
 class Tiling(NamedTuple):
@@ -61,14 +62,16 @@ class Trials:
         self._warned = {each.message for each in plan.warnings}
         self._run_build = run_build
         self._operator = operator
-        self._root = project.root / STATE / "tune" / operator.name
+        self._root = project.root / project.settings.state_dir / "tune" / operator.name
         settings = project.settings
         given = {**project.given_paths, "cache": settings.cache}
         paths: dict[str, Any] = {
             key: str((project.root / path).resolve()) for key, path in given.items() if path
         }
         soc = project.soc_for(operator).name
-        self._settings = settings._replace(root=self._root, backend=(), profile=(), case="", soc=soc, **paths)
+        self._settings = settings._replace(
+            root=self._root, build_dir=BUILD_DIR, backend=(), profile=(), case="", soc=soc, **paths
+        )
         written = load_document(project.root, operator.document.file).data
         self._keys = {
             key: value
@@ -102,7 +105,7 @@ class Trials:
         return f"{self._operator.name[:80]}_{hashlib.sha256(f'{self._context} {tiling}'.encode()).hexdigest()[:8]}"
 
     def _saved(self, tiling: Tiling) -> Path:
-        return self._root / "build" / "measured" / self._name(tiling)
+        return self._root / BUILD_DIR / "measured" / self._name(tiling)
 
     def is_legal(self, tiling: Tiling) -> bool:
         """Whether the backend's rules allow it without a warning of its own. Leaves it ready to be measured."""
@@ -135,16 +138,16 @@ class Trials:
 
     def _files_read(self, tilings: Sequence[Tiling]) -> set[str]:
         """The headers and the modules that their steps and checks read, apart from the operator's own."""
-        records = self._root / STATE / "records"
+        records = self._root / self._settings.state_dir / "records"
         files = [file for each in tilings for file in records.glob(f"*/*/{self._name(each)}/**/*.json")]
         found = filter(None, (Record.loads(file.read_bytes()) for file in files))
         paths = {self._signatures.roots.local(path) for record in found for path in record.read}
         own = tuple(f"operators/{self._name(each)}/" for each in tilings)
-        return {path for path in paths if not path.startswith(("build/", *own))}
+        return {path for path in paths if not path.startswith((f"{BUILD_DIR}/", *own))}
 
     def measure(self, tilings: Sequence[Tiling]) -> None:
         """Build them in parallel, and run precision and perf."""
-        results = self._root / RESULTS[0]
+        results = self._root / self._settings.result_files[0]
         results.unlink(missing_ok=True)
         _, log = self._run_build(self._settings._replace(op=tuple(map(self._name, tilings))), "-k", "perf")
         if not results.exists():

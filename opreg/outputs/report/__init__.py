@@ -15,8 +15,9 @@ from opreg.files import RESULTS
 from opreg.outputs.report.figures import budgets, error_plot, failure_map
 from opreg.plan import CHECKS
 from opreg.results import Row, evidence_of, grouped, status_counts
+from opreg.settings import BUILD_DIR
 
-REPORT = "build/report.html"
+REPORT = "report.html"
 
 _KEYS = ("operator", "variant", "check", "case", "status", "evidence")
 _EVIDENCE = {
@@ -29,9 +30,9 @@ _EVIDENCE = {
 }
 
 
-def read_results(root: Path) -> list[Row]:
+def read_results(root: Path, build_dir: str = BUILD_DIR) -> list[Row]:
     """Raises UserError if there are none, or if the file is not one that this release wrote."""
-    file, remedy = RESULTS[0], "run `scons test` or `scons perf` first"
+    file, remedy = f"{build_dir}/{RESULTS[0]}", "run `scons test` or `scons perf` first"
     try:
         record = json.loads((root / file).read_bytes())
     except FileNotFoundError:

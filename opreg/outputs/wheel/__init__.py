@@ -13,18 +13,16 @@ from opreg.outputs.wheel.identity import read_identity
 from opreg.planning.project import RunBuild
 from opreg.settings import Settings
 
-DIST = "build/dist"
-
 
 def build_wheel(settings: Settings, run_build: RunBuild, options: Sequence[str]) -> None:
     """Raises UserError, and leaves no wheel of this version, unless every variant has built and none has failed."""
-    identity = read_identity(settings)
-    for stale in (settings.root / DIST).glob(f"{identity.name}-{identity.version}-*.whl"):
+    identity, dist = read_identity(settings), f"{settings.build_dir}/dist"
+    for stale in (settings.root / dist).glob(f"{identity.name}-{identity.version}-*.whl"):
         stale.unlink()
     builds = checked_builds(settings, run_build, options, "wheel")
     built_for = ", ".join(dict.fromkeys(build.manifest.soc.name for build in builds))
     summary = f"Ascend operators for {built_for} (target {builds[0].manifest.target})"
     file, content = make_wheel(identity.name, identity.version, summary, package_files(identity, builds))
-    Inventory(settings.root).add(COMMON, [f"{DIST}/{file}"])
-    write_atomically(settings.root / DIST / file, content)
-    print(f"opreg: wrote {DIST}/{file}; `import {identity.package}` gives its operators")
+    Inventory(settings).add(COMMON, [f"{dist}/{file}"])
+    write_atomically(settings.root / dist / file, content)
+    print(f"opreg: wrote {dist}/{file}; `import {identity.package}` gives its operators")

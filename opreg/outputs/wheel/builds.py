@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from opreg import results
 from opreg.errors import UserError
-from opreg.files import RESULTS
 from opreg.plan import Plan
 from opreg.planning.project import Project, RunBuild
 from opreg.runtime.manifest import Manifest
@@ -47,7 +46,7 @@ def checked_builds(
             link = next(step for step in plan.steps if manifest.library in step.outputs)
             warnings = [problem.text for problem in plan.warnings]
             builds.append(Build(manifest, checked, dict(plan.skipped), Path(link.argv[0]).name, warnings))
-    results.write_results(settings.root, rows)
+    results.write_results(settings.root, rows, settings.build_dir)
     if not builds:
         raise UserError(
             f"there is no operator to put into {_with_article(product)}", remedy="choose others with op="
@@ -77,7 +76,7 @@ def _check(
     settings: Settings, run_build: RunBuild, options: Sequence[str], product: str
 ) -> list[results.Row]:
     """Build and check in a run of its own, as one run of scons serves one SoC."""
-    file = settings.root / RESULTS[0]
+    file = settings.root / settings.result_files[0]
     file.unlink(missing_ok=True)
     sys.stdout.flush()
     status, _ = run_build(settings, "precision", *options, capture=False)

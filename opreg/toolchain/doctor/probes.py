@@ -30,9 +30,7 @@ class Prober:
         yield Finding("ok" if passed else "note", "bisheng --version", said.partition("\n")[0] or "no answer")
         failure = self._compile("first") or self._link("first")
         if failure:
-            remedy = (
-                "opreg's record of this release may be wrong: please send build/doctor.md to its maintainers"
-            )
+            remedy = "opreg's record of this release may be wrong: please send doctor.md to its maintainers"
             yield Finding("fault", "opreg's own compile and link lines", failure, remedy)
         else:
             yield Finding("ok", "opreg's own compile and link lines", "they build a kernel")
