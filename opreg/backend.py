@@ -46,6 +46,7 @@ if TYPE_CHECKING:
         sweeps as sweeps,
     )
     from opreg.formula.signature import read_signature as read_signature
+    from opreg.formula.slopes import with_slopes as with_slopes
     from opreg.formula.tile.allocate import (
         Room as Room,
         Size as Size,
@@ -133,6 +134,7 @@ _NAMES_BY_MODULE = {
     "formula.reference": ("evaluate", "magnitudes"),
     "formula.schedule": ("Sweep", "overwritten_early", "sweeps"),
     "formula.signature": ("read_signature",),
+    "formula.slopes": ("with_slopes",),
     "formula.tile.allocate": ("Room", "Size", "Slot", "allocate", "live_steps", "room_for", "stays_in_place"),
     "formula.tile.build": ("TileBuilder",),
     "formula.tile.ir": (

@@ -22,7 +22,7 @@ RUNS = {
     "Ascend910B3": [
         *("flat", "rows", "direct", "op_host", "aclnn", "matmul"),
         *("gather", "index_select", "scatter_add", "sort", "topk", "max_pool2d", "avg_pool2d"),
-        "attention",
+        *("attention", "attention_backward"),
         *("catlass_matmul", "catlass_quant_matmul"),
         *("tl_formula", "tl_matmul"),
     ],

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opreg.document import Document
-from opreg.errors import Problem, raise_errors
-from opreg.hardware import archs_with
+from opreg.errors import Problem, UnsupportedError, UserError, raise_errors
+from opreg.hardware import Soc, archs_with
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Harness, Unit
 
 from .facts import describe
 from .signatures import departures, implied_keys, is_causal, signature_of, unread_keys
-from .tiles import tiles_of
+from .tiles import Tiles, tiles_of
 
-INCLUDES = (Path(__file__).with_name("include"), Path(__file__).parents[1] / "kinds/include")
+if TYPE_CHECKING:
+    from .steps import Steps
+
+_BACKEND = Path(__file__).parents[1]
+_FORMULA = _BACKEND / "formula"
+INCLUDES = (Path(__file__).with_name("include"), _BACKEND / "kinds/include", _FORMULA / "include")
 _TEMPLATE = Path(__file__).with_name("templates") / "unit.asc.j2"
 # What a program that uses the Matmul interface links, beyond what bisheng adds by itself.
 _LIBRARIES = ("tiling_api", "register", "platform", "m", "dl")
@@ -37,24 +42,45 @@ def _gradient_keys(operator: Operator) -> dict[str, Any]:
     require = [
         each.text for each in operator.require if each.text not in implied and "out" not in each.tensors
     ]
-    shared = {key: data[key] for key in ("causal", "head_sizes") if key in data}
+    shared = {key: data[key] for key in ("causal", "head_sizes", "formula") if key in data}
     return {"kind": "attention_backward", "require": require, **shared}
 
 
 def validate(operator: Operator, context: Context) -> Iterable[Problem]:
-    return list(departures(operator))
+    if problems := list(departures(operator)):
+        return problems
+    for variant in operator.variants:
+        try:
+            _design(operator, variant, context.soc)
+        except UserError as error:
+            return error.problems
+        except UnsupportedError:
+            continue
+    return []
+
+
+def _design(operator: Operator, variant: Variant, soc: Soc) -> tuple[Tiles, list[Steps]]:
+    tiles = tiles_of(operator, variant)
+    if operator.formula is None:
+        return tiles, []
+    from .steps import fitted, steps_of
+
+    steps = steps_of(operator, variant, soc)
+    return fitted(tiles, steps, operator, variant, soc), steps
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> Iterable[Unit]:
-    signature, tiles = signature_of(operator), tiles_of(operator, variant)
-    values = {"signature": signature, "tiles": tiles, "causal": is_causal(operator)}
+    signature = signature_of(operator)
+    tiles, steps = _design(operator, variant, context.soc)
+    values = {"signature": signature, "tiles": tiles, "causal": is_causal(operator), "steps": steps}
     flags = Flags(
         includes=tuple(folder.as_posix() for folder in INCLUDES),
         libraries=() if context.toolchain.target == "host" else _LIBRARIES,
         cores=("cube", "vector"),
     )
-    facts = describe(signature, tiles, variant.dtype, context.soc)
-    return [Unit(f"{variant.name}.asc", _TEMPLATE, values, "device", flags, facts)]
+    buffers = steps[-1].buffers(tiles) if steps else []
+    facts = describe(signature, tiles, variant.dtype, context.soc, buffers)
+    return [Unit(f"{variant.name}.asc", _TEMPLATE, values, "device", flags, facts, (_FORMULA / "templates",))]
 
 
 def checks(operator: Operator, context: Context) -> Harness:

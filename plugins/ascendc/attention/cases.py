@@ -14,10 +14,17 @@ Spec = dict[str, Any]
 
 # Scores then lie tens apart, so that a later peak all but erases what came before.
 _PEAKED = {"domain": {"query": [-24, 24]}}
+# For a dimension that only a further input has. Some cases index past it.
+_FREE_EXTENT = 150
 _INT32 = [-(2**31), 2**31 - 1]
 
 
 def cases(subject: Subject, purpose: str) -> Iterator[Spec]:
+    for spec in _own_cases(subject, purpose):
+        yield {name: _FREE_EXTENT for name in subject.operator.dimensions if name not in spec} | spec
+
+
+def _own_cases(subject: Subject, purpose: str) -> Iterator[Spec]:
     paged = signature_of(subject.operator).paged
     if purpose == "generated":
         rng, sizes = subject.random(), list(head_sizes(subject.operator.document).values())

@@ -5,6 +5,7 @@ A test compares the tiling struct and the workspace here with the headers.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from opreg.hardware import DType, Soc
@@ -41,9 +42,11 @@ class Buffer(NamedTuple):
     memory: str = "UB"
 
 
-def describe(signature: Signature, tiles: Tiles, dtype: DType, soc: Soc) -> dict[str, Any]:
+def describe(
+    signature: Signature, tiles: Tiles, dtype: DType, soc: Soc, formula: Iterable[Buffer]
+) -> dict[str, Any]:
     """The facts of one variant. The buffers are those of the kernel that does the main work."""
-    vector = vector_buffers(signature, tiles, dtype)
+    vector = [*vector_buffers(signature.backward, tiles, dtype), *formula]
     scores = tiles.slab * tiles.keys
     rounded = "weights and the gradients of the scores" if signature.backward else "weights"
     casts = f"sums and the softmax are float32; {rounded} are rounded to {dtype.name} for the cube"
@@ -65,9 +68,9 @@ def describe(signature: Signature, tiles: Tiles, dtype: DType, soc: Soc) -> dict
     }
 
 
-def vector_buffers(signature: Signature, tiles: Tiles, dtype: DType) -> list[Buffer]:
+def vector_buffers(backward: bool, tiles: Tiles, dtype: DType) -> list[Buffer]:
     own, slab = tiles.rows // 2, tiles.slab * tiles.keys
-    if signature.backward:
+    if backward:
         buffers = [
             Buffer("in", "a slab of scores, or of the weights' gradients", 3, slab * _FLOAT),
             Buffer("out", "a slab of weights, or of the scores' gradients", 2, slab * dtype.size),

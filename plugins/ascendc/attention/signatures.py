@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from opreg.backend import changed_tensors, foreign_names
 from opreg.document import Document
 from opreg.errors import Problem
-from opreg.model import Operator
+from opreg.model import GRADIENT, Operator, Tensor
 
 FLOATS = ("float16", "bfloat16", "float32")
 HEAD_SIZES = (64, 128, 256)
@@ -71,6 +71,21 @@ def signature_of(operator: Operator) -> Signature:
     return SIGNATURES[str(operator.kind)]
 
 
+def further_inputs(operator: Operator) -> list[Tensor]:
+    """Those that the file adds, for its formula."""
+    return [tensor for tensor in operator.inputs if tensor.name not in signature_of(operator).inputs]
+
+
+def _outputs_of(document: Document) -> dict[str, Mapping[str, Any]]:
+    """The kind's own, and each gradient of a further input that the file asks for."""
+    signature = SIGNATURES[document.data["kind"]]
+    outputs = dict(signature.outputs)
+    for name, keys in document.data.get("inputs", {}).items() if signature.backward else ():
+        if name not in signature.inputs and GRADIENT + name in document.data.get("outputs", {}):
+            outputs[GRADIENT + name] = {"shape": list((keys or {}).get("shape", ())), "dtype": name}
+    return outputs
+
+
 def is_causal(operator: Operator) -> bool:
     return bool(operator.document.data.get("causal"))
 
@@ -89,11 +104,14 @@ def implied_keys(document: Document) -> dict[str, Any]:
             "each head size is a profile; add this one to `head_sizes`"
         ),
     }
+    if "formula" in document.data:
+        keys = "max_blocks * block_size" if signature.paged else "max(q_len, kv_len)"
+        conditions[f"{keys} < {2**31}"] = "a formula's indices have 32 bits"
     if signature.paged:
         conditions[f"kv_heads * d <= {_MAX_PITCH}"] = "one copy cannot skip more elements between keys"
     return {
         "inputs": signature.inputs,
-        "outputs": signature.outputs,
+        "outputs": _outputs_of(document),
         "attrs": {"scale": {"type": "float", "default": 0.0}},
         "dtypes": ["float16", "bfloat16"],
         "profiles": profiles,
@@ -116,12 +134,13 @@ def unread_keys(document: Document) -> Iterator[Problem]:
 def departures(operator: Operator) -> Iterator[Problem]:
     """Where the file asks for what its kind's kernels do not do."""
     document, signature = operator.document, signature_of(operator)
-    implied = {"inputs": signature.inputs, "outputs": signature.outputs, "attrs": {"scale": {}}}
-    yield from foreign_names(document, implied)
+    implied: dict[str, Any] = {"inputs": signature.inputs, "outputs": _outputs_of(document)}
     yield from changed_tensors(document, implied)
-    if "formula" in document.data:
-        place = document.locate("formula", key=True)
-        yield Problem(f"{operator.kind} takes no formula", place, "keep either `kind` or `formula`")
+    if operator.formula is None:
+        unread = dict.fromkeys(document.data["inputs"], "only a `formula` can read a further input")
+        yield from foreign_names(document, {**implied, "attrs": {"scale": {}}}, unread)
+    else:
+        yield from foreign_names(document, {"outputs": implied["outputs"]})
     if any(attr.name == "scale" and attr.type != "float" for attr in operator.attrs):
         yield document.problem(("attrs", "scale", "type"), "scale is a float", "remove `type`")
     yield from dict.fromkeys(_dtype_departures(operator, signature))
@@ -135,6 +154,10 @@ def _dtype_departures(operator: Operator, signature: Signature) -> Iterator[Prob
             message = f"{operator.kind} does not take {data}"
             yield document.problem(("dtypes",), message, f"it takes {', '.join(FLOATS)}")
             continue
+        for tensor in operator.outputs[len(signature.outputs) :]:
+            if variant.dtypes[tensor.name].name not in FLOATS:
+                message = f"{tensor.name} is {variant.dtypes[tensor.name].name}, but a gradient is a float"
+                yield document.problem(("outputs", tensor.name), message, f"it takes {', '.join(FLOATS)}")
         for section, tensors in (("inputs", signature.inputs), ("outputs", signature.outputs)):
             for name, keys in tensors.items():
                 found, wanted = variant.dtypes[name].name, "int32" if keys.get("dtype") == "int32" else data

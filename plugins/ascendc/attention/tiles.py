@@ -13,6 +13,7 @@ KEYS = 256
 BASE = 128
 _BASE_K_BYTES = 256
 _SLAB = 16
+LEAST_SLAB = 8  # the numbers of its rows fill one block
 # A decoding step has only the query heads of one key head to offer, and a fractal has 16 rows.
 _DECODING_ROWS = 16
 

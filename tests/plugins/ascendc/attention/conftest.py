@@ -12,6 +12,25 @@ from opreg.settings import Settings
 FILES = {
     "causal": "kind: attention\ncausal: true\nbackward: auto\ndtypes: [float32]",
     "paged": "kind: paged_attention\ndtypes: [float16]",
+    "biased": """\
+kind: attention
+backward: auto
+dtypes: [float32]
+inputs:
+  slopes: {shape: [heads]}
+  bias: {shape: [q_len, kv_len]}
+  doc: {shape: [n], dtype: int32, domain: [0, 1]}
+  keep: {shape: [batch, kv_len], dtype: bool, optional: true, default: 1}
+attrs: {cap: 3.0}
+formula: |
+  slab = cap * tanh(score / cap) + slopes[head] * (kv_index - q_index) / 64 + bias
+  score = where(keep[:, kv_index] and doc[q_index] == doc[kv_index], slab, -inf)""",
+    "window": """\
+kind: paged_attention
+dtypes: [float16]
+inputs: {sinks: {shape: [kv_heads], dtype: int64, domain: [0, 4]}}
+attrs: {width: {type: int, default: 40}}
+formula: score = where(q_index - kv_index < width or kv_index // 4 < sinks, score, -inf)""",
 }
 
 

@@ -17,6 +17,7 @@ MUTATED = """
 """
 CAUSAL = "kind: attention\ncausal: true"
 GRADIENT = "kind: attention_backward\ncausal: true"
+ALIBI = "kind: attention\nformula: score = score + (kv_index - q_index) / 256"
 PAGED = "kind: paged_attention"
 
 
@@ -63,6 +64,8 @@ def slow(*values):
         slow(CAUSAL, "forward.h", "calls_.template Apply<Operation::MUL>(totals,", "[](auto...) {}(totals,"),
         # Nor are those of a split.
         slow(PAGED, "merge.h", "calls.template Apply<Operation::MUL>(own,", "[](auto...) {}(own,"),
+        # A formula's keys are numbered from the start of their step.
+        slow(ALIBI, "formula.h", "static_cast<int32_t>(slab.step.key)", "0"),
         # The last block of the cache is taken to be one further.
         slow(PAGED, "steps.h", "block < tiling_.blocks", "block <= tiling_.blocks"),
     ],

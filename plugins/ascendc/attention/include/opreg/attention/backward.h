@@ -18,6 +18,28 @@
 
 namespace opreg::kinds::attention {
 
+// The Slopes of an operator without a formula. They are a Formula that also leaves the derivatives of its result. One
+// that CHANGES the scores has `Chain(grads, side, slab)`, which takes the result's gradient back through them: to the
+// scores' in place, and to the totals of its further inputs' gradients.
+struct NoSlopes : NoFormula {
+    template <typename Args>
+    static Values Bind(const Args&, const uint8_t* /* totals */)
+    {
+        return {};
+    }
+
+    // Calls `visitor.Visit<type>(tensor, factor)` for each further gradient, in the order of their totals.
+    template <typename Args, typename Visitor>
+    static void ForEachGradient(const Args&, Visitor&)
+    {
+    }
+
+    __aicore__ inline NoSlopes(TPipe& pipe, const Values& values) : NoFormula(pipe, values) {}
+};
+
+template <typename Config>
+using SlopeValues = typename Config::Slopes::Values;
+
 // One float32 for each row. Its `mean` is that of G V^T under its weights, which is sum(G * out).
 struct Statistics {
     static constexpr int64_t ROW_BYTES = 3 * sizeof(float);
@@ -149,7 +171,7 @@ class BackwardVector {
     static constexpr int64_t OWN = Config::ROWS / 2;
 
 public:
-    __aicore__ inline BackwardVector(TPipe& pipe, const Tiling& tiling, const FormulaValues<Config>& values,
+    __aicore__ inline BackwardVector(TPipe& pipe, const Tiling& tiling, const SlopeValues<Config>& values,
                                      const BackwardScratch<Config>& scratch, GM_ADDR statistics)
         : scratch_(scratch), statistics_(tiling, statistics), scores_(pipe, tiling, values)
     {
@@ -180,6 +202,16 @@ public:
         AnnounceWeights(step);
     }
 
+    // For Chain. Where a key is masked its gradient is 0, but a slope may be anything.
+    __aicore__ inline void Multiply(const LocalTensor<float>& to, const LocalTensor<float>& slopes,
+                                    const LocalTensor<float>& grads, const Slab<Config>& slab) const
+    {
+        Mul(to, slopes, grads, slab.Count());
+        scores_.Mask(to, 0.0f, slab);
+    }
+
+    __aicore__ inline RowCalls<Config::SLAB>& Calls() { return calls_; }
+
 private:
     __aicore__ inline void Keep(const LocalTensor<float>& to, const GlobalTensor<float>& from, int64_t count)
     {
@@ -201,13 +233,16 @@ private:
         calls_.template Apply<Operation::SUB>(grads, means_[slab.own], slab.rows, slab.width);
         Mul(grads, grads, x, slab.Count());
         inQueue_.FreeTensor(x);
+        if constexpr (Config::Slopes::CHANGES) {
+            scores_.formula.Chain(grads, *this, slab);
+        }
         StoreAs(outQueue_, scratch_.gradScores[slab.Offset()], grads, slab.Count(), slab.Layout());
         inQueue_.FreeTensor(grads);
     }
 
     const BackwardScratch<Config>& scratch_;
     Statistics statistics_;
-    Scores<Config> scores_;
+    Scores<Config, typename Config::Slopes> scores_;
     RowCalls<Config::SLAB> calls_;
     InQueue inQueue_;
     OutQueue outQueue_;
@@ -219,8 +254,9 @@ private:
 template <typename Config>
 __global__ __mix__(1, 2) void BackwardKernel(GM_ADDR gradOut, GM_ADDR query, GM_ADDR key, GM_ADDR value,
                                              GM_ADDR statistics, GM_ADDR totals, GM_ADDR memory, Tiling tiling,
-                                             FormulaValues<Config> values)
+                                             SlopeValues<Config> values)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
     TPipe pipe;
     const int64_t block = GetBlockIdx() / GetTaskRation();
     const BackwardScratch<Config> scratch(memory, block);
@@ -236,8 +272,8 @@ __global__ __mix__(1, 2) void BackwardKernel(GM_ADDR gradOut, GM_ADDR query, GM_
     }
 }
 
-// gradient = factor * totals, in the type of the data
-template <typename Config>
+// gradient = factor * totals, in the type E
+template <typename Config, typename E>
 __global__ __vector__ void RoundKernel(GM_ADDR totals, GM_ADDR gradient, int64_t count, float factor)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
@@ -245,73 +281,91 @@ __global__ __vector__ void RoundKernel(GM_ADDR totals, GM_ADDR gradient, int64_t
     InQueue in;
     OutQueue out;
     pipe.InitBuffer(in, 2, TILE * sizeof(float));
-    pipe.InitBuffer(out, 2, TILE * Config::SIZE);
+    pipe.InitBuffer(out, 2, TILE * sizeof(E));
     const CoreRange range(CeilDiv(count, TILE));
     for (int64_t first = range.begin * TILE; first < range.end * TILE; first += TILE) {
         const int64_t length = Min(count - first, TILE);
         LocalTensor<float> x = CopyIn(in, Global<float>(totals)[first], length);
         Muls(x, x, factor, length);
-        StoreAs(out, Global<typename Config::T>(gradient)[first], x, length);
+        StoreAs(out, Global<E>(gradient)[first], x, length);
         in.FreeTensor(x);
     }
 }
 
-inline int32_t Clear(const opreg::Context& context, uint8_t* memory, int64_t bytes)
-{
-    const aclError status = bytes > 0 ? aclrtMemsetAsync(memory, bytes, 0, bytes, context.Stream()) : ACL_SUCCESS;
-    return status == ACL_SUCCESS ? OPREG_OK : context.Fail("aclrtMemsetAsync", status);
-}
+struct CountTotals {
+    template <typename E>
+    void Visit(const opreg::Tensor& gradient, float)
+    {
+        bytes += gradient.Numel() * sizeof(float);
+    }
 
-// Gives the end of the totals that it has read.
+    int64_t bytes = 0;
+};
+
 template <typename Config>
-uint8_t* StartRounding(const opreg::Context& context, uint8_t* totals, const opreg::Tensor& gradient, float factor)
-{
-    const int64_t count = gradient.Numel();
-    const uint32_t blocks = VectorBlocks<Config>(opreg::CeilDiv(count, TILE));
-    RoundKernel<Config><<<blocks, nullptr, context.Stream()>>>(totals, gradient.Data(), count, factor);
-    return totals + count * sizeof(float);
-}
+struct RoundTotals {
+    template <typename E>
+    void Visit(const opreg::Tensor& gradient, float factor)
+    {
+        const int64_t count = gradient.Numel();
+        if (count > 0) {
+            const uint32_t blocks = VectorBlocks<Config>(opreg::CeilDiv(count, TILE));
+            RoundKernel<Config, E><<<blocks, nullptr, stream>>>(totals, gradient.Data(), count, factor);
+        }
+        totals += count * sizeof(float);
+    }
+
+    uint8_t* totals;
+    void* stream;
+};
 
 template <typename Config>
 int32_t LaunchBackward(const typename Config::Args& args)
 {
+    using T = typename Config::T;
     const opreg::Context& context = args.context;
-    if (args.key.Numel() == 0) {
-        return Clear(context, args.grad_query.Data(), args.query.Numel() * Config::SIZE);
-    }
-    if (args.query.Numel() == 0) {
-        const int32_t status = Clear(context, args.grad_key.Data(), args.key.Numel() * Config::SIZE);
-        return status != OPREG_OK ? status : Clear(context, args.grad_value.Data(), args.key.Numel() * Config::SIZE);
-    }
     const Tiling tiling = MakeTiling<Config>(args);
     const uint32_t blocks = MixedBlocks<Config>(tiling);
-    const int64_t totalBytes = (args.query.Numel() + 2 * args.key.Numel()) * sizeof(float);
+    const int64_t ownBytes = (args.query.Numel() + 2 * args.key.Numel()) * sizeof(float);
+    CountTotals all{ownBytes};
+    Config::Slopes::ForEachGradient(args, all);
+    if (all.bytes == 0) {
+        return OPREG_OK;
+    }
+
     // The two passes never run at once, and the partials are merged before the totals start.
     Parts parts;
     const int64_t scratchAt =
         parts.Add(blocks * opreg::Max(ForwardScratch<Config>::BYTES, BackwardScratch<Config>::BYTES));
-    const int64_t totalsAt = parts.Add(opreg::Max(PartialBytes<Config>(tiling), totalBytes));
+    const int64_t totalsAt = parts.Add(opreg::Max(PartialBytes<Config>(tiling), all.bytes));
     const int64_t statisticsAt = parts.Add(tiling.rows * Statistics::ROW_BYTES);
     uint8_t* const workspace = parts.Allocate(context);
     if (workspace == nullptr) {
         return OPREG_FAILED;
     }
     uint8_t* const scratch = workspace + scratchAt;
+    uint8_t* const totals = workspace + totalsAt;
     uint8_t* const statistics = workspace + statisticsAt;
-    uint8_t* totals = workspace + totalsAt;
 
-    StartForward<Config>(args, tiling, nullptr, totals, scratch);
-    StatisticsKernel<Config><<<VectorBlocks<Config>(tiling.rows), nullptr, context.Stream()>>>(
-        totals, args.grad_out.Data(), statistics, tiling);
-    if (const int32_t status = Clear(context, totals, totalBytes); status != OPREG_OK) {
-        return status;
+    if (blocks > 0) {
+        StartForward<Config>(args, tiling, nullptr, totals, scratch);
+        StatisticsKernel<Config><<<VectorBlocks<Config>(tiling.rows), nullptr, context.Stream()>>>(
+            totals, args.grad_out.Data(), statistics, tiling);
     }
-    BackwardKernel<Config><<<blocks, nullptr, context.Stream()>>>(args.grad_out.Data(), args.query.Data(),
-                                                                  args.key.Data(), args.value.Data(), statistics,
-                                                                  totals, scratch, tiling, Config::Formula::Bind(args));
-    totals = StartRounding<Config>(context, totals, args.grad_query, tiling.scale);
-    totals = StartRounding<Config>(context, totals, args.grad_key, tiling.scale);
-    StartRounding<Config>(context, totals, args.grad_value, 1.0f);
+    const aclError status = aclrtMemsetAsync(totals, all.bytes, 0, all.bytes, context.Stream());
+    if (status != ACL_SUCCESS) {
+        return context.Fail("aclrtMemsetAsync", status);
+    }
+    if (blocks > 0) {
+        BackwardKernel<Config><<<blocks, nullptr, context.Stream()>>>(
+            args.grad_out.Data(), args.query.Data(), args.key.Data(), args.value.Data(), statistics, totals, scratch,
+            tiling, Config::Slopes::Bind(args, totals + ownBytes));
+    }
+    RoundTotals<Config> round{totals, context.Stream()};
+    round.template Visit<T>(args.grad_query, tiling.scale);
+    round.template Visit<T>(args.grad_key, tiling.scale);
+    round.template Visit<T>(args.grad_value, 1.0f);
+    Config::Slopes::ForEachGradient(args, round);
     return OPREG_OK;
 }
 

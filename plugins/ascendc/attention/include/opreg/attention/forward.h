@@ -14,6 +14,9 @@
 namespace opreg::kinds::attention {
 
 template <typename Config>
+using FormulaValues = typename Config::Formula::Values;
+
+template <typename Config>
 struct ForwardScratch {
     static constexpr int64_t SCORES = SLOTS * Config::ROWS * Config::KEYS;
     static constexpr int64_t PRODUCTS = SLOTS * Config::ROWS * Config::D;
@@ -204,7 +207,7 @@ private:
     const ForwardScratch<Config>& scratch_;
     GM_ADDR out_;
     GM_ADDR partials_;
-    Scores<Config> scores_;
+    Scores<Config, typename Config::Formula> scores_;
     RowCalls<Config::SLAB> calls_;
     InQueue inQueue_;
     OutQueue outQueue_;
@@ -238,6 +241,7 @@ __global__ __mix__(1, 2) void ForwardKernel(GM_ADDR query, GM_ADDR key, GM_ADDR 
                                             GM_ADDR out, GM_ADDR partials, GM_ADDR memory, Tiling tiling,
                                             FormulaValues<Config> values)
 {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
     TPipe pipe;
     const int64_t block = GetBlockIdx() / GetTaskRation();
     const ForwardScratch<Config> scratch(memory, block);

@@ -22,12 +22,19 @@ public:
         folded_ = Reserve<float>(pipe, MOST * REPEAT);
     }
 
+    // A block for each row, filled with its number. It lasts until the next call.
+    __aicore__ inline const LocalTensor<float>& InBlocks(const LocalTensor<float>& numbers, int64_t count)
+    {
+        Brcb(blocks_, numbers, CeilDiv(count, BLOCK_FLOATS), BrcbRepeatParams(1, BLOCK_FLOATS));
+        return blocks_;
+    }
+
     // x[row, column] = x[row, column] OPERATION numbers[row]
     template <Operation OPERATION>
     __aicore__ inline void Apply(const LocalTensor<float>& x, const LocalTensor<float>& numbers, int64_t count,
                                  int64_t width)
     {
-        Brcb(blocks_, numbers, CeilDiv(count, BLOCK_FLOATS), BrcbRepeatParams(1, BLOCK_FLOATS));
+        InBlocks(numbers, count);
         const uint8_t pitch = width / BLOCK_FLOATS;
         const BinaryRepeatParams strides(1, 1, 0, pitch, pitch, 1);
         for (int64_t column = 0; column < width; column += REPEAT) {

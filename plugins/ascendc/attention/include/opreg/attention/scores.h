@@ -31,8 +31,12 @@ struct Slab {
     int64_t width;
 };
 
-// The Formula of an operator that has none.
+// The Formula of an operator that has none. One that CHANGES the scores has two more functions: `Operand(scores)` gives
+// the tile in which it wants them, and `Apply(scores, slab)` leaves its result in their own.
 struct NoFormula {
+    static constexpr bool CHANGES = false;
+
+    // What the host works out for the kernel.
     struct Values {};
 
     template <typename Args>
@@ -41,34 +45,42 @@ struct NoFormula {
         return {};
     }
 
-    __aicore__ inline void Init(TPipe&, const Values&) {}
-
-    template <typename Config>
-    __aicore__ inline void Apply(const LocalTensor<float>&, const Slab<Config>&)
-    {
-    }
+    __aicore__ inline NoFormula(TPipe&, const Values&) {}
 };
 
-template <typename Config>
-using FormulaValues = typename Config::Formula::Values;
-
-template <typename Config>
+template <typename Config, typename Formula>
 class Scores {
 public:
-    __aicore__ inline Scores(TPipe& pipe, const Tiling& tiling, const FormulaValues<Config>& values) : tiling_(tiling)
+    __aicore__ inline Scores(TPipe& pipe, const Tiling& tiling, const typename Formula::Values& values)
+        : formula(pipe, values), tiling_(tiling)
     {
-        formula_.Init(pipe, values);
     }
 
-    // In place. The padding, and the keys that a row may not see, become -inf.
+    // In place.
     __aicore__ inline void Make(const LocalTensor<float>& x, const Slab<Config>& slab)
     {
-        Muls(x, x, tiling_.scale, slab.Count());
-        formula_.Apply(x, slab);
+        if constexpr (Formula::CHANGES) {
+            // The scalar unit may read the padding too.
+            for (int64_t row = 0; row < slab.rows; ++row) {
+                FillFrom(x[row * slab.width], 0.0f, slab.step.keys, slab.width);
+            }
+            Muls(formula.Operand(x), x, tiling_.scale, slab.Count());
+            formula.Apply(x, slab);
+        } else {
+            Muls(x, x, tiling_.scale, slab.Count());
+        }
+        Mask(x, -INFINITE, slab);
+    }
+
+    // Fills the padding, and the keys that a row may not see.
+    __aicore__ inline void Mask(const LocalTensor<float>& x, float value, const Slab<Config>& slab) const
+    {
         for (int64_t row = 0; row < slab.rows; ++row) {
-            FillFrom(x[row * slab.width], -INFINITE, Seen(slab.step, slab.first + row), slab.width);
+            FillFrom(x[row * slab.width], value, Seen(slab.step, slab.first + row), slab.width);
         }
     }
+
+    Formula formula;
 
 private:
     // How many of the step's keys a row sees. The last query lines up with the last key.
@@ -83,7 +95,6 @@ private:
     }
 
     const Tiling& tiling_;
-    typename Config::Formula formula_;
 };
 
 }  // namespace opreg::kinds::attention

@@ -4,7 +4,8 @@
 //
 //   T, SIZE         the type of the data, and its size for host code, which may not use bfloat16_t
 //   Args            the operator's arguments
-//   Formula         what changes the scores after scaling: see formula.h
+//   Formula         what changes the scores after scaling: see scores.h
+//   Slopes          for the gradient, the same with its derivatives: see backward.h
 //   PAGED, CAUSAL   whether the keys lie in a cache of blocks, and whether a query sees only those up to its own
 //   D               the head size
 //   ROWS, KEYS      the most queries of a task, and the most keys of one of its steps
@@ -53,7 +54,6 @@ inline int64_t ChooseSplits(int64_t tiles, int64_t steps, int64_t cores)
     return best;
 }
 
-// The call has at least one query.
 template <typename Config>
 Tiling MakeTiling(const typename Config::Args& args)
 {
@@ -71,7 +71,7 @@ Tiling MakeTiling(const typename Config::Args& args)
     tiling.kvHeads = args.kv_heads;
     tiling.group = args.heads / args.kv_heads;
     tiling.rows = args.batch * args.heads * tiling.qLen;
-    tiling.tileQueries = opreg::Min(tiling.qLen, Config::ROWS);
+    tiling.tileQueries = opreg::Max(opreg::Min(tiling.qLen, Config::ROWS), 1);
     tiling.tileHeads = opreg::Min(tiling.group, Config::ROWS / tiling.tileQueries);
     tiling.tiles = args.batch * args.kv_heads * opreg::CeilDiv(tiling.group, tiling.tileHeads) *
                    opreg::CeilDiv(tiling.qLen, tiling.tileQueries);
