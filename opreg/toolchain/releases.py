@@ -36,12 +36,20 @@ class Release(NamedTuple):
     simulator_libraries: tuple[Sourced, ...] = ()  # without them the simulator is only preloaded
     cpu: tuple[Sourced, ...] = ()  # empty where the release has no CPU run mode
     cpu_launch: tuple[Sourced, ...] = ()
-    qualifiers: bool = False  # __vector__, __cube__ and __mix__ state a kernel's core type
-    launch_stub: bool = True  # -xasc's, which sets up the system workspace and the flags between cores
 
     @property
     def name(self) -> str:
         return "{}.{}".format(*self.series)
+
+    @property
+    def qualifiers(self) -> bool:
+        """Whether `__vector__`, `__cube__` and `__mix__` state a kernel's core type."""
+        return _NO_QUALIFIERS[0] not in self.device
+
+    @property
+    def launch_stub(self) -> bool:
+        """Whether a launch sets up the system workspace and the flags between cores, as that of -xasc does."""
+        return _ASC in self.device
 
     @property
     def archs(self) -> tuple[int, ...]:
@@ -101,7 +109,6 @@ _NO_QUALIFIERS = (
 
 _8_2 = Release(
     series=(8, 2),
-    launch_stub=False,
     device=(
         _words("-x cce -pthread", _CCE_RULES),
         _words("--cce-aicore-arch={core}", _CCE_EXAMPLES),
@@ -143,7 +150,6 @@ _8_3 = Release(
 
 _8_5 = _8_3._replace(
     series=(8, 5),
-    qualifiers=True,
     device=(_ASC,),
     libraries=_words(
         "ascendc_runtime runtime profapi mmpa ascend_dump c_sec error_manager ascendcl tiling_api nnopbase "

@@ -16,6 +16,7 @@ from opreg.model import Operator, Variant
 from opreg.plan import Flags, Harness, Unit
 
 _HERE = Path(__file__).parent
+_PROJECT_LIBRARIES = ("opapi_transformer", "opapi_cv", "opapi_nn", "opapi_math")
 _NO_CANN = "CANN's built-in operators are not part of the host model; it runs with target=npu"
 
 
@@ -37,7 +38,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     header = _header(operator, name, len(arguments), context)
     flags = Flags(includes=(str(_HERE / "include"),))
     flags += (
-        Flags(libraries=("opapi", "nnopbase")) if header else Flags(includes=(str(_HERE / "host_include"),))
+        Flags(libraries=_libraries(context)) if header else Flags(includes=(str(_HERE / "host_include"),))
     )
     values = {"name": name, "arguments": arguments, "header": header}
     facts = {"calls": [f"{name}GetWorkspaceSize", name], "workspace_bytes": f"as {name}GetWorkspaceSize says"}
@@ -45,6 +46,18 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         Unit(f"{operator.name}_aclnn.h", _HERE / "templates/declarations.h.j2", values),
         Unit(f"{variant.name}_call.cpp", _HERE / "templates/call.cpp.j2", values, "host", flags, facts),
     ]
+
+
+def _libraries(context: Context) -> tuple[str, ...]:
+    """libopapi is to give way to a library for each operator project, and the two forms may not be mixed.
+
+    ops-math's docs/zh/op_api_list.md says so.
+    """
+    folder = f"{context.toolchain.roots['cann']}/lib64"
+    if context.exists(f"{folder}/libopapi.so"):
+        return ("opapi", "nnopbase")
+    split = [name for name in _PROJECT_LIBRARIES if context.exists(f"{folder}/lib{name}.so")]
+    return (*(split or ["opapi"]), "nnopbase")
 
 
 def checks(operator: Operator, context: Context) -> Harness | None:

@@ -30,8 +30,9 @@ typedef struct OpregAttr {
 typedef struct OpregCall {
     const OpregTensor* tensors; /* the inputs, then the outputs that are not inputs too */
     const OpregAttr* attrs;     /* every attr, in the order declared */
-    void* stream;               /* an aclrtStream; the call waits for it only to report a bad index */
-    /* Gives device memory for a workspace, or NULL. The caller frees it once the stream has finished. */
+    void* stream;               /* an aclrtStream; the call waits for it only to check indices or to tile by values */
+    /* Gives device memory for a workspace, or NULL. The caller frees it once the stream has finished, or, if a
+     * graph captured the call, once that graph is destroyed. */
     void* (*allocate)(void* allocator, uint64_t bytes);
     void* allocator;
     void* communicator; /* for a multi-rank operator */

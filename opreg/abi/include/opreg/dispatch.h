@@ -2,8 +2,13 @@
 #ifndef OPREG_DISPATCH_H
 #define OPREG_DISPATCH_H
 
-#include "acl/acl.h"
 #include "opreg/operator.h"
+
+// A plugin's toolchain may have no ACL at all, and that of CANN's CPU run mode keeps no last error.
+#if __has_include("acl/acl.h") && !defined(OPREG_CPU_RUN_MODE)
+#include "acl/acl.h"
+#define OPREG_HAS_LAST_ERROR
+#endif
 
 #pragma GCC visibility push(hidden)
 
@@ -83,15 +88,14 @@ inline bool HasDtypes(const OpregTensor* tensor, const char* dtypes)
     return true;
 }
 
-// This thread's last error, which asking clears. CANN's CPU run mode keeps none.
-inline aclError TakeLastError()
-{
-#ifdef OPREG_CPU_RUN_MODE
-    return ACL_SUCCESS;
+// This thread's last error, which asking clears, and its text.
+#ifdef OPREG_HAS_LAST_ERROR
+inline int32_t TakeLastError() { return aclrtGetLastError(ACL_RT_THREAD_LEVEL); }
+inline const char* LastErrorText() { return aclGetRecentErrMsg(); }
 #else
-    return aclrtGetLastError(ACL_RT_THREAD_LEVEL);
+inline int32_t TakeLastError() { return 0; }
+inline const char* LastErrorText() { return nullptr; }
 #endif
-}
 
 // `<<<...>>>` returns nothing, so a launch that the runtime refuses shows only as the thread's last error.
 // Errors from before the call, and those that the caller's allocator recovers from, are not a launch's.
@@ -118,10 +122,10 @@ public:
     int32_t Conclude(int32_t status)
     {
         Collect();
-        if (status != OPREG_OK || error_ == ACL_SUCCESS) {
+        if (status != OPREG_OK || error_ == 0) {
             return status;
         }
-        const char* why = aclGetRecentErrMsg();
+        const char* why = LastErrorText();
         snprintf(call_.message, sizeof(call_.message), "the launch of %s failed with code %d%s%s", call_.chosen, error_,
                  why != nullptr ? ": " : "", why != nullptr ? why : "");
         return OPREG_FAILED;
@@ -130,8 +134,8 @@ public:
 private:
     void Collect()
     {
-        const aclError last = TakeLastError();
-        error_ = error_ != ACL_SUCCESS ? error_ : last;
+        const int32_t last = TakeLastError();
+        error_ = error_ != 0 ? error_ : last;
     }
 
     static void* Allocate(void* self, uint64_t bytes)
@@ -146,7 +150,7 @@ private:
     OpregCall& call_;
     decltype(OpregCall::allocate) allocate_;
     void* allocator_;
-    aclError error_ = ACL_SUCCESS;
+    int32_t error_ = 0;
 };
 
 template <typename Args>

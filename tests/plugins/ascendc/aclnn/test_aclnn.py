@@ -67,6 +67,18 @@ def test_each_argument_takes_the_type_in_the_header_and_is_released(plan, projec
     ]
 
 
+def test_a_toolkit_without_libopapi_links_the_library_of_each_project(plan, tmp_path):
+    [whole] = (tmp_path / "cann").glob("*/lib64/libopapi.so")
+    for name in ("math", "nn"):
+        whole.with_name(f"libopapi_{name}.so").touch()
+    assert [word for word in plan().steps[-1].argv if word.startswith("-lopapi")] == ["-lopapi"]
+    whole.unlink()
+    assert [word for word in plan().steps[-1].argv if word.startswith("-lopapi")] == [
+        "-lopapi_nn",
+        "-lopapi_math",
+    ]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -4,6 +4,7 @@
 #include "aclnn/acl_meta.h"
 
 extern "C" const char* aclGetRecentErrMsg() { return "mock"; }
+extern "C" aclError aclrtGetLastError(aclrtLastErrLevel) { return ACL_SUCCESS; }
 
 inline aclnnStatus aclnnEverythingGetWorkspaceSize(const aclTensor* self, const aclTensor* absent, const aclTensorList* list,
     const aclScalar* alpha, double epsilon, const aclIntArray* axes, const aclFloatArray* weights, bool keep, char* mode,
