@@ -167,6 +167,11 @@ class Plan:
         return result_path(self.folder, variant, check)
 
 
+def trace_path(build_dir: str, variant: str) -> str:
+    """Where perf leaves the timeline behind a variant's estimates."""
+    return f"{build_dir}/perf/{variant}.trace.json"
+
+
 def result_path(folder: str, variant: str, check: str) -> str:
     """Where a check of an operator that is built in `folder` leaves its rows."""
     return f"{folder}/checks/{variant}.{check}.json"

@@ -51,6 +51,7 @@ class Row(_Always, total=False):
     waived: list[str]  # the waivers that it used, as `rule` or `rule@file:line`
     metrics: dict[str, Any]  # the errors by output, or perf's figures
     summary: str  # perf's figures in words
+    estimate: dict[str, Any]  # the host model's, of the time on a device
     buffers: Sequence[Buffer]  # in a variant's first smoke row
     capacities: dict[str, int]  # the bytes of each memory, beside `buffers`
     coverage: list[FileCoverage]  # in an operator's first row, after `scons coverage`
@@ -69,6 +70,7 @@ class Finding(TypedDict, total=False):
     waived: list[str]
     metrics: dict[str, Any]
     summary: str
+    estimate: dict[str, Any]
     modules: list[str]
 
 

@@ -27,7 +27,7 @@ from opreg.execute.inventory import COMMON, Inventory
 from opreg.files import COVERAGE, write_atomically
 from opreg.hardware import DEFAULT_SOCS
 from opreg.outputs import products
-from opreg.plan import CHECKS, Plan
+from opreg.plan import CHECKS, Plan, trace_path
 from opreg.planning.project import Planned, Project
 from opreg.planning.selection import unmatched
 from opreg.settings import Settings
@@ -182,6 +182,11 @@ class Session:
             *plan.files,
             *(p for step in plan.steps for p in step.outputs),
             *(c.result for c in plan.checks),
+            *(
+                trace_path(self._project.settings.build_dir, c.variant)
+                for c in plan.checks
+                if c.kind == "perf"
+            ),
         ]
         whole = plan.manifest.rpartition("/")[0] == plan.folder
         self._own(plan.operator.name, made, plan.folder if whole else None)

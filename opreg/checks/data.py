@@ -45,8 +45,10 @@ class _Domain(NamedTuple):
     declared: bool
 
 
-def make_inputs(subject: Subject, case: Case, attempt: int = 0) -> Inputs:
-    """The data depends on the seed and the case's name alone, so that `case=` repeats it."""
+def make_inputs(
+    subject: Subject, case: Case, attempt: int = 0, given: Mapping[str, Array] | None = None
+) -> Inputs:
+    """The data depends on the seed and the case's name alone, so that `case=` repeats it. None is drawn for `given`."""
     operator = subject.operator
     check_extras(operator, case)
     rng = np.random.default_rng([subject.seed, attempt, zlib.crc32(case.name.encode(errors="replace"))])
@@ -55,7 +57,9 @@ def make_inputs(subject: Subject, case: Case, attempt: int = 0) -> Inputs:
     inputs: Inputs = dict.fromkeys(tensor.name for tensor in operator.inputs)
     domains = {}
     for tensor in operator.inputs:
-        if (shape := case.binding.shapes[tensor.name]) is not None:
+        if given and tensor.name in given:
+            inputs[tensor.name] = given[tensor.name]
+        elif (shape := case.binding.shapes[tensor.name]) is not None:
             dtype, count = subject.variant.dtypes[tensor.name], case.ranks * math.prod(shape)
             flat = np.zeros(0, numpy_dtype(dtype))
             if count:
@@ -65,10 +69,15 @@ def make_inputs(subject: Subject, case: Case, attempt: int = 0) -> Inputs:
                 else:
                     flat = _draw(rng, domains[tensor.name], dtype, count, fill)
             inputs[tensor.name] = flat.reshape(rank_axis + shape)
+    drawn = {
+        name: (array, domains[name])
+        for name, array in inputs.items()
+        if array is not None and name in domains
+    }
     if fill == "special":
-        _plant_specials(rng, {n: (a, domains[n]) for n, a in inputs.items() if a is not None and a.size})
+        _plant_specials(rng, drawn)
     if fill == "constant_rows":
-        _level_rows({n: (a, domains[n]) for n, a in inputs.items() if a is not None and a.size})
+        _level_rows(drawn)
     if name := subject.options.get("data"):
         _replace(subject, case, name, pkgutil.resolve_name(name), inputs, rng)
     if name := operator.data:

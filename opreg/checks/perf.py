@@ -1,4 +1,4 @@
-"""The perf check of a case that has passed: exact counts on the host, times on a device."""
+"""The perf check of a case that has passed: exact counts and an estimate on the host, times on a device."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from opreg.checks.case import resolve
+from opreg.checks.case import Case, resolve
+from opreg.checks.estimate import Estimate, describe, estimating, with_floor
 from opreg.checks.subject import Subject
 from opreg.checks.trial import Trial, close_quietly, make_call
 from opreg.errors import UserError, error_text
@@ -21,36 +22,42 @@ _SHARED = 8  # an input this many times smaller than the largest tensor counts a
 
 
 class Perf:
-    def __init__(self, trial: Trial, launcher: Launcher) -> None:
-        self.trial, self.launcher = trial, launcher
+    def __init__(self, trial: Trial, launcher: Launcher, estimate: Estimate) -> None:
+        self.trial, self.launcher, self.estimate = trial, launcher, estimate
 
     def measure(self) -> Finding:
-        """The `metrics` and `summary` of the row, and its `status` if the baseline's results are wrong."""
+        """The `metrics`, `estimate` and `summary` of the row, and its `status` if the baseline's results are wrong."""
         metrics = _figures(self.trial, self.launcher)
-        summary = metrics.pop("summary")
+        summary, compared = metrics.pop("summary"), ""
         name = self.trial.subject.operator.baseline
         own = self.trial.subject
         if name and (own.manifest.baseline or name != own.variant.profile.name):
             try:
                 with contextlib.ExitStack() as opened:
                     trial, launcher = self._baseline(name, opened)
-                    row = trial.run(launcher)
+                    with estimating(launcher, trial.case.ranks) as rival:
+                        row = trial.run(launcher)
                     if row["status"] == "failed":
                         message = f"the baseline {name} is wrong:\n{row['message']}"
                         return {"status": "failed", "message": message}
                     other = _figures(trial, launcher)
             except (UnavailableError, UserError) as error:
-                summary += f"; no baseline: {error_text(error).splitlines()[0]}"
+                compared += f"; no baseline: {error_text(error).splitlines()[0]}"
             except LaunchError as error:
                 raise LaunchError(f"the baseline {name} is wrong:\n{error}") from None
             else:
                 del other["summary"]
                 metrics["baseline"] = {"name": name, "checked": row["status"] == "passed", **other}
-                summary += _compare(metrics, other, name)
+                compared += _compare(metrics, other, name)
+                if "microseconds" in self.estimate and (time := rival.get("microseconds")):
+                    ratio = round(self.estimate["microseconds"] / time, 4)
+                    self.estimate["baseline"] = {"name": name, "microseconds": time, "ratio": ratio}
                 if row["status"] != "passed":
                     why = "its reference is all NaN" if trial.reference.exists else "it has no reference"
-                    summary += f"; the results of {name} are unchecked, as {why}"
-        return {"metrics": metrics, "summary": summary}
+                    compared += f"; the results of {name} are unchecked, as {why}"
+        finding = with_estimate({"metrics": metrics, "summary": summary}, self.estimate)
+        finding["summary"] += compared
+        return finding
 
     def _baseline(self, name: str, opened: contextlib.ExitStack) -> tuple[Trial, Launcher]:
         """The same case on the baseline, which is judged against its own reference."""
@@ -84,6 +91,15 @@ class Perf:
         raise UnavailableError(reason)
 
 
+def with_estimate(row: Finding, estimate: Estimate) -> Finding:
+    """The row with its estimate, if there is one, in figures and in words."""
+    if "microseconds" in estimate:
+        estimate = row["estimate"] = with_floor(estimate, row["metrics"]["least_global_bytes"])
+    if estimate:
+        row["summary"] += f"\n  {describe(estimate)}"
+    return row
+
+
 def _same_types(one: Subject, other: Subject) -> bool:
     """Inputs are paired in their order, and so are outputs. Either operator may have more of each."""
     pairs = [
@@ -96,7 +112,7 @@ def _same_types(one: Subject, other: Subject) -> bool:
 def _figures(trial: Trial, launcher: Launcher) -> dict[str, Any]:
     """Those of the run that the launcher has just made."""
     if (counts := launcher.counts()) is not None:
-        return _counted(counts, trial)
+        return counted(counts, trial.subject, trial.case)
     call = make_call(trial.case, trial.subject.variant, checked=False)
     if launcher.evidence() != "npu" or not isinstance(launcher, AclLauncher):
         return dict(launcher.measure(call, trial.inputs, trial.fresh_outputs()))
@@ -105,11 +121,11 @@ def _figures(trial: Trial, launcher: Launcher) -> dict[str, Any]:
     return dict(measure(launcher, call, trial.inputs, trial.fresh_outputs()))
 
 
-def _counted(counts: Mapping[str, Any], trial: Trial) -> dict[str, Any]:
+def counted(counts: Mapping[str, Any], subject: Subject, case: Case) -> dict[str, Any]:
     """The least possible traffic reads each input once, and writes each output once."""
-    operator, dtypes = trial.subject.operator, trial.subject.variant.dtypes
-    shapes = {name: shape for name, shape in trial.case.binding.shapes.items() if shape is not None}
-    sizes = {name: trial.case.ranks * dtypes[name].nbytes(math.prod(shape)) for name, shape in shapes.items()}
+    operator, dtypes = subject.operator, subject.variant.dtypes
+    shapes = {name: shape for name, shape in case.binding.shapes.items() if shape is not None}
+    sizes = {name: case.ranks * dtypes[name].nbytes(math.prod(shape)) for name, shape in shapes.items()}
     least = sum(sizes.get(tensor.name, 0) for tensor in (*operator.inputs, *operator.outputs))
     moved = sum(size for route, size in counts.get("bytes", {}).items() if "GM" in route)
     figures: dict[str, Any] = {"global_bytes": moved, "least_global_bytes": least}
@@ -126,7 +142,7 @@ def _counted(counts: Mapping[str, Any], trial: Trial) -> dict[str, Any]:
             figures["ratio_to_least_shared_aside"] = round((moved - again) / least, 4)
             words[-1] += f" ({(moved - again) / least:.3f} with {', '.join(shared)} read once)"
     if busy := [work for work in counts.get("cores", ()) if work]:
-        cores = _chip_cores(counts, len(busy), trial.subject)
+        cores = _chip_cores(counts, len(busy), subject)
         figures["balance"] = round(sum(busy) / cores / max(busy), 4)
         words.append(f"{len(busy)} of {cores} cores, balance {figures['balance']:.0%}")
     if counts.get("scalar_accesses"):

@@ -8,10 +8,13 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from opreg.checks.case import Case, Spec
 from opreg.checks.case_selection import Refused, Selection
 from opreg.checks.doubts import excuse_exploring, explores, untried_attrs
+from opreg.checks.dry_run import dry_run, dry_run_reason
+from opreg.checks.estimate import estimating, take_trace, write_trace
 from opreg.checks.modules import take_modules
 from opreg.checks.perf import Perf
 from opreg.checks.probing import Prober, needs_probing
@@ -39,7 +42,8 @@ class Runner:
     repeat: str = ""
     modules: set[str] = field(default_factory=set)  # filled by `run`: the user's files that it imported
 
-    def run(self) -> list[Row]:
+    def run(self, trace: Path | None = None) -> list[Row]:
+        """`trace` is the file for the timeline of perf's estimates."""
         fallback = self._row(self.case or "all", NO_EVIDENCE)
         probed = fallback
         if self.check == "precision" and not self.case and needs_probing(self.subject):
@@ -54,6 +58,9 @@ class Runner:
             self.modules.update(row.pop("modules", ()))
             if row["status"] == "failed":
                 row["message"] += f"\nrepeat it with: {self._command(row['case'])}"
+        events = take_trace(rows)
+        if trace:
+            write_trace(trace, events)
         excuse_exploring(self.subject.operator, rows)
         if (self.check == "smoke" or self.case) and (buffers := self.subject.facts.get("buffers")):
             soc = self.subject.soc
@@ -167,10 +174,15 @@ class Runner:
     def _run_case(self, launcher: Launcher, case: Case | Refused) -> Finding:
         if isinstance(case, Refused):
             raise UnavailableError(case.reason)
+        if self.check != "perf":
+            return Trial(self.subject, case).run(launcher) | {"evidence": launcher.evidence()}
+        if reason := dry_run_reason(self.subject, case, launcher):
+            return dry_run(self.subject, case, launcher, reason)
         trial = Trial(self.subject, case)
-        row = trial.run(launcher) | {"evidence": launcher.evidence()}
-        if self.check == "perf" and row["status"] == "passed":
-            row |= Perf(trial, launcher).measure()
+        with estimating(launcher, case.ranks) as estimate:
+            row = trial.run(launcher) | {"evidence": launcher.evidence()}
+        if row["status"] == "passed":
+            row |= Perf(trial, launcher, estimate).measure()
         return row
 
     def _command(self, case: str) -> str:

@@ -15,7 +15,7 @@ from opreg.errors import Problem, UnsupportedError, UserError, raise_errors
 from opreg.files import HEADERS, walk_files
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
-from opreg.plan import CHECKS, Check, Facts, Flags, Harness, Plan, Step, Unit, result_path
+from opreg.plan import CHECKS, Check, Facts, Flags, Harness, Plan, Step, Unit, result_path, trace_path
 from opreg.planning import abi
 from opreg.planning.plugins import Backend
 from opreg.planning.render import Renderer
@@ -253,6 +253,8 @@ class Planner:
             result = result_path(self.context.folder, variant.name, kind)
             argv = [sys.executable, "-m", "opreg.checks", path, variant.name, kind, "--output", result]
             argv += ["--seed", str(settings.seed), "--timeout", str(settings.timeout), f"--repeat={repeat}"]
+            if kind == "perf":
+                argv += [f"--trace={trace_path(settings.build_dir, variant.name)}"]
             if settings.case:
                 argv += [f"--case={settings.case}"]
             if settings.ranks:

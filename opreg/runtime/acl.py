@@ -158,6 +158,23 @@ class Acl:
         """What the host model has counted since `reset_counts`."""
         return dict(json.loads(self._text("opregHostCounts")))
 
+    def start_estimate(self, costs: str) -> str:
+        """Have the host model record its launches from here on. Returns what is wrong with OPREG_COSTS, or ""."""
+        return self._text("opregHostStartEstimate", costs.encode())
+
+    def take_estimate(self) -> dict[str, Any]:
+        """The estimate for those launches, which ends the recording."""
+        return dict(json.loads(self._text("opregHostTakeEstimate")))
+
+    @contextlib.contextmanager
+    def dry_run(self) -> Iterator[None]:
+        """In the block, the host model computes nothing and large buffers hold nothing."""
+        self.library.opregHostDryRun(1)
+        try:
+            yield
+        finally:
+            self.library.opregHostDryRun(0)
+
     def loops(self) -> dict[str, Any]:
         """Where the kernels touched global memory since `reset_counts`, and the last tiling key."""
         return dict(json.loads(self._text("opregHostLoops")))
@@ -184,10 +201,10 @@ class Acl:
             function.argtypes = _PARAMETERS[name]
         return int(function(*arguments))
 
-    def _text(self, name: str) -> str:
+    def _text(self, name: str, *arguments: Any) -> str:
         function = getattr(self.library, name)
         function.restype = c_char_p
-        return (function() or b"").decode(errors="replace").strip()
+        return (function(*arguments) or b"").decode(errors="replace").strip()
 
     def _explain(self, name: str, code: int) -> str:
         detail = self.recent_error()

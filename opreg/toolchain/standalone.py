@@ -11,6 +11,7 @@ from pathlib import Path
 from opreg.errors import UnsupportedError, UserError
 from opreg.files.kept import checksum_of, keep, kept
 from opreg.hardware import DEFAULT_SOCS, Soc, find_soc
+from opreg.hardware.costs import costs_text
 from opreg.hostmodel import FOLDER, DriverError
 from opreg.hostmodel.arguments import MODELLED, Command, parse_arguments
 from opreg.hostmodel.driver import CommandError, Driver
@@ -27,6 +28,8 @@ def run_driver(words: Sequence[str], settings: Settings) -> int:
     try:
         command = parse_arguments(words)
         soc = _choose_soc(command, settings)
+        if soc and soc.architecture.host_model:
+            command.options.append(f'-DOPREG_COSTS="{costs_text(soc)}"')
         driver = Driver(toolchain.compiler, soc_fields(soc) if soc else "", command)
         if command.product in ("object", "static"):
             driver.build()

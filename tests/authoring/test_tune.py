@@ -7,6 +7,8 @@ from opreg.authoring.tune.trials import Tiling
 from opreg.authoring.tune.writing import add_profiles
 from opreg.files.strict_yaml import load_document
 
+# With it the largest block wins, as it moves the fewest bytes.
+SLOW_L2 = {"OPREG_COSTS": "l2_rate=10"}
 POOR = {
     "ascendc": """
         backend: ascendc  # keep this comment
@@ -44,7 +46,9 @@ def test_it_improves_on_a_poor_profile(project, backend, when):
     file = project.write("registry/op.yaml", POOR[backend])
     before = file.read_text()
     first = project.opreg("tune", "op", "--budget", "1").stdout
-    assert "which are not a time" in first
+    assert (
+        "which are not a time" if backend == "tilelang" else "ranked by the host model's estimate"
+    ) in first
     assert "the same command goes on from here" in first
     assert float(re.search(r"^1 +\S+ +(\S+)", first, re.MULTILINE)[1]) < 0.7
     assert file.read_text() == before
@@ -58,7 +62,9 @@ def test_it_improves_on_a_poor_profile(project, backend, when):
 
 def test_only_the_shape_asked_for_is_tuned_and_other_calls_keep_the_implied_profile(project):
     project.write("registry/op.yaml", "backend: ascendc\nkind: matmul\n")
-    said = project.opreg("tune", "op", "case=m:256,n:512,k:1024", "--budget", "1", "--write").stdout
+    said = project.opreg(
+        "tune", "op", "case=m:256,n:512,k:1024", "--budget", "1", "--write", env=SLOW_L2
+    ).stdout
     assert re.findall(r"^case (.*)", said, re.MULTILINE) == ["m:256,n:512,k:1024"]
     profiles = load_document(project.root, "registry/op.yaml").data["profiles"]
     assert profiles["tuned_1"]["when"] == "m == 256 and k == 1024 and n == 512"
@@ -67,7 +73,7 @@ def test_only_the_shape_asked_for_is_tuned_and_other_calls_keep_the_implied_prof
 
 def test_a_winner_for_every_call_takes_the_place_of_the_implied_profile(project):
     project.write("registry/op.yaml", "backend: ascendc\nkind: matmul\n")
-    project.opreg("tune", "op", "--budget", "1", "--write")
+    project.opreg("tune", "op", "--budget", "1", "--write", env=SLOW_L2)
     profiles = load_document(project.root, "registry/op.yaml").data["profiles"]
     assert {name: list(keys) for name, keys in profiles.items()} == {"tuned_1": ["matmuls"]}
 

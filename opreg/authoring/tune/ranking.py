@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from opreg.authoring.tune.trials import Tiling
 from opreg.results import Row
@@ -12,6 +12,7 @@ from opreg.results import Row
 WORK_PER_INSTRUCTION = 16
 
 BY_TIME = "time on the device, in microseconds"
+BY_ESTIMATE = "the host model's estimate, in microseconds, which is no measurement"
 BY_COUNTS = "the host model's counts of work on the busiest core, which are not a time"
 
 
@@ -21,12 +22,16 @@ class Entry(NamedTuple):
 
 
 def basis(rows: Sequence[Row]) -> str:
-    return BY_TIME if any("microseconds" in row.get("metrics", {}) for row in rows) else BY_COUNTS
+    """Counts serve only where a backend's own launcher gives nothing better."""
+    if any("microseconds" in row.get("metrics", {}) for row in rows):
+        return BY_TIME
+    return BY_ESTIMATE if all("estimate" in row for row in rows if row["status"] == "passed") else BY_COUNTS
 
 
-def cost(metrics: Mapping[str, Any]) -> float:
-    if "microseconds" in metrics:
-        return float(metrics["microseconds"])
+def cost(row: Row, by: str) -> float:
+    metrics = row["metrics"]
+    if by != BY_COUNTS:
+        return float((metrics if by == BY_TIME else row["estimate"])["microseconds"])
     counts = metrics["counts"]
     busy = [work for work in counts.get("cores", ()) if work] or [metrics["global_bytes"]]
     return float(max(busy) + WORK_PER_INSTRUCTION * counts.get("instructions", 0) / len(busy))
@@ -35,12 +40,13 @@ def cost(metrics: Mapping[str, Any]) -> float:
 def rank(measured: Sequence[tuple[Tiling, Sequence[Row]]]) -> dict[str, list[Entry]]:
     """By case, the best first. A tiling's cost is its sum over the dtypes, and any failure rules it out."""
     costs: dict[str, list[tuple[Tiling, list[float]]]] = {}
+    by = basis([row for _, rows in measured for row in rows])
     for tiling, rows in measured:
         if any(row["status"] == "failed" for row in rows):
             continue
         passed = [row for row in rows if row["status"] == "passed"]
         for case in dict.fromkeys(row["case"] for row in passed):
-            own = [cost(row["metrics"]) for row in passed if row["case"] == case]
+            own = [cost(row, by) for row in passed if row["case"] == case]
             costs.setdefault(case, []).append((tiling, own))
     ranking = {}
     for case, entries in costs.items():

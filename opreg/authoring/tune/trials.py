@@ -82,7 +82,8 @@ class Trials:
         if operator.defines:
             self._keys["defines"] = list(operator.defines)  # as they were typed
         about = (self._keys, self._settings.arguments(), project.toolchain.folder, project.code_identity)
-        context = hashlib.sha256(ascii(about).encode())
+        estimates = [settings.environ.get(name, "") for name in ("OPREG_COSTS", "OPREG_DRY_RUN")]
+        context = hashlib.sha256(ascii((about, estimates)).encode())
         for path in (*walk_files(project.root, operator.folder), *project.code_files):
             context.update((project.root / path).read_bytes())
         self._context = context.hexdigest()

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "dry_run.h"
 #include "launched.h"
+#include "timing/recorder.h"
 
 namespace opreg::host {
 namespace {
@@ -286,8 +288,11 @@ void Core::CountBytes(Memory from, Memory to, int64_t bytes)
     state->record->counts.bytes[static_cast<int>(from)][static_cast<int>(to)] += bytes;
 }
 
-void Core::CountWork(pipe_t pipe, int64_t work)
+void Core::CountWork(pipe_t pipe, int64_t work, Effort effort)
 {
+    if (timeline != nullptr) {
+        timeline->AddWork(pipe, work, effort);
+    }
     Counts& counts = state->record->counts;
     counts.work[pipe] += work;
     counts.instructions += pipe != PIPE_S && state->countedInstruction != state->instruction;
@@ -316,6 +321,10 @@ void ReadScalar(const Call& call, const Ref& tensor, int64_t offset, void* value
         PollGlobal(core, tensor, offset, value, bytes);
     } else {
         memcpy(value, core.Read(PIPE_S, tensor, {offset, bytes}), bytes);
+        if (core.dry && !Holds(core, tensor, {offset, bytes})) {
+            memset(value, 0, bytes);
+            NoteDataRead(core, tensor.type);
+        }
     }
     core.RequireWritten(tensor, {offset, bytes}, "the value");
 }
@@ -332,6 +341,9 @@ void* ExposeScalar(const Call& call, const Ref& tensor, int64_t offset, uint32_t
 {
     Core& core = Enter(call);
     ReachesScalar(core, tensor);
+    if (core.dry && tensor.memory == Memory::GM && !Holds(core, tensor, {offset, bytes})) {
+        NoteDataRead(core, tensor.type);
+    }
     return tensor.memory == Memory::GM ? const_cast<uint8_t*>(core.Read(PIPE_S, tensor, {offset, bytes}))
                                        : core.Write(PIPE_S, tensor, {offset, bytes});
 }

@@ -53,7 +53,15 @@ struct Registers {
     uint8_t* workspace = nullptr;
 };
 
+// What makes an instruction slower than a cycle for each repeat, or for each fractal product.
+enum class Effort : uint8_t {
+    Plain, Divide32, Divide16, MultiplyAdd, Reduce, Gather32, Gather16, GatherBlocks, GatherMask, Sort, FloatProduct
+};
+
 struct CoreState;
+namespace timing {
+class Recorder;
+}
 
 class Core {
 public:
@@ -89,6 +97,8 @@ public:
 
     // An ordering that the hardware gives without an event: `later` waits for all that `earlier` has been given.
     void Order(pipe_t earlier, pipe_t later);
+    // The same, where the hardware keeps the order without waiting, so that it takes no time.
+    void OrderFreely(pipe_t earlier, pipe_t later);
 
     // Unwritten data may pass through instructions: it is a fault only once it is left in an output or steers the kernel.
     Taint TaintOf(const Ref& tensor, const Span& span);
@@ -108,7 +118,8 @@ public:
 
     void CountBytes(Memory from, Memory to, int64_t bytes);
     // Work is in 32-byte blocks, but fractal products on PIPE_M and accesses on PIPE_S.
-    void CountWork(pipe_t pipe, int64_t work);
+    // An estimate times the instruction by this and by its accesses.
+    void CountWork(pipe_t pipe, int64_t work, Effort effort = Effort::Plain);
 
     // State of type T that lasts while this core runs the kernel, zeroed at first. T must be trivially destructible.
     template <typename T>
@@ -120,6 +131,8 @@ public:
 
     Registers registers;
     CoreState* state;
+    timing::Recorder* timeline = nullptr;  // while an estimate is asked for
+    bool dry = false;  // dry_run.h: an instruction should check and count its accesses, and compute nothing
 
 private:
     uint8_t* ExtensionBytes(const void* key, size_t bytes);

@@ -8,10 +8,12 @@
 
 #include "acl/acl.h"
 #include "capture.h"
+#include "dry_run.h"
 #include "host_access.h"
 #include "launched.h"
 #include "model/remote.h"
 #include "runtime/rt_ffts.h"
+#include "timing/session.h"
 
 namespace opreg::host {
 namespace {
@@ -115,8 +117,9 @@ aclError Copy(const char* function, void* dst, size_t destMax, const void* src, 
     }
     aclError status = CheckTarget(function, dst, destMax, count);
     status = status != ACL_SUCCESS ? status : CheckRange(function, src, count);
-    if (status == ACL_SUCCESS) {
+    if (status == ACL_SUCCESS && !IsHollow(count)) {
         const DeviceAccess target(dst), source(src);
+        SetHeld(dst, true);
         memmove(dst, src, count);
     }
     return status;
@@ -125,8 +128,9 @@ aclError Copy(const char* function, void* dst, size_t destMax, const void* src, 
 aclError Fill(const char* function, void* devPtr, size_t maxCount, int32_t value, size_t count)
 {
     const aclError status = CheckTarget(function, devPtr, maxCount, count);
-    if (status == ACL_SUCCESS) {
+    if (status == ACL_SUCCESS && !IsHollow(count)) {
         const DeviceAccess target(devPtr);
+        SetHeld(devPtr, true);
         memset(devPtr, value, count);
     }
     return status;
@@ -147,6 +151,20 @@ aclError Synchronize(bool everyStream, void* stream)
     recentError = fault->second;
     device.faults.erase(fault);
     return lastError = ACL_ERROR_RT_AICORE_EXCEPTION;
+}
+
+aclError AllocateHollow(void** pointer, size_t size)
+{
+    const size_t margin = WaivesRule(Rule::Bounds) ? kMarginBytes : 0;
+    void* block = size > SIZE_MAX / 2 ? nullptr : MapHollow(size + 2 * margin + kDeviceAlignment);
+    if (block == nullptr) {
+        return Refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, Format("aclrtMalloc: the host has no addresses for %zu bytes", size));
+    }
+    *pointer = static_cast<uint8_t*>(block) + margin;
+    Lock lock(TheDevice().lock);
+    TheDevice().margins[reinterpret_cast<uintptr_t>(*pointer)] = margin;
+    TheDevice().sizes[reinterpret_cast<uintptr_t>(*pointer)] = size;
+    return ACL_SUCCESS;
 }
 
 void Append(std::string& list, const std::string& item) { list += list.empty() ? item : ", " + item; }
@@ -257,7 +275,10 @@ using namespace opreg::host;
 
 extern "C" {
 
-OPREG_API const char* opregHostEvidence() { return TheDevice().usedStandIn ? "host-standin" : "host"; }
+OPREG_API const char* opregHostEvidence()
+{
+    return IsDryRun() ? "host-dry" : TheDevice().usedStandIn ? "host-standin" : "host";
+}
 
 OPREG_API void opregHostResetCounts()
 {
@@ -307,13 +328,16 @@ OPREG_API int opregHostRunMain(int (*main)(int, char**, char**), int argc, char*
 {
     TheDevice().inProgram = true;
     WatchHostAccess();
-    if (!CurrentWaivers().mistake.empty()) {
-        fprintf(stderr, "%s\n", CurrentWaivers().mistake.c_str());
-        return 2;
+    for (const std::string& mistake : {CurrentWaivers().mistake, StartDryRunFromEnvironment(), timing::StartFromEnvironment()}) {
+        if (!mistake.empty()) {
+            fprintf(stderr, "%s\n", mistake.c_str());
+            return 2;
+        }
     }
     const int status = main(argc, argv, environment);
     PrintUnusedWaivers();
-    return status == 0 && TheDevice().hasUnreadFault ? 1 : status;
+    const bool written = timing::WriteEstimate();
+    return status == 0 && (TheDevice().hasUnreadFault || !written) ? 1 : status;
 }
 
 aclError aclInit(const char*) { return ACL_SUCCESS; }
@@ -408,6 +432,9 @@ aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy)
     if (devPtr == nullptr || size == 0) {
         return Refuse(ACL_ERROR_INVALID_PARAM, "aclrtMalloc: the size is 0, or the result's pointer is null");
     }
+    if (IsHollow(size)) {
+        return AllocateHollow(devPtr, size);
+    }
     // The gap keeps one allocation's end from being the next one's start.
     const size_t margin = WaivesRule(Rule::Bounds) ? kMarginBytes : 0;
     const size_t alignment = TheDevice().inProgram ? PageBytes() : kDeviceAlignment;
@@ -438,7 +465,10 @@ aclError aclrtFree(void* devPtr)
     }
     const auto margin = TheDevice().margins.extract(reinterpret_cast<uintptr_t>(devPtr));
     ReturnToHost(devPtr);
-    free(static_cast<uint8_t*>(devPtr) - (margin ? margin.mapped() : 0));
+    SetHeld(devPtr, false);
+    if (void* block = static_cast<uint8_t*>(devPtr) - (margin ? margin.mapped() : 0); !UnmapHollow(block)) {
+        free(block);
+    }
     return ACL_SUCCESS;
 }
 
@@ -446,6 +476,9 @@ aclError aclrtMallocHost(void** hostPtr, size_t size)
 {
     if (hostPtr == nullptr || size == 0) {
         return Refuse(ACL_ERROR_INVALID_PARAM, "aclrtMallocHost: the size is 0, or the result's pointer is null");
+    }
+    if (IsHollow(size) && (*hostPtr = MapHollow(size)) != nullptr) {
+        return ACL_SUCCESS;
     }
     if (posix_memalign(hostPtr, 64, size) != 0) {
         return Refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, Format("aclrtMallocHost: the host has no room for %zu bytes", size));
@@ -461,7 +494,9 @@ aclError aclrtFreeHost(void* hostPtr)
 {
     Lock lock(TheDevice().lock);
     TheDevice().pinned.erase(reinterpret_cast<uintptr_t>(hostPtr));
-    free(hostPtr);
+    if (!UnmapHollow(hostPtr)) {
+        free(hostPtr);
+    }
     return ACL_SUCCESS;
 }
 

@@ -15,6 +15,14 @@ constexpr int64_t kMostCopyRepeatStride = 4095;
 bool ReadsDst(Op op) { return op == Op::MulAddDst || op == Op::FusedMulAdd || op == Op::MulAddRelu; }
 bool IsBitwise(Op op) { return op == Op::And || op == Op::Or || op == Op::Not; }
 
+Effort EffortOf(Op op, int bits, bool takesScalar)
+{
+    if (op == Op::Div || op == Op::Exp || op == Op::Ln || op == Op::Sqrt) {
+        return bits <= 16 ? Effort::Divide16 : Effort::Divide32;
+    }
+    return op == Op::MulAddDst && !takesScalar ? Effort::MultiplyAdd : Effort::Plain;
+}
+
 // The arithmetic of one instruction, on up to kChunk packed elements. Narrow floats compute in float32, which rounds
 // to the same result for every single operation.
 class Kernel {
@@ -209,7 +217,10 @@ void Run(Core& core, Op op, const Lanes& lanes, const Operand& dstOperand, const
     const bool tainted = a.tainted || b.tainted || dst.tainted;
     dst.Write(tainted);
     CheckOperands(core, op, plan, dst, a, b);
-    core.CountWork(PIPE_V, plan.repeats * plan.width * widest / (8 * kBlockBytes));
+    core.CountWork(PIPE_V, plan.repeats * plan.width * widest / (8 * kBlockBytes), EffortOf(op, widest, b.kind == Operand::Scalar));
+    if (core.dry) {
+        return;
+    }
 
     const bool straight = dst.contiguous && a.contiguous && b.contiguous && !dst.Disturbs(a) && !dst.Disturbs(b);
     Kernel kernel(core, op, dst.ref.type, aOperand, bOperand, mode, !straight ? plan.width : plan.total < kChunk ? plan.total : kChunk);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "launched.h"
+#include "timing/recorder.h"
 
 namespace opreg::host {
 namespace {
@@ -105,7 +106,19 @@ uint8_t* TouchGlobal(Core& core, pipe_t pipe, const Ref& tensor, const Span& spa
     GlobalUse use{0, first, dense ? span.bytes * span.count : span.bytes, dense ? 1 : span.count, span.stride, index,
                   record.index, state.instruction, state.now[pipe], uint32_t(record.remotes.size() - 1), state.seen[pipe],
                   uint8_t(pipe), access, cached, state.call};
-    Record(record, use, state.launch->order);
+    if (core.dry) {
+        record.uses.assign(1, use);  // it seeks no races, so that its memory does not grow
+        __atomic_fetch_add(&state.launch->order, access != Access::Poll, __ATOMIC_SEQ_CST);
+    } else {
+        Record(record, use, state.launch->order);
+    }
+    if (core.timeline != nullptr && access == Access::Poll) {
+        core.timeline->Note(timing::Doubt::Polls);
+    } else if (core.timeline != nullptr) {
+        const bool bypassesL2 = tensor.uncached & uint8_t(reads ? AscendC::CacheRwMode::READ : AscendC::CacheRwMode::WRITE);
+        core.timeline->AddGlobal(pipe, {int64_t(first - allocation.address), span.bytes, span.count, span.stride, index,
+                                        !reads, bypassesL2});
+    }
 
     state.polls = first == state.polledAddress ? state.polls + 1 : 0;
     state.polledAddress = first;

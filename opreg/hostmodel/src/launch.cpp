@@ -5,8 +5,10 @@
 
 #include "capture.h"
 #include "crash.h"
+#include "dry_run.h"
 #include "host_access.h"
 #include "launched.h"
+#include "timing/session.h"
 
 __thread int64_t block_idx;
 __thread int64_t block_num;
@@ -75,6 +77,9 @@ void RunCore(CoreState& state, Launched& launch, CoreRecord& record)
     Prepare(state, launch, record);
     Core core;
     core.state = &state;
+    const auto recorder = launch.take != nullptr ? launch.take->RecorderFor(state) : nullptr;
+    core.timeline = state.timeline = recorder.get();
+    core.dry = IsDryRun();
     runningCore = &core;
     block_idx = record.block;
     block_num = launch.request.blocks;
@@ -89,6 +94,9 @@ void RunCore(CoreState& state, Launched& launch, CoreRecord& record)
                 state.atEnd(state.atEndArgument);
             }
             CheckStateLeft(core);
+            if (recorder != nullptr) {
+                recorder->Finish();
+            }
             break;
         case kCrashed: ReportCrash(core);
     }
@@ -196,6 +204,7 @@ void RunCores(Launched& launch)
 {
     LayOutCores(launch);
     launch.allocations = LiveAllocations();
+    FindHeld(launch);
     launch.readBack.resize(launch.allocations.size());
     {
         Lock lock(launch.lock);
@@ -240,6 +249,13 @@ std::string Conclude(Launched& launch)
     if (fault.empty()) {
         CheckFlagsLeft(launch);
     }
+    if (fault.empty() && launch.take != nullptr) {
+        launch.take->Keep(launch);
+    }
+    if (IsDryRun()) {
+        ForgetWritten(launch);
+        return fault;
+    }
     fault = fault.empty() ? FindRace(launch) : fault;
     fault = fault.empty() ? FindStaleData(launch) : fault;
     return fault.empty() ? FindUnwrittenOutput(launch) : fault;
@@ -279,6 +295,9 @@ bool TakeMessage(CoreState& state, uint64_t channel, const char* what)
     }
     RemoteClock known = std::move(messages.front());
     messages.pop_front();
+    if (state.timeline != nullptr) {
+        state.timeline->Receive(known, record.remotes.back());
+    }
     for (size_t core = 0; core < record.remotes.back().size(); ++core) {
         known[core].Join(record.remotes.back()[core]);
     }
@@ -372,6 +391,8 @@ void RunKernel(const LaunchRequest& request)
     LaunchRequest attempt = request;
     for (int tries = 0; tries < 2; ++tries) {
         Launched launch{attempt};
+        const auto take = timing::Take::Begin(attempt);
+        launch.take = take.get();
         RunCores(launch);
         if (!launch.reshaped) {
             const std::string fault = Conclude(launch);

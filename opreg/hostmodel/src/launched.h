@@ -55,11 +55,16 @@ struct Waivers {
 // Those that this thread gave opregHostWaive, or else those of OPREG_WAIVE.
 const Waivers& CurrentWaivers();
 
+namespace timing {
+class Take;
+}
+
 struct Launched {
     LaunchRequest request;
     const Waivers& waivers = CurrentWaivers();
     std::vector<CoreRecord> cores;
     std::vector<Allocation> allocations;  // sorted by address
+    timing::Take* take = nullptr;         // while an estimate is asked for
     uint64_t order = 0;                   // atomic
 
     bool anyTaint = false;  // atomic

@@ -1,7 +1,9 @@
 // Local memories: bounds, ordering between pipes, and which bytes were written.
 #include <string.h>
 
+#include "dry_run.h"
 #include "state.h"
+#include "timing/recorder.h"
 
 namespace opreg::host {
 namespace {
@@ -119,6 +121,12 @@ uint8_t* TouchLocal(Core& core, pipe_t pipe, const Ref& tensor, const Span& span
             list.Assign({begin, end, state.now[pipe], state.instruction, state.call});
         });
     }
+    if (core.timeline != nullptr) {
+        core.timeline->AddLocal(pipe, tensor, span, writes);
+    }
+    if (core.dry && writes && tensor.memory == Memory::UB) {
+        ForRows(tensor, span, [&](uint32_t begin, uint32_t end) { memory.Mark(begin, end, pipe != PIPE_S); });
+    }
     return memory.data + tensor.address + span.offset;
 }
 
@@ -158,7 +166,7 @@ void CopyRows(Core& core, pipe_t pipe, const Ref& dst, const Span& to, const uin
 {
     const Atomic atomic = dst.memory == Memory::GM && pipe != PIPE_S ? core.registers.atomic : Atomic::None;
     uint8_t* target = Touch(core, pipe, dst, to, atomic == Atomic::None ? Access::Write : Access::Atomic);
-    for (int64_t row = 0; row < to.count; ++row, target += to.stride, source += sourceStride) {
+    for (int64_t row = 0; !core.dry && row < to.count; ++row, target += to.stride, source += sourceStride) {
         if (atomic == Atomic::None) {
             memmove(target, source, to.bytes);
         } else {
@@ -308,6 +316,9 @@ void Core::Move(pipe_t pipe, const Ref& dst, const Span& to, const Ref& src, con
     const uint8_t* source = Read(pipe, src, from);
     const bool tainted = TaintOf(src, from) != 0;
     CopyRows(*this, pipe, dst, to, source, from.stride);
+    if (dry) {
+        MoveHeld(*this, dst, to, src, from);
+    }
     if (!tainted && Overwrites(*this, dst)) {
         SetTaint(dst, to, 0);
     }
@@ -335,7 +346,7 @@ Taint Core::FreshTaint() { return NewTaint(*state, state->call); }
 
 Taint Core::TaintOf(const Ref& tensor, const Span& span)
 {
-    if (IsEmpty(span)) {
+    if (IsEmpty(span) || dry) {
         return 0;
     }
     if (tensor.memory == Memory::GM) {
@@ -356,7 +367,7 @@ Taint Core::TaintOf(const Ref& tensor, const Span& span)
 
 void Core::SetTaint(const Ref& tensor, const Span& span, Taint taint)
 {
-    if (IsEmpty(span)) {
+    if (IsEmpty(span) || dry) {
         return;
     }
     if (tensor.memory == Memory::GM) {

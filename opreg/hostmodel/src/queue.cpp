@@ -5,6 +5,7 @@
 
 #include "device_rules.h"
 #include "state.h"
+#include "timing/recorder.h"
 
 namespace opreg::host {
 namespace {
@@ -33,6 +34,9 @@ QueueState& StateOf(Core& core, const Queue& queue)
 {
     if (queue.state == nullptr) {
         core.Fault(Rule::Usage, "uses a queue that InitBuffer was never called for");
+    }
+    if (core.timeline != nullptr) {
+        core.timeline->Spend(core.timeline->costs.queue_call);
     }
     return *queue.state;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "device_rules.h"
+#include "dry_run.h"
 #include "stream.h"
 
 namespace opreg::host {
@@ -178,7 +179,17 @@ void ReduceGroups(const Call& call, ReduceType type, Group group, const Lanes& l
     src.Read();
 
     Result all{}, results[kMostLanes / 2];
-    for (int64_t repeat = 0; repeat < plan.repeats; ++repeat) {
+    if (core.dry && plan.repeats > 0) {
+        // Only the groups that the mask reaches are written, and the last repeat may have fewer.
+        for (const int64_t repeat : {int64_t{0}, plan.repeats - 1}) {
+            plan.ForRuns(repeat, [&](int32_t first, int32_t count) {
+                const int64_t stride = dst.repeatStride * groups * each, skipped = first / size * each;
+                core.Accumulate(PIPE_V, dst.ref, {repeat * stride + skipped, CeilDiv(first + count, size) * each - skipped,
+                                                  repeat == plan.repeats - 1 ? 1 : plan.repeats - 1, stride});
+            });
+        }
+    }
+    for (int64_t repeat = 0; !core.dry && repeat < plan.repeats; ++repeat) {
         ReduceRepeat(type, plan, src, repeat, size, results);
         // A group that the mask leaves out keeps what dst held.
         int32_t first = 0, last = groups - 1;
@@ -200,7 +211,8 @@ void ReduceGroups(const Call& call, ReduceType type, Group group, const Lanes& l
     if (group == Group::Repeat && plan.repeats == 1) {
         core.PadBlock(dst.ref, 0);
     }
-    core.CountWork(PIPE_V, plan.repeats * 8);
+    const bool quick = group == Group::Pair || (group == Group::Block && dtype == DType::F32);
+    core.CountWork(PIPE_V, plan.repeats * 8, quick ? Effort::Plain : Effort::Reduce);
 }
 
 void ReduceAll(const Call& call, ReduceType type, const Lanes& lanes, const Ref& dst, const Operand& srcOperand,
@@ -220,14 +232,14 @@ void ReduceAll(const Call& call, ReduceType type, const Lanes& lanes, const Ref&
 
     float* sums = reinterpret_cast<float*>(core.Scratch(plan.repeats * sizeof(float)));
     Result all{}, part;
-    for (int64_t repeat = 0; repeat < plan.repeats; ++repeat) {
+    for (int64_t repeat = 0; !core.dry && repeat < plan.repeats; ++repeat) {
         ReduceRepeat(type, plan, src, repeat, plan.width, &part);
         Fold(type, dtype, all, part, repeat * (plan.packed ? plan.width : srcOperand.repeatStride * plan.width / 8));
         sums[repeat] = part.value;
     }
     // Only the sum of a count, on A2, adds its repeats one after another; the rest go through the work tensor.
     const bool accumulates = type == ReduceType::SUM && plan.packed && core.soc().arch == kArchA2;
-    if (type == ReduceType::SUM && plan.repeats > 0 && !accumulates) {
+    if (type == ReduceType::SUM && plan.repeats > 0 && !accumulates && !core.dry) {
         all.value = SumTree(sums, plan.repeats, dtype);
     }
     if (plan.repeats > 1 && !accumulates) {
@@ -240,13 +252,16 @@ void ReduceAll(const Call& call, ReduceType type, const Lanes& lanes, const Ref&
     Put(core, dst, 0, all, withIndex ? ReduceOrder::ORDER_VALUE_INDEX : ReduceOrder::ORDER_ONLY_VALUE);
     core.PadBlock(dst, 0);
     Remember(core, type, dtype, all);
-    core.CountWork(PIPE_V, plan.repeats * 8);
+    core.CountWork(PIPE_V, plan.repeats * 8, Effort::Reduce);
 }
 
 Bits ReductionRegister(const Call& call, int32_t which)
 {
     Core& core = Enter(call);
     core.Order(PIPE_V, PIPE_S);
+    if (core.dry) {
+        NoteDataRead(core, DType::F32);
+    }
     return which == 0 ? core.registers.accumulator : core.registers.extremum[which - 1];
 }
 

@@ -148,7 +148,7 @@ void CompareLanes(const Call& call, CMPMODE mode, const Lanes& lanes, const Oper
         Fill(right, kRepeatBytes, b.ref.address, SizeOf(type));
     }
     const bool tainted = (a.tainted || b.tainted) && dst.kind == Operand::Tensor;
-    for (int64_t repeat = 0, done = 0; done < bytes; ++repeat, done += plan.width / 8) {
+    for (int64_t repeat = 0, done = 0; !core.dry && done < bytes; ++repeat, done += plan.width / 8) {
         const int64_t count = bytes - done < plan.width / 8 ? bytes - done : plan.width / 8;
         CompareRepeat(mode, bits, type, a.Fetch(repeat, left), b.Fetch(repeat, right), plan.width);
         memcpy(target + done, bits, count);
@@ -207,7 +207,7 @@ void SelectLanes(const Call& call, SELMODE mode, const Lanes& lanes, const Opera
     if (b.kind != Operand::Tensor) {
         Fill(right, kRepeatBytes, b.kind == Operand::Scalar ? b.ref.address : core.registers.compareMask[0], SizeOf(type));
     }
-    for (int64_t repeat = 0; repeat < plan.repeats; ++repeat) {
+    for (int64_t repeat = 0; !core.dry && repeat < plan.repeats; ++repeat) {
         const int64_t first = reusesBits ? 0 : repeat * plan.width / 8;
         memcpy(bits, source + first, bytes - first < plan.width / 8 ? bytes - first : plan.width / 8);
         Choose(SizeOf(type), result, bits, a.Fetch(repeat, left), b.Fetch(repeat, right), plan.width);

@@ -66,6 +66,7 @@ struct Allocation {
     uint64_t read;
     uint64_t written;
     uint64_t margin;  // the bytes on either side in which a waived overrun can land
+    bool held = false;  // a dry run has its data
 };
 
 // One access to global memory, kept until the launch ends and races are sought.
@@ -221,6 +222,7 @@ struct CoreState {
     Launched* launch;
     CoreRecord* record;
     const Soc* soc;
+    timing::Recorder* timeline;
     int32_t actingAs;
     bool autoSync;
     jmp_buf exit;

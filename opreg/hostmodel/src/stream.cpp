@@ -4,6 +4,7 @@
 
 #include "device_rules.h"
 #include "state.h"
+#include "timing/recorder.h"
 
 namespace opreg::host {
 namespace {
@@ -132,6 +133,16 @@ void Stream::ForSpans(F visit) const
     }
 }
 
+void Stream::Time(bool writes) const
+{
+    if (core_.timeline != nullptr && plan_.repeats > 0) {
+        const int64_t lanes = plan_.total >= 0 ? plan_.total : plan_.runs[plan_.runCount - 1].first + plan_.runs[plan_.runCount - 1].count;
+        const int16_t blocks = CeilDiv((lanes < plan_.width ? lanes : plan_.width) * bits, 8 * kBlockBytes);
+        core_.timeline->AddWalk({int32_t(ref.address / kBlockBytes), int32_t(blockBytes_ / kBlockBytes),
+                                 int32_t(repeatBytes_ / kBlockBytes), blocks, writes}, plan_.repeats);
+    }
+}
+
 void Stream::Read()
 {
     if (kind == Operand::Tensor) {
@@ -139,12 +150,14 @@ void Stream::Read()
             core_.Read(PIPE_V, ref, span);
             tainted = tainted || core_.TaintOf(ref, span) != 0;
         });
+        Time(false);
     }
 }
 
 void Stream::Write(bool keepTaint)
 {
     ForSpans([&](const Span& span) { keepTaint ? core_.Accumulate(PIPE_V, ref, span) : core_.Write(PIPE_V, ref, span); });
+    Time(true);
 }
 
 void Stream::Gather(int64_t repeat, uint8_t* buffer) const

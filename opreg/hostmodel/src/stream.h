@@ -82,6 +82,7 @@ private:
     void ForPieces(int64_t repeat, F visit) const;
     template <typename F>
     void ForSpans(F visit) const;
+    void Time(bool writes) const;
 
     Core& core_;
     const Plan& plan_;

@@ -5,6 +5,7 @@
 #include "device_rules.h"
 #include "launched.h"
 #include "model/sync.h"
+#include "timing/recorder.h"
 
 namespace opreg::host {
 namespace {
@@ -42,6 +43,9 @@ RemoteClock Publish(CoreState& state, pipe_t pipe)
     clock.resize(state.launch->cores.size());
     clock[state.record->index].Join(state.Release(pipe));
     clock[state.record->index].Join(state.Release(PIPE_S));
+    if (state.timeline != nullptr) {
+        state.timeline->Publish(pipe, clock[state.record->index].pipe[PIPE_S]);
+    }
     return clock;
 }
 
@@ -162,11 +166,17 @@ Clock CoreState::Release(pipe_t from)
 {
     Clock clock = seen[from];
     clock.pipe[from] = now[from]++;
+    if (timeline != nullptr) {
+        timeline->Mark(from, clock.pipe[from]);
+    }
     return clock;
 }
 
 void CoreState::Acquire(pipe_t by, const Clock& clock)
 {
+    if (timeline != nullptr) {
+        timeline->Wait(by, clock);
+    }
     // The scalar pipe issues every instruction, so whatever it waits for, they all do.
     for (int other = 0; other < kPipes; ++other) {
         if (other == by || by == PIPE_S) {
@@ -179,13 +189,20 @@ void CoreState::Drain()
 {
     Clock all;
     for (int each = 0; each < kPipes; ++each) {
-        all.pipe[each] = now[each]++;
+        all.pipe[each] = Release(pipe_t(each)).pipe[each];
     }
     Acquire(PIPE_S, all);
     conduct.drainedAt = record->counts.instructions;
 }
 
 void Core::Order(pipe_t earlier, pipe_t later) { state->Acquire(later, state->Release(earlier)); }
+
+void Core::OrderFreely(pipe_t earlier, pipe_t later)
+{
+    state->timeline = nullptr;
+    Order(earlier, later);
+    state->timeline = timeline;
+}
 
 void RaiseEvent(Core& core, EventFlag& flag, uint8_t event, int32_t id)
 {

@@ -24,7 +24,8 @@ _EVIDENCE = {
     "npu": "ran on a device",
     "cann-sim": "ran in CANN's simulator, on the CPU",
     "cann-cpu": "ran in CANN's CPU mode",
-    "host": "ran on opreg's host model, on the CPU; it shows nothing about speed on a device",
+    "host": "ran on opreg's host model, on the CPU; its times are estimates",
+    "host-dry": "the host model followed the kernel without data, which shows nothing about its results",
     "host-standin": "ran on the host model, with a stand-in for a library",
     "interpreted": "ran in opreg's interpreter, on the CPU",
 }

@@ -63,6 +63,7 @@ struct Ref {
     uint64_t limit;    // local: the bytes that the tensor has left; global: the pointer it was first given
     Memory memory;     // MAX for a tensor that was never given a buffer
     DType type;
+    uint8_t uncached = 0;  // global: the CacheRwMode of the accesses that go past L2
 };
 
 // The bits of one value, in the type of the tensor that it goes with.
@@ -96,6 +97,12 @@ struct Scope {
 // The SoC of the unit that was loaded last, for host code that was compiled without one.
 OPREG_API const Soc& LoadedSoc();
 OPREG_API bool NoteLoadedSoc(const Soc& soc);
+
+// `opreg compile` gives a program what an estimate needs to know of its SoC.
+OPREG_API bool NoteCosts(const char* costs);
+#ifdef OPREG_COSTS
+[[maybe_unused]] static const bool kCostsNoted = NoteCosts(OPREG_COSTS);
+#endif
 
 #ifdef OPREG_SOC
 constexpr Soc kSoc{OPREG_SOC};

@@ -228,6 +228,7 @@ public:
         GlobalTensor<U> other;
         other.address_ = reinterpret_cast<U*>(address_);
         other.origin_ = reinterpret_cast<U*>(origin_);
+        other.uncached_ = uncached_;
         other.bufferSize_ = opreg::host::BytesOf<T>(bufferSize_) * 2 / opreg::host::BytesOf<U>(2);
         return other;
     }
@@ -241,11 +242,15 @@ public:
 
     // A hint changes speed only.
     template <CacheRwMode rwMode = CacheRwMode::RW>
-    void SetL2CacheHint(CacheMode) {}
+    void SetL2CacheHint(CacheMode mode)
+    {
+        uncached_ = mode == CacheMode::CACHE_MODE_DISABLE ? static_cast<uint8_t>(rwMode) : 0;
+    }
 
     T* address_ = nullptr;
     T* origin_ = nullptr;  // picks the allocation that bounds every access
     uint64_t bufferSize_ = 0;
+    uint8_t uncached_ = 0;
 };
 
 template <typename T>
@@ -258,7 +263,7 @@ template <typename T>
 inline opreg::host::Ref RefOf(const GlobalTensor<T>& tensor)
 {
     return {reinterpret_cast<uintptr_t>(tensor.address_), reinterpret_cast<uintptr_t>(tensor.origin_), Hardware::GM,
-            opreg::host::kTypeOf<T>};
+            opreg::host::kTypeOf<T>, tensor.uncached_};
 }
 
 template <Hardware hard = Hardware::UB>

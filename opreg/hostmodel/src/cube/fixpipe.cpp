@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fractals.h"
+#include "timing/recorder.h"
 
 namespace opreg::host {
 namespace {
@@ -84,7 +85,10 @@ float Scaled(const uint8_t* sum, DType from, DType to, uint64_t scale, bool mayS
 void AwaitUnitFlags(Core& core, const Ref& src, const Span& columns, uint8_t mode)
 {
     core.RequireRange("a unitFlag that is not 0", mode, 2, 3);
-    core.Order(PIPE_M, PIPE_FIX);
+    core.OrderFreely(PIPE_M, PIPE_FIX);
+    if (core.timeline != nullptr) {
+        core.timeline->Trail(PIPE_M, PIPE_FIX);
+    }
     bool* flags = core.Extension<CubeState>().unitFlags;
     for (int64_t column = 0; column < columns.count; ++column) {
         const int64_t begin = src.address + columns.offset + column * columns.stride;
@@ -107,6 +111,9 @@ uint8_t* ReadMatrix(Core& core, const Ref& dst, const Ref& src, int64_t offset, 
     }
     const uint8_t* from = core.Read(PIPE_FIX, src, columns);
     uint8_t* sums = core.Scratch(d.m * width * 4);
+    if (core.dry) {
+        return sums;
+    }
     for (int64_t row = 0; row < d.m; ++row) {
         for (int64_t j = 0; j < columns.count; ++j) {
             memcpy(sums + (row * columns.count + j) * kRowBytes, from + j * columns.stride + row * kRowBytes, kRowBytes);
@@ -135,7 +142,7 @@ void StoreColumns(Core& core, const Ref& dst, const Span& to, const uint8_t* mat
                   int64_t count, bool turned, const Ref& src, int64_t offset, const Drain& d, uint8_t* packed)
 {
     const int64_t size = SizeOf(dst.type);
-    for (int64_t row = 0; row < d.m; ++row) {
+    for (int64_t row = 0; !core.dry && row < d.m; ++row) {
         const uint8_t* from = matrix + (row * width + first) * size;
         for (int64_t column = 0; turned && column < count; ++column) {
             memcpy(packed + (column * d.m + row) * size, from + column * size, size);

@@ -73,6 +73,19 @@ void TurnNibbles(Core& core, const Ref& dst, int64_t offset, const Fractals& src
     }
 }
 
+// For a dry run: `rows` x `units` fractals in as few spans as cover them exactly.
+void TouchFractals(Core& core, const Fractals& place, int64_t rows, int64_t units, bool writes)
+{
+    const bool byRows = place.across == 1 || units == 1;
+    const bool whole = byRows || place.down == 1;
+    for (int64_t j = 0; j < (whole ? 1 : units); ++j) {
+        const Span span = !whole   ? Span{place.Offset(0, j), kFractalBytes, rows, place.down * kFractalBytes}
+                          : byRows ? Span{place.Offset(0, 0), units * kFractalBytes, rows, place.down * kFractalBytes}
+                                   : Span{place.Offset(0, 0), rows * kFractalBytes, units, place.across * kFractalBytes};
+        writes ? core.Write(PIPE_MTE1, place.tensor, span) : core.Read(PIPE_MTE1, place.tensor, span);
+    }
+}
+
 }  // namespace
 
 bool BeginLoad(Core& core, const Ref& dst, const Ref& src)
@@ -84,7 +97,7 @@ bool BeginLoad(Core& core, const Ref& dst, const Ref& src)
         core.RequireLocal(src, Memory::L1, "src");
         // Loads land in order: where a matrix ends in half a square, CATLASS and CANN's samples let the next
         // load overwrite the spare fractal, with no barrier.
-        core.Order(PIPE_MTE1, PIPE_MTE1);
+        core.OrderFreely(PIPE_MTE1, PIPE_MTE1);
     }
     if (src.memory == Memory::GM && dst.memory == Memory::L1) {
         core.RequireLocal(dst, Memory::L1, "dst");
@@ -124,6 +137,13 @@ Fractals OperandLayout(const Core& core, const Ref& tensor, int64_t rows, int64_
 
 void MoveFractals(Core& core, const Fractals& dst, const Fractals& src, int64_t rows, int64_t units, bool transpose)
 {
+    if (core.dry && src.tensor.memory == Memory::L1) {
+        const int64_t c0 = C0Of(src.tensor.type);
+        TouchFractals(core, src, transpose ? CeilDiv(units * c0, kFractalRows) : rows,
+                      transpose ? CeilDiv(rows * kFractalRows, c0) : units, false);
+        TouchFractals(core, dst, rows, units, true);
+        return CountLoad(core, dst.tensor, rows * units);
+    }
     if (!transpose) {
         const pipe_t pipe = src.tensor.memory == Memory::GM ? PIPE_MTE2 : PIPE_MTE1;
         for (int64_t j = 0; j < units; ++j) {
@@ -164,12 +184,16 @@ void CopyToNz(const Call& call, const Ref& dst, const Ref& src, const ToNz& p)
                                              : Span{start, p.rows * size, p.columns, p.srcColumn * size};
         const uint8_t* from = core.Read(PIPE_MTE2, src, source);
         const bool tainted = core.TaintOf(src, source) != 0;
-        for (int64_t unit = 0; unit < units; ++unit) {
+        const bool atOnce = core.dry && p.dstRow == 1;
+        if (atOnce) {
+            core.Write(PIPE_MTE2, dst, {matrix * p.dstMatrix * size, p.rows * kBlockBytes, units, p.dstColumn * kBlockBytes});
+        }
+        for (int64_t unit = 0; !atOnce && unit < units; ++unit) {
             const Span target{matrix * p.dstMatrix * size + unit * p.dstColumn * kBlockBytes, kBlockBytes, p.rows,
                               p.dstRow * kBlockBytes};
             uint8_t* to = core.Write(PIPE_MTE2, dst, target);
             const int64_t held = unit + 1 < units ? kBlockBytes : bytes - unit * kBlockBytes;
-            for (int64_t row = 0; row < p.rows; ++row, to += target.stride) {
+            for (int64_t row = 0; !core.dry && row < p.rows; ++row, to += target.stride) {
                 const int64_t first = row * p.srcRow * size + unit * kBlockBytes * p.srcColumn;
                 if (held == kBlockBytes && p.srcColumn == 1) {
                     memcpy(to, from + first, kBlockBytes);

@@ -1,8 +1,12 @@
 // A Matmul's loops: blocks of A and B go through L1 and L0 as its tiling says, so the counts follow the tiling.
+//
+// For the hazard check, each step is ordered after the whole of the last, in one buffer of each kind. For an estimate,
+// Overlap says how the device's pipes hand their two buffers to each other.
 #include "fractals.h"
 #include "matmul/engine.h"
 #include "model/queue.h"
 #include "state.h"
+#include "timing/recorder.h"
 
 namespace opreg::host::matmul {
 namespace {
@@ -34,6 +38,36 @@ private:
     Core& core_;
     int32_t previous_;
 };
+
+using timing::Ring;
+
+// Each does nothing unless an estimate is asked for. timing/recording.h says what they mean.
+struct Overlap {
+    void Pass(pipe_t earlier, pipe_t later) const { timeline != nullptr ? timeline->Pass(earlier, later) : void(); }
+    void Trail(pipe_t earlier, pipe_t later) const { timeline != nullptr ? timeline->Trail(earlier, later) : void(); }
+    void Claim(pipe_t pipe, Ring ring, int64_t buffers) const { timeline != nullptr ? timeline->Claim(pipe, ring, buffers) : void(); }
+    void Free(pipe_t pipe, Ring ring) const { timeline != nullptr ? timeline->Free(pipe, ring) : void(); }
+
+    void JoinCopies(bool joins) const
+    {
+        if (timeline != nullptr) {
+            timeline->joinsCopies = joins;
+        }
+    }
+
+    // The library's own scalar work, for one step along K.
+    void Step(bool mdl, bool folded) const
+    {
+        if (timeline != nullptr) {
+            const timing::Costs& costs = timeline->costs;
+            timeline->Spend((mdl ? costs.matmul_step_mdl : costs.matmul_step) * (folded ? costs.folded_matmul_step : 1));
+        }
+    }
+
+    timing::Recorder* timeline;
+};
+
+bool IsMdl(const MatmulConfig& config) { return config.doMultiDataLoad || config.doSpecialMDL; }
 
 Ref Local(Core& core, Memory memory, int64_t address, DType type)
 {
@@ -193,14 +227,19 @@ Engine::Block Engine::Fetch(const Call& call, Role role, int64_t indexK)
     const int64_t step = stepK < blocksK ? 1 : Least(role == kA ? tiling_.stepM : tiling_.stepN, depth / stepK);
     if (operand.group != index / step || operand.groupK != indexK / stepK) {
         operand.group = index / step, operand.groupK = indexK / stepK;
-        core.Order(PIPE_MTE1, PIPE_MTE2);
-        core.Order(PIPE_MTE2, PIPE_MTE2);
+        core.OrderFreely(PIPE_MTE1, PIPE_MTE2);
+        core.OrderFreely(PIPE_MTE2, PIPE_MTE2);
+        const Overlap overlap{core.timeline};
+        overlap.Claim(PIPE_MTE2, role == kA ? Ring::L1A : Ring::L1B, depth / (step * stepK));
+        overlap.JoinCopies(IsMdl(spec_.folded.cfg));
         for (int64_t slot = 0; slot < step * stepK; ++slot) {
             const int64_t i = operand.group * step + slot / stepK, j = operand.groupK * stepK + slot % stepK;
             if (i * base_[role] < single_[role] && j < blocksK) {
                 CopyBlock(call, role, i, j, operand.l1 + slot * BlockBytes(role));
             }
         }
+        overlap.JoinCopies(false);
+        overlap.Pass(PIPE_MTE2, PIPE_MTE1);
     }
     const int64_t address = operand.l1 + (index % step * stepK + indexK % stepK) * BlockBytes(role);
     const int64_t height = RoundUp(base_[down], turned ? c0 : kFractalRows) / kFractalRows;
@@ -216,8 +255,9 @@ Ref Engine::FetchRow(const Call& call, const Ref& row, int64_t address)
     }
     Core& core = Enter(call);
     const Ref staged = Local(core, Memory::L1, address, row.type);
-    core.Order(PIPE_MTE1, PIPE_MTE2);
+    core.OrderFreely(PIPE_MTE1, PIPE_MTE2);
     CopyToNz(call, staged, own, {1, 1, Extent(1, at_[1]), 0, 0, 1, 1, 1, 0});
+    Overlap{core.timeline}.Pass(PIPE_MTE2, PIPE_MTE1);
     return staged;
 }
 
@@ -240,24 +280,36 @@ bool Engine::Iterate(const Call& call, bool partialSum)
     const int64_t extents[] = {Extent(0, at_[0]), Extent(1, at_[1])};
     CubeState& cube = core.Extension<CubeState>();
     cube.hf32 = hf32_, cube.hf32TiesToZero = tiesToZero_;
+    const Overlap overlap{core.timeline};
     for (int64_t indexK = 0; indexK * base_[2] < single_[2]; ++indexK) {
+        overlap.Step(IsMdl(spec_.folded.cfg), spec_.folded.baseK != -1);
         const Block blocks[] = {Fetch(call, kA, indexK), Fetch(call, kB, indexK)};
         const bool first = indexK == 0 && !partialSum;
         const Ref biases = first && hasBias_ ? FetchRow(call, bias_, rowsL1_) : Ref{};
         const int64_t k = Extent(2, indexK), units = DivUp(k, C0Of(spec_.types[kA]));
-        Enter(call).Order(PIPE_MTE2, PIPE_MTE1);
-        core.Order(PIPE_M, PIPE_MTE1);
+        Enter(call).OrderFreely(PIPE_MTE2, PIPE_MTE1);
+        core.OrderFreely(PIPE_M, PIPE_MTE1);
+        overlap.Claim(PIPE_MTE1, Ring::L0, Least(tiling_.dbL0A, tiling_.dbL0B));
         for (const Role role : {kA, kB}) {
             const int64_t rows = DivUp(extents[role], kFractalRows);
             MoveFractals(core, OperandLayout(core, l0[role], rows, units), blocks[role].fractals, rows, units, blocks[role].turned);
         }
+        overlap.Free(PIPE_MTE1, Ring::L1A);
+        overlap.Free(PIPE_MTE1, Ring::L1B);
         if (first && hasBias_) {
             FillBiasTable(core, table, 0, biases, 0, extents[1]);
         }
-        core.Order(PIPE_MTE1, PIPE_M);
-        core.Order(PIPE_FIX, PIPE_M);
+        core.OrderFreely(PIPE_MTE1, PIPE_M);
+        core.OrderFreely(PIPE_FIX, PIPE_M);
+        overlap.Pass(PIPE_MTE1, PIPE_M);
+        if (first && spec_.folded.cfg.enUnitFlag && tiling_.dbL0C == 1) {
+            overlap.Trail(PIPE_FIX, PIPE_M);
+        } else if (first) {
+            overlap.Claim(PIPE_M, Ring::L0C, tiling_.dbL0C);
+        }
         const auto start = !first ? Product::Start::Sums : hasBias_ ? Product::Start::Bias : Product::Start::Zero;
         Multiply(call, c, l0[kA], l0[kB], &table, {extents[0], extents[1], k, start, 0, false, false});
+        overlap.Free(PIPE_M, Ring::L0);
     }
     cube.hf32 = false;
     return true;
@@ -316,12 +368,14 @@ void Engine::Store(const Call& call, const Ref& c, uint8_t atomic, bool sequenti
     }
     Ref scales{};
     if (hasScales_) {
-        core.Order(PIPE_FIX, PIPE_MTE2);
+        core.OrderFreely(PIPE_FIX, PIPE_MTE2);
         scales = FetchRow(call, scales_, operands_[kA].l1 - base_[1] * 8);
         drain.scales = &scales;
     }
-    Enter(call).Order(PIPE_MTE2, PIPE_FIX);
-    core.Order(PIPE_M, PIPE_FIX);
+    Enter(call).OrderFreely(PIPE_MTE2, PIPE_FIX);
+    core.OrderFreely(PIPE_M, PIPE_FIX);
+    const Overlap overlap{core.timeline};
+    spec_.folded.cfg.enUnitFlag ? overlap.Trail(PIPE_M, PIPE_FIX) : overlap.Pass(PIPE_M, PIPE_FIX);
     const Registers before = core.registers;
     if (atomic != 0) {
         SetAtomic(call, Atomic(atomic), c.type);
@@ -329,6 +383,7 @@ void Engine::Store(const Call& call, const Ref& c, uint8_t atomic, bool sequenti
         core.registers.atomic = Atomic::None;  // the vector core's mode is not the cube core's
     }
     StoreSums(core, Advanced(c, offset), Local(core, Memory::L0C, sums_, sums), drain);
+    overlap.Free(PIPE_FIX, Ring::L0C);
     core.registers = before;
 }
 

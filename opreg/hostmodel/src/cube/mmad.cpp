@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "fractals.h"
+#include "timing/recorder.h"
 
 namespace opreg::host {
 namespace {
@@ -112,6 +113,7 @@ public:
         }
     }
 
+    void Touch() const { core_.Read(PIPE_M, layout_.tensor, span_); }
     int64_t Width() const { return units_ * c0_; }
     int64_t GroupSize() const { return kSide * Width(); }
 
@@ -168,7 +170,10 @@ void CheckTypes(Core& core, const Ref& c, const Ref& a, const Ref& b)
 void AwaitUnitFlags(Core& core, const Ref& c, int64_t fractals, uint8_t mode)
 {
     core.RequireRange("a unitFlag that is not 0", mode, 2, 3);
-    core.Order(PIPE_FIX, PIPE_M);
+    core.OrderFreely(PIPE_FIX, PIPE_M);
+    if (core.timeline != nullptr) {
+        core.timeline->Trail(PIPE_FIX, PIPE_M);
+    }
     bool* flags = core.Extension<CubeState>().unitFlags + c.address / kSumsFractalBytes;
     for (int64_t i = 0; i < fractals && c.address + i * kSumsFractalBytes < core.soc().l0c; ++i) {
         if (flags[i]) {
@@ -206,6 +211,15 @@ void StartSums(Core& core, const Ref& c, uint8_t* sums, const Ref* bias, const P
     }
 }
 
+void EndProduct(Core& core, const Product& p, DType type, int64_t fractals)
+{
+    if (p.m / kSide * (p.n / kSide) >= kSelfOrdered) {
+        core.OrderFreely(PIPE_M, PIPE_M);
+    }
+    const bool slow = type == DType::F32 && !core.Extension<CubeState>().hf32;
+    core.CountWork(PIPE_M, fractals, slow ? Effort::FloatProduct : Effort::Plain);
+}
+
 }  // namespace
 
 void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const Ref* bias, const Product& p)
@@ -229,6 +243,13 @@ void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const 
     const bool gemv = p.m == 1 && p.gemv;
     Operand left(core, OperandLayout(core, a, down, p.alignK && a.type == DType::F32 ? RoundUp(units, 2) : units), down, p.k);
     Operand right(core, OperandLayout(core, b, across, units), across, p.k);
+    if (core.dry) {
+        gemv ? void(core.Read(PIPE_M, a, {0, p.k * SizeOf(a.type)})) : left.Touch();
+        right.Touch();
+        core.Read(PIPE_M, c, {0, down * across * kSumsFractalBytes});
+        core.Accumulate(PIPE_M, c, {0, down * across * kSumsFractalBytes});
+        return EndProduct(core, p, a.type, down * across * units);
+    }
     const int64_t stride = gemv ? 0 : left.Width();
     const float* rows = gemv ? Operand::Widen(core, a, CeilDiv(p.k * BitsIn(a.type), 8)) : left.Unpack(stride, 1, p.scales[0], p.m);
     const float* panels = right.Unpack(1, kSide, p.scales[1], p.n);
@@ -268,10 +289,7 @@ void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const 
     right.FindTaint([&](int64_t column, Taint taint) {
         core.SetTaint(c, {column / kSide * columnBytes + column % kSide * 4, 4, p.m, rowBytes}, taint);
     });
-    if (p.m / kSide * (p.n / kSide) >= kSelfOrdered) {
-        core.Order(PIPE_M, PIPE_M);
-    }
-    core.CountWork(PIPE_M, down * across * units);
+    EndProduct(core, p, a.type, down * across * units);
 }
 
 void SetHf32(const Call& call, bool enabled) { Enter(call).Extension<CubeState>().hf32 = enabled; }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "dry_run.h"
 #include "shuffle.h"
 
 namespace opreg::host {
@@ -109,6 +110,10 @@ void Address(Core& core, Addressed& active, const Ref& tensor, const Ref& offset
         core.Read(PIPE_V, offsets, span);
         core.RequireWritten(offsets, span, "an offset");
     }
+    if (core.dry) {
+        core.Read(PIPE_V, tensor, {0, active.count > 0 ? size : 0});  // it cannot know the rest
+        return;
+    }
     active.addresses = ScratchArray<uint32_t>(core, active.count);
     const uint32_t* given = reinterpret_cast<const uint32_t*>(core.Data(offsets));
     for (int64_t i = 0, done = 0; i < active.stretchCount; done += active.stretches[i++].count) {
@@ -160,13 +165,19 @@ void GatherLanes(const Call& call, const Ref& dst, const Ref& src, const Ref& of
     const int64_t size = SizeOf(dst.type);
     Addressed active = ActiveLanes(core, lanes, size);
     Address(core, active, src, offsets, base, size);
+    core.CountWork(PIPE_V, CeilDiv(active.count * size, kBlockBytes), size <= 2 ? Effort::Gather16 : Effort::Gather32);
+    if (core.dry) {
+        for (int64_t i = 0; i < active.stretchCount; ++i) {
+            core.Write(PIPE_V, dst, {active.stretches[i].at, active.stretches[i].count * size});
+        }
+        return;
+    }
     const Shuffle picked(core, active.addresses, active.count, size, ReadVector(core, src, active.reach) != 0);
     for (int64_t i = 0, done = 0; i < active.stretchCount; done += active.stretches[i++].count) {
         const Stretch& stretch = active.stretches[i];
         RequireApart(core, active, src, dst, stretch.at, stretch.count * size);
         picked.Put(dst, stretch.at, done, stretch.count);
     }
-    core.CountWork(PIPE_V, CeilDiv(active.count * size, kBlockBytes));
 }
 
 void ScatterLanes(const Call& call, const Ref& dst, const Ref& src, const Ref& offsets, uint32_t base, const OffsetLanes& lanes)
@@ -184,6 +195,13 @@ void ScatterLanes(const Call& call, const Ref& dst, const Ref& src, const Ref& o
     const int64_t size = SizeOf(dst.type);
     Addressed active = ActiveLanes(core, lanes, size);
     Address(core, active, dst, offsets, base, size);
+    core.CountWork(PIPE_V, CeilDiv(active.count * size, kBlockBytes), size <= 2 ? Effort::Gather16 : Effort::Gather32);
+    if (core.dry) {
+        for (int64_t i = 0; i < active.stretchCount; ++i) {
+            core.Read(PIPE_V, src, {active.stretches[i].at, active.stretches[i].count * size});
+        }
+        return;
+    }
     uint32_t* sources = ScratchArray<uint32_t>(core, active.count);
     bool tainted = false;
     for (int64_t i = 0, done = 0; i < active.stretchCount; ++i) {
@@ -203,7 +221,6 @@ void ScatterLanes(const Call& call, const Ref& dst, const Ref& src, const Ref& o
         }
         values.Put(dst, offset, i, 1);
     }
-    core.CountWork(PIPE_V, CeilDiv(active.count * size, kBlockBytes));
 }
 
 void GatherBlocks(const Call& call, const Ref& dst, const Ref& src, const Ref& offsets, uint8_t repeats,
@@ -222,18 +239,24 @@ void GatherBlocks(const Call& call, const Ref& dst, const Ref& src, const Ref& o
     core.RequireLocal(src, Memory::UB, "src");
     Addressed active = ActiveLanes(core, {8u * repeats}, 4);
     Address(core, active, src, offsets, 0, kBlockBytes);
+    core.CountWork(PIPE_V, active.count, Effort::GatherBlocks);
+    const int64_t blockStride = params.dstBlkStride == 0 ? 1 : params.dstBlkStride;
+    if (core.dry) {
+        for (int64_t repeat = 0; repeat < repeats; ++repeat) {
+            core.Write(PIPE_V, dst, {repeat * params.dstRepStride * kBlockBytes, kBlockBytes, 8, blockStride * kBlockBytes});
+        }
+        return;
+    }
     uint32_t* bytes = ScratchArray<uint32_t>(core, active.count * kBlockBytes);
     for (int64_t i = 0; i < active.count * kBlockBytes; ++i) {
         bytes[i] = active.addresses[i / kBlockBytes] + i % kBlockBytes;
     }
     const Shuffle picked(core, bytes, active.count * kBlockBytes, 1, ReadVector(core, src, active.reach) != 0);
-    const int64_t blockStride = params.dstBlkStride == 0 ? 1 : params.dstBlkStride;
     for (int64_t i = 0; i < active.count; ++i) {
         const int64_t at = (i / 8 * params.dstRepStride + i % 8 * blockStride) * kBlockBytes;
         RequireApart(core, active, src, dst, at, kBlockBytes);
         picked.Put(dst, at, i * kBlockBytes, kBlockBytes);
     }
-    core.CountWork(PIPE_V, active.count);
 }
 
 uint64_t PackLanes(const Call& call, const Ref& dst, const Ref& src, const Ref* bits, uint8_t pattern, bool counted,
@@ -279,7 +302,7 @@ uint64_t PackLanes(const Call& call, const Ref& dst, const Ref& src, const Ref* 
         const uint8_t* given = bits ? core.Read(PIPE_V, *bits, {bitsAt, CeilDiv(lanes, 8)}) : nullptr;
         // Taint is kept by the byte, so a last byte that also covers padding says nothing.
         const bool doubtful = bits && doubt == 0 && core.TaintOf(*bits, {bitsAt, lanes / 8}) != 0;
-        for (int64_t lane = 0; lane < lanes; lane += 8) {
+        for (int64_t lane = 0; !(core.dry && bits) && lane < lanes; lane += 8) {
             if (doubtful && doubt == 0 && (doubt = core.TaintOf(*bits, {bitsAt + lane / 8, 1})) != 0) {
                 certain = kept;
                 possible = kept + (params.repeatTimes - repeat) * lanes - lane;
@@ -293,7 +316,10 @@ uint64_t PackLanes(const Call& call, const Ref& dst, const Ref& src, const Ref* 
     }
     Shuffle(core, addresses, kept, size, tainted).Put(dst, 0, 0, kept);
     core.SetTaint(dst, {certain * size, std::min<int64_t>(possible * size, dst.limit) - certain * size}, doubt);
-    core.CountWork(PIPE_V, params.repeatTimes * CeilDiv(lanes, perBlock));
+    core.CountWork(PIPE_V, params.repeatTimes * CeilDiv(lanes, perBlock), Effort::GatherMask);
+    if (core.dry && bits) {
+        NoteDataRead(core, DType::F32);  // many callers never use the count
+    }
     core.registers.maskCounts = false;
     return kept;
 }

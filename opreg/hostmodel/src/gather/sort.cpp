@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "dry_run.h"
 #include "scores.h"
 
 namespace opreg::host {
@@ -118,6 +119,13 @@ void SortScores(const Call& call, const Ref& dst, const Ref& scores, const Ref& 
     const int64_t length = spare != nullptr ? count : kSortLanes;
     const uint8_t* values = core.Read(PIPE_V, scores, {0, count * size});
     const bool tainted = ReadVector(core, indices, {0, count * 4}) != 0;
+    for (int64_t run = kSortLanes; run < 4 * length; run *= 4) {
+        core.CountWork(PIPE_V, count * kRecordBytes / kBlockBytes, Effort::Sort);
+    }
+    if (core.dry) {
+        core.Write(PIPE_V, dst, {0, count * kRecordBytes});
+        return length > kSortLanes ? Clobber(core, *spare, count * kRecordBytes, "tmp") : void();
+    }
     // A record is moved in pieces of a score's size. The spare half of a half's word is zeroed afterwards.
     const int64_t pieces = kRecordBytes / size;
     uint32_t* order = ScratchArray<uint32_t>(core, length);
@@ -154,9 +162,6 @@ void SortScores(const Call& call, const Ref& dst, const Ref& scores, const Ref& 
             core.SetTaint(dst, {first * kRecordBytes, length * kRecordBytes}, spoilt[first / length]);
         }
     }
-    for (int64_t run = kSortLanes; run < 4 * length; run *= 4) {
-        core.CountWork(PIPE_V, count * kRecordBytes / kBlockBytes);
-    }
 }
 
 void MergeLists(const Call& call, const Ref& dst, const Ref (&sources)[4], const AscendC::MrgSort4Info& info)
@@ -192,6 +197,12 @@ void MergeLists(const Call& call, const Ref& dst, const Ref (&sources)[4], const
             lists[way] = {uint32_t(sources[way].address + at), info.elementLengths[way], 0};
             tainted |= ReadVector(core, sources[way], {at, lists[way].length * kRecordBytes}) != 0;
         }
+        if (core.dry) {
+            core.Write(PIPE_V, dst, {at, info.ifExhaustedSuspension ? kRecordBytes : total * kRecordBytes});
+            core.CountWork(PIPE_V, CeilDiv(total * kRecordBytes, kBlockBytes), Effort::Sort);
+            std::copy(info.elementLengths, info.elementLengths + ways, last.counts);
+            continue;
+        }
         const int64_t count = Merge(addresses, core.Data(WholeUb(core)), lists, ways, size, info.ifExhaustedSuspension);
         for (int way = 0; way < ways; ++way) {
             last.counts[way] = lists[way].taken;
@@ -203,7 +214,7 @@ void MergeLists(const Call& call, const Ref& dst, const Ref (&sources)[4], const
         if (const Taint taint = tainted ? TaintOfScores(core, lists, size) : 0) {
             core.SetTaint(dst, {at, count * kRecordBytes}, taint);
         }
-        core.CountWork(PIPE_V, CeilDiv(count * kRecordBytes, kBlockBytes));
+        core.CountWork(PIPE_V, CeilDiv(count * kRecordBytes, kBlockBytes), Effort::Sort);
     }
 }
 
@@ -213,6 +224,9 @@ const uint16_t* MergedCounts(const Call& call)
     const LastMerge& last = core.Extension<LastMerge>();
     if (core.Runs(AscendC::AIV) && !last.suspended) {
         core.Fault(Rule::Usage, "must follow a MrgSort with ifExhaustedSuspension");
+    }
+    if (core.dry) {
+        NoteDataRead(core, DType::U16);
     }
     return last.counts;
 }
@@ -244,7 +258,7 @@ void SplitRecords(const Call& call, const Ref& scores, const Ref& indices, const
         }
         const bool tainted = ReadVector(core, records, {0, count * kRecordBytes}) != 0;
         Shuffle(core, addresses, count, SizeOf(dst.type), tainted).Put(dst, 0, 0, count);
-        core.CountWork(PIPE_V, count * kRecordBytes / kBlockBytes);
+        core.CountWork(PIPE_V, count * kRecordBytes / kBlockBytes, Effort::GatherMask);
     };
     split(scores, 0);
     split(indices, 4);

@@ -57,12 +57,12 @@ void SelectTop(const Call& call, const TopKCall& given, const TopkTiling& tiling
         const uint8_t* scores = core.Data(given.source) + scoreSpan.offset;
         const bool finished = given.hasFinished && *core.Read(PIPE_S, given.finished, {row, 1}) != 0;
         core.RequireWritten(given.finished, {row, given.hasFinished}, "finishLocal");
-        OrderScores(order, keys, scores, size, inner, given.largest);
+        OrderScores(order, keys, scores, size, core.dry ? 0 : inner, given.largest);
         const Span valueRow{row * valuePitch, given.k * size};
         const Span indexRow{row * indexPitch, given.k * 4};
         uint8_t* values = core.Write(PIPE_V, given.values, {valueRow.offset, valuePitch});
         uint8_t* indices = core.Write(PIPE_V, given.indices, {indexRow.offset, indexPitch});
-        for (int64_t i = 0; i < given.k; ++i) {
+        for (int64_t i = 0; !core.dry && i < given.k; ++i) {
             const int32_t position = finished ? n : order[i];
             const bool lookedUp = given.hasIndices && !finished;
             memcpy(values + i * size, scores + order[i] * size, size);
@@ -73,7 +73,7 @@ void SelectTop(const Call& call, const TopKCall& given, const TopkTiling& tiling
         core.SetTaint(given.indices, indexRow, finished ? 0 : taint != 0 ? taint : indexTaint);
     }
     for (int64_t run = kSortLanes; run < 4 * inner; run *= 4) {
-        core.CountWork(PIPE_V, rows * inner * kRecordBytes / kBlockBytes);
+        core.CountWork(PIPE_V, rows * inner * kRecordBytes / kBlockBytes, Effort::Sort);
     }
 }
 

@@ -183,7 +183,7 @@ void Apply(Workbench& bench, const MathCall& math, Number (*function)(const Math
     const Values<Number> b = bench.Load<Number>(math.operands[1], "the second source", grid);
     const Values<Number> c = bench.Load<Number>(math.operands[2], "the third source", grid);
     Values<Number> result = bench.Blank<Number>(math.count);
-    for (int64_t i = 0; i < math.count; ++i) {
+    for (int64_t i = 0; !bench.core.dry && i < math.count; ++i) {
         const Taint chosen = math.function != F::Where ? Either(a.TaintAt(i), b.TaintAt(i)) : (c[i] != 0 ? a : b).TaintAt(i);
         result.Set(i, function(math, a[i], b[i], c[i]), Either(chosen, c.TaintAt(i)));
     }

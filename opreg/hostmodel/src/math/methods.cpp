@@ -105,13 +105,18 @@ tiles::Meter Compute(const Core& core, const Method& method, const MathCall& mat
     const bool widened = widens && type != DType::F32;
     const DType working = widened ? DType::F32 : type;
 
+    // A dry run learns the instructions from the first elements.
+    const int64_t computed = core.dry ? std::min<int64_t>(math.count, kRepeatBytes) : math.count;
     tiles::Meter meter;
     const auto source = [&](int index) {
         const DType given = math.operands[index].kind == MathOperand::Tensor ? type : working;
-        return Cast(TileOf(meter, given, operands[index], math.count), working);
+        return Cast(TileOf(meter, given, operands[index], computed), working);
     };
     const tiles::Arguments rest{hasTwo ? source(1) : tiles::Tile{}, scalar, widened, math.highPerformance};
     CopyOut(Cast(method.compute(source(0), rest), type, method.narrowing), results);
+    if (computed < math.count) {
+        meter.repeats = CeilDiv(meter.repeats * math.count, computed);
+    }
 
     const int64_t part = std::max<int64_t>(1, PartLength(core, method, math, widened));
     if (math.function != F::Exp || requested) {
@@ -149,7 +154,7 @@ void RunMethod(Workbench& bench, const MathCall& math)
     const tiles::Meter meter = Compute(bench.core, *MethodOf(math.function), math, operands, results);
     const F function = math.function;
     const bool bounded = function == F::Sin || function == F::Cos || function == F::Tan || function == F::Asinh;
-    for (int64_t i = 0; i < math.count; ++i) {
+    for (int64_t i = 0; !bench.core.dry && i < math.count; ++i) {
         const double result = bounded ? Within(operands[0][i], results[i]) : results[i];
         results.Set(i, result, Either(operands[0].TaintAt(i), operands[1].TaintAt(i)));
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "state.h"
+#include "timing/recorder.h"
 
 namespace opreg::host {
 
@@ -24,6 +25,7 @@ Values<Number> Workbench::Blank(int64_t count)
 {
     const Values<Number> values{reinterpret_cast<Number*>(core.Scratch(count * sizeof(Number))),
                                 reinterpret_cast<Taint*>(core.Scratch(count * sizeof(Taint)))};
+    memset(values.numbers, 0, core.dry ? count * sizeof(Number) : 0);
     memset(values.taints, 0, count * sizeof(Taint));
     return values;
 }
@@ -38,6 +40,9 @@ Span Workbench::Note(const Ref& tensor, const char* name, const Grid& grid, bool
     }
     if (countsPasses) {
         core.CountWork(PIPE_V, grid.rows * CeilDiv(grid.columns * size, kBlockBytes));
+        if (core.timeline != nullptr) {
+            core.timeline->Note(timing::Doubt::Rough);
+        }
     }
     return {0, grid.columns * size, grid.rows, grid.stride * size};
 }
@@ -49,7 +54,7 @@ Values<Number> Workbench::Load(const Ref& tensor, const char* name, const Grid& 
     const uint8_t* bytes = core.Read(PIPE_V, tensor, span);
     const Values<Number> values = Blank<Number>(grid.rows * grid.columns);
     const int64_t size = SizeOf(tensor.type);
-    for (int64_t row = 0; row < grid.rows; ++row) {
+    for (int64_t row = 0; !core.dry && row < grid.rows; ++row) {
         const int64_t first = row * grid.columns;
         Convert(values.numbers + first, WorkType<Number>(tensor.type), bytes + row * span.stride, tensor.type, grid.columns);
         const bool tainted = core.TaintOf(tensor, {row * span.stride, span.bytes}) != 0;
@@ -85,7 +90,7 @@ void Workbench::Store(const Ref& tensor, const char* name, const Grid& grid, con
     const Span span = Note(tensor, name, grid, true);
     uint8_t* bytes = core.Write(PIPE_V, tensor, span);
     const int64_t size = SizeOf(tensor.type);
-    for (int64_t row = 0; row < grid.rows; ++row) {
+    for (int64_t row = 0; !core.dry && row < grid.rows; ++row) {
         const int64_t first = row * grid.columns;
         uint8_t* to = bytes + row * span.stride;
         if constexpr (std::is_floating_point_v<Number>) {
@@ -172,6 +177,9 @@ void Workbench::Count(int64_t instructions, int64_t repeats)
     const int64_t before = counts.instructions;
     core.CountWork(PIPE_V, repeats * (kRepeatBytes / kBlockBytes));
     counts.instructions = before + instructions;
+    if (core.timeline != nullptr) {
+        core.timeline->AddSteps(instructions);
+    }
 }
 
 #define OPREG_INSTANTIATE(Number)                                                                \

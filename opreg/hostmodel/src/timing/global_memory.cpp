@@ -1,0 +1,160 @@
+#include "global_memory.h"
+
+#include <algorithm>
+
+namespace opreg::host::timing {
+namespace {
+
+constexpr int kCrowdBits = 10;
+constexpr int64_t kSampledRows = 16;
+
+// One multiplication alone would leave the lines of some strides in a few sets.
+uint64_t Hash(uint64_t number)
+{
+    constexpr uint64_t kGolden = 0x9e3779b97f4a7c15;
+    number *= kGolden;
+    return (number ^ number >> 32) * kGolden;
+}
+
+Transfer Compact(Transfer transfer)
+{
+    if (transfer.stride == transfer.bytes) {
+        transfer.bytes *= transfer.rows;
+        transfer.rows = 1;
+    }
+    return transfer;
+}
+
+// How many aligned pieces of `size` bytes a row reaches, on average.
+double PiecesInRow(const Transfer& transfer, int64_t size)
+{
+    const int64_t rows = transfer.stride % size == 0 ? 1 : std::min(transfer.rows, kSampledRows);
+    int64_t pieces = 0;
+    for (int64_t row = 0; row < rows; ++row) {
+        pieces += CeilDiv(uint64_t(transfer.offset + row * transfer.stride) % size + transfer.bytes, size);
+    }
+    return double(pieces) / rows;
+}
+
+}  // namespace
+
+double Bandwidth::Book(double start, double bytes)
+{
+    double left = bytes / rate_, end = start;
+    for (int64_t number = start / kSlotCycles; left > 0; ++number) {
+        Slot& slot = slots_[number % kSlots];
+        if (slot.number != number) {
+            slot = {number, 0};
+        }
+        const double taken = std::min(left, kSlotCycles - slot.used);
+        slot.used += taken;
+        left -= taken;
+        end = number * kSlotCycles + slot.used;
+    }
+    return std::max(end, start + bytes / rate_);
+}
+
+L2::L2(double bytes, int sampling)
+    : sampling_(sampling),
+      sets_(std::max<uint64_t>(uint64_t(bytes / kLineBytes / kWays) >> sampling, 1)),
+      ways_(sets_ * kWays)
+{
+}
+
+void L2::Probe(uint64_t hash, const Transfer& transfer, Outcome& outcome)
+{
+    uint64_t* set = &ways_[((hash << sampling_ >> 32) * sets_ >> 32) * kWays];
+    const uint64_t tag = hash << 1;
+    uint64_t* way = std::find_if(set, set + kWays - 1, [&](uint64_t held) { return held >> 1 << 1 == tag; });
+    const bool hits = *way >> 1 << 1 == tag;
+    ++outcome.probes;
+    outcome.misses += !hits;
+    if (transfer.bypassesL2) {
+        return;
+    }
+    const bool dirty = *way & 1;
+    outcome.writeBacks += dirty && !hits;
+    std::copy_backward(set, way, way + 1);
+    *set = tag | (transfer.writes || (dirty && hits));
+}
+
+L2::Outcome L2::Touch(uint64_t address, const Transfer& transfer)
+{
+    Outcome outcome;
+    const uint64_t mostSampled = ~0ull >> sampling_;
+    for (int64_t row = 0; row < transfer.rows; ++row, address += transfer.stride) {
+        const uint64_t last = (address + transfer.bytes - 1) / kLineBytes;
+        for (uint64_t line = address / kLineBytes; line <= last; ++line) {
+            if (const uint64_t hash = Hash(line); hash <= mostSampled) {
+                Probe(hash, transfer, outcome);
+            }
+        }
+    }
+    return outcome;
+}
+
+GlobalMemory::GlobalMemory(const Costs& costs, int sampling)
+    : costs_(costs),
+      hbmRate_(costs.hbm_rate * 1e3 / costs.megahertz),
+      l2Rate_(costs.l2_rate * 1e3 / costs.megahertz),
+      hbm_(hbmRate_),
+      l2_(l2Rate_),
+      lines_(costs.l2_bytes, sampling),
+      crowds_(1 << kCrowdBits)
+{
+}
+
+GlobalMemory::Crowd& GlobalMemory::CrowdAt(uint64_t address)
+{
+    return crowds_[Hash(address) >> (64 - kCrowdBits)];
+}
+
+GlobalMemory::Served GlobalMemory::Serve(double start, uint64_t base, const Transfer& given, double rate, Habit& habit)
+{
+    const Transfer transfer = Compact(given);
+    const uint64_t address = base + transfer.offset;
+    if (const L2::Outcome seen = lines_.Touch(address, transfer); seen.probes != 0) {
+        habit.misses = double(seen.misses) / seen.probes;
+        habit.writeBacks = double(seen.writeBacks) / seen.probes;
+    }
+    // A copy is a request for each line that it reaches. A write needs nothing from HBM.
+    const double bytes = double(transfer.bytes) * transfer.rows;
+    const double requests = PiecesInRow(transfer, L2::kLineBytes) * transfer.rows;
+    const double missed = transfer.writes ? 0 : habit.misses;
+    const double hitCycles = bytes / rate, missCycles = bytes / std::min(rate, costs_.miss_rate);
+    Served served;
+    served.alone = std::max(costs_.copy_interval, (1 - missed) * std::max(hitCycles, requests * costs_.hit_request) +
+                                                      missed * std::max(missCycles, requests * costs_.miss_request));
+    served.lost = served.alone - (1 - missed) * hitCycles - missed * missCycles;
+    served.latency = transfer.writes ? costs_.write_latency : missed > 0 ? costs_.miss_latency : costs_.hit_latency;
+
+    // A row that straddles one more line than its length needs pays for that line too.
+    const int64_t piece = costs_.straddle_bytes;
+    const double straddling = PiecesInRow(transfer, piece) / CeilDiv(transfer.bytes, piece);
+    const double lineBytes = requests * L2::kLineBytes;
+    double fetched = missed * lineBytes, stored = habit.writeBacks * lineBytes;
+    if (transfer.bypassesL2) {
+        fetched = missed * bytes;
+        stored = transfer.writes ? bytes : 0;
+    }
+    const double hbmBytes = fetched * straddling + stored * costs_.write_back;
+    served.hbm = hbmBytes / hbmRate_;
+    served.writeBack = transfer.bypassesL2 ? 0 : stored * costs_.write_back / hbmRate_;
+    served.l2 = bytes * straddling / l2Rate_;
+
+    // Cores that ask for one line are served in turn. Those that met at this core's last copy are taken to meet again.
+    const Crowd& last = CrowdAt(habit.address);
+    const double inTurn = last.address == habit.address ? last.cores * requests * costs_.shared_request : 0;
+    const double cycles = std::max(served.alone, inTurn);
+    served.crowded = cycles - served.alone;
+    Crowd& crowd = CrowdAt(habit.address = address);
+    if (crowd.address != address || start > crowd.until) {
+        crowd = {address, start + cycles, 0};
+    }
+    crowd.cores += crowd.cores == 0 || start < crowd.until;
+
+    served.end = std::max({start + cycles, hbm_.Book(start, hbmBytes), l2_.Book(start, bytes * straddling)});
+    return served;
+}
+
+}  // namespace opreg::host::timing
