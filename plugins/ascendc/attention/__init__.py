@@ -80,6 +80,8 @@ def units(operator: Operator, variant: Variant, context: Context) -> Iterable[Un
     )
     buffers = steps[-1].buffers(tiles) if steps else []
     facts = describe(signature, tiles, variant.dtype, context.soc, buffers)
+    if steps:
+        facts["calls"] = list(dict.fromkeys([*facts["calls"], *steps[-1].calls]))
     return [Unit(f"{variant.name}.asc", _TEMPLATE, values, "device", flags, facts, (_FORMULA / "templates",))]
 
 

@@ -44,6 +44,10 @@ class Steps(NamedTuple):
         return sorted(needed - {""})
 
     @property
+    def calls(self) -> list[str]:
+        return [call for step in self.placement.kernel.steps for call in step.instruction.calls]
+
+    @property
     def serial(self) -> bool:
         return any(step.instruction.serial for step in self.placement.kernel.steps)
 

@@ -1,9 +1,12 @@
 """The standard cases pass on both architectures, and fail for a kernel with one mistake."""
 
+import re
 import shutil
 
 import pytest
 
+from opreg.errors import UserError
+from opreg.runtime.library import DeviceTensor, Library
 from opreg_plugins.ascendc.attention import INCLUDES
 
 MUTATED = """
@@ -30,6 +33,13 @@ def statuses(project):
     return {row["status"] for row in project.results()}
 
 
+def test_a_c_caller_is_told_the_sizes_too(built):
+    shapes = {"query": (1, 9, 3, 64), "key": (1, 2, 3, 64), "value": (1, 2, 3, 64), "out": (1, 9, 3, 64)}
+    tensors = {name: DeviceTensor("float32", shape) for name, shape in shapes.items()}
+    with pytest.raises(UserError, match="query heads; here kv_heads = 2, heads = 9"):
+        Library(built.launcher("causal").manifest).choose(tensors, {"scale": 0.0})
+
+
 def test_the_standard_cases_pass(built):
     built.project.scons("precision", "strict=1", "op=causal,paged", "target=host")
     assert statuses(built.project) == {"passed"}
@@ -40,15 +50,17 @@ def test_the_standard_cases_pass(built):
 @pytest.mark.parametrize(
     ("keys", "dtype", "head_size", "soc"),
     [
-        ("kind: attention\nbackward: auto", "float16", 256, "Ascend950PR_9599"),
+        (f"{ALIBI}\nbackward: auto", "float16", 256, "Ascend950PR_9599"),
         (PAGED, "float32", 80, "Ascend950PR_9599"),
         (GRADIENT, "float32", 256, "Ascend910B3"),
     ],
 )
 def test_other_sizes_and_socs_pass(project, keys, dtype, head_size, soc):
     write(project, f"{keys}\ngenerate: 8", dtype, head_size)
-    project.scons("precision", "strict=1", "target=host", f"soc={soc}")
+    run = project.scons("precision", "strict=1", "target=host", f"soc={soc}", "cxxflags=-Wall -Wextra")
     assert statuses(project) == {"passed"}
+    # Headers are compiled alone elsewhere, which says nothing of their templates.
+    assert re.findall(r"(?:attention/\w+\.h|\.asc):\d+:\d+: warning: .*", run.output) == []
 
 
 def slow(*values):
@@ -64,6 +76,8 @@ def slow(*values):
         slow(CAUSAL, "forward.h", "calls_.template Apply<Operation::MUL>(totals,", "[](auto...) {}(totals,"),
         # Nor are those of a split.
         slow(PAGED, "merge.h", "calls.template Apply<Operation::MUL>(own,", "[](auto...) {}(own,"),
+        # The gradient of the weights is not centred.
+        slow(GRADIENT, "backward.h", "calls_.template Apply<Operation::SUB>(grads,", "[](auto...) {}(grads,"),
         # A formula's keys are numbered from the start of their step.
         slow(ALIBI, "formula.h", "static_cast<int32_t>(slab.step.key)", "0"),
         # The last block of the cache is taken to be one further.

@@ -43,6 +43,10 @@ class Product {
     static constexpr uint32_t BASE_N = N < Config::BASE ? N : Config::BASE;
     static constexpr uint32_t BASE_K = K < Config::BASE_K ? K : Config::BASE_K;
     static constexpr MatmulApiStaticTiling TILING = Fold<A, B, C>({M, N, K, BASE_M, BASE_N, BASE_K});
+    // A field that is left at -1 would be read from the tiling pointer, which is null.
+    static_assert(TILING.singleCoreM == M && TILING.singleCoreN == N && TILING.singleCoreK == K &&
+                      TILING.baseM == BASE_M && TILING.baseN == BASE_N && TILING.baseK == BASE_K && TILING.isBias == 0,
+                  "the tiling did not fold at compile time");
 
 public:
     // `pitch` is the distance between the rows of B.
