@@ -56,7 +56,9 @@ if TYPE_CHECKING:
         room_for as room_for,
         stays_in_place as stays_in_place,
     )
+    from opreg.formula.tile.banks import BANK_PERIOD as BANK_PERIOD, bank_offsets as bank_offsets
     from opreg.formula.tile.build import TileBuilder as TileBuilder
+    from opreg.formula.tile.improve import improve as improve
     from opreg.formula.tile.ir import (
         Condition as Condition,
         Given as Given,
@@ -71,7 +73,7 @@ if TYPE_CHECKING:
         stored_as as stored_as,
     )
     from opreg.formula.tile.legalise import legalise as legalise
-    from opreg.formula.tile.scalars import hoist_scalars as hoist_scalars
+    from opreg.formula.tile.scalars import block_scalars as block_scalars, hoist_scalars as hoist_scalars
     from opreg.formula.tile.verify import verify as verify
     from opreg.formula.types import integer_range as integer_range
     from opreg.hostmodel import MODEL_INCLUDE as MODEL_INCLUDE
@@ -151,8 +153,13 @@ _NAMES_BY_MODULE = {
         "stored_as",
     ),
     "formula.tile.legalise": ("legalise",),
-    "formula.tile.scalars": ("hoist_scalars",),
+    "formula.tile.scalars": (
+        "block_scalars",
+        "hoist_scalars",
+    ),
     "formula.tile.verify": ("verify",),
+    "formula.tile.banks": ("BANK_PERIOD", "bank_offsets"),
+    "formula.tile.improve": ("improve",),
     "formula.types": ("integer_range",),
     "hostmodel": ("MODEL_INCLUDE",),
     "matmul": ("HARNESS", "matmul_harness", "signature"),

@@ -39,6 +39,7 @@ class Expander(Builder):
         super().__init__(exact_division=True)
         self.has = has
         self._negated: dict[Node, Node] = {}  # for the expansion of each `not`, its operand
+        self._came_from: dict[Node, str] = {}  # the type that a float was loaded from or rounded to
 
     def run(self, program: Program, load: Callable[[Node], Node]) -> Program:
         new: dict[Node, Node] = {}
@@ -47,6 +48,10 @@ class Expander(Builder):
             new[node] = (
                 load(node) if node.op == "load" else self.rebuild(node, [new[arg] for arg in node.args])
             )
+            if node.op == "narrow":
+                self._came_from[new[node]] = node.value.name
+            elif node.op == "load" and new[node].op == "load":
+                self._came_from[new[node]] = program.dtypes[node.value.tensor].name
             if node in program.names:
                 self.names[new[node]] = program.names[node]
         stores = tuple(store._replace(value=new[store.value]) for store in program.stores)
@@ -62,6 +67,7 @@ class Expander(Builder):
             return node
         operation, type_ = OPERATIONS[op], args[-1].type
         rule = operation.integer_expansion if type_ in BITS else operation.expansion
+        rule = operation.short_expansions.get(self._came_from.get(args[0], ""), rule)
         if not rule:
             if node.level == Level.SCALAR and self.has(self.for_each_row(node)):
                 return self.for_each_row(node)

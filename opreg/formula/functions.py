@@ -416,6 +416,19 @@ _EXPONENTIAL = (
     ),
 )
 
+# 1 + erf cancels below 0. The normal distribution's tail is exp(-a * a / 2) times a slow function, whose rational
+# minimax fit is within 6e-8.
+_GELU = """
+            GELU_END = 15
+            GELU_ABOVE = 49.3266, 43.04598, 17.93377, 3.960445, 0.3989477
+            GELU_BELOW = 98.6532, 164.8059, 118.0365, 45.9374, 9.928067, 1
+            a = min(abs(x), GELU_END)
+            slow = polynomial(a, GELU_ABOVE) / polynomial(a, GELU_BELOW)
+            {}
+            tail = slow * min(x, GELU_END) * exp(high * high * -0.5)
+            max(tail, x - tail)
+"""
+
 _ACTIVATIONS = (
     _of_float(
         "sigmoid",
@@ -486,18 +499,14 @@ _ACTIVATIONS = (
         "10 * abs(y) + FLUSHED",
         numpy=lambda np, x: 0.5 * x * _by_element(np, math.erfc, -x * math.sqrt(0.5)),
         torch="torch.nn.functional.gelu({0})",
-        # 1 + erf cancels below 0. The normal distribution's tail is exp(-a * a / 2) times a slow function, whose
-        # rational minimax fit is within 6e-8. The square of `high` is exact, which the exponential needs.
-        expansion="""
-            GELU_END = 15
-            GELU_ABOVE = 49.3266, 43.04598, 17.93377, 3.960445, 0.3989477
-            GELU_BELOW = 98.6532, 164.8059, 118.0365, 45.9374, 9.928067, 1
-            a = min(abs(x), GELU_END)
+        # The square of `high` is exact, which the exponential needs. That of a 16-bit float is so already.
+        expansion=_GELU.format(
+            """
             high = cast(a, float16)
-            slow = polynomial(a, GELU_ABOVE) / polynomial(a, GELU_BELOW) * exp((high - a) * (high + a) * 0.5)
-            tail = slow * min(x, GELU_END) * exp(high * high * -0.5)
-            max(tail, x - tail)
-        """,
+            slow = slow * exp((high - a) * (high + a) * 0.5)
+            """
+        ),
+        short_expansions=dict.fromkeys(("float16", "bfloat16"), _GELU.format("high = a")),
         note="`x * (1 + erf(x / sqrt(2))) / 2`",
     ),
     _of_float(
@@ -539,6 +548,8 @@ _PERIODIC = (
         "abs(y) + min(abs(x), 1) + 8 * (abs(x) > 65504)",
         fold=math.sin,
         expansion="near_sin(near_angle(x))",
+        # Every finite float16 is a near angle. The sum turns infinity into NaN.
+        short_expansions={"float16": "near_sin(x * 0 + x)"},
     ),
     _of_float(
         "cos",
@@ -546,6 +557,7 @@ _PERIODIC = (
         "abs(y) + 1 + 8 * (abs(x) > 65504)",
         fold=math.cos,
         expansion="near_cos(near_angle(x))",
+        short_expansions={"float16": "near_cos(x * 0 + x)"},
     ),
 )
 
@@ -612,9 +624,41 @@ _SHORTHANDS = (
 
 _STEPS = (
     # The divisor is neither 0 nor -1, and a shift is less than the width.
-    Step("quotient", _AB, Kind.INTEGER, operator.floordiv),
-    Step("shift_up", _AB, Kind.INTEGER, operator.lshift),
-    Step("shift_down", _AB, Kind.INTEGER, operator.rshift),
+    # Their expansions hold for 32 bits.
+    Step(
+        "quotient",
+        _AB,
+        Kind.INTEGER,
+        operator.floordiv,
+        # A rounded quotient of floats leaves a rest of at most 2**9 more than half the divisor, and a second one
+        # leaves less than the divisor. Of that, only the sign counts.
+        integer_expansion="""
+            divisor = cast(b, float32)
+            first = cast(cast(a, float32) / divisor, INTEGER)
+            rest = a - first * b
+            second = cast(cast(rest, float32) / divisor, INTEGER)
+            first + second + cast(floor(cast(rest - second * b, float32) / divisor), INTEGER)
+        """,
+    ),
+    # int32 holds -2**31, but not 2**31.
+    Step(
+        "shift_up",
+        _AB,
+        Kind.INTEGER,
+        operator.lshift,
+        integer_expansion="cast(-power_of_two(cast(b, float32)), INTEGER) * -a",
+    ),
+    Step(
+        "shift_down",
+        _AB,
+        Kind.INTEGER,
+        operator.rshift,
+        integer_expansion="""
+            for places in 1, 2, 4, 8, 16:
+                a = where(b & places == 0, a, shift_down(a, places))
+            a
+        """,
+    ),
     # For a whole x. The exponential is near enough for eight bits to round to the power itself.
     Step(
         "power_of_two",

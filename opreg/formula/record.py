@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -51,6 +51,7 @@ class Function(NamedTuple):
     error       a Spread; or a rule for the error that it adds to its operands', in units of 2**-24
     fold        its value on Python numbers. Where that raises or is missing, the backend's arithmetic decides
     expansion   a rule in simpler functions, for a backend that has no call for it on floats
+    short_expansions    by the name of a type, a shorter rule for an operand that holds values of that type
     integer_expansion   the same on integers, of which `INTEGER` is the type and `BITS` the width
     """
 
@@ -65,6 +66,7 @@ class Function(NamedTuple):
     operator: type[ast.AST] | None = None
     fold: Callable[..., Any] | None = None
     expansion: str = ""
+    short_expansions: Mapping[str, str] = {}
     integer_expansion: str = ""
     combines: str = ""  # for a reduction of the last axis, the function that joins two of its parts
     commutes: bool = False
@@ -91,5 +93,6 @@ class Step(NamedTuple):
     kind: Kind
     fold: Callable[..., Any] | None = None
     expansion: str = ""
+    short_expansions: Mapping[str, str] = {}
     integer_expansion: str = ""
     commutes: bool = False

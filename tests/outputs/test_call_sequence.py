@@ -46,11 +46,11 @@ def test_acosh_reads_as_its_five_calls(tmp_path):
     assert parts == {
         "FlatKernel::Compute": [
             "// y = ln(x + sqrt(x*x - 1))",
-            "AscendC::Mul(tmp1, xIn, xIn, count);",
-            "AscendC::Adds(tmp1, tmp1, -1.0f, count);",
-            "AscendC::Sqrt(tmp1, tmp1, count);",
-            "AscendC::Add(tmp1, xIn, tmp1, count);",
-            "AscendC::Ln(yOut, tmp1, count);",
+            "AscendC::Mul(yOut, xIn, xIn, count);",
+            "AscendC::Adds(yOut, yOut, -1.0f, count);",
+            "AscendC::Sqrt(yOut, yOut, count);",
+            "AscendC::Add(xIn, xIn, yOut, count);",
+            "AscendC::Ln(yOut, xIn, count);",
         ]
     }
 
@@ -59,7 +59,7 @@ def test_acosh_reads_as_its_five_calls(tmp_path):
 def test_a_formula_lists_every_vector_call_of_every_kernel(name):
     language, parts, plan = planned(name)
     call = re.compile(
-        r"^ *((?:AscendC::|formula::(?:Reduce|Spread|Broadcast|RepeatRow))[\w<>:]*\(.*;)$", re.M
+        r"^ *((?:AscendC::|formula::(?:Apply|Reduce|Spread|Broadcast|RepeatRow))[\w<>:]*\(.*;)$", re.M
     )
     made = {}
     for kernel, body in re.findall(r"^class (\w+) \{(.*?)^\};", source_of(plan, ".asc"), re.M | re.S):

@@ -108,14 +108,9 @@ class TileBuilder:
         return self.emit(instruction, result, *fitted)
 
     def _first(self, op: str, dtype: DType, operands: Sequence[Operand], level: Level) -> Instruction:
-        def fits(operand: Operand, letter: str) -> bool:
-            if isinstance(operand, Register):
-                return letter == "t" or (letter == "r" and operand.level < level)
-            return letter != "r"
-
-        for instruction in self.target.ways(op, dtype):
-            if all(map(fits, operands, instruction.operands)):
-                return instruction
+        levels = [each.level if isinstance(each, Register) else Level.SCALAR for each in operands]
+        if instruction := self.target.first(op, dtype, levels, level):
+            return instruction
         raise NotImplementedError(f"the backend has no {op} for {dtype.name}")
 
     def _simple(self, op: str, result: Register, operand: Operand) -> Register:
@@ -177,9 +172,10 @@ class TileBuilder:
         if instruction.consumes and node.value != ONE:
             # The copy falls away if nothing else reads the source.
             source = self.copy(self.register(source.dtype, Level.ELEMENT), source)
-        return self.emit(
-            instruction, self.register(source.dtype, Level.ROW), source, Given("columns", node.value)
-        )
+        operands: list[Operand] = [source, Given("columns", node.value)]
+        if instruction.spare:
+            operands.append(source if node.value == ONE else self.register(source.dtype, Level.ELEMENT))
+        return self.emit(instruction, self.register(source.dtype, Level.ROW), *operands)
 
     def _conversion(self, node: Node, source: Register) -> Register:
         if node.op == "to_int":

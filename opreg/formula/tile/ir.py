@@ -23,9 +23,18 @@ class Instruction(NamedTuple):
         fill, copy, spread   a scalar, a register, or each row's value, in every element
         cast, cast_nearest   to another type, exactly or to the even neighbour of a tie
         cast_serial          the same, between types that only the scalar unit converts
+        add_product, mul_add   a + b * c and a * b + c, written over a
 
-    `operands` has a letter for each: `t` for a register of the result's level, `s` for a scalar, `r` for a register
-    with a value for each row. An instruction without `operands` is a helper, which no pass chooses or looks into.
+    `operands` has a letter for each:
+
+        t   a register of the result's level
+        r   a register with a value for each row
+        l   a register whose rows may all be its first: see `Register.repeats`
+        s   a scalar
+        b   a scalar, which the instruction reads from a block of UB
+
+    An instruction without `operands` is a helper, which no pass chooses or looks into. The one exception is "repeat",
+    which copies a tile's first row over the others if its operand, a Given, says so.
     """
 
     op: str
@@ -36,6 +45,7 @@ class Instruction(NamedTuple):
     serial: bool = False  # it runs on the scalar unit
     overlaps: bool = True  # its result may lie where an operand does
     consumes: bool = False  # it overwrites its first operand
+    spare: bool = False  # a reduction that gets one more tile to work in, which may be its operand
     scratch: int = 0  # bits for each element, of a register that follows its operands
     needs: str = ""  # what the printer must include for it
 
@@ -57,6 +67,16 @@ class Target:
 
     def ways(self, op: str, dtype: DType) -> list[Instruction]:
         return [each for each in self._by_op.get(op, ()) if not each.dtypes or dtype.name in each.dtypes]
+
+    def first(self, op: str, dtype: DType, levels: Sequence[Level], result: Level) -> Instruction | None:
+        """The first way that takes operands of these levels. Any of them can be spread to make a `t`."""
+
+        def fits(level: Level, letter: str) -> bool:
+            if level == Level.SCALAR:
+                return letter in "tsb"
+            return letter == "t" or (letter == "r" and level < result)
+
+        return next((each for each in self.ways(op, dtype) if all(map(fits, levels, each.operands))), None)
 
 
 class Given(NamedTuple):
@@ -102,6 +122,7 @@ class Register:
     home: str | None = None
     name: str = ""  # what the formula calls its value
     thin: bool = False
+    repeats: Given | None = None  # says whether its first row stands for all, and is the only one written
     scratch: int = 0  # its bits for each element, if it is an instruction's scratch space
     test: Scalar | None = None
     choices: tuple[Register, ...] = ()

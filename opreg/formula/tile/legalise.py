@@ -22,6 +22,10 @@ def legalise(program: Program, target: Target, load: Callable[[Node], Node] = la
     return _Legaliser(target).run(program, load)
 
 
+def _is_reciprocal(node: Node) -> bool:
+    return node.op == "div" and node.args[0].op == "const" and node.args[0].value == 1
+
+
 class _Legaliser(Expander):
     def __init__(self, target: Target) -> None:
         super().__init__(self._has)
@@ -32,7 +36,15 @@ class _Legaliser(Expander):
             return self._target.on_scalars(node)
         if node.op == "sub" and node.args[0].level == Level.SCALAR:
             return False  # a product and a sum need no tile to hold the scalar
-        return is_branch(node) or bool(self._target.ways(node.op, computed_in(node.args[-1].type)))
+        dtype, levels = computed_in(node.args[-1].type), [arg.level for arg in node.args]
+        return is_branch(node) or bool(self._target.first(node.op, dtype, levels, node.level))
+
+    def make(self, op: str, *args: Node) -> Node:
+        if op == "mul":
+            for factor, other in (args, args[::-1]):
+                if factor.level == Level.ELEMENT and _is_reciprocal(factor):
+                    return self.apply("div", other, factor.args[1])
+        return super().make(op, *args)
 
     def rebuild(self, node: Node, args: Sequence[Node]) -> Node:
         return self.const(node.value, node.type) if node.op == "const" else super().rebuild(node, args)

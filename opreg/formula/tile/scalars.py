@@ -16,3 +16,13 @@ def hoist_scalars(steps: Iterable[Step]) -> list[Scalar]:
             if each is not None and not isinstance(each, Register):
                 found[each] = None
     return list(found)
+
+
+def block_scalars(steps: Iterable[Step]) -> list[Scalar]:
+    """Those that instructions read from UB. A kernel fills a block with each, before its first tile."""
+    operands = (
+        each for step in steps for each in zip(step.operands, step.instruction.operands, strict=False)
+    )
+    return list(
+        dict.fromkeys(each for each, letter in operands if letter == "b" and not isinstance(each, Register))
+    )

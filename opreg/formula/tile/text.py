@@ -29,7 +29,7 @@ def tile_text(steps: Iterable[Step]) -> list[str]:
     for step in steps:
         result = step.result
         operands = (result.test, *result.choices) if result.test else step.operands
-        shape = "column" if result.level == Level.ROW else "line" if result.thin else "tile"
+        shape = "column" if result.level == Level.ROW else "line" if result.thin or result.repeats else "tile"
         line = f"{spell(result)}: {result.dtype.name} {shape} = {step.op}({', '.join(map(spell, operands))})"
         lines.append(f"{line} if {' and '.join(map(asked, step.guard))}" if step.guard else line)
     return lines

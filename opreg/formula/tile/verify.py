@@ -15,17 +15,18 @@ def verify(steps: Sequence[Step]) -> None:
     writes: dict[Register, list[Guard]] = {}
     for number, step in enumerate(steps):
         if step.instruction.operands:
-            unwritten = [each for each in step.sources if not _is_written(each, step.guard, writes)]
+            read = [
+                each for each in step.operands[: len(step.instruction.operands)] if isinstance(each, Register)
+            ]
+            unwritten = [
+                each for each in read if not (each.home or _covers(writes.get(each, []), step.guard))
+            ]
             faults = ["it reads a register that may be unwritten"] if unwritten else list(_misfits(step))
             if faults:
                 raise ValueError(f"step {number}, `{tile_text(steps)[number]}`: {faults[0]}")
         # A helper may write any of its registers.
         for register in [step.result] if step.instruction.operands else step.registers:
             writes.setdefault(register, []).append(step.guard)
-
-
-def _is_written(register: Register, guard: Guard, writes: dict[Register, list[Guard]]) -> bool:
-    return bool(register.home or register.scratch) or _covers(writes.get(register, []), guard)
 
 
 def _covers(writes: Sequence[Guard], guard: Guard) -> bool:
@@ -47,9 +48,11 @@ def _misfits(step: Step) -> Iterator[str]:
         yield "it lacks an operand"
     for operand, letter in zip(step.operands, letters, strict=False):
         if isinstance(operand, Register):
-            if operand.level != {"t": level, "r": Level.ROW}.get(letter):
+            if operand.level != {"t": level, "l": level, "r": Level.ROW}.get(letter):
                 yield "a register is not of the level that the instruction takes"
-        elif letter != "s" or (isinstance(operand, Node) and operand.level != Level.SCALAR):
+            if operand.repeats and letter != "l" and not step.result.repeats:
+                yield "it reads rows that were not repeated"
+        elif letter not in "sb" or (isinstance(operand, Node) and operand.level != Level.SCALAR):
             yield "a scalar stands where the instruction takes a register"
     dtypes = {each.dtype for each in step.registers if not each.scratch} - {MASK}
     if len(dtypes) > 1 and (step.op in OPERATIONS or step.op in ("copy", "spread")):

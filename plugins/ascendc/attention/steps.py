@@ -63,7 +63,9 @@ class Steps(NamedTuple):
             "work": ("the formula's temporaries", placement.work.bytes(length)),
             "slopes": ("the formula's derivatives", 4 * length * len(self.score.slopes)),
         }
-        sizes |= {each.name: (each.purpose, each.size.fixed) for each in placement.table if each.size.fixed}
+        sizes |= {
+            each.name: (each.purpose, each.size.fixed) for each in placement.table if each.name == "reserved"
+        }
         return [Buffer(name, purpose, 1, size) for name, (purpose, size) in sizes.items() if size]
 
 

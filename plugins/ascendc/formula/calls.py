@@ -1,6 +1,7 @@
 """The table of Ascend C's calls. The core expands every other operation into these.
 
-In a spelling, `{count}` is the number of values in the result, and `{0:T}` is a tensor's bits as the type T.
+In a spelling, `{count}` is the number of values in the result, and `{0:T}` is a tensor's bits as the type T. `{shape}`
+is the result's rows and their pitch.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 
 from opreg.backend import ONE, Instruction, Level, Node, Program, Target, legalise
 
-_FLOAT, _INT32, _INT64 = ("float32",), ("int32",), ("int64",)
+_HALF, _FLOAT, _INT32, _INT64 = ("float16",), ("float32",), ("int32",), ("int64",)
 
 # Each with its form for a scalar as the second operand, if it has one.
 _ARITHMETIC = {
@@ -19,6 +20,9 @@ _ARITHMETIC = {
     "max": ("Max", "Maxs"),
     "min": ("Min", "Mins"),
 }
+# The enumerators of Op, in opreg/formula/strided.h.
+_STRIDED = {name: name.upper() for name in ("Add", "Sub", "Mul", "Div", "Max", "Min")}
+_STRIDED |= {"FusedMulAdd": "FUSED_MUL_ADD"}
 _OF_ONE_FLOAT = {"abs": "Abs", "relu": "Relu", "exp": "Exp", "ln": "Ln", "sqrt": "Sqrt"}
 # High-level calls, with their operands and the floats of scratch for each element (Get*TmpBufferFactorSize).
 _LIBRARY = {
@@ -27,7 +31,7 @@ _LIBRARY = {
     "near_cos": ("Cos", "t", 3),
     "pow": ("Power", "tt", 4),
 }
-# These are in opreg/formula/serial_integers.h. They serve wherever the vector unit has no form for the operands.
+# These are in opreg/formula/serial_integers.h. They serve for int64.
 _ON_SCALAR_UNIT = {
     "bitand": "BitAnd",
     "bitor": "BitOr",
@@ -38,11 +42,11 @@ _ON_SCALAR_UNIT = {
 _ON_MASKS = {"and": "And", "or": "Or", "not": "Not"}
 _COMPARE_MODES = {"lt": "LT", "le": "LE", "gt": "GT", "ge": "GE", "eq": "EQ", "ne": "NE"}
 _ROUND_MODES = {"round": "RINT", "floor": "FLOOR", "ceil": "CEIL"}
-# The struct of opreg/formula/reduce.h for each reduction, and the calls that it makes on floats.
+# The struct of opreg/formula/reduce.h for each reduction, and the calls that it makes.
 _REDUCERS = {
-    "sum": ("Sum", "Add", "WholeReduceSum"),
-    "amax": ("Greatest", "Max", "WholeReduceMax"),
-    "amin": ("Smallest", "Min", "WholeReduceMin"),
+    "sum": ("Sum", "Add", "BlockReduceSum", "WholeReduceSum"),
+    "amax": ("Greatest", "Max", "BlockReduceMax", "WholeReduceMax"),
+    "amin": ("Smallest", "Min", "BlockReduceMin", "WholeReduceMin"),
 }
 # These are in opreg/formula/host_scalars.h.
 ON_HOST = {
@@ -96,15 +100,36 @@ def helper(name: str, calls: tuple[str, ...], arguments: str, header: str = "") 
     return Instruction(name, f"formula::{name}({arguments})", calls=calls, overlaps=False, needs=header)
 
 
+def _strided(op: str, name: str, operands: str, dtypes: tuple[str, ...]) -> Instruction:
+    """A call of which one operand repeats. One that has three operands writes over the first."""
+    fields = [
+        f"formula::EachRow({{{index}}}, blocks_, tile.rows)" if letter == "r" else f"{{{index}}}"
+        for index, letter in enumerate(operands, 1)
+    ]
+    sources = ", ".join(fields[-2:])
+    spelling = f"formula::Apply<formula::Op::{_STRIDED[name]}>({{0}}, {sources}, {{shape}})"
+    calls = ("Brcb", name) if "r" in operands else (name,)
+    return Instruction(op, spelling, operands, dtypes, calls, needs="strided.h")
+
+
 def _arithmetic() -> Iterator[Instruction]:
-    for op, names in _ARITHMETIC.items():
-        for name, operands in zip(names[::-1], ("ts", "tt"), strict=True):
-            if name:
-                yield _call(op, name, operands, _FLOAT + _INT32)
-                yield _serial(op, name, operands, _INT64)
-    yield _call("div", "Div", "tt", _FLOAT)
+    for op, (name, with_scalar) in {**_ARITHMETIC, "div": ("Div", "")}.items():
+        dtypes = _FLOAT if op == "div" else _FLOAT + _INT32
+        if with_scalar:
+            yield _call(op, with_scalar, "ts", dtypes)
+            yield _serial(op, with_scalar, "ts", _INT64)
+        for operands in ("tr", "tl") if with_scalar else ("tb", "bt", "tr", "rt", "tl"):
+            yield _strided(op, name, operands, dtypes)
+        yield _call(op, name, "tt", _HALF + dtypes)
+        if op != "div":
+            yield _serial(op, name, "tt", _INT64)
+    yield _call("add_product", "Axpy", "tts", _FLOAT, "{0}, {2}, {3}, {count}")
+    yield _call("add_product", "MulAddDst", "ttt", _FLOAT, "{0}, {2}, {3}, {count}")
+    yield _call("mul_add", "FusedMulAdd", "ttt", _FLOAT, "{0}, {2}, {3}, {count}")
+    for operands in ("ttb", "tlt", "ttl", "tll"):
+        yield _strided("mul_add", "FusedMulAdd", operands, _FLOAT)
     for op, name in _OF_ONE_FLOAT.items():
-        yield _call(op, name, "t", _FLOAT)
+        yield _call(op, name, "t", _HALF + _FLOAT)
     for op, mode in _ROUND_MODES.items():
         yield _call(op, "Cast", "t", _FLOAT, f"{{0}}, {{1}}, AscendC::RoundMode::CAST_{mode}, {{count}}")
     for op, (name, operands, floats) in _LIBRARY.items():
@@ -124,7 +149,7 @@ def _bitwise() -> Iterator[Instruction]:
     for op, name in _ON_SCALAR_UNIT.items():
         for operands in ("ts", "st", "tt"):
             function = f"Each<formula::serial::{name}>"
-            yield _serial(op, function, operands, _INT32 + _INT64, header="serial_integers.h")
+            yield _serial(op, function, operands, _INT64, header="serial_integers.h")
 
 
 def _conditions() -> Iterator[Instruction]:
@@ -161,15 +186,14 @@ def _moves() -> Iterator[Instruction]:
 
 
 def _reductions() -> Iterator[Instruction]:
-    for op, (struct, combine, whole) in _REDUCERS.items():
-        for name, last, dtypes in (
-            ("Reduce", whole, _FLOAT),
-            ("ReduceIntegers", "GetValue", _INT32 + _INT64),
-        ):
-            call = helper(f"{name}<formula::{struct}>", (combine, last), "{0}, {1}, {2}, tile")
-            yield call._replace(op=op, operands="t", dtypes=dtypes, consumes=True)
+    for op, (struct, combine, *on_floats) in _REDUCERS.items():
+        call = helper(f"Reduce<formula::{struct}>", tuple(on_floats), "{0}, {1}, {2}, {3}, tile")
+        yield call._replace(op=op, operands="t", dtypes=_FLOAT, spare=True, overlaps=True)
+        call = helper(f"ReduceIntegers<formula::{struct}>", (combine, "GetValue"), "{0}, {1}, {2}, tile")
+        yield call._replace(op=op, operands="t", dtypes=_INT32 + _INT64, consumes=True)
 
 
+REPEAT_ROW = helper("RepeatRow", ("DataCopy",), "{0}, {1}, tile")._replace(op="repeat")
 TARGET = Target(
     [*_arithmetic(), *_bitwise(), *_conditions(), *_moves(), *_reductions()],
     on_scalars=lambda node: node.op in ON_HOST or node.op in ("const", "from_int", "to_int", "narrow"),

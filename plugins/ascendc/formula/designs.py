@@ -111,7 +111,7 @@ def _tile_length(operator: Operator, variant: Variant, placement: Placement, soc
         nearest = " or ".join(f"{each:,}" for each in (below, below + placement.alignment) if each)
         message = f"tile_length {wanted:,} does not fill whole 32-byte blocks in {variant.dtype.name}"
         raise UserError(message, where, f"use a multiple of {placement.alignment}, such as {nearest}")
-    if wanted > largest and placement.kernel.name != "LongRows":
+    if wanted > placement.largest_accepted(soc.ub_bytes) and placement.kernel.name != "LongRows":
         message = f'profile "{variant.profile.name}" does not fit UB on {soc.name}, in {variant.dtype.name}'
         table = _table(placement, placement.capacity(wanted), soc)
         raise UserError(message, where, f"{table}\nthe largest tile_length that fits is {largest:,}")
@@ -119,11 +119,16 @@ def _tile_length(operator: Operator, variant: Variant, placement: Placement, soc
 
 
 def _table(placement: Placement, length: int, soc: Soc) -> str:
+    rows = [
+        (name, purpose, copies, size.bytes(length, length)) for name, purpose, copies, size in placement.table
+    ]
     lines = [
-        f"{name:<10} {copies} x {size.bytes(length):>7,} = {copies * size.bytes(length):>7,} bytes  {purpose}"
-        for name, purpose, copies, size in placement.table
+        f"{name:<10} {copies} x {size:>7,} = {copies * size:>7,} bytes  {purpose}"
+        for name, purpose, copies, size in rows
     ]
     if len(lines) > 20:
         lines[20:] = [f"and {len(lines) - 20} more"]
-    total = f"tiles of {length:,} need {placement.total.bytes(length):,} bytes; UB holds {soc.ub_bytes:,}"
+    total = (
+        f"tiles of {length:,} need {placement.total.bytes(length, length):,} bytes; UB holds {soc.ub_bytes:,}"
+    )
     return "\n".join([*lines, total])

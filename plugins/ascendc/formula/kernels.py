@@ -37,12 +37,11 @@ from opreg.backend import (
 from opreg.hardware import DType
 from opreg.model import Operator
 
-from .calls import TARGET, helper, in_calls
+from .calls import REPEAT_ROW, TARGET, helper, in_calls
 from .casts import storage_type
 from .scalars import Scalars
 
 _BROADCAST = helper("Broadcast", ("Brcb", "Copy", "DataCopy"), "{0}, {1}, blocks_, tile")
-_REPEAT_ROW = helper("RepeatRow", ("DataCopy",), "{0}, {1}, tile")
 
 
 class Transfer(NamedTuple):
@@ -211,6 +210,9 @@ class _Assembly:
         selector.guard = (*outer, present) if load.present else outer
         raw = Register(stored_as(load.dtype), Level.ELEMENT, home=load.name)
         value = selector.cast(raw, computed_in(node.type))
+        if value is raw and self.kernel.name == "Rows" and is_shared(self.program, load.window.tensor):
+            # The steps that follow then work on the lasting buffer, not on the queue's.
+            value = selector.copy(selector.register(raw.dtype, Level.ELEMENT), raw)
         value.name = load.window.tensor
         window = Given("window", load.number)
         if (
@@ -220,7 +222,7 @@ class _Assembly:
         ):
             selector.emit(_BROADCAST, value, window)
         elif self.kernel.name == "Rows" and self.may_repeat_rows(load.window.tensor):
-            selector.emit(_REPEAT_ROW, value, window)
+            selector.emit(REPEAT_ROW, value, window)
         if load.present:
             selector.guard = (*outer, present.opposite)
             selector.fill(value, self.inputs[load.window.tensor].default or 0)

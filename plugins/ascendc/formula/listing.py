@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from opreg.backend import Guard, Level, Operand, Register, Size, Step, live_steps, stays_in_place
+from opreg.backend import Given, Guard, Level, Node, Operand, Register, Size, Step, live_steps, stays_in_place
 
-from .buffers import Placement
+from .buffers import BLOCK_BYTES, Placement
 from .kernels import Stage, Transfer
 from .names import comment_text, plain_name, unused
 
@@ -47,13 +47,14 @@ class _Argument(NamedTuple):
 
 
 class _Count:
-    """The name of the number of elements in a tile, which knows whether it was printed."""
+    """Text that has the number of elements in a tile, `count`. It tells the speller if it is printed."""
 
-    used = False
+    def __init__(self, speller: _Speller, text: str) -> None:
+        self.speller, self.text = speller, text
 
     def __format__(self, _: str) -> str:
-        self.used = True
-        return "count"
+        self.speller.counts = True
+        return self.text
 
 
 class _Speller:
@@ -61,15 +62,17 @@ class _Speller:
 
     def __init__(self, placement: Placement, stage: Stage) -> None:
         self.placement, self.scalars = placement, placement.kernel.scalars
-        self.count = _Count()
+        self.counts = False
+        self.aliases: dict[tuple[str, str], str] = {}
         self.views: dict[tuple[str, str, str], View] = {}
         self.choices: dict[Register, str] = {}
         self.taken = {*_LOCALS, *(transfer.name for transfer in placement.kernel.transfers)}
         self.taken.update(str(each.home) for each in placement.kernel.shared)
+        self.taken.update(each.name for each in placement.blocks.values())
         # Where a copy falls away, its target is its source under any name.
         self.sources: dict[Register, Register] = {}
         for step in stage.steps:
-            if stays_in_place(step, placement.slots):
+            if stays_in_place(step, placement.slots) and step.result.is_temporary:
                 self.sources[step.result] = self.sources.get(step.sources[0], step.sources[0])
 
     def statement(self, step: Step) -> str:
@@ -77,9 +80,29 @@ class _Speller:
         if result.test:
             name, test, first, second = map(self.spell, (result, result.test, *result.choices))
             return f"const auto {name} = {test} ? {first} : {second};"
-        arguments = [_Argument(self.spell(each)) for each in (result, *step.operands)]
-        count = self.count if result.level == Level.ELEMENT else "tile.rows"
-        return step.instruction.spelling.format(*arguments, count=count) + ";"
+        letters = zip(step.operands, step.instruction.operands.ljust(len(step.operands)), strict=True)
+        texts = [self.spell(result), *(self.operand(each, letter) for each, letter in letters)]
+        count: _Count | str = _Count(self, "count")
+        shape: _Count | str = _Count(self, "1, count")
+        if result.level == Level.ROW:
+            count, shape = "tile.rows", "1, tile.rows"
+        elif result.repeats:
+            count = f"formula::LineLength({self.spell(result.repeats)}, tile)"
+        elif {"r", "l"} & set(step.instruction.operands):
+            shape = "tile.rows, tile.pitch"
+        return step.instruction.spelling.format(*map(_Argument, texts), count=count, shape=shape) + ";"
+
+    def operand(self, operand: Operand, letter: str) -> str:
+        if not isinstance(operand, Register):
+            return f"formula::Constant({self.block(operand)})" if letter == "b" else self.spell(operand)
+        if letter == "l" and operand.repeats:
+            return f"formula::Line({self.spell(operand)}, {self.spell(operand.repeats)})"
+        return self.spell(operand)
+
+    def block(self, scalar: Node | Given) -> str:
+        name, ctype, _ = self.placement.blocks[scalar]
+        self.views[name, "", ctype] = View(name, ctype, self.placement.offsets[name], Size(BLOCK_BYTES))
+        return name
 
     def condition(self, guard: Guard) -> str:
         return " && ".join(self.spell(test) if holds else f"!{self.spell(test)}" for test, holds in guard)
@@ -95,10 +118,12 @@ class _Speller:
 
     def tensor(self, register: Register) -> str:
         place = register.home or self.placement.slots[register].name
-        if place not in self.placement.offsets:
-            return place
         ctype = register.dtype.cpp
         stem = plain_name(register.name) if register.is_temporary else ""
+        if place not in self.placement.offsets:
+            if stem and (place, stem) not in self.aliases:
+                self.aliases[place, stem] = self.claim(stem)
+            return self.aliases.get((place, stem), place)
         if (
             not stem
             and not register.home
@@ -153,6 +178,6 @@ def list_stage(placement: Placement, stage: Stage) -> Listing:
         list(zip(stage.loads, placement.queue_offsets(stage.loads), strict=True)),
         list(zip(stage.stores, placement.queue_offsets(stage.stores), strict=True)),
         sorted(speller.views.values(), key=lambda view: view.offset),
-        statements,
-        speller.count.used,
+        [*(f"const auto {name} = {place};" for (place, _), name in speller.aliases.items()), *statements],
+        speller.counts,
     )

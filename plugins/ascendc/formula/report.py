@@ -38,7 +38,7 @@ def facts(design: Design) -> dict[str, Any]:
     """They describe the kernel that takes the usual call."""
     tiled = next(iter(design.kernels.values()))
     placement = tiled.placement
-    bits = placement.total.bits
+    bits = placement.total.bits + placement.total.column_bits
     fields = [*(_FLAT_FIELDS if tiled.kernel.name == "Flat" else _ROW_FIELDS)]
     fields += [(f"scalars.{each.name}", each.type, each.meaning) for each in design.scalars.fields.values()]
     copied = sorted(overwritten_early(design.program)) if "Rows" in design.kernels else []
@@ -53,7 +53,12 @@ def facts(design: Design) -> dict[str, Any]:
         "tile_length": tiled.tile_length,
         "cores": design.soc.vector_cores,
         "buffers": [
-            {"name": name, "purpose": purpose, "count": copies, "bytes": size.bytes(tiled.capacity)}
+            {
+                "name": name,
+                "purpose": purpose,
+                "count": copies,
+                "bytes": size.bytes(tiled.capacity, tiled.capacity),
+            }
             for name, purpose, copies, size in placement.table
         ],
         "tiling_fields": [dict(zip(("name", "type", "meaning"), each, strict=True)) for each in fields],
@@ -71,6 +76,8 @@ def _call_sequence(design: Design) -> CallSequence:
     """Of every kernel, since each takes some calls."""
     functions = {}
     for kernel, tiled in design.kernels.items():
+        if tiled.placement.blocks:
+            functions[f"{kernel}Kernel::Init"] = [each.fill for each in tiled.placement.blocks.values()]
         for listing in tiled.listings:
             function = "Compute" if kernel == "Flat" else listing.name
             functions[f"{kernel}Kernel::{function}"] = listing.statements

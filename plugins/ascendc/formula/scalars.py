@@ -91,6 +91,15 @@ class Scalars:
                 return f"tiling_.windows[{number}]"
         raise ValueError(f"a kernel does not supply {scalar}")
 
+    def stem(self, scalar: Node | Given) -> str:
+        """A word for a scalar, to start the name of a local."""
+        if isinstance(scalar, Given):
+            return scalar.name
+        name = self.names.get(scalar) or (str(scalar.value) if scalar.op in ("name", "extent") else "")
+        name = name or ("one" if scalar.value == 1 else "")
+        first, *others = name.lower().split("_") if name.isupper() else [name]
+        return plain_name(first + "".join(map(str.capitalize, others))) or "constant"
+
     def value(self, node: Node) -> str:
         """How a kernel spells a SCALAR node. A condition is 0 or 1."""
         if node.op == "const":

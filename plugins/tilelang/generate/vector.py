@@ -19,6 +19,7 @@ from opreg.backend import (
     Step,
     Window,
     allocate,
+    improve,
     live_steps,
     verify,
 )
@@ -39,6 +40,7 @@ class VectorCode:
     def __init__(self, program: Program, interface: Interface, soc: Soc, *, expert: bool) -> None:
         assembly = Assembly(program, interface)
         runs = [assembly.setup, *(stage.steps for stage in assembly.stages)]
+        improve(runs, TARGET)
         self._steps = [step for run in runs for step in run]
         verify(self._steps)
         self._slots = allocate(runs, TARGET)

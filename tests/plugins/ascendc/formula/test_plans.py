@@ -31,25 +31,23 @@ def tile(length):
     return f"profiles:\n  big: {{tile_length: {length}}}\n"
 
 
-def test_the_short_acosh_takes_five_calls_and_one_temporary(tmp_path):
+def test_the_short_acosh_takes_five_calls_and_no_temporary_in_float32(tmp_path):
     facts = plan(tmp_path, "op", ACOSH_SHORT).facts
     assert facts["op_float32"]["calls"] == ["Mul", "Adds", "Sqrt", "Add", "Ln"]
     assert facts["op_float16"]["calls"] == ["Cast", "Mul", "Adds", "Sqrt", "Add", "Ln", "Cast"]
-    assert [each["buffer_coefficient"] for each in facts.values()] == [16, 20]
-    assert [each["tile_length"] for each in facts.values()] == [12288, 9728]
+    assert [each["buffer_coefficient"] for each in facts.values()] == [16, 16]
+    assert [each["tile_length"] for each in facts.values()] == [12032, 12160]
 
 
-def test_add_needs_no_temporary_in_float32(tmp_path):
+def test_add_needs_no_temporary_and_stays_in_float16(tmp_path):
     facts = plan(tmp_path, "add").facts
-    assert (facts["add_float32"]["buffer_coefficient"], facts["add_float16"]["buffer_coefficient"]) == (
-        24,
-        20,
-    )
+    assert [each["buffer_coefficient"] for each in facts.values()] == [12, 20, 24]
+    assert facts["add_float16"]["calls"] == ["Add"]
 
 
 def test_temporaries_are_reused_once_dead(tmp_path):
     facts = facts_of(tmp_path, "formula: y = " + " + ".join(f"exp(x * {n})" for n in range(2, 40)))
-    assert [buffer["name"] for buffer in facts["buffers"]] == ["inQueue", "outQueue", "tmp1", "tmp2"]
+    assert [buffer["name"] for buffer in facts["buffers"]] == ["inQueue", "outQueue", "tmp1"]
 
 
 def test_a_bool_attr_costs_no_call(tmp_path):
@@ -77,13 +75,53 @@ def test_a_tile_too_large_for_one_soc_fits_another(tmp_path):
 
 
 def test_the_refusal_lists_every_buffer(tmp_path):
-    assert refusal(tmp_path, f"dtypes: float32\n{tile(12288)}{ACOSH_SHORT}").splitlines()[1:] == [
-        "  inQueue    2 x  49,152 =  98,304 bytes  loads of x",
-        "  outQueue   2 x  49,152 =  98,304 bytes  stores of y",
-        "  tmp1       1 x  49,152 =  49,152 bytes  temporary",
-        "  tiles of 12,288 need 245,760 bytes; UB holds 196,608",
-        "  the largest tile_length that fits is 9,824",
+    assert refusal(tmp_path, f"dtypes: float16\n{tile(12800)}{ACOSH_SHORT}").splitlines()[1:] == [
+        "  inQueue    2 x  25,600 =  51,200 bytes  loads of x",
+        "  outQueue   2 x  25,600 =  51,200 bytes  stores of y",
+        "  tmp1       1 x  51,200 =  51,200 bytes  temporary",
+        "  tmp2       1 x  51,200 =  51,200 bytes  temporary",
+        "  small      1 x     256 =     256 bytes  constants, and gaps that keep banks apart",
+        "  tiles of 12,800 need 205,056 bytes; UB holds 196,608",
+        "  the largest tile_length that fits is 12,032",
     ]
+
+
+def test_a_tile_that_fits_but_for_the_gaps_between_banks_is_shortened(tmp_path):
+    assert facts_of(tmp_path, f"{tile(8192)}formula: y = x + z")["tile_length"] == 8064
+
+
+def test_the_two_sources_of_a_call_start_in_different_banks(tmp_path):
+    made = plan(tmp_path, "op", "dtypes: float32\nformula: y = x + z")
+    (source,) = [text for path, text in made.files.items() if path.endswith(".asc")]
+    assert "xIn = formula::View<float>(in, 0)" in source
+    assert "zIn = formula::View<float>(in, 4 * LENGTH + 256)" in source
+    assert made.facts["op_float32"]["tile_length"] * 4 % 512 == 0
+
+
+@pytest.mark.parametrize(
+    ("dtype", "formula", "calls"),
+    [
+        ("float32", "y = x * sigmoid(x)", "Muls Exp Adds Div"),
+        ("float32", "y = exp(x - amax(x))", "BlockReduceMax WholeReduceMax Brcb Sub Exp"),
+        ("float32", "y = exp(exp(x) * x + 2)", "Exp FusedMulAdd Exp"),
+        ("float32", "y = exp(exp(x) + x * 3)", "Exp Axpy Exp"),
+        ("float32", "y = exp(exp(x) + x * x)", "Exp MulAddDst Exp"),
+        ("float16", "y = x * z", "Mul"),
+        ("float16", "y = x * z * z", "Cast Cast Mul Mul Cast"),
+        ("float16", "y = x * 0.1", "Cast Muls Cast"),
+        ("float16", "y = sin(x)", "Cast Muls Add Sin Cast"),
+    ],
+)
+def test_the_calls_that_the_passes_leave(tmp_path, dtype, formula, calls):
+    (facts,) = plan(tmp_path, "op", f"dtypes: {dtype}\nformula: {formula}").facts.values()
+    assert facts["calls"] == calls.split()
+
+
+def test_int32_needs_no_scalar_loop(tmp_path):
+    (facts,) = plan(
+        tmp_path, "op", "dtypes: int32\nformula: y = a // b + a % b + (a << b) + (a >> b)"
+    ).facts.values()
+    assert "GetValue" not in facts["calls"]
 
 
 def test_a_tile_must_fill_whole_blocks(tmp_path):
@@ -142,11 +180,12 @@ def test_generated_code_keeps_the_formulas_names_and_assignments(tmp_path):
     formula = "\n".join([*lines, "y = exp2(平方) * rate"])
     made = plan(tmp_path, "op", f"dtypes: float32\nattrs: {{alpha: 2}}\n{block(formula)}")
     (source,) = [text for path, text in made.files.items() if path.endswith(".asc")]
-    assert made.facts["op_float32"]["call_sequence"]["parts"]["FlatKernel::Compute"][:5] == [
+    assert made.facts["op_float32"]["call_sequence"]["parts"]["FlatKernel::Compute"][:6] == [
+        "const auto count2 = xIn;",
         "// count = min(x, limit)",
         "AscendC::Mins(count2, xIn, K_LIMIT, count);",
         "// 平方 = count * count",
-        "AscendC::Mul(tmp1, count2, count2, count);",
+        "AscendC::Mul(xIn, count2, count2, count);",
         "// y = exp2(平方) * rate",
     ]
     for text in ("constexpr float K_LIMIT = 20.0f;", "K_LN_2 = 0.6931472f;", "tiling_.scalars.rate"):

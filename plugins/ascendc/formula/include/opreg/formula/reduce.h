@@ -9,7 +9,8 @@ namespace opreg::formula {
 template <typename T>
 constexpr T HIGHEST = static_cast<T>(sizeof(T) == 8 ? INT64_MAX : INT32_MAX);
 
-// Each has its value for an empty row, and its operation on scalars, on tensors, and across one repeat.
+// Each has its value for an empty row, and its operation on scalars, on tensors, across each block, and across
+// one repeat.
 struct Sum {
     static constexpr float EMPTY = 0.0f;
     template <typename T>
@@ -25,6 +26,13 @@ struct Sum {
     static __aicore__ inline void Tensors(const Tensor& a, const Tensor& b, const Extent&... extent)
     {
         AscendC::Add(a, a, b, extent...);
+    }
+
+    template <bool SETS_MASK, typename Tensor>
+    static __aicore__ inline void Blocks(const Tensor& to, const Tensor& from, int32_t lanes, int32_t repeats,
+                                         int32_t toStride, int32_t fromStride)
+    {
+        AscendC::BlockReduceSum<float, SETS_MASK>(to, from, repeats, lanes, toStride, 1, fromStride);
     }
 
     template <typename Tensor>
@@ -52,6 +60,13 @@ struct Greatest {
         AscendC::Max(a, a, b, extent...);
     }
 
+    template <bool SETS_MASK, typename Tensor>
+    static __aicore__ inline void Blocks(const Tensor& to, const Tensor& from, int32_t lanes, int32_t repeats,
+                                         int32_t toStride, int32_t fromStride)
+    {
+        AscendC::BlockReduceMax<float, SETS_MASK>(to, from, repeats, lanes, toStride, 1, fromStride);
+    }
+
     template <typename Tensor>
     static __aicore__ inline void Repeats(const Tensor& to, const Tensor& from, int32_t lanes, int32_t rows,
                                           int32_t stride)
@@ -77,6 +92,13 @@ struct Smallest {
         AscendC::Min(a, a, b, extent...);
     }
 
+    template <bool SETS_MASK, typename Tensor>
+    static __aicore__ inline void Blocks(const Tensor& to, const Tensor& from, int32_t lanes, int32_t repeats,
+                                         int32_t toStride, int32_t fromStride)
+    {
+        AscendC::BlockReduceMin<float, SETS_MASK>(to, from, repeats, lanes, toStride, 1, fromStride);
+    }
+
     template <typename Tensor>
     static __aicore__ inline void Repeats(const Tensor& to, const Tensor& from, int32_t lanes, int32_t rows,
                                           int32_t stride)
@@ -86,7 +108,7 @@ struct Smallest {
 };
 
 // Lays the second half of each row over the first until at most `goal` columns remain, and returns how many
-// do. A sum is thus pairwise: its error grows with the logarithm of the row's length.
+// do.
 template <typename Operation, typename T>
 __aicore__ inline uint32_t Fold(const AscendC::LocalTensor<T>& values, uint32_t columns, uint32_t goal,
                                 const Tile& tile)
@@ -112,20 +134,50 @@ __aicore__ inline uint32_t Fold(const AscendC::LocalTensor<T>& values, uint32_t 
     return columns;
 }
 
-// These overwrite `values`, if there is more than one column.
+// Makes one value of each eight, in every row. A row's results start where the row does.
+template <typename Operation>
+__aicore__ inline void ReduceBlocks(const AscendC::LocalTensor<float>& to, const AscendC::LocalTensor<float>& from,
+                                    uint32_t rows, uint32_t columns, uint32_t pitch)
+{
+    if (RunsDown(rows, columns, pitch)) {
+        const int32_t stride = pitch / BLOCK_LENGTH;
+        for (uint32_t column = 0; column < columns; column += REPEAT_LENGTH) {
+            const uint32_t lanes = Least(columns - column, REPEAT_LENGTH);
+            Operation::template Blocks<true>(to[column / BLOCK_LENGTH], from[column], lanes, rows, stride, stride);
+        }
+        return;
+    }
+    const CounterMode<float> counter(columns);
+    for (uint32_t start = 0; start < rows * pitch; start += pitch) {
+        Operation::template Blocks<false>(to[start], from[start], AscendC::MASK_PLACEHOLDER, 1, 1, REPEAT_BLOCKS);
+    }
+}
+
+// `partials` is a tile to work in, and may be `values`. The hardware adds a block as a tree, so a sum is pairwise.
 template <typename Operation>
 __aicore__ inline void Reduce(const AscendC::LocalTensor<float>& results, const AscendC::LocalTensor<float>& values,
-                              uint32_t columns, const Tile& tile)
+                              uint32_t columns, const AscendC::LocalTensor<float>& partials, const Tile& tile)
 {
     if (columns == 0) {
         AscendC::Duplicate(results, float{Operation::EMPTY}, tile.rows);
         return;
     }
-    const uint32_t left = Fold<Operation>(values, columns, REPEAT_LENGTH, tile);
-    Operation::Repeats(results, values, left, tile.rows, tile.pitch / BLOCK_LENGTH);
+    AscendC::LocalTensor<float> source = values;
+    uint32_t pitch = tile.pitch;
+    for (; columns > REPEAT_LENGTH; columns = (columns + BLOCK_LENGTH - 1) / BLOCK_LENGTH) {
+        if (columns == pitch && pitch % REPEAT_LENGTH == 0) {
+            // Rows of whole repeats, with no gap between them, are one run.
+            ReduceBlocks<Operation>(partials, source, 1, tile.rows * pitch, tile.rows * pitch);
+            pitch /= BLOCK_LENGTH;
+        } else {
+            ReduceBlocks<Operation>(partials, source, tile.rows, columns, pitch);
+        }
+        source = partials;
+    }
+    Operation::Repeats(results, source, columns, tile.rows, pitch / BLOCK_LENGTH);
 }
 
-// Atlas A2 reduces no integers across a repeat, so the scalar unit finishes each row.
+// Atlas A2 reduces no integers across a repeat, so the scalar unit finishes each row. This overwrites `values`.
 template <typename Operation, typename T>
 __aicore__ inline void ReduceIntegers(const AscendC::LocalTensor<T>& results, const AscendC::LocalTensor<T>& values,
                                       uint32_t columns, const Tile& tile)

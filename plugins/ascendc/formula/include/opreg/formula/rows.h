@@ -10,9 +10,6 @@
 
 namespace opreg::formula {
 
-constexpr uint32_t MAX_REPEATS = 255;
-constexpr uint32_t BLOCK_LENGTH = 8;  // the 32-bit elements in a block
-
 struct Tile {
     int64_t axes;
     int64_t index[MAX_AXES];  // of its first row

@@ -1,4 +1,4 @@
-// Operations on int32 and int64 that the vector unit of Atlas A2 lacks, on the scalar unit. They are exact, and slow.
+// Operations on int64 that the vector unit of Atlas A2 lacks, on the scalar unit. They are exact, and slow.
 // Either operand may be a tensor or a scalar.
 #ifndef OPREG_FORMULA_SERIAL_INTEGERS_H
 #define OPREG_FORMULA_SERIAL_INTEGERS_H
@@ -49,11 +49,6 @@ struct ShiftDown {
         return a >> places;
     }
 };
-
-__aicore__ inline int32_t At(const AscendC::LocalTensor<int32_t>& values, uint32_t index)
-{
-    return values.GetValue(index);
-}
 
 template <typename Operation, typename T, typename First, typename Second>
 __aicore__ inline void Each(const AscendC::LocalTensor<T>& results, const First& first, const Second& second,

@@ -13,6 +13,9 @@ using Buffer = AscendC::TBuf<AscendC::TPosition::VECCALC>;
 constexpr uint8_t DOUBLE_BUFFER = 2;
 constexpr uint32_t BLOCK_BYTES = 32;
 constexpr uint32_t REPEAT_LENGTH = 64;  // the 32-bit elements in one repeat of a vector call
+constexpr uint32_t BLOCK_LENGTH = 8;    // and in a block
+constexpr uint8_t REPEAT_BLOCKS = 8;
+constexpr uint32_t MAX_REPEATS = 255;  // also the longest stride between repeats, in blocks
 
 template <typename T>
 __aicore__ inline T Least(T a, T b)
@@ -24,6 +27,28 @@ template <typename T>
 __aicore__ inline T RoundUp(T value, T unit)
 {
     return (value + unit - 1) / unit * unit;
+}
+
+// While it lives, a call that sets no mask of its own takes `count` elements, in as many repeats as that needs.
+template <typename T>
+struct CounterMode {
+    __aicore__ inline explicit CounterMode(uint32_t count)
+    {
+        AscendC::SetMaskCount();
+        AscendC::SetVectorMask<T, AscendC::MaskMode::COUNTER>(0, count);
+    }
+
+    __aicore__ inline ~CounterMode()
+    {
+        AscendC::SetMaskNorm();
+        AscendC::ResetMask();
+    }
+};
+
+// Whether `columns` of each row take fewer calls if repeats run down the rows, rather than along them.
+__aicore__ inline bool RunsDown(uint32_t rows, uint32_t columns, uint32_t pitch)
+{
+    return rows > 1 && pitch <= MAX_REPEATS * BLOCK_LENGTH && columns <= (rows - 1) * REPEAT_LENGTH;
 }
 
 // Offsets and sizes are in bytes.
