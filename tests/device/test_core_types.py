@@ -43,7 +43,6 @@ def test_the_fixture_finds_core_types_as_the_release_does(tmp_path, kernels, rul
     assert stage(str(source), [], [], tmp_path, CoreRules("vec", **rules)).shapes.used == shapes
 
 
-@pytest.mark.slow
 def test_every_shipped_unit_keeps_its_core_types_on_cann_8_3(project, monkeypatch, tmp_path_factory):
     """8.3 has no `__vector__`. So where a unit has several kernels, each needs KERNEL_TASK_TYPE_DEFAULT too."""
     for folder in ("registry", "operators"):
@@ -72,7 +71,8 @@ def test_every_shipped_unit_keeps_its_core_types_on_cann_8_3(project, monkeypatc
 def test_a_unit_of_several_kernels_passes_on_the_fixture_of_8_3(project):
     project.environ.pop("REQUIRE_CANN", None)
     project.write("registry/centre.yaml", "backend: ascendc\nformula: y = x - mean(x)\ndtypes: [float32]\n")
-    project.opreg("verify", "8.3", "smoke")
+    # Few long rows, so that a block number past the launch's count leads out of the tensor.
+    project.opreg("verify", "8.3", "precision", "case=rows:2,cols:45888", "strict=1")
     assert [row["status"] for row in project.results()] == ["passed"]
 
 
