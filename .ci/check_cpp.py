@@ -14,6 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 
+from opreg.toolchain import torch_binding
+
 ROOT = Path(__file__).resolve().parents[1]
 SUFFIXES = (".c", ".cc", ".cpp", ".asc", ".h", ".hpp")
 COMPILERS = ("g++", "clang++")
@@ -26,6 +28,8 @@ EXEMPT = {"tests/released/calls/released/opreg/call.h"}
 COMPILED_ALONE = {ROOT / "tests/released/keys/operators/catlass_quant/own.hpp"}
 # They include what `scons install` writes. Their test compiles them, with these warnings as errors.
 INSTALL_CALLERS = {ROOT / "examples/cmake-project/main.c"}
+# It needs torch_npu's headers. Its test compiles it against them, with these warnings as errors.
+NPU_QUEUE = {torch_binding.FOLDER / "npu_queue.cpp"}
 # Their tests show that they are refused.
 REFUSED = {ROOT / "tests/hostmodel/kernels" / name for name in ("refused.asc", "subset.asc")}
 
@@ -59,6 +63,9 @@ def command(file: Path, compiler: str, scratch: Path) -> list[str]:
         return [compiler, "-xc", "-c", *WARNINGS, *INCLUDES, str(file)]
     (scratch / "unit.asc").write_text(f'#include "{file}"\n')
     words = ["-c", "unit.asc", *WARNINGS, *INCLUDES]
+    if file.is_relative_to(torch_binding.FOLDER):
+        flags = torch_binding.kernel_flags(torch_binding.package_folder("torch"))
+        return [compiler, "-xc++", "-fsyntax-only", *flags, *words[1:]]
     if file.is_relative_to(MODEL_SOURCES):
         return [compiler, "-xc++", "-std=c++17", "-O2", "-fopenmp-simd", f"-I{MODEL_SOURCES}", *words]
     return [sys.executable, "-m", "opreg", "compile", f"cxx={compiler}", "--npu-arch=dav-2201", *words]
@@ -77,7 +84,7 @@ def faults(file: Path, compiler: str) -> list[str]:
 def main() -> int:
     files = [Path(name).resolve() for name in sys.argv[1:]] or new_files()
     unformatted = subprocess.run(["clang-format", "--dry-run", "--Werror", *files]).returncode
-    compiled = [file for file in files if file not in INSTALL_CALLERS | REFUSED]
+    compiled = [file for file in files if file not in INSTALL_CALLERS | NPU_QUEUE | REFUSED]
     with ThreadPoolExecutor(2) as pool:
         found = [f for each in pool.map(lambda job: faults(*job), product(compiled, COMPILERS)) for f in each]
     for fault in dict.fromkeys(found):

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from opreg.errors import UserError, error_text
 from opreg.planning.settings import project_settings
 from opreg.runtime.function import Function
 from opreg.runtime.manifest import Manifest
+from opreg.runtime.native_files import SWITCH
 from opreg.runtime.signature import SHARED_NAMESPACE
 from opreg.scons.child import build_operator, build_with_backward
 from opreg.settings import Settings, project_root
+from opreg.toolchain.torch_binding import native_binding
 
 
 def load_function(
@@ -25,11 +29,22 @@ def load_function(
     ]
     root = project_root() if project is None else Path(project).expanduser().resolve()
     settings = project_settings(root, words, dict(os.environ))
-    return _function(name, build_with_backward(settings, name), settings, dict(words))
+    built = build_with_backward(settings, name)
+    try:
+        native_files = native_binding(settings, built[name].target)
+    except UserError as error:
+        remedy = f"so the slower Python binding is used; {SWITCH}=1 chooses that without this warning"
+        warnings.warn(f"{error_text(error)}\n{remedy}", RuntimeWarning, stacklevel=3)
+        native_files = []
+    return _function(name, built, settings, dict(words), native_files)
 
 
 def _function(
-    name: str, built: Mapping[str, Manifest], settings: Settings, arguments: Mapping[str, str]
+    name: str,
+    built: Mapping[str, Manifest],
+    settings: Settings,
+    arguments: Mapping[str, str],
+    native_files: Sequence[Path],
 ) -> Function:
     manifest = built[name]
 
@@ -44,10 +59,11 @@ def _function(
         return other
 
     other = manifest.operator.backward
-    backward = _function(other, built, settings, arguments) if other and other in built else None
-    recipe = (load_function, (name, settings.root, arguments))
-    function = Function(
-        manifest, build_for, settings.namespace or SHARED_NAMESPACE, recipe, backward=backward
+    backward = (
+        _function(other, built, settings, arguments, native_files) if other and other in built else None
     )
+    recipe = (load_function, (name, settings.root, arguments))
+    namespace = settings.namespace or SHARED_NAMESPACE
+    function = Function(manifest, build_for, namespace, recipe, backward=backward, native_files=native_files)
     function.hold()
     return function

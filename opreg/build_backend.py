@@ -42,7 +42,7 @@ def build_wheel(
         settings = _settings(config_settings)
         own = Path(scratch, _setuptools(settings).build_wheel(scratch))
         identity = _identity(settings, own)
-        files = package_files(identity, checked_builds(settings, run_scons, [], "wheel"))
+        files = package_files(settings, identity, checked_builds(settings, run_scons, [], "wheel"))
         name, content = extend_wheel(own, files)
     Path(wheel_directory).mkdir(parents=True, exist_ok=True)
     Path(wheel_directory, name).write_bytes(content)

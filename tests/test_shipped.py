@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from opcheck import pass_opcheck
 from replaying import replay
 
 from opreg.registry.index import all_names
@@ -32,6 +33,8 @@ def test_passes(project, name):
     assert all(f"`{row['variant']}`" in design for row in rows)
     for path in project.root.glob("build/host/*/*/manifest.json"):
         check_replay(Manifest.load(str(path.relative_to(project.root)), project.root))
+    # Here, since building the operator again would take longer than the check.
+    pass_opcheck(project, name)
 
 
 def check_replay(manifest):

@@ -6,7 +6,7 @@ import contextlib
 import json
 import os
 from collections.abc import Iterator, Sequence
-from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_size_t, c_uint32, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_int32, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,19 @@ _HOST_TO_DEVICE, _DEVICE_TO_HOST = 1, 2
 _MALLOC_HUGE_FIRST = 0
 _REPEAT_INITIALIZE = 100002
 
+# Of every function that opreg calls through ctypes. A test holds them to ACL's own headers.
 _PARAMETERS: dict[str, tuple[Any, ...]] = {
     "aclInit": (c_char_p,),
+    "aclFinalize": (),
+    "aclGetRecentErrMsg": (),
+    "aclrtGetSocName": (),
+    "aclrtGetCurrentContext": (POINTER(c_void_p),),
+    "aclrtSetCurrentContext": (c_void_p,),
+    "aclrtCreateEvent": (POINTER(c_void_p),),
+    "aclrtDestroyEvent": (c_void_p,),
+    "aclrtRecordEvent": (c_void_p, c_void_p),
+    "aclrtEventElapsedTime": (POINTER(c_float), c_void_p, c_void_p),
+    "aclrtMemsetAsync": (c_void_p, c_size_t, c_int32, c_size_t, c_void_p),
     "aclrtGetDeviceCount": (POINTER(c_uint32),),
     "aclrtSetDevice": (c_int32,),
     "aclrtResetDevice": (c_int32,),

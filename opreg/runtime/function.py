@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import faulthandler
 import importlib.util
-import os
-import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,24 +16,16 @@ from ..hardware import DTYPES
 from ..model import Attr, Tensor
 from ..values.arrays import Array, numpy_dtype
 from .acl import Acl
-from .calling import python_errors, run_arrays
+from .calling import run_arrays
 from .describing import docstring, python_signature
 from .errors import LaunchError, UnavailableError
+from .exclusive import ONE_AT_A_TIME, exclusive_call
 from .launcher import Launcher, open_launcher
 from .library import Library
 from .manifest import Manifest
 from .overlap import refuse_overlap
 from .results import DTYPE, OUT, fresh_outputs, result_keywords, typed_output
 from .signature import LAST_AXIS, NORMALIZED_SHAPE, SHARED_NAMESPACE, signature
-
-# Launchers keep a stream, and the host model keeps one set of cores.
-_ONE_AT_A_TIME = threading.RLock()
-# A fork waits for another thread's call, whose locks nobody in the child would release.
-os.register_at_fork(
-    before=_ONE_AT_A_TIME.acquire,
-    after_in_parent=_ONE_AT_A_TIME.release,
-    after_in_child=_ONE_AT_A_TIME.release,
-)
 
 Recipe = tuple[Callable[..., "Function"], tuple[Any, ...]]
 
@@ -49,6 +39,7 @@ class Function:
     `manifest` describes the operator. `build_for(target, soc)` gives the build for a call; "" is any SoC.
     `recipe` is the call that gives the function again in another process, and `shipped` marks one from a wheel.
     `backward` is the function of the operator that gives its gradient, if that was built.
+    `native_files` are the libraries of the native torch binding.
     """
 
     def __init__(
@@ -60,11 +51,12 @@ class Function:
         *,
         shipped: bool = False,
         backward: Function | None = None,
+        native_files: Sequence[Path] = (),
     ) -> None:
         self.manifest = manifest
         self.backward = backward
         self.build_for: Callable[[str, str], Manifest] = cache(build_for)
-        self.evidence: str | None = None
+        self._evidence: str | None = None
         operator = manifest.operator
         self.__name__ = operator.name
         self.__doc__ = docstring(manifest)
@@ -84,12 +76,30 @@ class Function:
             if (each.optional if isinstance(each, Tensor) else each.default is not None)
         }
         self._launchers: dict[str, Launcher] = {}
+        self._runtimes: dict[str, Acl] = {}
+        self._torch: Any = None
         self._torch_type: Any = ()
         if importlib.util.find_spec("torch"):
             from .torch_ops import TorchFunction
 
-            self._torch = TorchFunction(self, namespace, shipped=shipped)
+            self._torch = TorchFunction(self, namespace, native_files, shipped=shipped)
             self._torch_type = self._torch.tensor_type
+
+    @property
+    def evidence(self) -> str | None:
+        if self._torch is not None and self._torch.native_ran_last:
+            self.note_evidence(self._torch.native_evidence())
+        return self._evidence
+
+    @property
+    def binding(self) -> str:
+        """Which takes the tensors of the target that was loaded: "native" or "python"."""
+        return "native" if self._torch is not None and self._torch.is_native else "python"
+
+    def note_evidence(self, evidence: str) -> None:
+        self._evidence = evidence
+        if self._torch is not None:
+            self._torch.native_ran_last.value = False
 
     def __repr__(self) -> str:
         return f"<opreg operator {self.__name__}({', '.join(self._names)}) for {self.manifest.target}>"
@@ -109,6 +119,8 @@ class Function:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         # torch.compile traces this method, so the way to the torch operator holds only plain Python.
+        if self._torch is not None and (result := self._torch.call_unbound(args, kwargs)) is not None:
+            return result
         named = dict(kwargs)
         out = self._bind_out(named.pop(OUT, None) if OUT in self._keywords else None)
         dtype = named.pop(DTYPE, None) if DTYPE in self._keywords else None
@@ -128,7 +140,7 @@ class Function:
     def hold(self) -> None:
         """Open the build now, as a later one replaces its files. What fails here fails again in a call."""
         manifest = self.manifest
-        with _ONE_AT_A_TIME, contextlib.suppress(UnavailableError, LaunchError):
+        with ONE_AT_A_TIME, contextlib.suppress(UnavailableError, LaunchError):
             if manifest.library:
                 Acl(manifest)
                 Library(manifest)
@@ -154,13 +166,21 @@ class Function:
         shapes: Mapping[str, Sequence[int]],
     ) -> dict[str, Array]:
         """New arrays for all outputs. `types` and `shapes` are what the caller asks of them."""
-        with _ONE_AT_A_TIME, python_errors(), _loud_crashes(), _keeping_context(manifest):
+        with exclusive_call(), self._keeping_context(manifest):
             launcher = self._launcher(manifest)
             _, outputs = run_arrays(launcher, inputs, attrs, types, shapes)
-            self.evidence = launcher.evidence()
+            self.note_evidence(launcher.evidence())
             for text in launcher.take_warnings():
                 warnings.warn(text, RuntimeWarning, stacklevel=1)
         return outputs
+
+    def _keeping_context(self, manifest: Manifest) -> contextlib.AbstractContextManager[None]:
+        """A launcher moves the thread to its own device."""
+        if manifest.target != "npu":
+            return contextlib.nullcontext()
+        if manifest.folder not in self._runtimes:
+            self._runtimes[manifest.folder] = Acl(manifest)
+        return self._runtimes[manifest.folder].keeping_context()
 
     def _launcher(self, manifest: Manifest) -> Launcher:
         if manifest.folder not in self._launchers:
@@ -230,26 +250,8 @@ class Function:
         return [out.get(name, outputs[name]) for name in self._fresh]
 
 
-def _keeping_context(manifest: Manifest) -> contextlib.AbstractContextManager[None]:
-    """A launcher moves the thread to its own device."""
-    return Acl(manifest).keeping_context() if manifest.target == "npu" else contextlib.nullcontext()
-
-
 def _numpy_type(dtype: Any) -> np.dtype[Any]:
     if isinstance(dtype, str) and dtype in DTYPES:
         return numpy_dtype(DTYPES[dtype])
     found: np.dtype[Any] = np.dtype(dtype)
     return found
-
-
-@contextlib.contextmanager
-def _loud_crashes() -> Iterator[None]:
-    """If an operator's host code takes the process down, print the Python line that called it."""
-    ours = not faulthandler.is_enabled()
-    if ours:
-        faulthandler.enable(2)
-    try:
-        yield
-    finally:
-        if ours:
-            faulthandler.disable()

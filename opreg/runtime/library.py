@@ -21,14 +21,14 @@ class _Tensor(ctypes.Structure):
     _fields_ = (("data", c_void_p), ("shape", POINTER(c_int64)), ("dtype", c_char_p), ("rank", c_int32))
 
 
-class _Attr(ctypes.Structure):
+class OpregAttr(ctypes.Structure):
     _fields_ = (("integer", c_int64), ("real", c_double), ("items", c_void_p), ("count", c_int64))
 
 
 class _Call(ctypes.Structure):
     _fields_ = (
         ("tensors", POINTER(_Tensor)),
-        ("attrs", POINTER(_Attr)),
+        ("attrs", POINTER(OpregAttr)),
         ("stream", c_void_p),
         ("allocate", _Allocate),
         ("allocator", c_void_p),
@@ -61,7 +61,7 @@ class Library:
             self._library = library = load_library(
                 str((manifest.root / manifest.library).absolute()), manifest
             )
-            self._entry = getattr(library, f"opreg_{operator.name}")
+            self.entry = getattr(library, f"opreg_{operator.name}")
         except (OSError, AttributeError) as error:
             raise LaunchError(f"the library of {operator.name} cannot be loaded: {error}") from None
 
@@ -122,9 +122,9 @@ class Library:
         c_tensors = [_tensor(tensors[each.name]) for each in operator.tensors]
         c_attrs = [_attr(each, attrs.get(each.name, each.default), kept) for each in operator.attrs]
         call.tensors = (_Tensor * len(c_tensors))(*c_tensors)
-        call.attrs = (_Attr * len(c_attrs))(*c_attrs)
+        call.attrs = (OpregAttr * len(c_attrs))(*c_attrs)
         call.variant = variant.encode() if variant else None
-        status = self._entry(ctypes.byref(call))
+        status = self.entry(ctypes.byref(call))
         if status == _OK:
             if not call.choose_only:
                 self._warning = call.message.decode(errors="replace")
@@ -140,13 +140,13 @@ def _tensor(tensor: DeviceTensor) -> _Tensor:
     return _Tensor(tensor.address, (c_int64 * rank)(*tensor.shape), tensor.dtype.encode(), rank)
 
 
-def _attr(attr: Attr, value: Any, kept: list[Any]) -> _Attr:
+def _attr(attr: Attr, value: Any, kept: list[Any]) -> OpregAttr:
     if attr.type in ("int", "bool"):
-        return _Attr(integer=int(value))
+        return OpregAttr(integer=int(value))
     if attr.type == "float":
-        return _Attr(real=float(value))
+        return OpregAttr(real=float(value))
     if attr.type == "str":
         kept.append(ctypes.create_string_buffer(value.encode()))
-        return _Attr(items=ctypes.addressof(kept[-1]), count=len(kept[-1]) - 1)
+        return OpregAttr(items=ctypes.addressof(kept[-1]), count=len(kept[-1]) - 1)
     kept.append(((c_int64 if attr.type == "ints" else c_double) * len(value))(*value))
-    return _Attr(items=ctypes.addressof(kept[-1]), count=len(value))
+    return OpregAttr(items=ctypes.addressof(kept[-1]), count=len(value))

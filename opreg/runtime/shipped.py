@@ -5,8 +5,8 @@ from __future__ import annotations
 import importlib
 import json
 import os
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,48 +25,43 @@ def read_contents(folder: Path) -> dict[str, Any]:
 
 
 def shipped_functions(
-    package: str, folder: Path, operators: Mapping[str, Any], namespace: str
+    package: str, folder: Path, contents: Mapping[str, Any], namespace: str
 ) -> dict[str, Function]:
-    """`operators` are the entries of the wheel's manifest, by name and SoC."""
+    """`contents` is the wheel's manifest."""
+    operators = contents["operators"]
+    native_files = [folder / path for path in contents["torch_binding"]]
 
     @cache
-    def find(name: str) -> Function:
-        return _function(package, folder, name, operators, namespace, find)
+    def function(name: str) -> Function:
+        manifests = [Manifest.load(build["manifest"], folder) for build in operators[name].values()]
+        # The Meta function answers for every SoC, so it gets the build that has the most variants.
+        widest = max(manifests, key=lambda each: len(each.variants))
+        other = widest.operator.backward
+        return Function(
+            widest,
+            partial(_build_for, manifests),
+            namespace,
+            (_imported, (package, name)),
+            shipped=True,
+            backward=function(other) if other in operators else None,
+            native_files=native_files,
+        )
 
-    return {name: find(name) for name in operators}
+    return {name: function(name) for name in operators}
 
 
-def _function(
-    package: str,
-    folder: Path,
-    name: str,
-    operators: Mapping[str, Any],
-    namespace: str,
-    find: Callable[[str], Function],
-) -> Function:
-    builds = operators[name]
-    manifests = {soc.lower(): Manifest.load(build["manifest"], folder) for soc, build in builds.items()}
-    first = next(iter(manifests.values()))
-
-    def build_for(target: str, soc: str) -> Manifest:
-        with python_errors():
-            if target != first.target:
-                remedy = (
-                    f"{'CPU' if target == 'host' else 'NPU'} tensors need a wheel built with target={target}"
-                )
-                raise UserError(f"{name} was built for target={first.target}", remedy=remedy)
-            soc = soc or (_device_soc(first) if target == "npu" else os.environ.get("OPREG_SOC", ""))
-            if soc and soc.lower() not in manifests:
-                raise UserError(f"{name} was not built for {soc}", remedy=suggest(soc, builds))
-            return manifests.get(soc.lower(), first)
-
-    # The Meta function answers for every SoC, so it gets the build that has the most variants.
-    widest = max(manifests.values(), key=lambda each: len(each.variants))
-    other = widest.operator.backward
-    backward = find(other) if other and other in operators else None
-    return Function(
-        widest, build_for, namespace, (_imported, (package, name)), shipped=True, backward=backward
-    )
+def _build_for(manifests: Sequence[Manifest], target: str, soc: str) -> Manifest:
+    first, name = manifests[0], manifests[0].operator.name
+    by_soc = {each.soc.name.lower(): each for each in manifests}
+    with python_errors():
+        if target != first.target:
+            remedy = f"{'CPU' if target == 'host' else 'NPU'} tensors need a wheel built with target={target}"
+            raise UserError(f"{name} was built for target={first.target}", remedy=remedy)
+        soc = soc or (_device_soc(first) if target == "npu" else os.environ.get("OPREG_SOC", ""))
+        if soc and soc.lower() not in by_soc:
+            known = [each.soc.name for each in manifests]
+            raise UserError(f"{name} was not built for {soc}", remedy=suggest(soc, known))
+        return by_soc.get(soc.lower(), first)
 
 
 def _imported(package: str, name: str) -> Function:

@@ -17,6 +17,7 @@ from .library import Library
 from .manifest import Manifest
 from .overlap import footprint, overlaps
 from .results import check_out_shapes
+from .torch_types import torch_dtype, type_name
 
 # ACL_FORMAT_NCHW, ND and NCDHW: those whose memory is what the strides say.
 _PLAIN_FORMATS = (0, 2, 30)
@@ -28,8 +29,7 @@ class NpuLauncher:
 
     def __init__(self, build_for: Callable[[str, str], Manifest]) -> None:
         self._build_for = build_for
-        self._loaded: dict[Any, tuple[Manifest, Library]] = {}
-        self.evidence: str | None = None
+        self._loaded: dict[Any, tuple[Manifest, Library, Acl]] = {}
 
     def run(
         self,
@@ -46,8 +46,8 @@ class NpuLauncher:
         import torch_npu
 
         with torch_npu.npu.device(device):
-            manifest, library = self._load(device, torch_npu)
-            dtypes = {name: str(tensor.dtype).removeprefix("torch.") for name, tensor in inputs.items()}
+            manifest, library, _ = self.load(device)
+            dtypes = {name: type_name(tensor.dtype) for name, tensor in inputs.items()}
             shapes = {name: tuple(tensor.shape) for name, tensor in inputs.items()}
             variants = matching_variants(manifest, {**dtypes, **types})
             call = plan_call(manifest, variants, shapes, attrs, lambda call: library_refusal(library, call))
@@ -58,7 +58,7 @@ class NpuLauncher:
             names = [tensor.name for tensor in manifest.operator.outputs]
             for name in names:
                 if name not in tensors and (shape := call.binding.shapes[name]) is not None:
-                    dtype = getattr(torch, call.variant.dtypes[name].numpy)
+                    dtype = torch_dtype(call.variant.dtypes[name])
                     tensors[name] = torch.empty(shape, dtype=dtype, device=device)
             workspaces = []
 
@@ -77,7 +77,10 @@ class NpuLauncher:
             library.launch(described, call.attrs, call.variant.name, drained_stream(), allocate)
         return {name: tensors[name] for name in names if name in tensors}
 
-    def _load(self, device: Any, torch_npu: Any) -> tuple[Manifest, Library]:
+    def load(self, device: Any) -> tuple[Manifest, Library, Acl]:
+        """The build for a device. Raises UserError or UnavailableError."""
+        import torch_npu
+
         if device not in self._loaded:
             soc = torch_npu.npu.get_device_name(device)
             manifest = self._build_for("npu", soc)
@@ -86,10 +89,10 @@ class NpuLauncher:
                     f"{manifest.operator.name} has a launcher of its own", remedy="pass NumPy arrays"
                 )
             require_soc(manifest, soc)
-            self.evidence = Acl(manifest).evidence()
-            if self.evidence != "npu":
-                raise UnavailableError(f"this build runs with evidence {self.evidence}, not on the NPU")
-            self._loaded[device] = manifest, Library(manifest)
+            acl = Acl(manifest)
+            if (evidence := acl.evidence()) != "npu":
+                raise UnavailableError(f"this build runs with evidence {evidence}, not on the NPU")
+            self._loaded[device] = manifest, Library(manifest), acl
         return self._loaded[device]
 
 

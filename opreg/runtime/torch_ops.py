@@ -3,41 +3,55 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import hashlib
 import inspect
 import json
 import pkgutil
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Protocol
 
 import torch
+from torch import is_grad_enabled
+from torch._C import _any_requires_grad, _AutoDispatchBelowAutograd
+from torch.compiler import is_dynamo_compiling
 
 from ..hardware import DType
 from ..model import GRADIENT, Attr, Tensor
 from ..values.arrays import Array, numpy_dtype
 from . import torch_names
-from .calling import check_names, matching_variants, python_errors
+from .acl import Acl
+from .calling import check_names, matching_variants, plan_call, python_errors
+from .exclusive import exclusive_call
+from .launcher import Call, library_refusal
+from .library import Library
 from .manifest import Manifest
 from .overlap import refuse_overlap
 from .resolved import operator_to_json
 from .results import DTYPE, OUT, check_out_shapes, fresh_outputs, result_keywords, typed_output
-from .signature import SHARED_NAMESPACE
+from .signature import SHARED_NAMESPACE, signature
 from .torch_autocast import autocast_types
+from .torch_native import Native, NativeKernel, open_native
 from .torch_npu import NpuLauncher, tensor_footprint
 from .torch_schema import out_schema, schema
 from .torch_shapes import traced_shapes
+from .torch_types import torch_dtype, type_name
+
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
 
 class Registrable(Protocol):
-    """What a torch operator needs of the Python function that it stands for. It sets `evidence`."""
+    """What a torch operator needs of the Python function that it stands for."""
 
     manifest: Manifest
     parameters: Sequence[Tensor | Attr]
     build_for: Callable[[str, str], Manifest]
-    evidence: str | None
     backward: Any  # another such function, or None
+
+    def note_evidence(self, evidence: str) -> None: ...
 
     def split(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]: ...
 
@@ -57,14 +71,24 @@ class TorchFunction:
     The operator of a wheel never displaces another, and also answers under `opreg` if that name is free.
     """
 
-    def __init__(self, owner: Registrable, namespace: str, *, shipped: bool) -> None:
+    def __init__(
+        self, owner: Registrable, namespace: str, native_files: Sequence[Path], *, shipped: bool
+    ) -> None:
         operator = owner.manifest.operator
         self.tensor_type = torch.Tensor
         name = operator.name
         self._is_list = [isinstance(p, Attr) and p.type == "ints" for p in owner.parameters]
         self._count = len(fresh_outputs(operator))
-        self._plain = _Binding(owner, namespace, into=False)
-        self._into = _Binding(owner, namespace, into=True)
+        native = open_native(owner.manifest, native_files)
+        self.native_ran_last = ran = ctypes.c_bool(False)
+        self._plain = _Binding(owner, native, ran, into=False)
+        self._into = _Binding(owner, native, ran, into=True)
+        self._bindings = [self._plain, self._into]
+        # A call that has written nothing can be tried again, so it may go to torch before its arguments are bound.
+        self._most_unbound = 0 if operator.in_place else len(owner.parameters)
+        self._schema = torch._C.parse_schema(f"{namespace}::{name}{self._plain.schema}")
+        self._own_keywords = frozenset(result_keywords(operator))
+        self._takes_shape = signature(operator).takes_normalized_shape
         displaced = None if shipped else torch_names.holder(namespace, name)
         if displaced or torch_names.is_free(namespace, name):
             if displaced:
@@ -73,11 +97,45 @@ class TorchFunction:
         else:
             message = f"torch.ops.{namespace}.{name} is taken, so this {name} is only a function"
             warnings.warn(f"{message}; choose another namespace=", stacklevel=2)
-            self._plain.retire()
+            torch_names.claim_private(namespace, name, self._plain)
         if OUT in result_keywords(operator):
             torch_names.claim_private(namespace, f"{name}_out", self._into)
         if shipped and torch_names.is_free(SHARED_NAMESPACE, name):
-            torch_names.claim(SHARED_NAMESPACE, name, _Binding(owner, SHARED_NAMESPACE, into=False))
+            self._bindings.append(_Binding(owner, native, ran, into=False))
+            torch_names.claim(SHARED_NAMESPACE, name, self._bindings[-1])
+
+    @property
+    def is_native(self) -> bool:
+        return bool(self._plain.kernel and self._plain.kernel.is_registered)
+
+    def native_evidence(self) -> str | None:
+        runtimes = (each.kernel.acl for each in self._bindings if each.kernel)
+        return next((acl.evidence() for acl in runtimes if acl), None)
+
+    def call_unbound(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """The result of a plain call, or None for one that must be bound first. That also explains a mistake."""
+        if (
+            is_dynamo_compiling()
+            or not 0 < len(args) <= self._most_unbound
+            or type(args[0]) not in _PLAIN_TYPES
+        ):
+            return None
+        if kwargs and not self._own_keywords.isdisjoint(kwargs):
+            return None
+        if self._takes_shape and len(args) > 1 and type(args[1]) not in _PLAIN_TYPES:
+            return None
+        try:
+            # As _dispatch, whose frame would add a twentieth to the call.
+            if is_grad_enabled() and _any_requires_grad(*args, **kwargs):
+                return self._plain.invoke(*args, **kwargs)
+            with _AutoDispatchBelowAutograd():
+                return self._plain.invoke(*args, **kwargs)
+        except (TypeError, ValueError):
+            return None
+        except RuntimeError:
+            if _fits(self._schema, args, kwargs):
+                raise  # not torch's refusal of the arguments, but a failure, which may not come a second time
+            return None
 
     def call(self, args: list[Any], out: Sequence[Any], dtype: Any) -> list[Any]:
         """The outputs that are not updated in place."""
@@ -89,12 +147,27 @@ class TorchFunction:
             for is_list, each in zip(self._is_list, args, strict=True)
         ]
         if out:
-            self._into.torch_op(*args, *out)
+            _dispatch(self._into.torch_op, [*args, *out])
             return list(out)
-        made = self._plain.torch_op(*args) if dtype is None else self._plain.torch_op(*args, dtype)
+        made = _dispatch(self._plain.torch_op, args if dtype is None else [*args, dtype])
         if self._count == 1:
             return [made]
         return list(made or ())
+
+
+def _fits(parsed: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+    try:
+        return bool(torch._C._check_schema_allow_fake_script_object(parsed, *args, **kwargs))
+    except RuntimeError:
+        return False
+
+
+def _dispatch(op: Any, args: Sequence[Any]) -> Any:
+    """A call that needs no gradient goes past the autograd kernel, which is Python and takes longer than the rest."""
+    if is_dynamo_compiling() or (is_grad_enabled() and _any_requires_grad(*args)):
+        return op(*args)
+    with _AutoDispatchBelowAutograd():
+        return op(*args)
 
 
 def _displace(old: Any, new: _Binding) -> None:
@@ -112,21 +185,32 @@ def _displace(old: Any, new: _Binding) -> None:
 class _Binding:
     """The kernels of one torch operator. With `into`, its last arguments receive the results."""
 
-    def __init__(self, owner: Registrable, namespace: str, *, into: bool) -> None:
-        self.owner, self.namespace = owner, namespace
+    def __init__(
+        self, owner: Registrable, native: Native | None, ran_last: ctypes.c_bool, *, into: bool
+    ) -> None:
+        self.owner = owner
         self.operator = operator = owner.manifest.operator
         self.fresh = fresh_outputs(operator)
-        self.out = self.fresh if into else []
+        self.out: Sequence[str] = self.fresh if into else []
         self.typed = typed_output(operator) if DTYPE in result_keywords(operator) and not into else None
         self.schema = (out_schema if into else schema)(operator, owner.parameters)
         self.defaults = {p.name: p.default if isinstance(p, Attr) else None for p in owner.parameters}
-        self.names = [*self.defaults, *self.out, *([DTYPE] if self.typed else [])]
+        self.names: Sequence[str] = [*self.defaults, *self.out, *([DTYPE] if self.typed else [])]
         written = {*operator.in_place, *self.out}
         self.mutated: Mapping[int, str] = {at: name for at, name in enumerate(self.names) if name in written}
         self.npu = NpuLauncher(owner.build_for)
+        self.kernel = NativeKernel(native, self, ran_last) if native else None
         self.torch_op: Any = None
         self.traced = False
         self.gradient = self._gradient if owner.backward and not into else None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Wheels of every version set `torch_op` when they give the binding another name, or take its name away."""
+        super().__setattr__(name, value)
+        if name == "torch_op":
+            self.invoke: Any = getattr(value, "_op", value)  # without the frame that only passes the call on
+            if self.kernel:
+                self.kernel.answer(value)
 
     @property
     def function(self) -> _Binding:
@@ -154,23 +238,47 @@ class _Binding:
 
     def retire(self) -> None:
         """Answer under a private name from now on."""
-        torch_names.claim_private(self.namespace, self.operator.name, self)
+        torch_names.claim_private(self.torch_op.namespace, self.operator.name, self)
 
-    def run(self, *args: Any) -> Any:
+    def check(self, args: Sequence[Any]) -> tuple[dict[str, Any], ...]:
+        """As `_arguments`, for tensors that have memory."""
         inputs, attrs, out, wanted = self._arguments(args)
-        tensors = inputs | out
         if self.mutated:
             refuse_overlap(
-                self.operator, {name: tensor_footprint(each) for name, each in tensors.items()}, out
+                self.operator, {name: tensor_footprint(t) for name, t in (inputs | out).items()}, out
             )
+        return inputs, attrs, out, wanted
+
+    def plan(self, args: Sequence[Any]) -> tuple[Call, Library, Acl]:
+        """For the native kernel. It refuses what `run` does, in the same order."""
+        inputs, attrs, out, wanted = self.check(args)
+        device = next(iter((inputs | out).values())).device
+        types = {name: each.dtype for name, each in inputs.items()} | wanted
+        with exclusive_call():
+            manifest, library, acl = self._host_build if device.type == "cpu" else self.npu.load(device)
+            variants = matching_variants(manifest, {name: type_name(dtype) for name, dtype in types.items()})
+            shapes = {name: each.shape for name, each in inputs.items()}
+            call = plan_call(manifest, variants, shapes, attrs, partial(library_refusal, library))
+            needed = {name: call.binding.shapes[name] or () for name in out}
+            check_out_shapes({name: each.shape for name, each in out.items()}, needed)
+        return call, library, acl
+
+    @cached_property
+    def _host_build(self) -> tuple[Manifest, Library, Acl]:
+        manifest = self.owner.build_for("host", "")
+        return manifest, Library(manifest), Acl(manifest)
+
+    def run(self, *args: Any) -> Any:
+        inputs, attrs, out, wanted = self.check(args)
+        tensors = inputs | out
         device = next(iter(tensors.values())).device if tensors else torch.device("cpu")
-        types = {name: _name(dtype) for name, dtype in wanted.items()}
+        types = {name: type_name(dtype) for name, dtype in wanted.items()}
         if device.type == "cpu":
             outputs = self._on_host(inputs, attrs, types, out)
         elif device.type == "npu":
             with python_errors():
                 outputs = self.npu.run(device, inputs, attrs, types, out)
-            self.owner.evidence = self.npu.evidence
+            self.owner.note_evidence("npu")
         else:
             raise ValueError(f"{self.operator.name} runs on cpu and npu tensors, not on {device}")
         for name in outputs.keys() & tensors.keys():
@@ -184,7 +292,7 @@ class _Binding:
         manifest = self.owner.manifest
         types = {name: each.dtype for name, each in inputs.items()} | wanted
         with python_errors():
-            variants = matching_variants(manifest, {name: _name(dtype) for name, dtype in types.items()})
+            variants = matching_variants(manifest, {name: type_name(dtype) for name, dtype in types.items()})
             found = traced_shapes(
                 manifest, variants, {name: tuple(t.shape) for name, t in inputs.items()}, attrs
             )
@@ -254,7 +362,7 @@ class _Binding:
         manifest = self.owner.build_for("host", "")
         with python_errors():
             variant, *_ = matching_variants(
-                manifest, {**{n: _name(t.dtype) for n, t in inputs.items()}, **types}
+                manifest, {**{n: type_name(t.dtype) for n, t in inputs.items()}, **types}
             )
         arrays = {name: _as_array(tensor, variant.dtypes[name]) for name, tensor in inputs.items()}
         shapes = {name: tensor.shape for name, tensor in out.items()}
@@ -267,15 +375,6 @@ class _Binding:
     def _results(self, outputs: Mapping[str, Any]) -> Any:
         results = tuple(outputs[name] for name in self.fresh if name not in self.out)
         return results[0] if len(results) == 1 else results or None
-
-
-def _name(dtype: Any) -> str:
-    """torch names its types as NumPy and ml_dtypes do."""
-    return str(dtype).removeprefix("torch.")
-
-
-def torch_dtype(dtype: DType) -> Any:
-    return getattr(torch, dtype.numpy)
 
 
 def _as_array(tensor: Any, dtype: DType) -> Array:

@@ -94,6 +94,7 @@ compiled = torch.compile(Model(), fullgraph=True, backend="eager")
 for model in (Model(), compiled, torch.export.load(io.BytesIO(saved.getvalue())).module()):
     assert [each.item() for each in model(x)] == [2, 3, 2, 3, 2]
 assert pickle.loads(pickle.dumps(two.scale)) is two.scale
+assert (one.scale.binding, two.scale.binding, two.scale.evidence) == ("native", "native", "host")
 """
 
 

@@ -5,6 +5,7 @@ import pytest
 from opreg.scons.child import build_operator
 from opreg.settings import Settings
 from opreg.testing import ScratchProject
+from opreg.toolchain.torch_binding import native_binding
 
 OPERATORS = {
     "norm": """
@@ -90,3 +91,8 @@ def built(make_project) -> ScratchProject:
 @pytest.fixture(scope="package")
 def manifests(built):
     return cache(lambda name: build_operator(Settings(built.root, built.environ, target="host"), name))
+
+
+@pytest.fixture(scope="package")
+def native_files(built):
+    return native_binding(Settings(built.root, built.environ), "host")

@@ -226,6 +226,11 @@ def test_autograd_agrees_with_torch(step, compiled, used, with_gain):
     torch.testing.assert_close(found, wanted)
 
 
+def test_opcheck_passes_with_gradients(step):
+    x, gain = torch.randn(3, 4), torch.randn(4, requires_grad=True)
+    torch.library.opcheck(torch.ops.gradients.step, (x, gain))
+
+
 def test_the_callers_gradient_is_left_alone(step):
     x, incoming = torch.full([2], 3.0, requires_grad=True), torch.ones(2)
     step(x.clone())[0].backward(incoming)

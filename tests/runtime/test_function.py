@@ -20,10 +20,13 @@ from opreg.runtime.function import Function
 torch = pytest.importorskip("torch")
 
 
-@pytest.fixture(scope="module")
-def ops(manifests):
+@pytest.fixture(scope="module", params=["python", "native"])
+def ops(request, manifests, native_files):
     def function(name):
-        return Function(manifests(name), lambda target, soc: manifests(name))
+        files = native_files if request.param == "native" else []
+        made = Function(manifests(name), lambda target, soc: manifests(name), native_files=files)
+        assert made.binding == request.param
+        return made
 
     names = ("norm", "swiglu", "bump", "faulty", "widen", "named")
     return SimpleNamespace(**{name: function(name) for name in names})
@@ -306,7 +309,7 @@ def test_an_npu_launch_comes_after_all_that_torch_has_queued(manifests, monkeypa
 
     npu = SimpleNamespace(device=nullcontext, current_stream=lambda device: Stream())
     monkeypatch.setitem(sys.modules, "torch_npu", SimpleNamespace(npu=npu, get_npu_format=lambda tensor: 2))
-    monkeypatch.setattr(NpuLauncher, "_load", lambda *_: (manifests("swiglu"), Library()))
+    monkeypatch.setattr(NpuLauncher, "load", lambda *_: (manifests("swiglu"), Library(), None))
     x = random(8, 3).T
     with Queued():
         outputs = NpuLauncher(None).run(x.device, {"x": x}, {})

@@ -22,7 +22,9 @@ def build_wheel(settings: Settings, run_build: RunBuild, options: Sequence[str])
     builds = checked_builds(settings, run_build, options, "wheel")
     built_for = ", ".join(dict.fromkeys(build.manifest.soc.name for build in builds))
     summary = f"Ascend operators for {built_for} (target {builds[0].manifest.target})"
-    file, content = make_wheel(identity.name, identity.version, summary, package_files(identity, builds))
+    file, content = make_wheel(
+        identity.name, identity.version, summary, package_files(settings, identity, builds)
+    )
     Inventory(settings).add(COMMON, [f"{dist}/{file}"])
     write_atomically(settings.root / dist / file, content)
     print(f"opreg: wrote {dist}/{file}; `import {identity.package}` gives its operators")

@@ -1,9 +1,10 @@
-"""The files of an operator wheel: libraries, manifests, C headers and the Python binding."""
+"""The files of an operator wheel: libraries, manifests, C headers and the bindings."""
 
 from __future__ import annotations
 
 import importlib.metadata
 import json
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from opreg.errors import UserError
+from opreg.errors import UserError, error_text
 from opreg.model import Operator
 from opreg.outputs.wheel.builds import Build
 from opreg.outputs.wheel.identity import Identity
@@ -23,12 +24,14 @@ from opreg.planning import abi
 from opreg.planning.render import render
 from opreg.results import warned
 from opreg.runtime.manifest import Manifest
+from opreg.settings import Settings
+from opreg.toolchain.torch_binding import native_binding
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FORMAT = 1
 
 
-def package_files(identity: Identity, builds: Sequence[Build]) -> dict[str, bytes]:
+def package_files(settings: Settings, identity: Identity, builds: Sequence[Build]) -> dict[str, bytes]:
     """By their paths inside the wheel."""
     version = importlib.metadata.version("opreg")
     prefix = f"{identity.package}._vendor"
@@ -45,12 +48,28 @@ def package_files(identity: Identity, builds: Sequence[Build]) -> dict[str, byte
     )
     files["__init__.pyi"] = stub({build.manifest.operator.name: build.manifest for build in builds}).encode()
     files["py.typed"] = b""
+    native = _native_files(settings, builds[0].manifest.target)
+    files |= native
     contents = record(builds, "lib")
+    contents["torch_binding"] = list(native)
     for name, by_soc in contents["operators"].items():
         for soc, entry in by_soc.items():
             entry["manifest"] = f"lib/{soc}/{name}.json"
     files["manifest.json"] = (json.dumps(contents, indent=1) + "\n").encode()
     return {f"{identity.folder}/{path}": content for path, content in files.items()}
+
+
+def _native_files(settings: Settings, target: str) -> dict[str, bytes]:
+    """Without them, the wheel calls torch's tensors through Python."""
+    try:
+        return {f"lib/torch/{path.name}": path.read_bytes() for path in native_binding(settings, target)}
+    except UserError as error:
+        if settings.strict:
+            raise
+        print(
+            f"opreg: warning: the wheel has only the Python binding, as {error_text(error)}", file=sys.stderr
+        )
+        return {}
 
 
 def header_files(operator: Operator) -> dict[str, bytes]:

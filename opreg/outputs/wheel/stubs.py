@@ -34,6 +34,7 @@ def _function(manifest: Manifest) -> str:
         first, *rest = forms[0]
         forms.append([first, Parameter(NORMALIZED_SHAPE, "int | Sequence[int]"), *rest])
     lines = [f"class _{operator.name}_function:", "    evidence: _builtins.str | None"]
+    lines.append("    binding: _builtins.str")
     lines.append("    backward: _typing.Callable[..., _typing.Any] | None")
     for form in forms:
         if len(forms) > 1:

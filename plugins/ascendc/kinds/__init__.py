@@ -22,6 +22,8 @@ _TEMPLATE = Path(__file__).with_name("templates") / "unit.asc.j2"
 
 def defaults(document: Document) -> Defaults:
     keys = {"dtypes": list(FLOATS), **SIGNATURES[document.data["kind"]].keys}
+    if "index" in keys["inputs"]:
+        keys["check_indices"] = True
     return Defaults(keys, f"{__name__}.shapes:output_shapes", limits.ARCHS)
 
 

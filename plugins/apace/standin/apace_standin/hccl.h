@@ -14,14 +14,14 @@ using HcclComm = void*;
 
 constexpr uint32_t HCCL_ROOT_INFO_BYTES = 4108;
 
-struct HcclRootInfo {
+typedef struct HcclRootInfoDef {
     char internal[HCCL_ROOT_INFO_BYTES];
-};
+} HcclRootInfo;
 
-struct HcclCommConfig {
+typedef struct HcclCommConfigDef {
     uint32_t hcclBufferSize;  // MiB
     uint32_t hcclWorldRankID;
-};
+} HcclCommConfig;
 
 static inline void HcclCommConfigInit(HcclCommConfig* config) { *config = {200, 0}; }
 
