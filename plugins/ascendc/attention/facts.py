@@ -30,6 +30,7 @@ TILING_FIELDS = (
     ("int64_t", "rows", "batch x heads x qLen"),
     ("int64_t", "blocks", "blocks in a paged cache"),
     ("int64_t", "blockSize", "keys in each of those"),
+    ("int64_t", "maxBlocks", "entries in each row of the block table"),
     ("float", "scale", "the factor on each product of a query and a key"),
 )
 

@@ -41,9 +41,9 @@ def test_a_c_caller_is_told_the_sizes_too(built):
 
 
 def test_the_standard_cases_pass(built):
-    built.project.scons("precision", "strict=1", "op=causal,paged", "target=host")
+    """The slow tests take the other kinds through theirs."""
+    built.project.scons("precision", "strict=1", "op=paged", "target=host")
     assert statuses(built.project) == {"passed"}
-    assert {row["operator"] for row in built.project.results()} == {"causal", "causal_backward", "paged"}
 
 
 @pytest.mark.slow

@@ -65,6 +65,13 @@ def test_only_the_keys_of_each_sequence_are_read(built):
     assert tensors["key_cache"]["read"] == tensors["value_cache"]["read"] == 317 * 64 * 2
 
 
+def test_each_core_reads_the_block_table_about_once(built):
+    inputs = paged([2048], 16)
+    inputs["block_table"] = inputs["block_table"][:, ::-1]
+    # A cube core and its two vector cores, which also look at the first entry of each step beforehand.
+    assert counts(built, "paged", inputs)["tensors"]["block_table"]["read"] <= 3 * (16 + 8) * 4
+
+
 @pytest.mark.parametrize(
     ("name", "inputs"), [("causal", dense(1, 1, 10_240)), ("paged", paged([10_240], 80))]
 )

@@ -106,11 +106,9 @@ class BackwardCube {
 
 public:
     // `totals` holds the three gradients, one after another.
-    __aicore__ inline BackwardCube(TPipe& pipe, const Tiling& tiling, const Walk<Config>& walk,
-                                   const BackwardScratch<Config>& scratch, GM_ADDR gradOut, GM_ADDR query, GM_ADDR key,
-                                   GM_ADDR value, GM_ADDR totals)
-        : walk_(walk),
-          scratch_(scratch),
+    __aicore__ inline BackwardCube(TPipe& pipe, const Tiling& tiling, const BackwardScratch<Config>& scratch,
+                                   GM_ADDR gradOut, GM_ADDR query, GM_ADDR key, GM_ADDR value, GM_ADDR totals)
+        : scratch_(scratch),
           gradOut_(Global<T>(gradOut)),
           query_(Global<T>(query)),
           key_(Global<T>(key)),
@@ -131,7 +129,7 @@ public:
         }
         const int64_t slot = step.slot * Config::ROWS * Config::KEYS;
         const int64_t row = step.row * Config::D;
-        const int64_t key = walk_.RunAt(step, 0).offset;
+        const int64_t key = step.runs[0].offset;
         scores_.Store(scratch_.scores[slot], query_[row], key_[key], step.rows, step.keys, Config::D);
         scores_.Store(scratch_.gradWeights[slot], gradOut_[row], value_[key], step.rows, step.keys, Config::D);
         CrossCoreSetFlag<WITHIN_BLOCK, PIPE_FIX>(SCORES_FLAG + step.slot);
@@ -144,7 +142,7 @@ public:
         }
         const int64_t slot = step.slot * Config::ROWS * Config::KEYS;
         const int64_t row = step.row * Config::D;
-        const int64_t key = walk_.RunAt(step, 0).offset;
+        const int64_t key = step.runs[0].offset;
         CrossCoreWaitFlag<WITHIN_BLOCK, PIPE_MTE2>(WEIGHTS_FLAG + step.slot);
         byRow_.AddTo(gradQuery_[row], scratch_.gradScores[slot], key_[key], step.rows, Config::D, step.keys);
         byKey_.AddTo(gradKey_[key], scratch_.gradScores[slot], query_[row], step.keys, Config::D, step.rows);
@@ -152,7 +150,6 @@ public:
     }
 
 private:
-    const Walk<Config>& walk_;
     const BackwardScratch<Config>& scratch_;
     GlobalTensor<T> gradOut_;
     GlobalTensor<T> query_;
@@ -262,7 +259,7 @@ __global__ __mix__(1, 2) void BackwardKernel(GM_ADDR gradOut, GM_ADDR query, GM_
     const BackwardScratch<Config> scratch(memory, block);
     Walk<Config> walk(tiling, block);
     if ASCEND_IS_AIC {
-        BackwardCube<Config> cube(pipe, tiling, walk, scratch, gradOut, query, key, value, totals);
+        BackwardCube<Config> cube(pipe, tiling, scratch, gradOut, query, key, value, totals);
         Overlap(walk, cube);
     } else {
         BackwardVector<Config> vector(pipe, tiling, values, scratch, statistics);

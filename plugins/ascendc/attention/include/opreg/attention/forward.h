@@ -40,12 +40,12 @@ class ForwardCube {
     using T = typename Config::T;
 
 public:
-    __aicore__ inline ForwardCube(TPipe& pipe, const Walk<Config>& walk, const ForwardScratch<Config>& scratch,
-                                  GM_ADDR query, GM_ADDR key, GM_ADDR value)
-        : walk_(walk), scratch_(scratch), query_(Global<T>(query)), key_(Global<T>(key)), value_(Global<T>(value))
+    __aicore__ inline ForwardCube(TPipe& pipe, int64_t pitch, const ForwardScratch<Config>& scratch, GM_ADDR query,
+                                  GM_ADDR key, GM_ADDR value)
+        : scratch_(scratch), query_(Global<T>(query)), key_(Global<T>(key)), value_(Global<T>(value))
     {
-        scores_.Init(pipe, walk.Pitch());
-        products_.Init(pipe, walk.Pitch());
+        scores_.Init(pipe, pitch);
+        products_.Init(pipe, pitch);
     }
 
     __aicore__ inline void Begin(const Step& step)
@@ -54,8 +54,8 @@ public:
             return;
         }
         const GlobalTensor<float> scores = scratch_.scores[step.slot * Config::ROWS * Config::KEYS];
-        for (int64_t done = 0; done < step.keys;) {
-            const Run run = walk_.RunAt(step, done);
+        for (int64_t index = 0, done = 0; index < step.runCount; ++index) {
+            const Run& run = step.runs[index];
             scores_.Store(scores[done], query_[step.row * Config::D], key_[run.offset], step.rows, run.keys, Config::D);
             done += run.keys;
         }
@@ -70,8 +70,8 @@ public:
         const GlobalTensor<T> weights = scratch_.weights[step.slot * Config::ROWS * Config::KEYS];
         const GlobalTensor<float> products = scratch_.products[step.slot * Config::ROWS * Config::D];
         CrossCoreWaitFlag<WITHIN_BLOCK, PIPE_MTE2>(WEIGHTS_FLAG + step.slot);
-        for (int64_t done = 0; done < step.keys;) {
-            const Run run = walk_.RunAt(step, done);
+        for (int64_t index = 0, done = 0; index < step.runCount; ++index) {
+            const Run& run = step.runs[index];
             if (done == 0) {
                 products_.Store(products, weights, value_[run.offset], step.rows, Config::D, run.keys);
             } else {
@@ -83,7 +83,6 @@ public:
     }
 
 private:
-    const Walk<Config>& walk_;
     const ForwardScratch<Config>& scratch_;
     GlobalTensor<T> query_;
     GlobalTensor<T> key_;
@@ -247,7 +246,7 @@ __global__ __mix__(1, 2) void ForwardKernel(GM_ADDR query, GM_ADDR key, GM_ADDR 
     const ForwardScratch<Config> scratch(memory, block);
     Walk<Config> walk(tiling, block, table, lengths);
     if ASCEND_IS_AIC {
-        ForwardCube<Config> cube(pipe, walk, scratch, query, key, value);
+        ForwardCube<Config> cube(pipe, walk.Pitch(), scratch, query, key, value);
         Overlap(walk, cube);
     } else {
         ForwardVector<Config> vector(pipe, tiling, values, scratch, out, partials);

@@ -17,6 +17,15 @@ constexpr uint16_t PRODUCTS_FLAG = 4;
 // The mode of a flag between a cube core and its two vector cores.
 constexpr uint8_t WITHIN_BLOCK = 2;
 
+// Keys that lie evenly spaced in memory. `offset` is the first one's, in elements.
+struct Run {
+    int64_t offset;
+    int64_t keys;
+};
+
+// Enough for a whole step in blocks of 16 keys. Smaller blocks that lie apart make shorter steps.
+constexpr int64_t MOST_RUNS = 16;
+
 // A tile's rows against at most KEYS adjacent keys. A task without keys has one step, with none.
 struct Step {
     int64_t batch = 0;
@@ -30,18 +39,14 @@ struct Step {
     int64_t length = 0;  // of the whole sequence of keys
     int64_t key = 0;
     int64_t keys = 0;
+    int64_t runCount = 0;
+    Run runs[MOST_RUNS] = {};  // where those keys lie: in one run, unless they are paged
     uint16_t slot = 0;
     bool first = false;  // of its task
     bool last = true;
 
     __aicore__ inline int64_t HeadOf(int64_t index) const { return head + index / queries; }
     __aicore__ inline int64_t QueryOf(int64_t index) const { return query + index % queries; }
-};
-
-// Keys that lie evenly spaced in memory. `offset` is the first one's, in elements.
-struct Run {
-    int64_t offset;
-    int64_t keys;
 };
 
 template <typename Config>
@@ -66,34 +71,23 @@ public:
         }
         step.slot = (step.slot + 1) % SLOTS;
         step.key = next_;
-        next_ = Skip(step, true, next_, Min(next_ + Config::KEYS, end_));
+        const int64_t end = Min(next_ + Config::KEYS, end_);
+        if constexpr (Config::PAGED) {
+            TakeBlocks(step, end);
+        } else {
+            const int64_t sequence = step.batch * tiling_.kvHeads + step.kvHead;
+            step.runs[0] = {(sequence * tiling_.kvLen + next_) * Config::D, end - next_};
+            step.runCount = 1;
+            next_ = end;
+        }
         step.keys = next_ - step.key;
-        next_ = Skip(step, false, next_, end_);
+        SkipMissing(step);
         step.last = next_ == end_;
         return true;
     }
 
     // The elements from one key, or value, to the next.
     __aicore__ inline int64_t Pitch() const { return Config::PAGED ? tiling_.kvHeads * Config::D : Config::D; }
-
-    // The step's keys after the first `done`, as far as they form one run. Neighbours in the cache do.
-    __aicore__ inline Run RunAt(const Step& step, int64_t done) const
-    {
-        const int64_t key = step.key + done;
-        if constexpr (Config::PAGED) {
-            const int64_t size = tiling_.blockSize;
-            const int64_t end = step.key + step.keys;
-            const int64_t block = BlockOf(step, key);
-            int64_t stop = (key / size + 1) * size;
-            for (int64_t next = block + 1; stop < end && BlockOf(step, stop) == next; ++next) {
-                stop += size;
-            }
-            return {(block * size + key % size) * Pitch() + step.kvHead * Config::D, Min(stop, end) - key};
-        } else {
-            const int64_t sequence = step.batch * tiling_.kvHeads + step.kvHead;
-            return {(sequence * tiling_.kvLen + key) * Config::D, step.keys - done};
-        }
-    }
 
 private:
     __aicore__ inline bool StartTask(Step& step)
@@ -116,7 +110,8 @@ private:
         const int64_t seen = Max(step.length - later, 0);
         const int64_t steps = CeilDiv(seen, Config::KEYS);
         end_ = Min(steps * (step.split + 1) / tiling_.splits * Config::KEYS, seen);
-        next_ = Skip(step, false, Min(steps * step.split / tiling_.splits * Config::KEYS, end_), end_);
+        next_ = Min(steps * step.split / tiling_.splits * Config::KEYS, end_);
+        SkipMissing(step);
         return true;
     }
 
@@ -137,23 +132,44 @@ private:
         step.rows = Min(tiling_.tileHeads, tiling_.group - member) * step.queries;
     }
 
-    // Passes over the keys that are `present`, or over those that are not. A key is missing if the table's entry for
-    // it is no block of the cache. So no step holds such a key, and no address is formed from such an entry.
-    __aicore__ inline int64_t Skip(const Step& step, bool present, int64_t key, int64_t end) const
+    // Takes keys up to `end`, or to the first that is missing. Blocks that are neighbours in the cache form one run.
+    __aicore__ inline void TakeBlocks(Step& step, int64_t end)
     {
-        if constexpr (Config::PAGED) {
-            while (key < end && InCache(BlockOf(step, key)) == present) {
-                key = Min((key / tiling_.blockSize + 1) * tiling_.blockSize, end);
+        const int64_t size = tiling_.blockSize;
+        step.runCount = 0;
+        for (int64_t entry = next_ / Max(size, 1); next_ < end; ++entry) {
+            const int64_t block = BlockOf(step, entry);
+            if (!InCache(block)) {
+                return;
             }
-            return key;
-        } else {
-            return present ? end : key;
+            const int64_t offset = (block * size + next_ - entry * size) * Pitch() + step.kvHead * Config::D;
+            const int64_t keys = Min((entry + 1) * size, end) - next_;
+            Run& last = step.runs[Max(step.runCount - 1, 0)];
+            if (step.runCount > 0 && last.offset + last.keys * Pitch() == offset) {
+                last.keys += keys;
+            } else if (step.runCount < MOST_RUNS) {
+                step.runs[step.runCount++] = {offset, keys};
+            } else {
+                return;
+            }
+            next_ += keys;
         }
     }
 
-    __aicore__ inline int64_t BlockOf(const Step& step, int64_t key) const
+    // A key is missing if the table's entry for it is no block of the cache. No step holds such a key, and no address
+    // is formed from such an entry.
+    __aicore__ inline void SkipMissing([[maybe_unused]] const Step& step)
     {
-        return table_.GetValue((step.batch * tiling_.kvLen + key) / tiling_.blockSize);
+        if constexpr (Config::PAGED) {
+            while (next_ < end_ && !InCache(BlockOf(step, next_ / tiling_.blockSize))) {
+                next_ = Min((next_ / tiling_.blockSize + 1) * tiling_.blockSize, end_);
+            }
+        }
+    }
+
+    __aicore__ inline int64_t BlockOf(const Step& step, int64_t entry) const
+    {
+        return table_.GetValue(step.batch * tiling_.maxBlocks + entry);
     }
 
     __aicore__ inline bool InCache(int64_t block) const { return block >= 0 && block < tiling_.blocks; }

@@ -37,6 +37,7 @@ struct Tiling {
     int64_t rows;
     int64_t blocks;
     int64_t blockSize;
+    int64_t maxBlocks;
     float scale;
 };
 
@@ -63,6 +64,7 @@ Tiling MakeTiling(const typename Config::Args& args)
         tiling.kvLen = args.max_blocks * args.block_size;
         tiling.blocks = args.blocks;
         tiling.blockSize = args.block_size;
+        tiling.maxBlocks = args.max_blocks;
     } else {
         tiling.qLen = args.q_len;
         tiling.kvLen = args.kv_len;
