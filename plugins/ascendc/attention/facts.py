@@ -15,7 +15,7 @@ from .tiles import Tiles
 
 _FLOAT = 4
 _SLOTS = 2
-_GRID = 256  # of `Reserve`
+_GRID = 256
 
 TILING_FIELDS = (
     ("int64_t", "batch", "sequences"),
@@ -75,24 +75,27 @@ def vector_buffers(backward: bool, tiles: Tiles, dtype: DType) -> list[Buffer]:
         buffers = [
             Buffer("in", "a slab of scores, or of the weights' gradients", 3, slab * _FLOAT),
             Buffer("out", "a slab of weights, or of the scores' gradients", 2, slab * dtype.size),
-            Buffer("peaks, sums, means", "each row's statistics", 3, _reserved(own)),
+            Buffer("peaks, sums, means", "each row's statistics", 3, reserved(own * _FLOAT)),
         ]
     else:
         buffers = [
             Buffer("in", "a slab of scores, or of products with the values", 2, slab * _FLOAT),
             Buffer("out", "a slab of weights, or of results", 2, slab * _FLOAT),
-            Buffer("totals", "each row's weighted values so far", 1, _reserved(own * tiles.d)),
-            Buffer("peaks, sums, decays", "each row's softmax, for two steps", 3, _reserved(_SLOTS * own)),
+            Buffer("totals", "each row's weighted values so far", 1, reserved(own * tiles.d * _FLOAT)),
+            Buffer(
+                "peaks, sums, decays", "each row's softmax, for two steps", 3, reserved(_SLOTS * own * _FLOAT)
+            ),
         ]
     return [
         *buffers,
-        Buffer("blocks", "a number for each row, eight times", 1, _reserved(tiles.slab * 8)),
-        Buffer("folded", "each row, reduced to one repeat", 1, _reserved(tiles.slab * 64)),
+        Buffer("blocks", "a number for each row, eight times", 1, reserved(tiles.slab * 8 * _FLOAT)),
+        Buffer("folded", "each row, reduced to one repeat", 1, reserved(tiles.slab * 64 * _FLOAT)),
     ]
 
 
-def _reserved(floats: int) -> int:
-    return -(-floats * _FLOAT // _GRID) * _GRID
+def reserved(size: int) -> int:
+    """The bytes that `Reserve` takes when it is asked for so many."""
+    return -(-size // _GRID) * _GRID
 
 
 def _cube_buffers(signature: Signature, tiles: Tiles, dtype: DType) -> list[Buffer]:

@@ -16,7 +16,7 @@ from ..formula.kernels import build_kernels
 from ..formula.listing import Listing, list_stage
 from ..formula.names import comment_text
 from ..formula.scalars import Scalars
-from .facts import Buffer, vector_buffers
+from .facts import Buffer, reserved, vector_buffers
 from .score import INDICES, Score, read_score
 from .signatures import signature_of
 from .tiles import LEAST_SLAB, Tiles
@@ -59,7 +59,10 @@ class Steps(NamedTuple):
         """Its UB. The result takes the scores' own place."""
         placement, length = self.placement, tiles.slab * tiles.keys
         sizes = {
-            "operands": ("a tile of each thing that the formula reads", placement.inputs.bytes(length)),
+            "operands": (
+                "a tile of each thing that the formula reads",
+                reserved(placement.inputs.bytes(length)),
+            ),
             "work": ("the formula's temporaries", placement.work.bytes(length)),
             "slopes": ("the formula's derivatives", 4 * length * len(self.score.slopes)),
         }
