@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
@@ -19,7 +20,7 @@ torch = pytest.importorskip("torch")
 
 from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 
-from opreg.runtime import torch_native, torch_ops  # noqa: E402
+from opreg.runtime import torch_kernels, torch_native, torch_ops  # noqa: E402
 
 # Its launch is host code, so it needs no device: y = gain * x, and each other attr leaves a trace. It never touches its
 # two workspaces, since the CPU's allocator really frees what an NPU's keeps for the stream.
@@ -124,8 +125,8 @@ def queued(queue_file, native_files, monkeypatch):
     return lambda manifest: function(manifest, ()), queue
 
 
-def function(manifest, files):
-    return Function(manifest, lambda target, soc: manifest, "native", native_files=files)
+def function(manifest, files, namespace="native"):
+    return Function(manifest, lambda target, soc: manifest, namespace, native_files=files)
 
 
 def count(queue, name):
@@ -166,8 +167,8 @@ def test_an_error_from_inside_torch_is_not_lost_to_a_second_try(relay, native_fi
 
 
 def test_python_sees_only_the_first_call_of_a_shape(relay, native_files, monkeypatch):
-    call, planner = function(relay, native_files), Mock(wraps=torch_ops.plan_call)
-    monkeypatch.setattr(torch_ops, "plan_call", planner)
+    call, planner = function(relay, native_files), Mock(wraps=torch_kernels.plan_call)
+    monkeypatch.setattr(torch_kernels, "plan_call", planner)
     for length, gain in ((3, 1), (3, 2), (4, 3), (3, 4), (4, 5)):
         assert call(torch.ones(length), gain).tolist() == [gain] * length
     assert planner.call_count == 2
@@ -218,6 +219,15 @@ def test_a_displaced_kernel_leaves_its_name_to_the_python_binding(relay, manifes
     assert (function(other, ()).binding, first.binding) == ("python", "native")
     assert not torch._C._dispatch_has_kernel_for_dispatch_key("native::named", "CPU")
     assert first(torch.ones(1), 5).item() == 5
+
+
+def test_a_wheel_of_the_first_release_can_take_the_name(manifests, native_files):
+    named = function(manifests("named"), native_files, "older")
+    slot = torch.ops.older._slots["named"]
+    # All that such a wheel does, where the schemas are equal.
+    slot.binding.function.torch_op = slot.binding.run
+    slot.binding = SimpleNamespace(run=lambda x, *attrs: -x)
+    assert (torch.ops.older.named(torch.ones(1)).item(), named(torch.ones(1)).item()) == (-1, 2)
 
 
 def test_later_calls_of_a_shape_join_the_queue_without_draining_it(relay, queued):
