@@ -26,6 +26,14 @@ def _is_reciprocal(node: Node) -> bool:
     return node.op == "div" and node.args[0].op == "const" and node.args[0].value == 1
 
 
+def _is_softmax_total(node: Node) -> bool:
+    """Such a sum lies between 1 and its row's length. The reciprocal of another value may overflow or lose digits."""
+    match node:
+        case Node("sum", (Node("exp", (Node("sub", (x, Node("amax", (same,)))),)),)):
+            return x is same
+    return False
+
+
 class _Legaliser(Expander):
     def __init__(self, target: Target) -> None:
         super().__init__(self._has)
@@ -44,6 +52,8 @@ class _Legaliser(Expander):
             for factor, other in (args, args[::-1]):
                 if factor.level == Level.ELEMENT and _is_reciprocal(factor):
                     return self.apply("div", other, factor.args[1])
+        if op == "div" and args[0].level == Level.ELEMENT and _is_softmax_total(args[1]):
+            return self.apply("mul", args[0], self.apply("div", self.const(1, "float"), args[1]))
         return super().make(op, *args)
 
     def rebuild(self, node: Node, args: Sequence[Node]) -> Node:

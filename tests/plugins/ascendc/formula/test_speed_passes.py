@@ -1,0 +1,95 @@
+"""What the passes that make kernels cheaper must leave as it was, on the host model."""
+
+import math
+
+import ml_dtypes
+import numpy as np
+import pytest
+from formula.formulas import block
+from plugins.ascendc.formula.running import Built
+
+EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
+ROUND_ONCE = {
+    "x + z": np.add,
+    "x - z": np.subtract,
+    "x * z": np.multiply,
+    "max(x, z)": np.maximum,
+}
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_float16_calls_give_what_float32_does(tmp_path):
+    """Each output has inputs of its own, as a value that two calls read is widened."""
+    lines = [
+        f"y{n} = {text}".replace("x ", f"x{n} ").replace("x,", f"x{n},") for n, text in enumerate(ROUND_ONCE)
+    ]
+    lines = [line.replace("z", f"z{n}") for n, line in enumerate(lines)]
+    built = Built(tmp_path, "halves", "dtypes: float16\n" + block("\n".join(lines)))
+    assert built.manifest.facts["halves_float16"]["calls"] == ["Add", "Sub", "Mul", "Max"]
+    x, z = EVERY_HALF, np.random.default_rng(0).permutation(EVERY_HALF)
+    outputs = built(**{f"{name}{n}": value for n in range(4) for name, value in (("x", x), ("z", z))})
+    for actual, function in zip(outputs.values(), ROUND_ONCE.values(), strict=True):
+        np.testing.assert_array_equal(actual, function(np.float32(x), np.float32(z)).astype(np.float16))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_the_short_expansions_round_every_16_bit_value_as_the_long_ones_may(tmp_path):
+    text = "dtypes: {x: float16, b: bfloat16}\noutputs: {g: {}, s: {}, c: {}, of_b: {dtype: bfloat16}}\n"
+    built = Built(tmp_path, "short", text + block("g = gelu(x)\ns = sin(x)\nc = cos(x)\nof_b = gelu(b)"))
+    b = EVERY_HALF.view(ml_dtypes.bfloat16)
+    outputs = built(x=EVERY_HALF, b=b)
+    gelu = np.vectorize(lambda x: x * math.erfc(-x / math.sqrt(2)) / 2)
+    for name, source, function in (("g", EVERY_HALF, gelu), ("of_b", b, gelu)):
+        exact, info = function(source.astype(float)), ml_dtypes.finfo(source.dtype)
+        actual, finite = outputs[name].astype(float), np.isfinite(exact)
+        np.testing.assert_array_equal(actual[~finite], exact[~finite])
+        steps = 2.0 ** (np.frexp(np.maximum(abs(exact), float(info.tiny)))[1] - 1 - info.nmant)
+        assert (abs(actual - exact) / steps)[finite].max() <= 0.51
+    for name, function in (("s", np.sin), ("c", np.cos)):
+        np.testing.assert_allclose(
+            outputs[name].astype(float), function(EVERY_HALF.astype(float)), 2**-11, 1e-6
+        )
+
+
+def test_int32_divides_and_shifts_exactly_on_the_vector_unit(tmp_path):
+    built = Built(tmp_path, "whole", "dtypes: int32\n" + block("q = a // b\nup = a << n\ndown = a >> n"))
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(-(2**31), 2**31, 60_000) >> rng.integers(0, 32, 60_000) for _ in range(2))
+    b[b == 0] = 3
+    # Beside a multiple of the divisor, a quotient of floats is most easily wrong.
+    a[::2] = (a // b * b + rng.integers(-1, 2, len(a)))[::2].clip(-(2**31), 2**31 - 1)
+    n = rng.integers(0, 32, len(a))
+    outputs = built(a=np.int32(a), b=np.int32(b), n=np.int32(n))
+    for actual, exact in zip(outputs.values(), (a // b, a << n, a >> n), strict=True):
+        np.testing.assert_array_equal(actual, exact.astype(np.int32))
+    assert built.launcher.counts()["scalar_accesses"] == 0
+
+
+@pytest.fixture(scope="module")
+def layer_norm(tmp_path_factory):
+    return Built(tmp_path_factory.mktemp("layer_norm"), "layer_norm", dtype=("float16",))
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns"), [(9000, 5), (700, 64), (700, 65), (400, 520), (130, 2040), (90, 2048), (90, 4100)]
+)
+def test_strides_of_0_at_every_shape_of_tile(layer_norm, rows, columns):
+    x, weight, bias = np.random.default_rng(0).normal(1, 2, (3, rows, columns)).astype(np.float16)
+    layer_norm.assert_agrees_with_numpy(x=x, weight=weight[0], bias=bias[0])
+
+
+def test_an_absent_input_costs_no_call(layer_norm):
+    x = np.random.default_rng(0).normal(1, 2, (40, 4096)).astype(np.float16)
+    counts = []
+    for given in ({"weight": x[0], "bias": x[1]}, {"bias": x[1]}, {}):
+        layer_norm.assert_agrees_with_numpy(x=x, **given)
+        counts.append(layer_norm.launcher.counts()["instructions"])
+    # On each of 40 cores: its load, its cast and its call.
+    assert np.diff(counts).tolist() == [-3 * 40, -3 * 40]
+
+
+def test_layer_norm_takes_two_rows_of_4096_at_a_time(layer_norm):
+    layer_norm(x=np.ones((80, 4096), np.float16))
+    two = layer_norm.launcher.counts()["instructions"]
+    layer_norm(x=np.ones((40, 4096), np.float16))
+    assert two < 1.2 * layer_norm.launcher.counts()["instructions"]
