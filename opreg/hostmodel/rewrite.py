@@ -5,6 +5,7 @@ It works before the preprocessor, so that a unit costs one compiler call. No lin
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 from opreg.files.cpp.code import FORKS, CppCode, as_written
@@ -72,11 +73,12 @@ def _states_no_cores(code: CppCode, index: int) -> bool:
 
 def _launch_edits(code: CppCode) -> Iterator[Edit]:
     tokens = code.tokens
+    closes = code.find(">", ">", ">", "(")
     for index in code.find("<<", "<"):
         if code.at(index - 1) == "operator" or tokens[index + 1].spaced:
             continue
         start = _callee_start(code, index)
-        close = next((at for at in code.find(">", ">", ">", "(") if at > index), None)
+        close = closes[later] if (later := bisect_right(closes, index)) < len(closes) else None
         if close is None or start == index or ";" in code[index:close]:
             raise DriverError(
                 f"{tokens[index].location}: this launch is incomplete\n"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,13 +61,13 @@ def stage(
 
     telling = [file.source for file in files.values() if file.source.mentions(KERNEL_WORDS)]
     shapes = judge((code for each in telling for code in as_written(each)), rules)
-    settled = shapes == judge(_certain_code(files), rules)
+    certain = {path: files[path].source for path in _certain_paths(files)}
+    settled = shapes == judge(_certain_code(certain.values()), rules)
     # Where the count of kernels matters, a unit may have made a plain function of one.
     if rules.deduces != "always" and any(each.mentions(("push_macro",)) for each in telling):
         settled = False
     originals = {str(copy): files[path].source.name for path, copy in copies.items()}
     opening = _opening(next(iter(files.values())))
-    certain = _certain_paths(files)
     others = [file.source for path, file in files.items() if path not in certain]
     return Staged(
         next(iter(originals)),
@@ -77,7 +77,7 @@ def stage(
         settled,
         opening,
         tuple(file.source for file in files.values()),
-        check_subset([files[path].source for path in certain], others),
+        check_subset(list(certain.values()), others),
     )
 
 
@@ -130,10 +130,9 @@ def _certain_paths(files: dict[str, _File]) -> list[str]:
     return reached
 
 
-def _certain_code(files: dict[str, _File]) -> Iterator[CppCode]:
+def _certain_code(sources: Iterable[Source]) -> Iterator[CppCode]:
     """What the unit says about kernels outside every condition and macro."""
-    for path in _certain_paths(files):
-        source = files[path].source
+    for source in sources:
         if source.mentions(KERNEL_WORDS):
             yield code_of(source, source.unconditional)
 
