@@ -34,4 +34,5 @@ cases:
   - {batch: 65, subspaces: 2, codes: 17, sub: 128}
   - {batch: 3, subspaces: 145, codes: 5, sub: 32}  # at least three tiles for every vector core
   - {batch: 1, subspaces: 1, codes: 32771, sub: 16}  # offsets past 16 bits
+  - {batch: 1, subspaces: 32771, codes: 1, sub: 1}
   - {batch: 32771, subspaces: 1, codes: 1, sub: 16}

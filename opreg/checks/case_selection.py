@@ -62,6 +62,10 @@ def _bases(picks: Iterable[_Pick], elements: int) -> list[_Pick]:
     return sorted(plain, key=lambda pick: abs(pick.case.elements - elements))
 
 
+def _unit_axes(pick: _Pick) -> int:
+    return sum(shape.count(1) for shape in pick.case.binding.shapes.values() if shape is not None)
+
+
 class Selection:
     """`refusal` asks a variant about its own limits. `ranks`, if any, narrows the rank counts.
 
@@ -229,14 +233,20 @@ class Selection:
                 yield from itertools.islice(self._varied(bases, choice), 1)
 
     def _second_values(self, picks: Sequence[_Pick]) -> Iterator[_Pick]:
-        """A case for each float attr that a kernel could ignore, or narrow to 16 bits, and pass the others."""
+        """A case for each float attr that a kernel could ignore, or narrow to 16 bits, and pass the others.
+
+        An axis of one element can hide the attr, as a softmax over one key hides its scale. So a case with such axes
+        is joined by the one that has the fewest.
+        """
         bases = _bases(picks, 4_000)
+        fullest = sorted(bases, key=_unit_axes)
         for attr in self.operator.attrs:
             tried = list(dict.fromkeys(pick.case.attrs[attr.name] for pick in bases))
             if attr.type in ("float", "floats") and not attr.values and needs_second_value(tried):
-                choices = ({attr.name: value} for value in second_values(tried[0]))
-                varied = (pick for choice in choices for pick in self._varied(bases, choice))
-                yield from itertools.islice(varied, 1)
+                for order in (bases, fullest):
+                    choices = ({attr.name: value} for value in second_values(tried[0]))
+                    varied = (pick for choice in choices for pick in self._varied(order, choice))
+                    yield from itertools.islice(varied, 1)
 
     def _varied(self, bases: Sequence[_Pick], choice: Spec) -> Iterator[_Pick]:
         varied = (self._pick(self._vary(base.spec, choice)) for base in bases)

@@ -30,6 +30,13 @@ def test_an_attr_that_is_ignored_or_narrowed_fails(listed, slip):
     assert cases(SCALE + listed, wanted=name)[0].attrs == {"alpha": 0.3685302734375}
 
 
+def test_an_axis_of_one_element_does_not_hide_an_ignored_attr():
+    text = ROWS % "" + "formula: y = x - alpha * (x - amax(x))\nattrs: {alpha: 0.5}\n"
+    text += "cases: [{rows: 2000, cols: 1}, {rows: 3, cols: 5}]"
+    [name] = failures(run(text, lambda x, alpha: x - 0.5 * (x - x.max(-1, keepdims=True))))
+    assert name.startswith("rows:3,cols:5,alpha:")
+
+
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.floats(-60_000, 60_000) | st.sampled_from([np.inf, -np.inf]))
 def test_a_second_value_fits_float32_and_no_16_bit_type(first):
