@@ -31,7 +31,14 @@ INSTALL_CALLERS = {ROOT / "examples/cmake-project/main.c"}
 # It needs torch_npu's headers. Its test compiles it against them, with these warnings as errors.
 NPU_QUEUE = {torch_binding.FOLDER / "npu_queue.cpp"}
 # Their tests show that they are refused.
-REFUSED = {ROOT / "tests/hostmodel/kernels" / name for name in ("refused.asc", "subset.asc")}
+REFUSED = {ROOT / "tests/hostmodel/kernels" / name for name in ("refused.asc", "subset.asc", "sides.asc")}
+# `opreg compile` would also hold the tests' kernels to the device's subset of C++, which they need not keep to.
+DRIVER = """
+import os, pathlib, sys
+from opreg.settings import Settings
+from opreg.toolchain.standalone import run_driver
+sys.exit(run_driver(sys.argv[2:], Settings(pathlib.Path.cwd(), os.environ, cxx=sys.argv[1])))
+"""
 
 
 def new_files() -> list[Path]:
@@ -68,7 +75,7 @@ def command(file: Path, compiler: str, scratch: Path) -> list[str]:
         return [compiler, "-xc++", "-fsyntax-only", *flags, *words[1:]]
     if file.is_relative_to(MODEL_SOURCES):
         return [compiler, "-xc++", "-std=c++17", "-O2", "-fopenmp-simd", f"-I{MODEL_SOURCES}", *words]
-    return [sys.executable, "-m", "opreg", "compile", f"cxx={compiler}", "--npu-arch=dav-2201", *words]
+    return [sys.executable, "-c", DRIVER, compiler, "--npu-arch=dav-2201", *words]
 
 
 def faults(file: Path, compiler: str) -> list[str]:

@@ -162,6 +162,7 @@ class Plan:
     probed: frozenset[str]  # the paths that planning looked for
     warnings: tuple[Problem, ...] = ()
     baseline: Plan | None = None  # the operator that perf compares with
+    twin: Plan | None = None  # its build for the host model, on which a device's cases are grown
 
     def result_path(self, variant: str, check: str) -> str:
         return result_path(self.folder, variant, check)

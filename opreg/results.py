@@ -48,6 +48,7 @@ class Row(_Always, total=False):
     seconds: float  # that checking it took; never the kernel's time
     message: str  # why it failed or was skipped
     warnings: list[str]  # what is doubtful, and does not fail it
+    unchecked: list[str]  # what the check would cover too, but cannot here; `strict=1` allows it
     waived: list[str]  # the waivers that it used, as `rule` or `rule@file:line`
     metrics: dict[str, Any]  # the errors by output, or perf's figures
     summary: str  # perf's figures in words
@@ -55,7 +56,7 @@ class Row(_Always, total=False):
     buffers: Sequence[Buffer]  # in a variant's first smoke row
     capacities: dict[str, int]  # the bytes of each memory, beside `buffers`
     coverage: list[FileCoverage]  # in an operator's first row, after `scons coverage`
-    modules: list[str]  # the user's files that the case imported; not in results.json
+    modules: list[str]  # the user's files that the case imported or read; not in results.json
     explores: str  # the fill of a case whose failure is only a warning; not in results.json
 
 
@@ -67,6 +68,7 @@ class Finding(TypedDict, total=False):
     seconds: float
     message: str
     warnings: list[str]
+    unchecked: list[str]
     waived: list[str]
     metrics: dict[str, Any]
     summary: str
@@ -211,6 +213,7 @@ def summary(rows: Sequence[Row], build_dir: str = BUILD_DIR) -> list[str]:
     lines += dict.fromkeys(coverage_text(each) for row in rows for each in row.get("coverage", ()))
     skips = Counter(row.get("message", "").partition("\n")[0] for row in rows if row["status"] == "skipped")
     lines += [f"{count} skipped: {reason}" for reason, count in skips.items()]
+    lines += dict.fromkeys(f"note: {text}" for row in rows for text in row.get("unchecked", ()))
     warnings = warned(rows)
     lines += [f"warning: {text}\n  in {_cases(own)}" for text, own in warnings.items()]
     totals = f"{tally(rows)} in {len(variants)} variant(s)"

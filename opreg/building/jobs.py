@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Protocol
 
@@ -48,8 +48,9 @@ class Jobs:
         self._rows: dict[str, list[Row]] = {}
         self.counts = {"ran": 0, "cached": 0}
 
-    def add_steps(self, steps: Sequence[Step]) -> list[Any]:
+    def add_steps(self, steps: Sequence[Step], *, twin: bool = False) -> list[Any]:
         """Producers come before the steps that read their outputs. Returns the nodes of the stale steps."""
+        run = self._run_twins_step if twin else self._run_step
         for step in steps:
             if step.outputs[0] in self._seen:
                 continue
@@ -60,18 +61,20 @@ class Jobs:
                 [*step.inputs, *(record.read if record else ())]
             )
             if after or touched or not self._engine.is_current(step):
-                node = self._add(step.outputs, partial(self._run_step, step), after, step.argv)
+                node = self._add(step.outputs, partial(run, step), after, step.argv)
                 self._costs[node] = record.seconds if record else step.cost
         return self._producers(step.outputs[0] for step in steps)
 
-    def add_checks(self, plan: Plan, built: Sequence[Any], baseline: Sequence[Any]) -> dict[str, list[Any]]:
-        """Each of a variant's checks follows the one before. Returns the nodes by kind."""
+    def add_checks(
+        self, plan: Plan, built: Sequence[Any], further: Mapping[str, Sequence[Any]]
+    ) -> dict[str, list[Any]]:
+        """A check follows its variant's last, and the `further` nodes of its kind. Returns the nodes by kind."""
         nodes: dict[str, list[Any]] = {}
         previous: dict[str, Any] = {}
         for check in plan.checks:
             after = [
                 *built,
-                *(baseline if check.kind == "perf" else ()),
+                *further.get(check.kind, ()),
                 *filter(None, [previous.get(check.variant)]),
             ]
             if not after and not self.changing and self._stands(check):
@@ -143,6 +146,18 @@ class Jobs:
             self._display.complain(f"{step.title}:\n{outcome.log}")
         self.counts[outcome.state] = self.counts.get(outcome.state, 0) + 1
         self._pending.discard(step.outputs[0])
+        return True
+
+    def _run_twins_step(self, step: Step) -> bool:
+        """The host model may lack what a device has. The step then leaves no output, and the check says so."""
+        title = f"{step.title} (to grow the cases)"
+        self._display.start(title)
+        if self._pending.isdisjoint(step.inputs) and self._engine.update(step).state != "failed":
+            self._pending.discard(step.outputs[0])
+            self._display.finish(title, "")
+        else:
+            self._engine.discard(step)
+            self._display.finish(title, ": failed, and not needed")
         return True
 
     def _run_check(self, plan: Plan, check: Check) -> bool:

@@ -141,9 +141,11 @@ class Session:
         # An operator that is another's baseline too is planned twice, and its own plan has the last word.
         everything = [*(plan.baseline for plan in plans if plan.baseline), *plans]
         shared = next((plan.support for plan in everything if plan.support), ())
-        for plan in everything:
+        twins = [plan.twin for plan in plans if plan.twin]
+        for plan in (*everything, *twins):
             self._write(plan)
-        self._support = [path for step in shared for path in step.outputs]
+        model = next((twin.support for twin in twins if twin.support), ())
+        self._support = [path for step in (*shared, *model) for path in step.outputs]
         self._own(COMMON, [*self._support, *(self._settings.result_files if self._checks else ())])
         support = jobs.add_steps(shared)
         built = list(support)
@@ -151,9 +153,10 @@ class Session:
         for plan in plans:
             own = jobs.add_steps(plan.steps)
             baseline = jobs.add_steps([*plan.baseline.support, *plan.baseline.steps]) if plan.baseline else []
+            twin = jobs.add_steps([*plan.twin.support, *plan.twin.steps], twin=True) if plan.twin else []
             built += own
             needed = [*own, *support] if plan.support else own
-            for kind, nodes in jobs.add_checks(plan, needed, baseline).items():
+            for kind, nodes in jobs.add_checks(plan, needed, {"precision": twin, "perf": baseline}).items():
                 checks[kind] += nodes
         refusal = (
             [self._graph.add([f"{self._settings.state_dir}/errors"], partial(self._refuse, errors), [])]

@@ -28,6 +28,9 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--case", default="", help="a case's name, or its sizes as rows:7,cols:4096")
     parser.add_argument("--ranks", type=lambda text: [int(n) for n in text.split(",") if n], default=[])
     parser.add_argument("--repeat", default="", help="settings for the command that repeats a case")
+    parser.add_argument("--sides", type=json.loads, action="append", default=[], help="a unit for clang")
+    parser.add_argument("--twin", help="the manifest of a build for the host model, to grow the cases on")
+    parser.add_argument("--no-twin", default="", help="why there is none")
     options = parser.parse_args(arguments)
     manifest = Manifest.load(options.manifest, Path.cwd())
     variant = next((each for each in manifest.variants if each.name == options.variant), None)
@@ -42,7 +45,17 @@ def main(arguments: list[str] | None = None) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     subject = Subject(manifest, variant, options.seed)
-    runner = Runner(subject, options.check, options.timeout, options.case, options.ranks, options.repeat)
+    twin = Manifest.load(options.twin, Path.cwd()) if options.twin else options.no_twin
+    runner = Runner(
+        subject,
+        options.check,
+        options.timeout,
+        options.case,
+        options.ranks,
+        options.repeat,
+        sides=options.sides,
+        twin=twin,
+    )
     rows = runner.run(options.trace)
     options.output.parent.mkdir(parents=True, exist_ok=True)
     options.output.write_text(json.dumps(_strict(rows), allow_nan=False) + "\n", encoding="utf-8")

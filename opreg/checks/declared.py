@@ -23,7 +23,8 @@ from opreg.checks.case import (
 )
 from opreg.errors import Location, Problem, UserError, nearest, suggest
 from opreg.hardware import Soc
-from opreg.model import Operator
+from opreg.model import Operator, Variant
+from opreg.runtime.manifest import Manifest
 
 _MAX_PROBLEMS = 50
 
@@ -43,6 +44,13 @@ class Declared(NamedTuple):
 
 def wants_standard(operator: Operator) -> bool:
     return not operator.cases or "standard" in operator.cases
+
+
+def is_watched(manifest: Manifest, variant: Variant) -> bool:
+    """Whether its standard cases grow from its loops. They need not if it states its tile, or has its backend's own."""
+    operator = manifest.operator
+    stated = manifest.facts[variant.name].get("tile_length") or manifest.harness.cases
+    return wants_standard(operator) and not (stated or operator.ranks)
 
 
 def check_inputs(operator: Operator) -> list[str]:

@@ -12,7 +12,6 @@ import numpy as np
 
 from opreg.checks.case import Case, Spec, resolve, spec_name
 from opreg.checks.data import make_inputs
-from opreg.checks.declared import wants_standard
 from opreg.checks.fitting import Fitter, size_keys
 from opreg.checks.growth import ROUNDS, Fault, Growth, Places, places_of
 from opreg.checks.subject import Subject
@@ -28,15 +27,6 @@ _PAST_16_BITS, _MAX_LONG_ELEMENTS = 2**16 + 3, 2**20
 _KEY_DRAWS = 500
 _KEY_VOLUME = 2**22
 _HANDY_ELEMENTS = 256
-
-
-def needs_probing(subject: Subject) -> bool:
-    """Only the host counts. A kernel that states its tile, or whose backend has its own cases, needs no counts."""
-    return (
-        subject.manifest.target == "host"
-        and wants_standard(subject.operator)
-        and not (subject.facts.get("tile_length") or subject.manifest.harness.cases or subject.operator.ranks)
-    )
 
 
 class Prober:

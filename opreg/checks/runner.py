@@ -5,19 +5,21 @@ from __future__ import annotations
 import contextlib
 import shlex
 import traceback
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
 from opreg.checks.case import Case, Spec
 from opreg.checks.case_selection import Refused, Selection
+from opreg.checks.declared import is_watched
 from opreg.checks.doubts import excuse_exploring, explores, untried_attrs
 from opreg.checks.dry_run import dry_run, dry_run_reason
 from opreg.checks.estimate import estimating, take_trace, write_trace
 from opreg.checks.modules import take_modules
 from opreg.checks.perf import Perf
-from opreg.checks.probing import Prober, needs_probing
+from opreg.checks.probing import Prober
 from opreg.checks.subject import Subject
 from opreg.checks.supervisor import Channel, supervise
 from opreg.checks.trial import Trial, close_quietly, make_call
@@ -25,6 +27,7 @@ from opreg.errors import UserError, error_text
 from opreg.results import Finding, Row
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import Launcher, open_launcher
+from opreg.runtime.manifest import Manifest
 
 NO_EVIDENCE = "none"
 _MEMORIES = ("UB", "L1", "L0A", "L0B", "L0C")
@@ -32,7 +35,11 @@ _MEMORIES = ("UB", "L1", "L0A", "L0B", "L0C")
 
 @dataclass(frozen=True)
 class Runner:
-    """`repeat` holds the settings that the command to repeat a case needs beside its filters."""
+    """`repeat` holds the settings that the command to repeat a case needs beside its filters.
+
+    `sides` are the hand-written units for clang to check. A device counts no loops, so its cases grow on `twin`, the
+    same operator built for the host model. If that is text, it says why there is none.
+    """
 
     subject: Subject
     check: str
@@ -40,20 +47,14 @@ class Runner:
     case: str = ""
     ranks: Sequence[int] = ()
     repeat: str = ""
-    modules: set[str] = field(default_factory=set)  # filled by `run`: the user's files that it imported
+    modules: set[str] = field(default_factory=set)  # filled by `run`: the user's files that it read
+    sides: Sequence[Sequence[str]] = ()
+    twin: Manifest | str = ""
 
     def run(self, trace: Path | None = None) -> list[Row]:
         """`trace` is the file for the timeline of perf's estimates."""
         fallback = self._row(self.case or "all", NO_EVIDENCE)
-        probed = fallback
-        if self.check == "precision" and not self.case and needs_probing(self.subject):
-            [probed] = supervise(self._probe, fallback, self.timeout)
-        grown = probed.get("metrics", {}).get("cases", ())
-        rows = supervise(partial(self._work, grown), fallback, self.timeout)
-        if probed["status"] == "failed" and all(row["case"] != probed["case"] for row in rows):
-            rows.append(probed)
-        if warnings := probed.get("warnings"):
-            rows[0]["warnings"] = [*rows[0].get("warnings", ()), *warnings]
+        rows = self._run_cases(fallback)
         for row in rows:
             self.modules.update(row.pop("modules", ()))
             if row["status"] == "failed":
@@ -67,6 +68,45 @@ class Runner:
             capacities = {name: getattr(soc, f"{name.lower()}_bytes") for name in _MEMORIES}
             rows[0] |= {"buffers": buffers, "capacities": capacities}
         return rows
+
+    def _run_cases(self, fallback: Row) -> list[Row]:
+        read = self._check_sides(fallback)
+        if read["status"] == "failed":
+            return [read]
+        probed = self._grow(fallback) if self.check == "precision" else fallback
+        grown = probed.get("metrics", {}).get("cases", ())
+        rows = supervise(partial(self._work, grown), fallback, self.timeout)
+        if probed["status"] == "failed" and all(row["case"] != probed["case"] for row in rows):
+            rows.append(probed)
+        rows[0] = _with_remarks(_with_remarks(rows[0], read), probed)
+        return rows
+
+    def _check_sides(self, fallback: Row) -> Row:
+        if not self.sides:
+            return fallback
+        from opreg.checks.sides import check_units
+
+        return cast(Row, {**fallback, **check_units(self.subject.operator, self.sides)})
+
+    def _grow(self, fallback: Row) -> Row:
+        """A row whose metrics hold the grown cases."""
+        manifest, twin = self.subject.manifest, self.twin
+        if self.case or not is_watched(manifest, self.subject.variant):
+            return fallback
+        if manifest.target == "host":
+            return supervise(self._probe, fallback, self.timeout)[0]
+        if not twin:
+            return fallback
+        if isinstance(twin, str):
+            cause = twin
+        elif twin.library and not (twin.root / twin.library).exists():
+            cause = "the kernel does not build for the host model; `scons build target=host` shows why"
+        else:
+            probed = replace(self, subject=replace(self.subject, manifest=twin))._grow(fallback)
+            if probed["status"] != "failed":
+                return probed
+            cause = f"the host model fails in case {probed['case']}: {probed['message']}"
+        return fallback | {"unchecked": [f"the cases were not grown from the kernel's loops, as {cause}"]}
 
     def _row(self, case: str, evidence: str) -> Row:
         subject = self.subject
@@ -197,6 +237,14 @@ class Runner:
             words.append(f"case={case}")
         words.append(f"seed={self.subject.seed}")
         return f"{shlex.join(words)} {self.repeat}".strip()
+
+
+def _with_remarks(row: Row, other: Mapping[str, Any]) -> Row:
+    joined: dict[str, Any] = dict(row)
+    for key in ("warnings", "unchecked", "waived", "modules"):
+        if other.get(key):
+            joined[key] = [*joined.get(key, ()), *other[key]]
+    return cast(Row, joined)
 
 
 def _describe(error: Exception) -> Finding:

@@ -24,4 +24,4 @@ def run_words(words: Sequence[str]) -> int:
     ]
     settings = project_settings(Path.cwd(), [pairs[i][::2] for i in given], os.environ)
     rest = [word for i, word in enumerate(words) if i not in given]
-    return run_driver([*rest, *settings.cxxflags, *settings.linkflags], settings)
+    return run_driver([*rest, *settings.cxxflags, *settings.linkflags], settings, check_sides=True)

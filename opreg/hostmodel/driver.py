@@ -9,7 +9,9 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from opreg.files.depfile import parse_depfile
 from opreg.hardware import ARCHITECTURES
@@ -19,6 +21,9 @@ from opreg.hostmodel.lookup import template_declarations
 from opreg.hostmodel.precompiled import Precompiled, Recipe, find_precompiled
 from opreg.hostmodel.shapes import PROBE, Shapes, code_from, judge
 from opreg.hostmodel.unit import Staged, stage
+
+if TYPE_CHECKING:
+    from opreg.hostmodel.sides import Report
 
 # The output is the same wherever opreg is installed.
 _PREFIX_MAP = f"-ffile-prefix-map={FOLDER.parents[1]}/="
@@ -64,19 +69,15 @@ class Driver:
 
         The objects of its passes are made in `parts`, or else in a temporary folder.
         """
-        command = self._command
         if not source.device:
             _run(self.host_argv(source, output))
             return
         depfile = self._depfile(output)
         with tempfile.TemporaryDirectory(prefix="opreg-") as name:
             folder = Path(name)
-            staged = stage(source.path, command.quote_includes, command.includes, folder, command.core_rules)
-            self._report(staged)
-            if not staged.settled:
-                staged = staged._replace(shapes=self._preprocessed_shapes(staged, folder))
-            cubes, vectors = (any(counts) for counts in zip(*staged.shapes.used, strict=True))
-            types = [_VECTOR, _CUBE] if cubes and vectors else [_CUBE] if cubes else [_VECTOR]
+            staged = self._stage(source, folder)
+            self._warn(staged)
+            types = _core_types(staged)
             objects = [str((parts or folder) / f"{each}.o") for each in types]
             for core_type, path in zip(types, objects, strict=True):
                 flags = self._device_flags(staged, core_type, twice=len(types) > 1)
@@ -86,6 +87,19 @@ class Driver:
             if depfile:
                 _merge_depfiles([Path(f"{path}.d") for path in objects], Path(depfile), staged, used)
             _join(objects, output, isolate=isolate)
+
+    def check_sides(self, source: Source) -> Report:
+        """What the compiler, which must be a clang, finds of `__aicore__` and `__gm__` in a device source."""
+        from opreg.hostmodel.sides import check_sides
+
+        def parse(core_type: int, words: Sequence[str]) -> str:
+            flags = self._device_flags(staged, core_type, twice=False)
+            argv = self._argv(flags, [*_beside(staged), *words, staged.source], os.devnull)
+            return os.fsdecode(subprocess.run(argv, capture_output=True, check=False).stderr)
+
+        with tempfile.TemporaryDirectory(prefix="opreg-") as folder:
+            staged = self._stage(source, Path(folder))
+            return check_sides(staged, [partial(parse, each) for each in _core_types(staged)])
 
     def compile_with_counters(self, source: Source, output: str, folder: Path) -> None:
         """Compile a unit for gcov, whose files lie beside the object that the compiler writes: here, in `folder`.
@@ -128,10 +142,16 @@ class Driver:
         """The one command that compiles a source of plain C++."""
         return self._argv([], [*self._depend(output, self._depfile(output)), source.path], output)
 
-    def _report(self, staged: Staged) -> None:
-        """Refuse what the device's compiler would. The one warning is about automatic synchronisation."""
+    def _stage(self, source: Source, folder: Path) -> Staged:
+        """Raises DriverError where the tokens show that the device's compiler would refuse it."""
+        command = self._command
+        staged = stage(source.path, command.quote_includes, command.includes, folder, command.core_rules)
         if refused := [str(each) for each in staged.findings if each.refused]:
             raise DriverError("\n".join(refused))
+        return staged if staged.settled else staged._replace(shapes=self._preprocessed_shapes(staged, folder))
+
+    def _warn(self, staged: Staged) -> None:
+        """The one warning is about automatic synchronisation."""
         if self._command.auto_sync:
             for finding in staged.findings:
                 print(f"warning: {finding}", file=sys.stderr)
@@ -146,8 +166,16 @@ class Driver:
     def _preprocessed_shapes(self, staged: Staged, folder: Path) -> Shapes:
         """Judge by what the compiler's preprocessor leaves, for either type of core."""
         output = folder / "preprocessed"
-        beside = dict.fromkeys(f"-idirafter{Path(name).parent}" for name in staged.originals.values())
-        words = [*beside, "-w", "-E", "-include", str(MODEL_INCLUDE / PROBE), "-x", "c++", staged.source]
+        words = [
+            *_beside(staged),
+            "-w",
+            "-E",
+            "-include",
+            str(MODEL_INCLUDE / PROBE),
+            "-x",
+            "c++",
+            staged.source,
+        ]
         pieces = []
         for core_type in (_VECTOR, _CUBE):
             argv = self._argv(self._device_flags(staged, core_type, twice=False), words, str(output))
@@ -183,7 +211,7 @@ class Driver:
         words = [
             *depend,
             *(f"-ffile-prefix-map={copy}={name}" for copy, name in folders.items()),
-            *(f"-idirafter{name}" for name in dict.fromkeys(folders.values())),
+            *_beside(staged),
         ]
         source = ("-x", "c++", staged.source)
         found = None
@@ -220,6 +248,16 @@ class Driver:
             *words,
             *("-c", "-o", output),
         ]
+
+
+def _core_types(staged: Staged) -> list[int]:
+    cubes, vectors = (any(counts) for counts in zip(*staged.shapes.used, strict=True))
+    return [_VECTOR, _CUBE] if cubes and vectors else [_CUBE] if cubes else [_VECTOR]
+
+
+def _beside(staged: Staged) -> list[str]:
+    """The options by which a copy finds the headers beside its original."""
+    return list(dict.fromkeys(f"-idirafter{Path(name).parent}" for name in staged.originals.values()))
 
 
 def is_clang(compiler: Sequence[str]) -> bool:

@@ -1,7 +1,7 @@
 """Finds C++ that a host compiler takes and the device's does not. docs/device-rules.md has the rules.
 
 It reads tokens and resolves no name, so it judges only what is certain: code outside every `#if`, functions whose heads
-use no macro, and names that mean one thing in the whole unit.
+use no macro, and names that mean one thing in the whole unit. sides.py sees more, where there is a clang.
 """
 
 from __future__ import annotations
@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
-from opreg.files.cpp.code import IF, CppCode, fork
+from opreg.files.cpp.code import IF, CppCode, code_of, fork
 from opreg.files.cpp.lexer import OPENS, Source, Token
 from opreg.hostmodel import MODEL_INCLUDE
 
@@ -63,6 +63,20 @@ def check_subset(judged: Sequence[Source], others: Sequence[Source]) -> list[Fin
     read = [source for source in judged if source.mentions(_DEVICE_WORDS)]
     unit = _Unit(read, [source for source in (*judged, *others) if source not in read])
     return [finding for function in unit.functions for finding in unit.findings(function)]
+
+
+def is_device_code(source: Source, line: int) -> bool:
+    """Whether a line lies in a function that only the device runs, whatever condition it stands under."""
+    return any(first <= line <= last for first, last in _device_lines(source))
+
+
+@lru_cache(maxsize=64)
+def _device_lines(source: Source) -> list[tuple[int, int]]:
+    return [
+        (function.name.location.line, function.body.tokens[-1].location.line)
+        for function in _functions(code_of(source, source.parts))
+        if function.body and function.side in (Side.DEVICE, Side.KERNEL)
+    ]
 
 
 class _Unit:

@@ -259,11 +259,29 @@ class Planner:
                 argv += [f"--case={settings.case}"]
             if settings.ranks:
                 argv += [f"--ranks={','.join(self._ranks())}"]
+            if kind == "smoke":
+                argv += [f"--sides={json.dumps(words)}" for words in self._hand_written(variant)]
             inputs = (*self._products[variant.name], *common)
             checks.append(
                 Check(kind, variant.name, tuple(argv), inputs, result, manifest.environment, identity)
             )
         return checks
+
+    def _hand_written(self, variant: Variant) -> list[list[str]]:
+        """The variant's device units, for clang to check, if they hold a user's kernel that bisheng has not seen."""
+        toolchain = self.context.toolchain
+        has_kernel = "kernel" in self.operator.document.data or "kernel" in variant.profile.options
+        if not has_kernel or toolchain.target != "host":
+            return []
+        from opreg.toolchain.host import HostToolchain
+
+        if not isinstance(toolchain, HostToolchain):
+            return []
+        return [
+            toolchain.sides_words(self.context.soc, self._without_clashes(source))
+            for source, (_, device) in self._recipes.items()
+            if device and self._compiles[source].outputs[0] in self._products[variant.name]
+        ]
 
     def _ranks(self) -> list[str]:
         counts = map(str, self.operator.ranks or [1])

@@ -7,7 +7,7 @@ import importlib.metadata
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -137,8 +137,7 @@ class Project:
         return self.soc_choice[0] or (*possible, *DEFAULT_SOCS)[0]
 
     def context(self, operator: Operator, soc: Soc) -> Context:
-        folder = f"{self.settings.build_dir}/{self.toolchain.folder}/{soc.name}/{operator.name}"
-        return Context(self.root, folder, self.settings, soc, self.toolchain)
+        return _context(self.settings, self.toolchain, operator, soc)
 
     def plan_each(self, names: Sequence[str], checks: Collection[str] = ()) -> Iterator[Planned]:
         """Plan the operators one by one. A broken file does not stop the others."""
@@ -218,7 +217,17 @@ class Project:
         extra, baseline = self._baseline(operator, selected, soc) if "perf" in checks else ([], None)
         planner = Planner(operator, backend, context, self.renderer, self.code_identity if checks else "")
         plan = planner.plan(selected, checks, extra, baseline)
+        if self.toolchain.target == "npu" and "precision" in checks and not self.settings.case:
+            from opreg.planning.twin import with_twin
+
+            plan = with_twin(plan, self.root, partial(self._plan_for_host, operator, soc))
         return replace(plan, warnings=(*warnings, *plan.warnings))
+
+    def _plan_for_host(self, operator: Operator, soc: Soc, selected: Sequence[Variant]) -> Plan:
+        settings = self.settings._replace(target="host", sanitize=False, debug=False)
+        context = _context(settings, select_toolchain(settings), operator, soc)
+        planner = Planner(operator, self.plugins.backend(operator.backend), context, self.renderer, "")
+        return planner.plan(selected, (), (), None)
 
     def _check_baseline(self, operator: Operator) -> list[Problem]:
         name = operator.baseline
@@ -270,6 +279,11 @@ class Project:
                 raise UserError(
                     message, operator.document.locate("dtypes"), "choose another with soc= or dtype="
                 )
+
+
+def _context(settings: Settings, toolchain: Toolchain, operator: Operator, soc: Soc) -> Context:
+    folder = f"{settings.build_dir}/{toolchain.folder}/{soc.name}/{operator.name}"
+    return Context(settings.root, folder, settings, soc, toolchain)
 
 
 def one_operator(settings: Settings, name: str) -> Settings:

@@ -121,6 +121,14 @@ class HostToolchain:
         return found
 
     @cached_property
+    def any_clang(self) -> tuple[str, ...]:
+        """The compiler if it is a clang, else the one on PATH, else nothing."""
+        try:
+            return self.clang
+        except UserError:
+            return next(((name,) for name in _CLANGS if self._which(name)), ())
+
+    @cached_property
     def identity(self) -> str:
         return self._identify(self.compiler)
 
@@ -230,6 +238,11 @@ class HostToolchain:
             cost=1.0 if device else 0.5,
             resident=len(script),
         )
+
+    def sides_words(self, soc: Soc, compile_step: Step) -> list[str]:
+        """How clang checks a device unit that this compiles: its command, or "" without one; the SoC; the arguments."""
+        arguments = compile_step.argv[compile_step.argv.index("-xasc") :]
+        return [shlex.join(self.any_clang), soc_fields(soc), *arguments]
 
     def link(self, objects: Sequence[str], output: str, soc: Soc, flags: Flags) -> Step:
         files = [name for name in flags.libraries if is_library_file(name)]

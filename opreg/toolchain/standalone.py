@@ -15,6 +15,7 @@ from opreg.hardware.costs import costs_text
 from opreg.hostmodel import FOLDER, DriverError
 from opreg.hostmodel.arguments import MODELLED, Command, parse_arguments
 from opreg.hostmodel.driver import CommandError, Driver
+from opreg.hostmodel.sides import NO_CLANG, Report
 from opreg.settings import BUILD_DIR, Settings
 from opreg.toolchain.host import HostToolchain, library_name, soc_fields
 
@@ -22,8 +23,11 @@ _START = "program.o"
 _CHECKSUMS = "checksums"
 
 
-def run_driver(words: Sequence[str], settings: Settings) -> int:
-    """Returns the status of the tool that failed, or 0. Raises UserError for a bad command line or source."""
+def run_driver(words: Sequence[str], settings: Settings, *, check_sides: bool = False) -> int:
+    """Returns the status of the tool that failed, or 0. Raises UserError for a bad command line or source.
+
+    With `check_sides`, clang first checks `__aicore__` and `__gm__`.
+    """
     toolchain = HostToolchain(settings._replace(sanitize=False, build_dir=BUILD_DIR), "")
     try:
         command = parse_arguments(words)
@@ -31,6 +35,8 @@ def run_driver(words: Sequence[str], settings: Settings) -> int:
         if soc and soc.architecture.host_model:
             command.options.append(f'-DOPREG_COSTS="{costs_text(soc)}"')
         driver = Driver(toolchain.compiler, soc_fields(soc) if soc else "", command)
+        if check_sides and soc:
+            _check_sides(toolchain.any_clang, soc, command, settings)
         if command.product in ("object", "static"):
             driver.build()
         else:
@@ -41,6 +47,23 @@ def run_driver(words: Sequence[str], settings: Settings) -> int:
     except CommandError as error:
         return error.status
     return 0
+
+
+def _check_sides(clang: Sequence[str], soc: Soc, command: Command, settings: Settings) -> None:
+    waivers = [each.strip() for each in settings.environ.get("OPREG_WAIVE", "").split(",")]
+    driver = Driver(clang, soc_fields(soc), command)
+    refused = []
+    for source in (each for each in command.sources if each.device):
+        report = driver.check_sides(source) if clang else Report([], [], NO_CLANG)
+        if report.unchecked:
+            print(f"{source.path}: note: {report.unchecked}", file=sys.stderr)
+        for breach in report.breaches:
+            if breach.waiver_in(waivers):
+                print(f"warning: {breach.message}", file=sys.stderr)
+            else:
+                refused.append(breach.message)
+    if refused:
+        raise DriverError("\n".join(refused))
 
 
 def _choose_soc(command: Command, settings: Settings) -> Soc | None:

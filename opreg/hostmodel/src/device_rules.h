@@ -6,7 +6,7 @@
 namespace opreg::host {
 
 // What would corrupt data or hang is a fault. What working kernels do, or what only may upset a later kernel, is a
-// warning. What the toolkit does not compile is refused by an assertion in the model's headers, or by subset.py.
+// warning. What the toolkit does not compile is refused by an assertion in the model's headers, subset.py or sides.py.
 enum class Verdict : uint8_t { Fault, Warning, Refused };
 
 struct DeviceRule {
@@ -177,7 +177,7 @@ constexpr DeviceRule kHostFromDevice{Rule::Unsupported, Verdict::Refused,
 constexpr DeviceRule kDeviceFromHost{Rule::Unsupported, Verdict::Refused, "Host code calls no `__aicore__` function.",
                                      "SIMD-BuiltIn关键字.md"};
 constexpr DeviceRule kGlobalPointer{Rule::Unsupported, Verdict::Refused,
-                                    "The pointer given to `SetGlobalBuffer` is `__gm__`.", "SIMD-BuiltIn关键字.md"};
+                                    "A pointer to global memory, and no other, is `__gm__`.", "SIMD-BuiltIn关键字.md"};
 constexpr DeviceRule kRunTimeFeatures{Rule::Unsupported, Verdict::Refused,
                                       "Device code has no `new`, `malloc`, virtual functions, `typeid` or recursion.",
                                       "语法限制/特性.md"};

@@ -101,6 +101,7 @@ def _variant(name: str, rows: list[Row]) -> Mapping[str, Any]:
         "failures": [row for row in rows if row["status"] == "failed"],
         "skips": grouped((row for row in rows if row["status"] == "skipped"), "message"),
         "warnings": results.warned(rows),
+        "unchecked": list(dict.fromkeys(text for row in rows for text in row.get("unchecked", ()))),
         "plots": [error_plot(output, data) for output, data in dict(plotted).items()],
         "budgets": next((budgets(row["buffers"], row["capacities"]) for row in rows if "buffers" in row), []),
         "perf": [row for row in rows if row.get("summary")],

@@ -26,7 +26,7 @@ OPREG_API Bits UpdateScalar(const Call& call, ScalarAtomic operation, const Ref&
 OPREG_API Bits ConvertScalar(Bits value, DType from, DType to, RoundMode mode);
 
 template <typename T>
-inline Ref RefAt(const T* address)
+inline Ref RefAt(const __gm__ T* address)
 {
     return {reinterpret_cast<uintptr_t>(address), reinterpret_cast<uintptr_t>(address), Memory::GM, kTypeOf<T>};
 }
@@ -97,7 +97,7 @@ inline void ICachePreLoad(int64_t) {}
 
 #define OPREG_SCALAR_ATOMIC(Name, operation)                                                                        \
     template <typename T>                                                                                           \
-    inline T Name(T* address, T value, OPREG_SITE)                                                                  \
+    inline T Name(__gm__ T* address, T value, OPREG_SITE)                                                           \
     {                                                                                                               \
         return opreg::host::FromBits<T>(opreg::host::UpdateScalar({#Name, site}, opreg::host::ScalarAtomic::operation, \
                                                                   opreg::host::RefAt(address), opreg::host::BitsOf(value))); \
@@ -109,14 +109,14 @@ OPREG_SCALAR_ATOMIC(AtomicExch, Exchange)
 #undef OPREG_SCALAR_ATOMIC
 
 template <typename T>
-inline T AtomicCas(T* address, T value1, T value2, OPREG_SITE)
+inline T AtomicCas(__gm__ T* address, T value1, T value2, OPREG_SITE)
 {
     using namespace opreg::host;
     return FromBits<T>(UpdateScalar({"AtomicCas", site}, ScalarAtomic::CompareAndSwap, RefAt(address), BitsOf(value2), BitsOf(value1)));
 }
 
 template <typename T>
-inline T ReadGmByPassDCache(T* address, OPREG_SITE)
+inline T ReadGmByPassDCache(__gm__ T* address, OPREG_SITE)
 {
     T value;
     opreg::host::BypassCache({"ReadGmByPassDCache", site});
@@ -125,7 +125,7 @@ inline T ReadGmByPassDCache(T* address, OPREG_SITE)
 }
 
 template <typename T>
-inline void WriteGmByPassDCache(T* address, T value, OPREG_SITE)
+inline void WriteGmByPassDCache(__gm__ T* address, T value, OPREG_SITE)
 {
     opreg::host::BypassCache({"WriteGmByPassDCache", site});
     opreg::host::WriteScalar({"WriteGmByPassDCache", site}, opreg::host::RefAt(address), 0, &value, sizeof value);

@@ -208,7 +208,7 @@ public:
 
     GlobalTensor() {}
 
-    void SetGlobalBuffer(T* buffer, uint64_t size = 0)
+    void SetGlobalBuffer(__gm__ T* buffer, uint64_t size = 0)
     {
         address_ = origin_ = buffer;
         bufferSize_ = size;
@@ -226,17 +226,17 @@ public:
     GlobalTensor<U> ReinterpretCast() const
     {
         GlobalTensor<U> other;
-        other.address_ = reinterpret_cast<U*>(address_);
-        other.origin_ = reinterpret_cast<U*>(origin_);
+        other.address_ = reinterpret_cast<__gm__ U*>(address_);
+        other.origin_ = reinterpret_cast<__gm__ U*>(origin_);
         other.uncached_ = uncached_;
         other.bufferSize_ = opreg::host::BytesOf<T>(bufferSize_) * 2 / opreg::host::BytesOf<U>(2);
         return other;
     }
 
-    const T* GetPhyAddr() const { return address_; }
-    T* GetPhyAddr(uint64_t offset) const
+    const __gm__ T* GetPhyAddr() const { return address_; }
+    __gm__ T* GetPhyAddr(uint64_t offset) const
     {
-        return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(address_) + opreg::host::BytesOf<T>(offset));
+        return reinterpret_cast<__gm__ T*>(reinterpret_cast<uintptr_t>(address_) + opreg::host::BytesOf<T>(offset));
     }
     uint64_t GetSize() const { return bufferSize_; }
 
@@ -247,8 +247,8 @@ public:
         uncached_ = mode == CacheMode::CACHE_MODE_DISABLE ? static_cast<uint8_t>(rwMode) : 0;
     }
 
-    T* address_ = nullptr;
-    T* origin_ = nullptr;  // picks the allocation that bounds every access
+    __gm__ T* address_ = nullptr;
+    __gm__ T* origin_ = nullptr;  // picks the allocation that bounds every access
     uint64_t bufferSize_ = 0;
     uint8_t uncached_ = 0;
 };

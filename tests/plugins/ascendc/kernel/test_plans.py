@@ -148,7 +148,8 @@ def doing(body):
         (doing("LoadData(a, b, c); AscendC::Fixpipe(a, b, c);"), [], True),
         (doing("LoadData<half>(a, b, c);"), [], True),
         (
-            f"struct S {{ void LoadData(); void Run() {{ LoadData(); }} }};\n{doing('S().LoadData();')}",
+            "struct S { __aicore__ void LoadData(); __aicore__ void Run() { LoadData(); } };\n"
+            + doing("S().LoadData();"),
             [],
             False,
         ),

@@ -11,17 +11,17 @@
 namespace AscendC {
 
 struct SpyPipe : TPipe {
-    explicit SpyPipe(const char* kernel = __builtin_FUNCTION()) { printf("kernel %s\n", kernel); }
+    __aicore__ explicit SpyPipe(const char* kernel = __builtin_FUNCTION()) { printf("kernel %s\n", kernel); }
 
     template <typename Queue>
-    void InitBuffer(Queue& queue, uint8_t count, uint32_t bytes)
+    __aicore__ void InitBuffer(Queue& queue, uint8_t count, uint32_t bytes)
     {
         printf("buffer %d %u\n", count, bytes);
         TPipe::InitBuffer(queue, count, bytes);
     }
 
     template <typename Buffer>
-    void InitBuffer(Buffer& buffer, uint32_t bytes)
+    __aicore__ void InitBuffer(Buffer& buffer, uint32_t bytes)
     {
         printf("buffer 1 %u\n", bytes);
         TPipe::InitBuffer(buffer, bytes);
