@@ -58,7 +58,7 @@ if TYPE_CHECKING:
     )
     from opreg.formula.tile.banks import BANK_PERIOD as BANK_PERIOD, bank_offsets as bank_offsets
     from opreg.formula.tile.build import TileBuilder as TileBuilder
-    from opreg.formula.tile.improve import improve as improve
+    from opreg.formula.tile.improve import hoist_fills as hoist_fills, improve as improve
     from opreg.formula.tile.ir import (
         Condition as Condition,
         Given as Given,
@@ -159,7 +159,10 @@ _NAMES_BY_MODULE = {
     ),
     "formula.tile.verify": ("verify",),
     "formula.tile.banks": ("BANK_PERIOD", "bank_offsets"),
-    "formula.tile.improve": ("improve",),
+    "formula.tile.improve": (
+        "hoist_fills",
+        "improve",
+    ),
     "formula.types": ("integer_range",),
     "hostmodel": ("MODEL_INCLUDE",),
     "matmul": ("HARNESS", "matmul_harness", "signature"),

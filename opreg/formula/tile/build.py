@@ -165,7 +165,7 @@ class TileBuilder:
             self.steps.append(Step(CHOOSE, result, origin=self.origin))
         return result
 
-    def reduce(self, node: Node, source: Register | None = None) -> Register:
+    def reduce(self, node: Node, source: Register | None = None, result: Register | None = None) -> Register:
         """Of this tile's part of the operand, or of `source`. The instruction also gets Given("columns", width)."""
         source = source or self.at(node.args[0], Level.ELEMENT)
         instruction = self._first(node.op, source.dtype, [source], Level.ELEMENT)
@@ -175,7 +175,7 @@ class TileBuilder:
         operands: list[Operand] = [source, Given("columns", node.value)]
         if instruction.spare:
             operands.append(source if node.value == ONE else self.register(source.dtype, Level.ELEMENT))
-        return self.emit(instruction, self.register(source.dtype, Level.ROW), *operands)
+        return self.emit(instruction, result or self.register(source.dtype, Level.ROW), *operands)
 
     def _conversion(self, node: Node, source: Register) -> Register:
         if node.op == "to_int":

@@ -29,6 +29,29 @@ def improve(stages: Sequence[list[Step]], target: Target, *, short_of_ub: bool =
     _fuse(_Flow(stages), target)
 
 
+def hoist_fills(stages: Sequence[list[Step]], setup: list[Step]) -> None:
+    """Move to `setup` the fills that give every row a scalar, for a target that cannot read one from a block."""
+    flow = _Flow(stages)
+    filled: dict[Operand, Register] = {}
+    moved: dict[Step, list[Step]] = {}
+    for step in flow.stage:
+        result, readers = step.result, flow.readers(step.result)
+        if (
+            step.op != "fill"
+            or result.level != Level.ROW
+            or not result.is_temporary
+            or flow.writers(result) != [step]
+        ):
+            continue
+        first = filled.setdefault(step.operands[0], result)
+        if first is result:
+            setup.append(Step(step.instruction, result, step.operands))
+        for reader in readers:
+            reader.operands = tuple(first if each is result else each for each in reader.operands)
+        moved[step] = []
+    flow.rewrite(moved)
+
+
 class _Flow:
     """Who writes and who reads each register. Registers that have the same home count as one."""
 

@@ -38,7 +38,9 @@ class Scalars:
             case Given("narrow", str(tensor)):
                 return self._bound(f"{self.interface.reads[tensor].cols} == 1")
             case Given("chunked", Extent() as width):
-                return f"{self.interface.extent(width)} > block_N"
+                return self._bound(f"T.ceildiv({self.interface.extent(width)}, block_N) != 1")
+            case Given("ragged", Extent() as width):
+                return f"{self.interface.extent(width)} - col < block_N"
             case Given("columns", Extent() as width):
                 return f'T.cast({self.interface.extent(width)} - col, "float32")'
         raise ValueError(f"a kernel does not supply {given}")

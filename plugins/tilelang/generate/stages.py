@@ -105,14 +105,15 @@ class Assembly:
             if node.level == Level.ROW:
                 build.compute(node, self._guards)
         for node in sweep.reductions:
-            build.origin = node.origin
             total = build.register(computed_in(node.type), Level.ROW)
+            build.guard, build.origin = () if node.is_integer else (_chunked(sweep.width),), node.origin
             build.values[node] = build.fill(total, identity(node.op, node.type))
+        build.guard = ()
 
     def _walk(self, sweep: Sweep) -> None:
         build = self._build
         self._begin(sweep)
-        chunked = Condition(Given("chunked", sweep.width))
+        chunked = _chunked(sweep.width)
         for node in sweep.nodes:
             if node.level < Level.ELEMENT:
                 continue
@@ -148,16 +149,29 @@ class Assembly:
             build.emit(REDUCE_INTEGERS, total, source, Given("reduction", node))
             return
         assert self._index
-        # Padding must not count. This also spares the source, which the reduction may use as scratch.
+        # Padding must not count. The reduction may use its source as scratch, so it gets a copy in any case.
+        ragged, masked = Condition(Given("ragged", node.value)), build.register(_FLOAT, Level.ELEMENT)
+        build.guard = (ragged,)
         inside = build.apply("lt", self._index, Given("columns", node.value))
-        masked = build.apply("where", inside, source, constant(identity(node.op, node.type), _FLOAT))
+        build.apply("where", inside, source, constant(identity(node.op, node.type), _FLOAT), result=masked)
+        build.guard = (ragged.opposite,)
+        build.copy(masked, source)
+        build.guard = (_chunked(node.value),)
         build.apply(COMBINE[node.op], total, build.reduce(node, masked), result=total)
+        build.guard = (_chunked(node.value).opposite,)
+        build.reduce(node, masked, total)
+        build.guard = ()
 
     def _store(self, store: Store) -> None:
         build, view = self._build, self.interface.writes[store.window.tensor]
         build.origin = store.origin
         value = build.at(store.value, Level.ELEMENT if view.cols or self.flat else Level.ROW)
         build.emit(STORE, build.stored(value, view.dtype), Given("window", store.window))
+
+
+def _chunked(width: Extent) -> Condition:
+    """A row of this width is not one chunk, but several or none."""
+    return Condition(Given("chunked", width))
 
 
 def _kept_values(passes: Sequence[Sweep]) -> set[Node]:

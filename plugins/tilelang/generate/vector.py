@@ -19,6 +19,8 @@ from opreg.backend import (
     Step,
     Window,
     allocate,
+    hoist_fills,
+    hoist_scalars,
     improve,
     live_steps,
     verify,
@@ -41,6 +43,7 @@ class VectorCode:
         assembly = Assembly(program, interface)
         runs = [assembly.setup, *(stage.steps for stage in assembly.stages)]
         improve(runs, TARGET)
+        hoist_fills(runs[1:], assembly.setup)
         self._steps = [step for run in runs for step in run]
         verify(self._steps)
         self._slots = allocate(runs, TARGET)
@@ -49,16 +52,19 @@ class VectorCode:
         self.buffers = Buffers(self._slots.values(), soc)
         self._expert, self._columns = expert, program.layout.columns
         self._scalars = Scalars(interface)
+        for scalar in hoist_scalars(self._steps):
+            if not isinstance(scalar, Given) or scalar.name not in ("window", "reduction"):
+                self._scalars.spell(scalar)
 
-        self._out = Statements()
-        for stage in assembly.stages:
-            self._stage(stage)
-        self.body = self._out.render(barriers=expert)
         self._out = Statements()
         for expression, name in self._scalars.bindings.items():
             self._out.add(f"{name} = {expression}")
         self._print(assembly.setup)
         self.setup = self._out.render(barriers=expert)
+        self._out = Statements()
+        for stage in assembly.stages:
+            self._stage(stage)
+        self.body = self._out.render(barriers=expert)
 
     @property
     def width(self) -> str:
