@@ -30,7 +30,9 @@ class Family(Protocol):
 
 # The keys that only some families read: those families, and what the key needs.
 _READERS: dict[str, tuple[tuple[Name, ...], str]] = {
-    "tile_length": (("formula",), "a kernel that is generated from a `formula`"),
+    **dict.fromkeys(
+        ("tile_length", "bypass_l2"), (("formula",), "a kernel that is generated from a `formula`")
+    ),
     "matmuls": (("matmul", "kernel"), "`kind: matmul` or a hand-written `kernel`"),
     **dict.fromkeys(
         ("transpose_a", "transpose_b", "bias"),

@@ -25,7 +25,7 @@ _DERIVED = (
 
 
 def tilings(operator: Operator) -> list[dict[str, Any]]:
-    """For a formula, tile lengths. For Matmuls, base sizes, with the steps and depths that follow from them."""
+    """For a formula, tile lengths and an L2 hint. For Matmuls, base sizes, and the steps and depths that follow."""
     found = []
     for profile in operator.profiles:
         keys = dict(profile.options)
@@ -42,5 +42,7 @@ def tilings(operator: Operator) -> list[dict[str, Any]]:
             found += [{**keys, "matmuls": plain | each} for each in ({}, *changed)]
         elif family_name(operator.document) == "formula":
             keys.pop("tile_length", None)
-            found += [keys, *({**keys, "tile_length": 1 << power} for power in range(15, 7, -1))]
+            streamed = [each.name for each in operator.inputs if not each.shape or each.shape.batch]
+            hinted = [{**keys, "bypass_l2": streamed}] if streamed and "bypass_l2" not in keys else []
+            found += [keys, *hinted, *({**keys, "tile_length": 1 << power} for power in range(15, 7, -1))]
     return found

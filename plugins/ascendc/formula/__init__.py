@@ -7,7 +7,7 @@ from pathlib import Path
 
 from opreg.backend import formula_defaults
 from opreg.document import Document
-from opreg.errors import Problem, UnsupportedError, UserError
+from opreg.errors import Problem, UnsupportedError, UserError, suggest
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Harness, Unit
@@ -26,7 +26,7 @@ def defaults(document: Document) -> Defaults:
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:
-    """The tiles that do not fit this SoC."""
+    """The tiles that do not fit this SoC, and the hints for tensors that do not exist."""
     for variant in operator.variants:
         try:
             if variant.allows(context.soc):
@@ -35,6 +35,12 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
             yield from error.problems
         except UnsupportedError:
             continue
+    tensors = [tensor.name for tensor in operator.tensors]
+    for profile in operator.profiles:
+        for index, name in enumerate(profile.options.get("bypass_l2", ())):
+            if name not in tensors:
+                path = ("profiles", profile.name, "bypass_l2", index)
+                yield operator.document.problem(path, f'there is no tensor "{name}"', suggest(name, tensors))
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:

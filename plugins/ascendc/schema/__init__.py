@@ -13,6 +13,12 @@ _TILE_LENGTH = {
     "minimum": 1,
 }
 
+_BYPASS_L2 = {
+    "description": "Tensors that a formula's kernels keep out of L2, so that the others stay there.",
+    "type": "array",
+    "items": {"type": "string"},
+}
+
 _CHECK_INDICES = {
     "description": "Whether an index out of range is an error, which makes each call wait for its stream. "
     "Otherwise a load gives 0 and a store is dropped. The index kinds default to true.",
@@ -21,5 +27,5 @@ _CHECK_INDICES = {
 
 SCHEMA: dict[str, dict[str, Any]] = {
     "operator": {"aclnn": ACLNN, "kernel": KERNEL, "check_indices": _CHECK_INDICES, **SIGNATURE, **ATTENTION},
-    "profile": {"tile_length": _TILE_LENGTH, "kernel": KERNEL, "matmuls": MATMULS},
+    "profile": {"tile_length": _TILE_LENGTH, "bypass_l2": _BYPASS_L2, "kernel": KERNEL, "matmuls": MATMULS},
 }

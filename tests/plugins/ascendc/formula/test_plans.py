@@ -204,3 +204,12 @@ def test_an_attr_named_count_is_not_the_tiles_count(tmp_path):
     (stage,) = [each for each in source.split("inline void ") if each.startswith("Prepare2")]
     assert "scalars.count" in stage
     assert "uint32_t count" not in stage
+
+
+def test_a_profile_keeps_streamed_tensors_out_of_l2(tmp_path):
+    text = "dtypes: float32\nformula: y = x + other\nprofiles:\n  large: {bypass_l2: [other]}\n"
+    (source,) = [text for path, text in plan(tmp_path, "op", text).files.items() if path.endswith(".asc")]
+    hints = [line.strip() for line in source.splitlines() if "SetL2CacheHint" in line]
+    assert hints == ["otherSrc_.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);"]
+    message = refusal(tmp_path, text.replace("[other]", "[x, othr]"))
+    assert message.startswith('registry/op.yaml:5:26: there is no tensor "othr"\n  did you mean "other"')
