@@ -29,15 +29,35 @@ if TYPE_CHECKING:
     )
     from opreg.formula.casts import cast_route as cast_route
     from opreg.formula.expand import expand as expand
-    from opreg.formula.extents import LAST_AXIS as LAST_AXIS, ONE as ONE, ZERO as ZERO, Extent as Extent
+    from opreg.formula.extents import (
+        LAST_AXIS as LAST_AXIS,
+        LEADING as LEADING,
+        ONE as ONE,
+        ZERO as ZERO,
+        Extent as Extent,
+    )
     from opreg.formula.functions import COMBINE as COMBINE, FUNCTIONS as FUNCTIONS, REDUCTIONS as REDUCTIONS
     from opreg.formula.graph import Level as Level, Node as Node, ordered as ordered
+    from opreg.formula.index.ir import (
+        ACROSS as ACROSS,
+        COLUMN as COLUMN,
+        Axis as Axis,
+        Buffer as Buffer,
+        Index as Index,
+        Indirect as Indirect,
+        Nest as Nest,
+        Role as Role,
+        Sort as Sort,
+        View as View,
+    )
     from opreg.formula.lower import (
+        Lowered as Lowered,
         Program as Program,
         Store as Store,
         Window as Window,
         identity as identity,
         lower as lower,
+        lower_kernels as lower_kernels,
     )
     from opreg.formula.reference import evaluate as evaluate, magnitudes as magnitudes
     from opreg.formula.schedule import (
@@ -74,6 +94,7 @@ if TYPE_CHECKING:
     )
     from opreg.formula.tile.legalise import legalise as legalise
     from opreg.formula.tile.scalars import block_scalars as block_scalars, hoist_scalars as hoist_scalars
+    from opreg.formula.tile.text import tile_text as tile_text
     from opreg.formula.tile.verify import verify as verify
     from opreg.formula.types import integer_range as integer_range
     from opreg.hostmodel import MODEL_INCLUDE as MODEL_INCLUDE
@@ -127,12 +148,24 @@ _NAMES_BY_MODULE = {
     "files.cpp.kernels": ("TASK_SHAPES", "CppKernels"),
     "files.cpp.preprocessor": ("CppReader", "CppUnit"),
     "formula": ("Formula", "formula_defaults", "formula_of", "parse_formula"),
-    "formula.extents": ("LAST_AXIS", "ONE", "ZERO", "Extent"),
+    "formula.extents": ("LAST_AXIS", "LEADING", "ONE", "ZERO", "Extent"),
     "formula.casts": ("cast_route",),
     "formula.expand": ("expand",),
     "formula.functions": ("COMBINE", "FUNCTIONS", "REDUCTIONS"),
     "formula.graph": ("Level", "Node", "ordered"),
-    "formula.lower": ("Program", "Store", "Window", "identity", "lower"),
+    "formula.index.ir": (
+        "ACROSS",
+        "COLUMN",
+        "Axis",
+        "Buffer",
+        "Index",
+        "Indirect",
+        "Nest",
+        "Role",
+        "Sort",
+        "View",
+    ),
+    "formula.lower": ("Lowered", "Program", "Store", "Window", "identity", "lower", "lower_kernels"),
     "formula.reference": ("evaluate", "magnitudes"),
     "formula.schedule": ("Sweep", "overwritten_early", "sweeps"),
     "formula.signature": ("read_signature",),
@@ -157,6 +190,7 @@ _NAMES_BY_MODULE = {
         "block_scalars",
         "hoist_scalars",
     ),
+    "formula.tile.text": ("tile_text",),
     "formula.tile.verify": ("verify",),
     "formula.tile.banks": ("BANK_PERIOD", "bank_offsets"),
     "formula.tile.improve": (

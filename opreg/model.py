@@ -41,6 +41,7 @@ class Tensor:
     optional: bool = False
     default: float | None = None
     tolerance: Mapping[str, Any] | None = None
+    unique: bool = False  # the caller's promise that, as indices, its values in range differ
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,7 @@ class Facts(TypedDict, total=False):
     cores: int
     tile_length: int  # elements
     row_lengths: Sequence[int]  # at which a kernel over rows changes its way
+    any_axis: bool  # whether its kernels may walk along other axes than the last
     tile: Sequence[int]  # a matmul's block, as M, N and K
     shapes: Sequence[Sequence[int]]  # more of those, at which a matmul changes its way
     limits: Sequence[str]  # the conditions, beside the profile's `when`, that a call must meet
@@ -68,6 +69,7 @@ class Facts(TypedDict, total=False):
     workspace_bytes: int | str
     calls: Sequence[str]  # the names of the calls that do the work
     call_sequence: CallSequence  # without it, the design document quotes `calls` from the unit's C++
+    tile_ir: Mapping[str, Sequence[str]]  # the steps of each stage, which `opreg explain --ir` prints
     kernel: str  # the one that does the main work, which that quotation starts with
 
 

@@ -78,6 +78,9 @@ def make_inputs(
         _plant_specials(rng, drawn)
     if fill == "constant_rows":
         _level_rows(drawn)
+    for tensor in operator.inputs:
+        if tensor.unique and tensor.name in drawn and subject.variant.dtypes[tensor.name].kind != "float":
+            _make_unique(rng, *drawn[tensor.name])
     if name := subject.options.get("data"):
         _replace(subject, case, name, pkgutil.resolve_name(name), inputs, rng)
     if name := operator.data:
@@ -185,6 +188,17 @@ def _draw_beyond(
     scales = np.exp2(rng.uniform(low, high, (count // length, 1)))
     least = -1 if domain.low < 0 else 0.5
     return store((scales * rng.uniform(least, 1, (count // length, length))).reshape(-1), dtype)
+
+
+def _make_unique(rng: np.random.Generator, array: Array, domain: _Domain) -> None:
+    """Keep the promise of `unique`. What is left without a value of its own is -1, which no axis has."""
+    flat = array.reshape(-1)
+    low = max(domain.low, 0)
+    places = rng.permutation(np.flatnonzero(flat >= 0))
+    choices = min(max(domain.high - low + 1, 0), 2**62)
+    values = rng.choice(choices, min(places.size, choices), replace=False)
+    flat[places] = np.iinfo(array.dtype).max if array.dtype.kind == "u" else -1
+    flat[places[: values.size]] = values + low
 
 
 def _level_rows(inputs: Mapping[str, tuple[Array, _Domain]]) -> None:

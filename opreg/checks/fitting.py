@@ -53,6 +53,7 @@ class Fitter:
         self.keys = keys or size_keys(operator)
         self.unconditional = replace(operator, require=())
         self.conditions = [part for each in (*operator.require, when) if each for part in _conjuncts(each)]
+        self.conditions += _drawable(operator)
         self.objection = ""  # to the last proposal that could not be fitted
 
     def fit(self, spec: Spec) -> Spec | None:
@@ -134,6 +135,17 @@ class Fitter:
                 return moved
         self.objection = objection
         return None
+
+
+def _drawable(operator: Operator) -> Iterator[Expression]:
+    """The conditions under which a domain such as [0, rows - 1] holds the values that its tensor needs."""
+    for tensor in operator.inputs:
+        if tensor.domain and any(end.names for end in tensor.domain):
+            low, high = tensor.domain
+            count = f"numel({tensor.name})"
+            # Where no index may be out of range, none can pad.
+            spare = f"{count} - 1" if tensor.unique and operator.document.data.get("check_indices") else "0"
+            yield Expression.parse(f"{count} == 0 or ({low}) + {spare} <= ({high})")
 
 
 def _conjuncts(condition: Expression) -> Sequence[Expression]:

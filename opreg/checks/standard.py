@@ -16,6 +16,7 @@ from opreg.errors import UserError
 _BLOCK, _REPEAT, _LINE = 32, 256, 512
 _ASSUMED_TILE = 1024
 _SMALL_EXTENTS = (5, 3, 7, 2, 6, 4)
+_LONG_AXIS = 1031
 _GENERATED_VOLUME = 2**20
 _PERF_VOLUME = 2**21
 
@@ -36,6 +37,7 @@ def common_cases(subject: Subject, purpose: str) -> Iterator[Spec]:
         for fill in ("range", "ends", "special"):
             yield {"name": fill, **sizes.rows(64, 131), EXTRAS: {"fill": fill}}
         yield from sizes.by_row() if sizes.outer else sizes.by_length()
+        yield from sizes.along_each_axis()
         yield from sizes.at_conditions()
         yield from sizes.ranks_of_shape()
         yield from sizes.broadcasts()
@@ -101,6 +103,13 @@ class _Sizes:
         for key in self.others:
             for extent in (1, block + 1, 2 * cores + 1):
                 yield {**self.rows(3, 2 * block + 1), key: extent}
+
+    def along_each_axis(self) -> Iterator[Spec]:
+        """For kernels that may walk any axis: each one empty, and each one longer than a tile."""
+        for key in self.keys if self.subject.facts.get("any_axis") else ():
+            yield {**self.rows(3, 9), key: 0}
+            if key != self.inner:
+                yield {**dict.fromkeys(self.keys, 2), self.keys[0]: 9, key: _LONG_AXIS}
 
     def at_conditions(self) -> Iterator[Spec]:
         """Either side of each number in any profile's `when`, since dispatch changes there."""

@@ -9,6 +9,11 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from opreg.errors import UserError
+from opreg.formula import formula_of
+from opreg.formula.index.text import schedule_text
+from opreg.formula.lower import lower_kernels
+from opreg.formula.tensors import tensor_text
 from opreg.plan import Plan
 from opreg.planning.project import Project, one_operator
 from opreg.results import align
@@ -20,6 +25,11 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     (plan,) = project.plans()
     for warning in plan.warnings:
         print(warning, file=sys.stderr)
+    if options.ir:
+        stages = _stages(plan)
+        lines = (line for title, text in stages.items() for line in (f"== {title} ==", *text, ""))
+        print(json.dumps(stages, indent=1) if options.json else "\n".join(lines).rstrip())
+        return 0
     data = _describe(project, plan)
     print(json.dumps(data, indent=1) if options.json else "\n".join(_lines(data, plan)))
     return 0
@@ -28,7 +38,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
 def _describe(project: Project, plan: Plan) -> dict[str, Any]:
     variants = [
         {
-            **plan.facts[variant.name],
+            **{key: value for key, value in plan.facts[variant.name].items() if key != "tile_ir"},
             "name": variant.name,
             "dtypes": {tensor: dtype.name for tensor, dtype in variant.dtypes.items()},
             "profile": variant.profile.name,
@@ -49,6 +59,21 @@ def _describe(project: Project, plan: Plan) -> dict[str, Any]:
             for step in plan.steps
         ],
     }
+
+
+def _stages(plan: Plan) -> dict[str, list[str]]:
+    """What each stage of the formula compiler makes of the operator, by a title."""
+    operator = plan.operator
+    if operator.formula is None or operator.kind:
+        message = f"{operator.name} is not made from a formula alone, so it has no IR"
+        raise UserError(message, operator.document.locate(), "leave out --ir")
+    formula = formula_of(operator)
+    stages = {"formula": operator.formula.strip().splitlines(), "tensor graph": tensor_text(formula.tensors)}
+    for variant in plan.variants:
+        stages[f"{variant.name}: index IR"] = schedule_text(lower_kernels(formula, variant.dtypes).schedule)
+        for stage, steps in plan.facts[variant.name].get("tile_ir", {}).items():
+            stages[f"{variant.name}: tile IR of {stage}"] = list(steps)
+    return stages
 
 
 def _lines(data: Mapping[str, Any], plan: Plan) -> Iterator[str]:

@@ -135,6 +135,9 @@ def build_parser() -> ProgramParser:
     )
     command.add_argument("name", metavar="NAME", help="the operator")
     command.add_argument("--json", action="store_true", help="print the same as JSON")
+    command.add_argument(
+        "--ir", action="store_true", help="print each stage of a formula's compilation instead"
+    )
 
     command = parser.add_command(
         "import",

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from opreg.errors import Problem, UserError
+from opreg.errors import Location, Problem, UserError
 from opreg.expressions import Expression
 from opreg.formula.extents import ZERO, Extent
 from opreg.formula.functions import FUNCTIONS
-from opreg.formula.graph import Node, ordered
 from opreg.formula.parse import Formula
+from opreg.formula.tensors import POSITIONS
 from opreg.formula.types import Use, assign_types
 from opreg.hardware import DType
 from opreg.model import Operator
@@ -22,18 +22,18 @@ def formula_warnings(operator: Operator) -> Iterator[Problem]:
     formula = getattr(operator.parsed, "formula", operator.parsed)
     if not isinstance(formula, Formula) or operator.kind:
         return
-    for node in ordered(formula.syntax.outputs.values()):
-        if node.op == "slice":
-            yield from _minus_zero(operator, formula, node)
+    for place, bounds, length in formula.tensors.bounds:
+        yield from _minus_zero(operator, place, bounds, length)
     for variant in operator.variants:
         yield from _rounded_integers(operator, formula, variant.dtypes)
 
 
-def _minus_zero(operator: Operator, formula: Formula, node: Node) -> Iterator[Problem]:
+def _minus_zero(
+    operator: Operator, place: Location, bounds: Sequence[Extent | None], width: Extent
+) -> Iterator[Problem]:
     """A bound with a minus sign counts from the end even when it is 0, where NumPy's is then the start."""
-    width = formula.layout.widths[node.args[0]]
     results = (("empty", "the whole row"), ("not cut at its end", "an empty row"))
-    for bound, (ours, numpys) in zip(node.value, results, strict=True):
+    for bound, (ours, numpys) in zip(bounds, results, strict=True):
         if not bound or bound.constant or not bound.terms or not bound.never_above(ZERO):
             continue
         terms = {term for term, _ in bound.terms}
@@ -42,7 +42,7 @@ def _minus_zero(operator: Operator, formula: Formula, node: Node) -> Iterator[Pr
             count = bound * -1
             yield Problem(
                 f"where {count} is 0 this slice is {ours}, but NumPy gives {numpys}",
-                formula.syntax.places[node],
+                place,
                 f"write the bound as {width + bound}, or add `require: [{count} >= 1]`",
                 warning=True,
             )
@@ -71,7 +71,11 @@ def _rounded_integers(operator: Operator, formula: Formula, dtypes: Mapping[str,
     for (node, type_), operands in typing.operands.items():
         if node.op == "input" and type_ == "float" and node.value in large:
             rounded[node, type_] = node.value
-        elif not (node.op == "cast" and node.value.kind == "float") and not _is_condition(typing.ops[node]):
+        elif (
+            node.op not in POSITIONS
+            and not (node.op == "cast" and node.value.kind == "float")
+            and not _is_condition(typing.ops[node])
+        ):
             for operand in operands:
                 if operand in rounded:
                     rounded.setdefault((node, type_), rounded[operand])

@@ -565,6 +565,13 @@ _REDUCTIONS = (
     _reduction("sum", "add", lambda _, x: x.sum(-1, keepdims=True), "1", Spread.SUMMED),
     _reduction("mean", "add", lambda _, x: x.sum(-1, keepdims=True) / x.shape[-1], "1 / n", Spread.AVERAGED),
     _reduction(
+        "prod",
+        "mul",
+        lambda _, x: x.prod(-1, keepdims=True),
+        "where(x == 0, where(sum(x == 0) == 1, prod(where(x == 0, 1, x)), 0), y / x)",
+        Spread.MULTIPLIED,
+    ),
+    _reduction(
         "amax",
         "max",
         lambda np, x: x.max(-1, keepdims=True, initial=_ends(np, x)[0]),

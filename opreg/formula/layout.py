@@ -1,7 +1,4 @@
-"""Infers the shapes of a formula's values.
-
-Every tensor is seen as rows along its last axis. The rows of all tensors broadcast to those of the outputs.
-"""
+"""Settles the shapes of a formula's tensors: those that the file leaves out, and those of its outputs."""
 
 from __future__ import annotations
 
@@ -11,16 +8,18 @@ from itertools import count, zip_longest
 
 from opreg.document import Document
 from opreg.errors import Problem, raise_errors
-from opreg.formula.extents import LAST_AXIS, ONE, ZERO, Extent
-from opreg.formula.functions import REDUCTIONS
+from opreg.formula.extents import LAST_AXIS, LEADING, ONE, Dims, Extent, counts_leading, dims_text
+from opreg.formula.functions import FUNCTIONS, REDUCTIONS
 from opreg.formula.graph import Node, ordered
+from opreg.formula.shapes import ShapeInference
 from opreg.formula.signature import Axes, Signature
 from opreg.formula.syntax import Syntax
+from opreg.formula.tensors import TensorGraph
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where each value lies.
+    """The shapes of a formula's tensors, and how a kernel on rows sees them.
 
     With `free`, no tensor names an axis: every width is LAST_AXIS, and an input that broadcasts may have a
     last axis of 1 in one call and not in the next. With `flat`, all tensors have one shape in every call and
@@ -32,8 +31,6 @@ class Layout:
     shapes: Mapping[str, Axes | None]  # of every tensor, declared or inferred
     columns: Mapping[str, Extent]  # the length of each tensor's rows
     dropped: frozenset[str]  # tensors with one value a row, whose shapes leave out that last axis of 1
-    widths: Mapping[Node, Extent]
-    starts: Mapping[Node, Extent]  # where each slice begins
     require: tuple[str, ...]
 
     def rows(self, tensor: str) -> Axes:
@@ -46,14 +43,29 @@ def _rows(axes: Axes | None, dropped: bool) -> Axes:
     return axes if dropped else Axes(axes.batch, axes.dims[:-1])
 
 
-def infer_layout(document: Document, signature: Signature, syntax: Syntax) -> Layout:
+def first_beyond_rows(syntax: Syntax) -> Node | None:
+    """The first node that is not elementwise, a reduction or concat of the last axis, or a plain slice of it.
+
+    A formula without one sees each tensor as rows. It is one kernel, and all its outputs have the same rows.
+    """
+    for node in ordered(syntax.outputs.values()):
+        if node.op in REDUCTIONS or node.op == "concat":
+            if node.value is not None or node.op == "prod":
+                return node
+        elif node.op not in FUNCTIONS and node.op not in ("const", "name", "input", "cast", "slice"):
+            return node
+    return None
+
+
+def infer_layout(document: Document, signature: Signature, syntax: Syntax) -> tuple[Layout, TensorGraph]:
     """Raises UserError where shapes cannot agree."""
-    layout = _Inference(document, signature, syntax).run()
+    layout, tensors = _Inference(document, signature, syntax).run()
     if layout.free or all(("inputs", name) in signature.shapes for name in syntax.inputs):
-        return layout
+        return layout, tensors
     # An input's inferred shape becomes the operator's, so it must hold just as a declared one would.
     settled = signature.with_shapes(syntax.inputs, syntax.outputs, layout.shapes)
-    return replace(_Inference(document, settled, syntax).run(), require=layout.require)
+    again, tensors = _Inference(document, settled, syntax).run()
+    return replace(again, require=layout.require), tensors
 
 
 class _Inference:
@@ -61,46 +73,67 @@ class _Inference:
         self.document = document
         self.signature = signature
         self.syntax = syntax
-        self.nodes = ordered(syntax.outputs.values())
-        self.ops = {node.op for node in self.nodes}
+        self.ops = {node.op for node in ordered(syntax.outputs.values())}
+        self.by_rows = first_beyond_rows(syntax) is None
         self.broadcasts = [tensor.name for tensor in signature.inputs if tensor.broadcast]
         self.problems: list[Problem] = []
-        self.require: list[str] = []
         self.shapes: dict[str, Axes | None] = {}
         self.columns: dict[str, Extent] = {}
         self.dropped: set[str] = set()
-        self.widths: dict[Node, Extent] = {}
-        self.starts: dict[Node, Extent] = {}
 
-    def run(self) -> Layout:
+    def run(self) -> tuple[Layout, TensorGraph]:
         free = self.try_free()
-        if not free:
-            self.place_inputs()
-            rows = self.common_rows()
-            raise_errors(self.problems)
-            self.measure()
-            for name, node in self.syntax.outputs.items():
-                self.place_output(name, rows, self.widths[node])
-        raise_errors(self.problems)
-        alike = free or len(set(self.shapes.values())) == 1
-        flat = alike and not self.broadcasts and not self.ops & {*REDUCTIONS, "slice", "concat"}
-        require = tuple(dict.fromkeys(self.require))
-        dropped = frozenset(self.dropped)
-        return Layout(free, flat, self.shapes, self.columns, dropped, self.widths, self.starts, require)
+        values = free or self.place_tensors()
+        alike = bool(free) or len(set(self.shapes.values())) == 1
+        flat = (
+            alike and self.by_rows and not self.broadcasts and not self.ops & {*REDUCTIONS, "slice", "concat"}
+        )
+        require = tuple(dict.fromkeys(values.require))
+        layout = Layout(bool(free), flat, self.shapes, self.columns, frozenset(self.dropped), require)
+        return layout, values.tensors
 
-    def try_free(self) -> bool:
+    def infer(self, inputs: Mapping[str, Dims]) -> ShapeInference:
+        values = ShapeInference(self.signature, inputs, frozenset(self.dropped), by_rows=self.by_rows)
+        values.run(self.syntax)
+        raise_errors(values.problems)
+        return values
+
+    def try_free(self) -> ShapeInference | None:
         declared = set(self.signature.shapes.values())
-        if declared - {Axes(True, ())} or self.ops & {"slice", "concat"}:
-            return False
+        if declared - {Axes(True, ())} or self.ops & {"slice", "concat"} or not self.by_rows:
+            return None
+        # Naming the last axis would keep an input from broadcasting along it.
+        if self.ops & REDUCTIONS and (declared or not self.broadcasts):
+            return None
+        whole = (LEADING, LAST_AXIS)
+        values = self.infer(dict.fromkeys(self.syntax.inputs, whole))
+        outputs = {name: values.values[node] for name, node in self.syntax.outputs.items()}
+        if self.ops & REDUCTIONS and any(values.shapes[node] != whole for node in outputs.values()):
+            return None
+        values.tensors.outputs = {
+            name: values.tensors.broadcast(node, whole) for name, node in outputs.items()
+        }
         names = [*self.syntax.inputs, *self.syntax.outputs]
         self.shapes = dict.fromkeys(names, next(iter(declared), None))
         self.columns = dict.fromkeys(names, LAST_AXIS)
-        self.measure()
-        if not self.ops & REDUCTIONS:
-            return True
-        # Naming the last axis would keep an input from broadcasting along it.
-        whole = all(self.widths[node] == LAST_AXIS for node in self.syntax.outputs.values())
-        return bool(self.broadcasts) and whole and not declared
+        return values
+
+    def place_tensors(self) -> ShapeInference:
+        self.place_inputs()
+        rows = self.common_rows() if self.by_rows else None
+        raise_errors(self.problems)
+        values = self.infer({name: axes.shape for name, axes in self.shapes.items() if axes})
+        for name, node in self.syntax.outputs.items():
+            values.tensors.place, values.tensors.graph.origin = (
+                self.syntax.places[node],
+                self.syntax.assignments[name],
+            )
+            if rows:
+                self.place_rows(name, rows, values)
+            else:
+                self.place_output(name, values)
+        raise_errors(self.problems)
+        return values
 
     def place_inputs(self) -> None:
         declared = {name: axes for (side, name), axes in self.signature.shapes.items() if side == "inputs"}
@@ -122,7 +155,7 @@ class _Inference:
             if is_rows and all(each.dims[-1:] != axes.dims[-1:] for each in longer):
                 self.dropped.add(name)
                 self.columns[name] = ONE
-            elif axes == Axes(True, ()):
+            elif axes == Axes(True, ()) and self.by_rows:
                 message = f'the formula needs the last axis of "{name}"'
                 self.refuse("inputs", name, message, "name it, as in `shape: [..., cols]`")
 
@@ -160,55 +193,10 @@ class _Inference:
             common = Axes(common.batch or rows.batch, tuple(b if a == ONE else a for a, b in pairs))
         return common
 
-    def measure(self) -> None:
-        for node in self.nodes:
-            widths = [self.widths[arg] for arg in node.args]
-            if node.op == "input":
-                width = self.columns[node.value]
-            elif node.op == "slice":
-                width = self.window(node, widths[0])
-            elif node.op == "concat":
-                width = sum(widths, ZERO)
-            else:
-                width, *others = [each for each in widths if each != ONE and node.op not in REDUCTIONS] or [
-                    ONE
-                ]
-                for other in others:
-                    if not self.can_equal(width, other):
-                        message = f"a last axis of {width} meets one of {other}"
-                        remedy = "they must be equal, or one of them 1: check the shapes and the slices"
-                        self.problems.append(Problem(message, self.syntax.places[node], remedy))
-            self.widths[node] = width
-
-    def can_equal(self, a: Extent, b: Extent) -> bool:
-        """Lengths such as `n // 2` and `n - n // 2` agree in some calls, which the operator then requires."""
-        if any(term not in self.signature.dimensions for term, _ in (a - b).terms):
-            self.require.append(f"{a} == {b}")
-            return True
-        return a == b
-
-    def window(self, node: Node, width: Extent) -> Extent:
-        start, stop = (
-            default
-            if bound is None
-            else width + bound
-            if bound != ZERO and bound.never_above(ZERO)
-            else bound
-            for bound, default in zip(node.value, (ZERO, width), strict=True)
-        )
-        terms = [term for bound in node.value if bound for term, _ in bound.terms]
-        self.require += [f"{term} >= 0" for term in terms if term not in self.signature.dimensions]
-        for low, high in ((ZERO, start), (start, stop), (stop, width)):
-            if (high + ONE).never_above(low) or (high != low and high.terms and high.never_above(low)):
-                message = f"the slice {start}:{stop} lies outside a last axis of {width}"
-                remedy = f"it needs 0 <= start <= stop <= {width}"
-                self.problems.append(Problem(message, self.syntax.places[node], remedy))
-            elif not low.never_above(high):
-                self.require.append(f"{low} <= {high}")
-        self.starts[node] = start
-        return stop - start
-
-    def place_output(self, name: str, rows: Axes, width: Extent) -> None:
+    def place_rows(self, name: str, rows: Axes, values: ShapeInference) -> None:
+        """An output of a formula on rows has the rows of all inputs, and may leave out a last axis of 1."""
+        value = values.as_rows(values.values[self.syntax.outputs[name]])
+        width = values.shapes[value][-1]
         inferred = Axes(rows.batch, (*rows.dims, width))
         in_place = name in self.syntax.inputs
         axes = self.signature.shapes.get(("outputs", name)) or self.shapes.get(name) or inferred
@@ -220,16 +208,39 @@ class _Inference:
         elif (
             axes.dims
             and Axes(axes.batch, axes.dims[:-1]) == rows
-            and (width == ONE or self.can_equal(axes.dims[-1], width))
+            and (width == ONE or values.can_equal(axes.dims[-1], width))
         ):
             self.columns[name] = axes.dims[-1]
         else:
-            message = f"{name} has shape {axes}, but the formula gives it {inferred}"
-            remedy = (
-                "a tensor updated in place cannot broadcast" if in_place else "mend `shape`, or leave it out"
-            )
-            self.refuse("outputs", name, message, remedy)
+            self.refuse_output(name, axes, str(inferred))
+            return
         self.shapes[name] = axes
+        whole = values.tensors.broadcast(value, (*rows.shape, self.columns[name]))
+        values.tensors.outputs[name] = values.tensors.reshape(whole, axes.shape)
+
+    def place_output(self, name: str, values: ShapeInference) -> None:
+        """Any other output has its value's shape, or a declared one that the value broadcasts to."""
+        value = values.values[self.syntax.outputs[name]]
+        own = values.shapes[value]
+        axes = self.signature.shapes.get(("outputs", name)) or self.shapes.get(name) or Axes.of(own)
+        if any(map(counts_leading, axes.dims)):
+            message = f"an axis of {name} would merge those of `...`, which no shape can state"
+            self.refuse(
+                "outputs", name, message, "keep `...` first in reshape, or name each axis of the inputs"
+            )
+            return
+        if own == (*axes.shape, ONE):
+            value = values.tensors.reshape(value, axes.shape)
+        if not values.is_column_of(value, axes.shape) and not values.fits(value, axes.shape):
+            self.refuse_output(name, axes, dims_text(own))
+            return
+        self.shapes[name], self.columns[name] = axes, axes.dims[-1] if axes.dims else ONE
+        values.tensors.outputs[name] = values.fit(value, axes.shape, name)
+
+    def refuse_output(self, name: str, axes: Axes, inferred: str) -> None:
+        in_place = name in self.syntax.inputs
+        remedy = "a tensor updated in place cannot broadcast" if in_place else "mend `shape`, or leave it out"
+        self.refuse("outputs", name, f"{name} has shape {axes}, but the formula gives it {inferred}", remedy)
 
     def refuse(self, section: str, name: str, message: str, remedy: str) -> None:
         path = (section, name, "shape") if self.document.has(section) else ("formula",)

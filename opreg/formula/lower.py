@@ -1,4 +1,4 @@
-"""Turns a formula into typed elementwise operations and reductions, for one choice of dtypes.
+"""Turns a nest of the index IR into typed elementwise operations and reductions on windows of rows.
 
 Slices and `concat` are gone from the result: a load reads a window of a tensor's rows, and an output is
 stored in one or more windows. The operands of an operation have one type, but for the condition of `where`.
@@ -12,10 +12,14 @@ They may differ in level, and then broadcast. A backend can compute SCALAR nodes
     from_int                  from an integer, to a float or to the other width
     to_int                    from a float, as a store to the DType in `value` would round and saturate it
     narrow                    a float, rounded to the float DType in `value`
-    sum amax amin             ROW, from an ELEMENT operand whose width, an Extent, is in `value`. It may be 0
+    sum amax amin prod        ROW, from an ELEMENT operand whose width, an Extent, is in `value`. It may be 0
+    cumsum                    ELEMENT, along a row of the width in `value`
+    across                    ELEMENT: the reduction named in `value`, of each column over the nest's axis ACROSS
 
 Any other node is an elementwise function of `opreg.formula.functions`. `where` on a SCALAR condition can be a
 branch. `opreg.formula.expand` leaves only the functions that a backend has.
+
+`lower` serves a backend on rows, which never sees prod, cumsum, across, or a Window with a view.
 """
 
 from __future__ import annotations
@@ -32,27 +36,34 @@ from opreg.formula.extents import ONE, ZERO, Extent
 from opreg.formula.fold import Builder
 from opreg.formula.functions import COMBINE, FUNCTIONS, REDUCTIONS
 from opreg.formula.graph import BITS, Level, Node, Type, ordered
+from opreg.formula.index.ir import Access, Nest, Schedule, View, window_of
+from opreg.formula.index.rows import MAX_NODES
+from opreg.formula.index.scheduler import schedule_formula
+from opreg.formula.index.verify import verify
 from opreg.formula.layout import Layout
 from opreg.formula.parse import Formula
 from opreg.formula.record import Kind, Spread
-from opreg.formula.types import Use, assign_types, integer_range
+from opreg.formula.types import integer_range
 from opreg.hardware import DType
 
 MAX_PIECES = 32
-MAX_NODES = 20_000
 _MAX_EXTENT_TEXT = 400
 
-_JUMPS = {"cast"} | {name for name, each in FUNCTIONS.items() if each.error in (Spread.STEP, Spread.COMPARED)}
+_JUMPS = {"cast", "argmax", "argmin", "order"} | {
+    name for name, each in FUNCTIONS.items() if each.error in (Spread.STEP, Spread.COMPARED)
+}
 # The largest value of each float type that has no infinity. What Cast gives beyond it depends on a mode of the core.
 _LARGEST = {"e4m3": 448.0}
 
 
 class Window(NamedTuple):
-    """The same columns of every row of a tensor."""
+    """The same columns of every row of a tensor, or of a `view` of it."""
 
     tensor: str
     start: Extent
     width: Extent
+    view: View | None = None
+    adds: bool = False  # a store adds to what is there
 
 
 class Store(NamedTuple):
@@ -68,7 +79,7 @@ class Store(NamedTuple):
 
 @dataclass(frozen=True)
 class Program:
-    """What one variant computes. `names` holds what the formula calls some of its nodes."""
+    """What one kernel computes. `names` holds what the formula calls some of its nodes."""
 
     layout: Layout
     dtypes: Mapping[str, DType]
@@ -81,27 +92,49 @@ class Program:
         return ordered(store.value for store in self.stores)
 
 
-# Several hooks ask for the same variant's program. Each lives as long as its formula.
-_PROGRAMS: WeakKeyDictionary[Formula, dict[tuple[tuple[str, DType], ...], Program]] = WeakKeyDictionary()
+@dataclass(frozen=True)
+class Lowered:
+    """One variant's schedule, and the program of each of its nests, by the kernel's position."""
+
+    schedule: Schedule
+    programs: Mapping[int, Program]
+
+
+# Several hooks ask for the same variant's programs. They live as long as their formula.
+_LOWERED: WeakKeyDictionary[Formula, dict[tuple[tuple[str, DType], ...], Lowered]] = WeakKeyDictionary()
 # A formula that is too large for one variant is refused, so the others need not grow to the limit as well.
 _TOO_LARGE: WeakKeyDictionary[Formula, Problem] = WeakKeyDictionary()
 
 
-def lower(formula: Formula, dtypes: Mapping[str, DType]) -> Program:
-    """The program for these types, made once. Raises UserError for wrong types, or for too many pieces."""
-    programs = _PROGRAMS.setdefault(formula, {})
+def lower_kernels(formula: Formula, dtypes: Mapping[str, DType]) -> Lowered:
+    """The kernels for these types, made once. Raises UserError for wrong types, or past a limit."""
+    known = _LOWERED.setdefault(formula, {})
     key = tuple(dtypes.items())
-    if key not in programs:
+    if key not in known:
         if formula in _TOO_LARGE:
             raise UserError.of([_TOO_LARGE[formula]])
-        programs[key] = _Lowering(formula, dtypes).run()
-    return programs[key]
+        schedule = schedule_formula(formula, dtypes)
+        verify(schedule)
+        everything = {**dtypes, **{buffer.name: buffer.dtype for buffer in schedule.workspace}}
+        programs = {
+            position: _Lowering(formula, schedule, kernel, everything).run()
+            for position, kernel in enumerate(schedule.kernels)
+            if isinstance(kernel, Nest)
+        }
+        known[key] = Lowered(schedule, programs)
+    return known[key]
+
+
+def lower(formula: Formula, dtypes: Mapping[str, DType]) -> Program:
+    """The one program of a formula on rows. Raises UserError for any other formula, and as `lower_kernels` does."""
+    formula.require_rows()
+    return lower_kernels(formula, dtypes).programs[0]
 
 
 def identity(reduction: str, type_: Type) -> float:
     """What a reduction gives for an empty row."""
-    if reduction == "sum":
-        return 0
+    if reduction in ("sum", "prod"):
+        return int(reduction == "prod")
     if type_ == "float":
         return -math.inf if reduction == "amax" else math.inf
     half = 1 << BITS[type_] - 1
@@ -115,46 +148,66 @@ class _Piece(NamedTuple):
 
 
 class _Lowering:
-    def __init__(self, formula: Formula, dtypes: Mapping[str, DType]) -> None:
-        self.formula = formula
-        self.layout = formula.layout
-        self.dtypes = dtypes
-        self.typing = assign_types(formula, dtypes)
+    def __init__(self, formula: Formula, schedule: Schedule, nest: Nest, dtypes: Mapping[str, DType]) -> None:
+        self.formula, self.schedule, self.nest = formula, schedule, nest
+        self.dtypes = {**dtypes, **{load.buffer.name: load.buffer.dtype for load in nest.loads}}
         self.copies: dict[tuple[Extent, Extent], dict[Node, Node]] = {}
+        self.widths: dict[Node, Extent] = {}
         # One rounding more or less is harmless, unless it decides which side of a jump a value lands on.
-        jumps = any(node.op in _JUMPS for node, _ in self.typing.operands)
-        quantised = any(dtypes[name].kind != "float" for name in self.typing.outputs)
+        jumps = any(node.op in _JUMPS for node in formula.tensors.nodes)
+        quantised = any(dtypes[name].kind != "float" for name in formula.tensors.outputs)
         self.build = Builder(exact_division=jumps or quantised)
 
     def run(self) -> Program:
-        values: dict[Use, list[_Piece]] = {}
-        for (node, type_), operands in self.typing.operands.items():
+        values: dict[Node, list[_Piece]] = {}
+        for node in self.nest.nodes:
             self.build.graph.origin = node.origin
-            pieces = self.pieces(node, type_, [values[each] for each in operands], operands)
-            if self.layout.widths[node] == ONE and [piece.width for piece in pieces] != [ONE]:
+            self.widths[node] = self.width(node)
+            pieces = self.pieces(node, [values[arg] for arg in node.args])
+            if self.widths[node] == ONE and [piece.width for piece in pieces] != [ONE]:
                 # One column is one value, which broadcasts: that of whichever piece turns out to hold it.
-                pieces = [_Piece(ZERO, ONE, self.reduced("sum", type_, pieces))]
-            values[node, type_] = pieces
-            if name := self.formula.syntax.variables.get(node):
+                pieces = [_Piece(ZERO, ONE, self.reduced("sum", node.type, pieces))]
+            values[node] = pieces
+            if name := self.schedule.names.get(node):
                 for piece in pieces:
                     self.build.names.setdefault(piece.node, name)
             self.check_size(node, pieces)
         stores = []
-        for name, use in self.typing.outputs.items():
-            pieces = values[use]
-            origin = self.build.graph.origin = self.formula.syntax.assignments[name]
-            if self.layout.widths[use[0]] == ONE:
-                pieces = [pieces[0]._replace(width=self.layout.columns[name])]
-            for start, width, node in pieces:
-                value = self.stored(node, use[1], self.dtypes[name])
-                stores.append(Store(Window(name, start, width), value, origin))
-        return Program(self.layout, self.dtypes, tuple(stores), self.build.names)
+        for write in self.nest.writes:
+            self.build.graph.origin = write.origin
+            whole = self.window(write.access)._replace(adds=write.adds)
+            for start, width, node in self.spread(write.value, values[write.value], write.width):
+                value = self.stored(node, write.value.type, write.access.buffer.dtype)
+                stores.append(
+                    Store(whole._replace(start=whole.start + start, width=width), value, write.origin)
+                )
+        return Program(self.formula.layout, self.dtypes, tuple(stores), self.build.names)
+
+    def window(self, access: Access) -> Window:
+        view, start, width = window_of(access)
+        return Window(access.buffer.name, start, width, None if self.formula.by_rows else view)
+
+    def width(self, node: Node) -> Extent:
+        match node.op:
+            case "load":
+                return self.window(node.value).width
+            case "concat":
+                return sum(node.value, ZERO)
+            case "slice" | "across" | "cumsum":
+                width: Extent = node.value if node.op == "cumsum" else node.value[1]
+                return width
+        widths = [self.widths[arg] for arg in node.args if self.widths[arg] != ONE]
+        return widths[0] if widths and node.op not in REDUCTIONS else ONE
+
+    def spread(self, node: Node, pieces: list[_Piece], width: Extent) -> list[_Piece]:
+        """A value's pieces, where it must fill `width` columns."""
+        return [_Piece(ZERO, width, pieces[0].node)] if self.widths[node] == ONE else pieces
 
     def check_size(self, node: Node, pieces: Sequence[_Piece]) -> None:
         longest = max(len(f"{piece.start}{piece.width}") for piece in pieces)
         if len(pieces) > MAX_PIECES or longest > _MAX_EXTENT_TEXT or len(self.build.graph) > MAX_NODES:
             limits = f"the limits are {MAX_PIECES} pieces and {MAX_NODES:,} operations; split the operator"
-            place = self.formula.syntax.places[node]
+            place = self.schedule.places[node]
             _TOO_LARGE[self.formula] = Problem("slices and concat cut a row too finely", place, limits)
             raise UserError.of([_TOO_LARGE[self.formula]])
 
@@ -163,6 +216,9 @@ class _Lowering:
             return self.build.convert(self.build.convert(node, "bool"), "float")
         if node.type == "bool" or type_ == "float":
             return self.finite(self.build.convert(node, "float"), dtype)
+        # A store widens by itself, so no call need work on int64.
+        if node.op == "from_int" and node.args[0].type == "int32":
+            node = node.args[0]
         return self.saturated(node, dtype)
 
     def finite(self, node: Node, dtype: DType) -> Node:
@@ -184,29 +240,25 @@ class _Lowering:
             node = self.build.apply("min", node, self.build.const(high, node.type))
         return node
 
-    def pieces(self, node: Node, type_: Type, args: list[list[_Piece]], uses: Sequence[Use]) -> list[_Piece]:
-        width = self.layout.widths[node]
+    def pieces(self, node: Node, args: list[list[_Piece]]) -> list[_Piece]:
+        width = self.widths[node]
         if not args:
-            return [_Piece(ZERO, width, self.leaf(node, type_))]
+            return [_Piece(ZERO, width, self.leaf(node))]
         if node.op == "slice":
-            return self.cut(args[0], self.layout.starts[node], width)
+            return self.cut(args[0], *node.value)
         if node.op == "concat":
             joined, start = [], ZERO
-            for arg, pieces in zip(node.args, args, strict=True):
-                joined += [piece._replace(start=start + piece.start) for piece in pieces]
-                start += self.layout.widths[arg]
+            for arg, pieces, length in zip(node.args, args, node.value, strict=True):
+                joined += [
+                    each._replace(start=start + each.start) for each in self.spread(arg, pieces, length)
+                ]
+                start += length
             return [piece for piece in joined if piece.width != ZERO] or joined[:1]
-        if node.op in REDUCTIONS:
-            total = self.reduced("sum" if node.op == "mean" else node.op, type_, args[0])
-            if node.op == "mean":
-                total = self.build.apply(
-                    "div", total, self.build.extent(self.layout.widths[node.args[0]], "float")
-                )
-            return [_Piece(ZERO, ONE, total)]
+        if node.op in (*REDUCTIONS, "across", "cumsum"):
+            return [_Piece(ZERO, width, self.along(node, args[0]))]
         rows: list[tuple[Extent, Extent, list[Node]]] = [(ZERO, width, [])]
-        for arg, pieces in zip(node.args, args, strict=True):
-            if self.layout.widths[arg] == ONE:
-                pieces = [_Piece(ZERO, width, pieces[0].node)]
+        for arg, own in zip(node.args, args, strict=True):
+            pieces = self.spread(arg, own, width)
             rows = [
                 (
                     start + part.start,
@@ -217,27 +269,39 @@ class _Lowering:
                 for part in (pieces if len(rows) == 1 else self.cut(pieces, start, length))
             ]
             self.check_size(node, [_Piece(start, length, node) for start, length, _ in rows])
-        return [
-            _Piece(start, length, self.operation(node, type_, done, uses)) for start, length, done in rows
-        ]
+        return [_Piece(start, length, self.operation(node, done)) for start, length, done in rows]
 
-    def leaf(self, node: Node, type_: Type) -> Node:
-        if node.op == "input":
-            return self.load(Window(node.value, ZERO, self.layout.columns[node.value]), type_)
+    def along(self, node: Node, pieces: list[_Piece]) -> Node:
+        """A reduction or a scan."""
+        build, type_ = self.build, node.type
+        op, length = (
+            (node.value[0], self.nest.across or ONE) if node.op == "across" else (node.op, node.value)
+        )
+        total = "sum" if op == "mean" else op
+        if node.op in REDUCTIONS:
+            result = self.reduced(total, type_, self.spread(node.args[0], pieces, length))
+        else:
+            value = total if node.op == "across" else length
+            operand = build.convert(pieces[0].node, type_)
+            result = build.graph.node(node.op, operand, value=value, type_=type_, level=Level.ELEMENT)
+        return build.apply("div", result, build.extent(length, "float")) if op == "mean" else result
+
+    def leaf(self, node: Node) -> Node:
+        if node.op == "load":
+            return self.load(self.window(node.value), node.type)
         if node.op == "const":
-            return self.build.const(node.value, "str" if isinstance(node.value, str) else type_)
+            return self.build.const(node.value, "str" if isinstance(node.value, str) else node.type)
         declared = self.formula.signature.attrs.get(node.value)
-        type_ = "str" if declared == "str" else "bool" if declared == "bool" else type_
+        type_: Type = "str" if declared == "str" else "bool" if declared == "bool" else node.type
         return self.build.graph.node("name", value=node.value, type_=type_)
 
     def load(self, window: Window, type_: Type) -> Node:
         level = Level.ROW if window.width == ONE else Level.ELEMENT
         return self.build.graph.node("load", value=window, type_=type_, level=level)
 
-    def operation(self, node: Node, type_: Type, args: Sequence[Node], uses: Sequence[Use]) -> Node:
-        build = self.build
-        op = self.typing.ops[node]
-        types = [each for _, each in uses]
+    def operation(self, node: Node, args: Sequence[Node]) -> Node:
+        build, op, type_ = self.build, node.op, node.type
+        types = [arg.type for arg in node.args]
         if op != "cast" and FUNCTIONS[op].kind is Kind.LOGIC:
             types = ["bool"] * len(args)
         elif op != "cast" and FUNCTIONS[op].kind is Kind.CHOICE:
@@ -256,7 +320,8 @@ class _Lowering:
         if operand.is_integer:
             return build.convert(self.saturated(operand, node.value), type_)
         if type_ != "float":
-            return build.conversion("to_int", operand, type_, node.value)
+            own: Type = "int32" if integer_range(node.value)[1] < 2**31 else type_
+            return build.convert(build.conversion("to_int", operand, own, node.value), type_)
         low, high = (build.const(end, "float") for end in integer_range(node.value))
         number = build.apply("where", build.apply("eq", operand, operand), operand, build.const(0, "float"))
         # Adding 0 turns -0.0 into the 0 that an integer has.
@@ -268,7 +333,7 @@ class _Lowering:
         parts = []
         for _, width, value in pieces:
             part = build.convert(value, type_)
-            if part.level == Level.ELEMENT:
+            if part.level == Level.ELEMENT or op == "prod":
                 part = build.graph.node(op, part, value=width, type_=type_, level=Level.ROW)
             else:
                 part = build.apply("mul", part, build.extent(width, type_)) if op == "sum" else part
@@ -304,7 +369,7 @@ class _Lowering:
                 copies[node] = node
             elif node.op == "load":
                 copies[node] = self.load(
-                    Window(node.value.tensor, node.value.start + offset, width), node.type
+                    node.value._replace(start=node.value.start + offset, width=width), node.type
                 )
             else:
                 copies[node] = build.rebuild(node, [copies[arg] for arg in node.args])

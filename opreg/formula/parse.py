@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from opreg.document import Document, KeyPath
 from opreg.errors import Location, Problem, UserError, raise_errors
 from opreg.formula.functions import REDUCTIONS
 from opreg.formula.graph import Node, ordered
-from opreg.formula.layout import Layout, infer_layout
+from opreg.formula.layout import Layout, first_beyond_rows, infer_layout
 from opreg.formula.signature import Signature, read_signature
 from opreg.formula.syntax import Syntax, read_syntax
+from opreg.formula.tensors import POSITIONS, TensorGraph
 from opreg.model import Attr, Defaults, Operator
 
 MAX_ROUNDS = 16
@@ -25,6 +26,21 @@ class Formula:
     signature: Signature
     syntax: Syntax
     layout: Layout
+    tensors: TensorGraph
+
+    @cached_property
+    def by_rows(self) -> bool:
+        """Whether it only ever works along the last axis, so that one kernel on rows computes it."""
+        return first_beyond_rows(self.syntax) is None
+
+    def require_rows(self) -> None:
+        """Raises UserError, at the first form that a backend on rows cannot take."""
+        if node := first_beyond_rows(self.syntax):
+            raise UserError(
+                "this backend takes only forms that are elementwise, or that slice or reduce the last axis",
+                self.syntax.places[node],
+                "use `backend: ascendc`, which takes every form",
+            )
 
     def implied_keys(self) -> dict[str, Any]:
         """Its tensors, their shapes and its conditions, as a user would write them."""
@@ -51,7 +67,7 @@ def parse_formula(text: str, signature: Signature, document: Document) -> Formul
         for tensor in signature.inputs
         if tensor.optional and tensor.default is None
     )
-    return Formula(signature, syntax, infer_layout(document, signature, syntax))
+    return Formula(signature, syntax, *infer_layout(document, signature, syntax))
 
 
 def _limit_rounds(syntax: Syntax) -> None:
@@ -71,6 +87,12 @@ def formula_defaults(document: Document) -> Defaults:
     """
     formula = parse_formula(document.data["formula"], read_signature(document), document)
     keys = formula.implied_keys()
+    typed = {name for entry in document.data.get("dtypes", ()) if isinstance(entry, dict) for name in entry}
+    for name, node in formula.tensors.outputs.items():
+        while node.op in ("reshape", "permute"):
+            node = node.args[0]
+        if node.op in POSITIONS and name not in (*typed, *formula.syntax.inputs):
+            keys["outputs"][name]["dtype"] = "int64"
     places: dict[KeyPath, Location] = {(key,): document.locate("formula") for key in keys}
     for side in ("inputs", "outputs"):
         places |= {(side, name): place for name, place in formula.syntax.names.items() if name in keys[side]}
@@ -92,6 +114,7 @@ def formula_of(operator: Operator) -> Formula:
         tuple(replace(tensor, tolerance=None) for tensor in operator.inputs),
         tuple(replace(tensor, tolerance=None) for tensor in operator.outputs),
         tuple(Attr(attr.name, attr.type) for attr in operator.attrs),
+        operator.document.data.get("check_indices", False),
     )
     return _parse_once(operator.formula, signature, operator.document.file)
 

@@ -39,6 +39,7 @@ class Spread(Enum):
     WHOLE = auto()  # what the neighbouring integers give, where an operand is in doubt
     SUMMED = auto()  # those of a row, and of a pairwise sum
     AVERAGED = auto()  # the same, over the row's length
+    MULTIPLIED = auto()  # those of a row, and a rounding for each factor
     EXTREME = auto()  # those of every element of a row that may be the result
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,10 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from opreg.formula import arrays
+from opreg.formula.extents import LAST_AXIS, LEADING, Extent
 from opreg.formula.functions import FUNCTIONS, REDUCTIONS
 from opreg.formula.graph import Node
 from opreg.formula.parse import formula_of
 from opreg.formula.rounding import Evaluated, error_scale
+from opreg.formula.tensors import updated_input
 from opreg.formula.types import Use, assign_types
 from opreg.hardware import DEFAULT_SOCS, DType
 from opreg.model import Operator
@@ -20,6 +24,8 @@ from opreg.values.arrays import store
 from opreg.values.shapes import bind
 
 Array = NDArray[Any]
+
+_MOVES = ("reshape", "broadcast", "permute", "slice", "concat")
 
 
 def evaluate(
@@ -53,14 +59,28 @@ class _Call:
         attrs: Mapping[str, Any],
     ) -> None:
         formula = formula_of(operator)
-        self.operator = operator
-        self.layout = formula.layout
+        self.operator, self.dtypes = operator, dtypes
+        self.tensors = formula.tensors
         self.typing = assign_types(formula, dtypes)
         self.inputs = {tensor.name: array for tensor, array in zip(operator.inputs, inputs, strict=True)}
         shapes = {name: None if array is None else np.shape(array) for name, array in self.inputs.items()}
         self.binding = bind(_unconditional(operator), shapes, attrs, DEFAULT_SOCS[0])
+        self.free = formula.layout.free
         first = self.binding.shapes[operator.outputs[0].name] or (1,)
-        self.names = {"last_axis": first[-1], **self.binding.values}
+        self.leading = first[:-1] if self.free else self.leading_axes()
+        self.names = {str(LAST_AXIS): first[-1], str(LEADING): math.prod(self.leading), **self.binding.values}
+
+    def leading_axes(self) -> tuple[int, ...]:
+        shapes = [(tensor.shape, self.binding.shapes[tensor.name]) for tensor in self.operator.inputs]
+        return np.broadcast_shapes(
+            *(own[: len(own) - len(shape.dims)] for shape, own in shapes if shape and shape.batch and own)
+        )
+
+    def size(self, extent: Extent) -> int:
+        return int(extent.expression.evaluate(self.names))
+
+    def shape(self, node: Node) -> tuple[int, ...]:
+        return tuple(map(self.size, self.tensors.shapes[node]))
 
     def run(self, with_scales: bool) -> Iterator[tuple[Array, Array]]:
         values: dict[Use, Array] = {}
@@ -76,54 +96,92 @@ class _Call:
                 values[use], scales[use] = value, np.zeros(1)
                 if with_scales and value.dtype.kind != "U":
                     errors = self.widen(node, [scales[each] for each in operands])
-                    scales[use] = self.scale(node, value, args, errors)
+                    scales[use] = np.atleast_1d(self.scale(node, value, args, errors))
             for each in set(operands) - set(self.typing.outputs.values()):
                 if last_use[each] == use:
                     del values[each], scales[each]
         for tensor in self.operator.outputs:
-            use = self.typing.outputs[tensor.name]
-            yield self.shaped(tensor.name, values[use]), self.shaped(tensor.name, scales[use])
+            use, shape = self.typing.outputs[tensor.name], self.binding.shapes[tensor.name] or ()
+            value, scale = (self.whole(use[0], each[use]).reshape(shape).copy() for each in (values, scales))
+            yield value, scale
 
-    def widen(self, node: Node, arrays: list[Array]) -> list[Array]:
-        """Give the operands of an operation along the last axis their whole lengths."""
-        if node.op not in {*REDUCTIONS, "slice", "concat"}:
-            return arrays
-        rows = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
-        widths = [self.layout.widths[arg].expression.evaluate(self.names) for arg in node.args]
-        return [np.broadcast_to(array, (*rows, width)) for array, width in zip(arrays, widths, strict=True)]
+    def whole(self, node: Node, array: Array) -> Array:
+        """A value in its own shape. Between elementwise operations it is left to broadcast."""
+        shape = self.shape(node)
+        return np.broadcast_to(array, shape or (1,)).reshape(shape)
 
-    def apply(self, node: Node, args: list[Array]) -> Any:
+    def widen(self, node: Node, operands: list[Array]) -> list[Array]:
+        if node.op == "cast" or (node.op in FUNCTIONS and node.op not in REDUCTIONS):
+            return operands
+        return list(map(self.whole, node.args, operands))
+
+    def input(self, node: Node) -> Any:
+        array = self.inputs[node.value]
+        if array is None:
+            return next(tensor.default for tensor in self.operator.inputs if tensor.name == node.value)
+        shape = self.shape(node)
+        if self.tensors.shapes[node][:1] != (LEADING,):
+            return array
+        return np.broadcast_to(array, (*self.leading, *shape[1:]) or (1,)).reshape(shape)
+
+    def apply(self, node: Node, args: Sequence[Array]) -> Any:
         match node.op:
             case "const":
                 return node.value
             case "name":
                 return self.names[node.value]
             case "input":
-                array = self.inputs[node.value]
-                if array is None:
-                    return next(
-                        tensor.default for tensor in self.operator.inputs if tensor.name == node.value
-                    )
-                return np.asarray(array)[..., None] if node.value in self.layout.dropped else array
+                return self.input(node)
             case "cast":
                 return convert(args[0], node.value)
-            case "concat":
-                return np.concatenate(args, -1)
-            case "slice":
-                start = self.layout.starts[node].expression.evaluate(self.names)
-                return args[0][..., start : start + self.layout.widths[node].expression.evaluate(self.names)]
+            case "arange":
+                return np.arange(self.size(node.value))
+            case "places":
+                return np.arange(1, math.prod(self.shape(node)) + 1).reshape(self.shape(node))
+            case "take":
+                return arrays.take(args[0], args[1:])
+            case "update":
+                result = arrays.update(*args, adds=node.value)
+                return convert(result, self.dtypes[name]) if (name := updated_input(node)) else result
+            case "cumsum":
+                return np.cumsum(args[0], -1)
+            case "sorted" | "order":
+                order = arrays.order(args[0], descending=node.value[1])[..., : self.size(node.value[0])]
+                return order if node.op == "order" else np.take_along_axis(args[0], order, -1)
+            case "argmax" | "argmin":
+                return getattr(np, node.op)(args[0], node.value[0], keepdims=True)
+            case op if op in REDUCTIONS:
+                return FUNCTIONS[op].numpy(np, arrays.as_rows(args[0], node.value)).reshape(self.shape(node))
+            case op if op in _MOVES:
+                return self.move(node, args)
         return FUNCTIONS[self.typing.ops[node]].numpy(np, *args)
 
-    def scale(self, node: Node, value: Array, args: list[Array], errors: list[Array]) -> Array:
-        if node.op in ("slice", "concat"):
-            return np.asarray(self.apply(node, errors))
-        done = Evaluated(value, args, errors, lambda moved: np.asarray(self.apply(node, moved)))
-        return error_scale(self.typing.ops[node], done)
+    def move(self, node: Node, args: Sequence[Array]) -> Array:
+        shape = self.shape(node)
+        match node.op:
+            case "reshape":
+                return args[0].reshape(shape)
+            case "broadcast":
+                return np.broadcast_to(args[0], shape)
+            case "permute":
+                return args[0].transpose(node.value)
+            case "slice":
+                firsts = [slice(self.size(each.start), None, each.step) for each in node.value]
+                return args[0][tuple(firsts)][tuple(map(slice, shape))]
+        axis = node.value
+        parts = [np.broadcast_to(x, (*shape[:axis], x.shape[axis], *shape[axis + 1 :])) for x in args]
+        return np.concatenate(parts, axis)
 
-    def shaped(self, name: str, array: Array) -> Array:
-        shape = self.binding.shapes[name] or ()
-        padded = (*shape, 1) if name in self.layout.dropped or not shape else shape
-        return np.broadcast_to(array, padded).reshape(shape).copy()
+    def scale(self, node: Node, value: Array, args: list[Array], errors: list[Array]) -> Array:
+        op = self.typing.ops[node]
+        if op in _MOVES:
+            return self.move(node, errors)
+        if op in REDUCTIONS:
+            row, error = (arrays.as_rows(each[0], node.value) for each in (args, errors))
+            done = Evaluated(value.reshape(-1, 1), [row], [error], lambda moved: moved[0])
+            return np.broadcast_to(error_scale(op, done), done.value.shape).reshape(value.shape)
+        done = Evaluated(value, args, errors, lambda moved: np.asarray(self.apply(node, moved)))
+        return arrays.error_scale(node, done) if op in arrays.OPERATIONS else error_scale(op, done)
 
 
 def _unconditional(operator: Operator) -> Operator:

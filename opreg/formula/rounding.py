@@ -44,19 +44,19 @@ def error_scale(op: str, done: Evaluated) -> Array:
     if is_exact and not any(scale.any() for scale in done.scales):
         return np.zeros(1)
     if not done.args:
-        return _finite(abs(value - value.astype(np.float32)) / UNIT)
+        return finite(abs(value - value.astype(np.float32)) / UNIT)
     if function and function.error is Spread.WHOLE:
-        return _finite(_whole(done))
+        return finite(_whole(done))
     done = done._replace(args=[arg.astype(np.float64, copy=False) for arg in done.args])
     if function is None:
-        return _finite(_step(done))
+        return finite(_step(done))
     if isinstance(function.error, Spread):
-        return _finite(_SPREADS[function.error](done))
+        return finite(_SPREADS[function.error](done))
     slopes = derivatives(function, value, done.args)
-    passed = sum(_finite(abs(slope) * scale) for slope, scale in zip(slopes, done.scales, strict=True))
+    passed = sum(finite(abs(slope) * scale) for slope, scale in zip(slopes, done.scales, strict=True))
     # Exponentials may flush a subnormal result to 0.
     names = {**_names(function, value, done.args), "FLUSHED": _LEAST_NORMAL / UNIT}
-    return _finite(passed + _by_numpy(function.error, names) + _LEAST_NORMAL)
+    return finite(passed + _by_numpy(function.error, names) + _LEAST_NORMAL)
 
 
 def derivatives(function: Function, value: Array, args: Sequence[Array]) -> list[Any]:
@@ -73,7 +73,7 @@ def _by_numpy(rule: str, names: Mapping[str, Any]) -> Any:
     return follow(rule, names, lambda op, *args: np.asarray(FUNCTIONS[op].numpy(np, *args), np.float64))
 
 
-def _reach(scale: Array) -> Array:
+def reach(scale: Array) -> Array:
     return scale * (_REACH * UNIT)
 
 
@@ -88,20 +88,31 @@ def _summed(done: Evaluated) -> Any:
     return (done.scales[0] + own).sum(-1, keepdims=True)
 
 
+def _multiplied(done: Evaluated) -> Any:
+    (row,), (scale,) = done.args, done.scales
+    # The order of the factors is the kernel's, so a part of the product may have left float32's range.
+    sizes = abs(row)
+    extremes = [np.where(keep, sizes, 1).prod(-1, keepdims=True) for keep in (sizes < 1, sizes > 1)]
+    may_leave = (extremes[0] < _LEAST_NORMAL) | (extremes[1] > 1 / _LEAST_NORMAL)
+    (slopes,) = derivatives(FUNCTIONS["prod"], done.value, done.args)
+    own = abs(done.value) * np.where(may_leave, 1 / UNIT, row.shape[-1])
+    return finite(abs(slopes) * scale).sum(-1, keepdims=True) + own + _LEAST_NORMAL
+
+
 def _selected(done: Evaluated) -> Any:
     pairs = zip(done.args, done.scales, strict=True)
-    return sum(np.where(abs(arg - done.value) <= _reach(scale), scale, 0) for arg, scale in pairs)
+    return sum(np.where(abs(arg - done.value) <= reach(scale), scale, 0) for arg, scale in pairs)
 
 
 def _chosen(done: Evaluated) -> Any:
     (condition, a, b), (of_condition, of_a, of_b) = done.args, done.scales
-    either = _finite(abs(a - b) / UNIT) + np.maximum(of_a, of_b)
+    either = finite(abs(a - b) / UNIT) + np.maximum(of_a, of_b)
     return np.where(_may_be_zero(condition, of_condition), either, np.where(condition != 0, of_a, of_b))
 
 
 def _step(done: Evaluated) -> Any:
     low, high = (
-        done.redo([done.args[0] + sign * _reach(done.scales[0])]).astype(np.float64) for sign in (-1, 1)
+        done.redo([done.args[0] + sign * reach(done.scales[0])]).astype(np.float64) for sign in (-1, 1)
     )
     return abs(high - low) / UNIT
 
@@ -118,7 +129,7 @@ def _whole(done: Evaluated) -> Any:
 
 
 def _may_be_zero(value: Array, scale: Array) -> Any:
-    return (scale > 0) & (abs(value) <= _reach(scale))
+    return (scale > 0) & (abs(value) <= reach(scale))
 
 
 _SPREADS: dict[Spread, Callable[[Evaluated], Any]] = {
@@ -134,9 +145,10 @@ _SPREADS: dict[Spread, Callable[[Evaluated], Any]] = {
     Spread.TRUTH: lambda done: sum(each / UNIT for each in map(_may_be_zero, done.args, done.scales)),
     Spread.SUMMED: _summed,
     Spread.AVERAGED: lambda done: _summed(done) / max(done.args[0].shape[-1], 1),
+    Spread.MULTIPLIED: _multiplied,
     Spread.EXTREME: lambda done: _selected(done).max(-1, keepdims=True, initial=0),
 }
 
 
-def _finite(scale: Any) -> Array:
+def finite(scale: Any) -> Array:
     return np.where(np.isfinite(scale), scale, 0.0)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
-from opreg.formula.extents import Extent
+from opreg.formula.extents import LEADING, Dims, Extent
 from opreg.model import Attr, Shape, Tensor, attr_type
 
 
@@ -19,6 +19,16 @@ class Axes(NamedTuple):
 
     batch: bool
     dims: tuple[Extent, ...]
+
+    @classmethod
+    def of(cls, shape: Dims) -> Axes:
+        batch = shape[:1] == (LEADING,)
+        return cls(batch, shape[batch:])
+
+    @property
+    def shape(self) -> Dims:
+        """With the leading axes as one, of extent LEADING."""
+        return (LEADING, *self.dims) if self.batch else self.dims
 
     @property
     def key(self) -> list[str | int]:
@@ -37,6 +47,7 @@ class Signature:
     inputs: tuple[Tensor, ...] = ()
     outputs: tuple[Tensor, ...] = ()
     attributes: tuple[Attr, ...] = ()
+    check_indices: bool = False
 
     @cached_property
     def attrs(self) -> Mapping[str, str]:
@@ -87,13 +98,14 @@ def read_signature(document: Document) -> Signature:
             except UserError as error:
                 problems.extend(error.problems)
                 continue
-            given = {key: keys[key] for key in ("broadcast", "optional", "default") if key in keys}
+            given = {key: keys[key] for key in ("broadcast", "optional", "default", "unique") if key in keys}
             yield Tensor(name, shape, **given)
 
     attrs = [
         Attr(name, attr_type(entry) or "float") for name, entry in document.data.get("attrs", {}).items()
     ]
-    signature = Signature(tuple(tensors("inputs")), tuple(tensors("outputs")), tuple(attrs))
+    checked = document.data.get("check_indices", False)
+    signature = Signature(tuple(tensors("inputs")), tuple(tensors("outputs")), tuple(attrs), checked)
     raise_errors(problems)
     return signature
 

@@ -29,7 +29,7 @@ def with_slopes(formula: Formula, output: str, names: Mapping[str, str]) -> Form
     places = dict.fromkeys(ordered(outputs.values()), syntax.places[root]) | dict(syntax.places)
     syntax = replace(syntax, outputs=outputs, places=places, assignments=assignments)
     signature = replace(formula.signature, outputs=tuple(map(Tensor, outputs)))
-    return Formula(signature, syntax, infer_layout(Document("", {}), signature, syntax))
+    return Formula(signature, syntax, *infer_layout(Document("", {}), signature, syntax))
 
 
 class _Chain:

@@ -1,10 +1,12 @@
 """Reads the text of a formula into a graph. The text is never evaluated as Python.
 
-Besides the operators and functions of `opreg.formula.functions`, the graph has `concat` and these nodes:
+Besides the operators and functions of `opreg.formula.functions`, the graph has these nodes:
 
     const   a number, a bool or a str       input   a tensor, by name
     name    an attr or a dimension          cast    to the DType in `value`
-    slice   `value` holds two bounds, each an Extent or None
+    slice   of the last axis; `value` holds two bounds, each an Extent or None
+
+`opreg.formula.forms` lists those that say anything of axes. `opreg.formula.shapes` gives them all their meaning.
 """
 
 from __future__ import annotations
@@ -15,15 +17,29 @@ import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 from opreg.document import Document
-from opreg.errors import Location, Problem, UserError, nearest, raise_errors, suggest
+from opreg.errors import Location, Problem, UserError, raise_errors, suggest
 from opreg.expressions import Expression
 from opreg.files.text import lookalike
 from opreg.formula.extents import Extent
-from opreg.formula.functions import FUNCTIONS, OPERATORS, REDUCTIONS, SHORTHANDS, SPELLINGS
+from opreg.formula.forms import (
+    FORMS,
+    RECIPES,
+    Along,
+    Item,
+    Mark,
+    Ordering,
+    Span,
+    as_function,
+    functions_near,
+    parameters_of,
+    plain_name,
+    usage,
+)
+from opreg.formula.functions import OPERATORS, REDUCTIONS, SHORTHANDS
 from opreg.formula.graph import Graph, Node
 from opreg.formula.rules import follow
 from opreg.formula.signature import Signature
@@ -33,20 +49,7 @@ MAX_LENGTH = 20_000
 MAX_TERMS = 2_000
 MAX_DEPTH = 150
 
-_PARAMETERS = {
-    **{name: function.parameters for name, function in FUNCTIONS.items() if function.spellings},
-    **dict.fromkeys(SHORTHANDS, ("x",)),
-    "concat": ("a", "b"),
-    "cast": ("x", "dtype"),
-}
-_SPELLINGS = {**SPELLINGS, "cat": "concat", "concatenate": "concat"}
-_ALONG_ROWS = {*REDUCTIONS, *SHORTHANDS, "concat"}
-_KEEP_AXIS = {"concat", *(name for name, shorthand in SHORTHANDS.items() if shorthand.keeps_width)}
-# Functions that people look for, whose nearest name means something else.
-RECIPES = {"square": "x * x", "log10": "ln(x) / ln(10)", "tan": "sin(x) / cos(x)", "reciprocal": "1 / x"}
 _MODULES = ("np", "numpy", "torch", "math", "F")
-# Torch's methods that convert, with the type that each gives.
-_CASTS = {"float": "float32", "half": "float16", "bfloat16": "bfloat16", "bool": "bool"}
 _INSTEAD: dict[type, str] = {
     ast.MatMult: "a matrix product needs `kind: matmul`",
     ast.IfExp: "write where(condition, a, b)",
@@ -54,7 +57,7 @@ _INSTEAD: dict[type, str] = {
 }
 _CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi, "true": True, "false": False}
 _GRAMMAR = (
-    "a formula has numbers, names, operators, comparisons, slices such as x[..., :d], and function calls"
+    "a formula has numbers, names, operators, comparisons, subscripts such as x[..., :d], and function calls"
 )
 _ASSIGN = "write one assignment on each line, as `y = x + 1`, and start several lines with `formula: |`"
 
@@ -104,7 +107,7 @@ class _Reader:
             self.assign(statement)
         outputs = [tensor.name for tensor in self.signature.outputs] or list(self.unread)
         for name in outputs:
-            if name not in self.targets:
+            if name not in self.targets and name not in self.assigned:
                 place = self.document.locate("outputs", name, key=True)
                 remedy = suggest(name, self.targets) if self.targets else _ASSIGN
                 self.problems.append(Problem(f'the formula never assigns the output "{name}"', place, remedy))
@@ -177,12 +180,41 @@ class _Reader:
         self.graph.origin = " ".join(line.partition("#")[0].strip() for line in lines)
         match statement:
             case ast.Assign(targets=[ast.Name(id=name)], value=tree):
-                value = self.value(tree)
+                self.bind(statement, name, self.value(tree))
             case ast.AugAssign(target=ast.Name(id=name) as target, op=op, value=tree):
                 value = self.value(ast.copy_location(ast.BinOp(target, op, tree), statement))
+                self.bind(statement, name, value)
+            case ast.Assign(
+                targets=[ast.Tuple(elts=[ast.Name(id=first), ast.Name(id=second)])],
+                value=ast.Call(func=ast.Name(id="topk" | "sort")) as tree,
+            ):
+                values = self.value(tree)
+                order = self.make(tree, "order", *values.args, value=values.value)
+                for name, value in ((first, values), (second, order)):
+                    if name != "_":
+                        self.bind(statement, name, value)
+            case ast.Assign(targets=[ast.Subscript(value=ast.Name(id=name)) as target], value=tree):
+                self.store(statement, name, target, self.value(tree), adds=False)
+            case ast.AugAssign(
+                target=ast.Subscript(value=ast.Name(id=name)) as target, op=op, value=tree
+            ) if isinstance(op, ast.Add | ast.Sub):
+                value = self.value(tree)
+                value = self.make(tree, "neg", value) if isinstance(op, ast.Sub) else value
+                self.store(statement, name, target, value, adds=True)
+            case ast.AugAssign(target=ast.Subscript(value=ast.Name(id=name)) as target, op=op, value=tree):
+                value = self.value(ast.copy_location(ast.BinOp(target, op, tree), statement))
+                self.store(statement, name, target, value, adds=False)
             case _:
                 self.refuse(statement, f'"{_excerpt(statement)}" does not assign to one name', _ASSIGN)
-                return
+
+    def store(
+        self, statement: ast.stmt, name: str, target: ast.Subscript, value: Node, *, adds: bool
+    ) -> None:
+        base = self.value(target.value)
+        items, indices = self.items(target)
+        self.bind(statement, name, self.make(target, "store", base, value, *indices, value=(items, adds)))
+
+    def bind(self, statement: ast.stmt, name: str, value: Node) -> None:
         if name in self.signature.attrs or name in self.signature.dimensions:
             kind = "an attr" if name in self.signature.attrs else "a dimension"
             self.refuse(statement, f'"{name}" is {kind}, and cannot be assigned', "choose another name")
@@ -212,12 +244,14 @@ class _Reader:
             case ast.Compare(ops=ops) if all(type(op) in OPERATORS for op in ops):
                 return self.comparison(tree)
             case ast.Call(func=ast.Name(id=name)):
-                return self.call(tree, _SPELLINGS.get(name, name))
+                return self.call(tree, plain_name(name))
             case ast.Call(func=ast.Attribute(value=owner, attr=name)) if self.is_operand(owner):
-                remedy = _as_function(_SPELLINGS.get(name, name), owner, tree)
+                remedy = as_function(plain_name(name), owner, tree)
                 return self.refuse(tree, f'"{_excerpt(tree)}" calls a method', remedy)
             case ast.Subscript():
-                return self.slice(tree)
+                return self.subscript(tree)
+            case ast.Attribute(value=owner, attr="T" | "mT"):
+                return self.make(tree, "permute", self.value(owner), value=(Mark.REST, -1, -2))
         culprit = getattr(tree, "op", None) or getattr(tree, "func", tree)
         remedy = _INSTEAD.get(type(culprit), _GRAMMAR)
         return self.refuse(tree, f'"{_excerpt(tree)}" is not plain arithmetic', remedy)
@@ -227,7 +261,7 @@ class _Reader:
         while isinstance(tree, ast.Attribute):
             tree = tree.value
         if isinstance(tree, ast.Call) and isinstance(tree.func, ast.Name):
-            return _SPELLINGS.get(tree.func.id, tree.func.id) in _PARAMETERS
+            return parameters_of(plain_name(tree.func.id)) is not None
         if isinstance(tree, ast.Name):
             return tree.id not in _MODULES or tree.id in (*self.inputs, *self.assigned)
         return True
@@ -275,20 +309,20 @@ class _Reader:
         return None
 
     def call(self, tree: ast.Call, name: str) -> Node:
-        arguments = tree.args
-        if name not in _PARAMETERS:
-            remedy = f"write {RECIPES[name]}" if name in RECIPES else _functions_near(name)
+        wanted = parameters_of(name)
+        if wanted is None:
+            remedy = f"write {RECIPES[name]}" if name in RECIPES else functions_near(name)
             self.refuse(tree, f'unknown function "{name}"', remedy)
-            return self.make(tree, "concat", *map(self.value, arguments))
-        if name == "concat" and len(arguments) == 1 and isinstance(arguments[0], ast.List | ast.Tuple):
-            arguments = arguments[0].elts
-        wanted = _PARAMETERS[name]
-        fits = len(arguments) == len(wanted) or (name == "concat" and len(arguments) > 2)
-        if not fits or (tree.keywords and not _says_last_axis(name, tree.keywords)):
-            remedy = f"write {name}({', '.join(wanted)})"
-            if name in _ALONG_ROWS:
-                remedy += f": it always works on the last axis{_row_note(name)}"
-            elif name in ("max", "min") and len(arguments) == 1:
+            return self.make(tree, "concat", *map(self.value, tree.args))
+        if name in FORMS:
+            given = FORMS[name].bind(tree)
+            if given is None:
+                return self.refuse(tree, f"{name} does not take these arguments", f"write {usage(name)}")
+            return self.form(tree, name, given)
+        arguments = tree.args
+        if len(arguments) != len(wanted) or tree.keywords:
+            remedy = f"write {usage(name)}"
+            if name in ("max", "min") and len(arguments) == 1:
                 remedy += f", or a{name}(x) to reduce the last axis"
             count = "1 plain argument" if len(wanted) == 1 else f"{len(wanted)} plain arguments"
             return self.refuse(tree, f"{name} takes {count}", remedy)
@@ -297,25 +331,118 @@ class _Reader:
             if not (dtype := find_dtype(spelling)):
                 return self.refuse(arguments[1], f'unknown dtype "{spelling}"', suggest_dtype(spelling))
             return self.make(tree, "cast", self.value(arguments[0]), value=dtype)
-        args = [self.value(each) for each in arguments]
-        if name in SHORTHANDS:
-            node: Node = follow(SHORTHANDS[name].rule, {"x": args[0]}, partial(self.make_for_rule, tree))
-            return node
-        return self.make(tree, name, *args)
+        return self.make(tree, name, *map(self.value, arguments))
 
-    def make_for_rule(self, tree: ast.expr, op: str, *operands: Node | float) -> Node:
-        args = [each if isinstance(each, Node) else self.make(tree, "const", value=each) for each in operands]
-        return self.make(tree, op, *args)
-
-    def slice(self, tree: ast.Subscript) -> Node:
-        whole = self.value(tree.value)
-        match tree.slice:
-            case ast.Tuple(elts=[ast.Constant(value=dots), ast.Slice(step=None) as window]) if dots is ...:
+    def form(self, tree: ast.Call, name: str, given: Mapping[str, ast.expr]) -> Node:
+        """A function that says something of axes, with its arguments by name."""
+        if name == "arange":
+            return self.make(tree, name, value=self.bound(given["n"]))
+        if name == "zeros":
+            zero = self.make(tree, "const", value=0)
+            return self.make(tree, "broadcast", zero, value=self.dims(given["shape"]))
+        axis = self.axis(given["axis"]) if "axis" in given and "keepdims" not in FORMS[name].options else -1
+        if name == "concat":
+            assert isinstance(given["parts"], ast.List)
+            return self.make(tree, name, *map(self.value, given["parts"].elts), value=_unless_last((axis,)))
+        x = self.value(given["x"])
+        match name:
+            case "reshape" | "broadcast_to":
+                return self.make(tree, name.removesuffix("_to"), x, value=self.dims(given["shape"]))
+            case "permute":
+                return self.make(tree, name, x, value=self.axes(given["axes"]))
+            case "take_along_axis":
+                return self.make(tree, name, x, self.value(given["indices"]), value=axis)
+            case "scatter_add":
                 return self.make(
-                    tree, "slice", whole, value=(self.bound(window.lower), self.bound(window.upper))
+                    tree, name, x, *(self.value(given[n]) for n in ("values", "indices")), value=axis
                 )
-        remedy = "write x[..., start:stop], with no step; one column is x[..., 3:4]"
-        return self.refuse(tree, f'"{_excerpt(tree)}" is not a slice of the last axis', remedy)
+            case "topk":
+                ordering = Ordering(
+                    axis, self.bound(given["k"]), self.flag(given.get("largest"), default=True)
+                )
+                return self.make(tree, "sorted", x, value=ordering)
+            case "sort":
+                return self.make(
+                    tree, "sorted", x, value=Ordering(axis, None, self.flag(given.get("descending")))
+                )
+        if "keepdims" not in FORMS[name].options:
+            return self.along(tree, name, x, _unless_last((axis,)))
+        axes = self.axes(given["axis"]) if "axis" in given else (-1,)
+        if self.flag(given.get("keepdims"), default="axis" not in given):
+            return self.along(tree, name, x, _unless_last(axes))
+        return self.make(tree, "squeeze", self.along(tree, name, x, axes), x, value=axes)
+
+    def along(self, tree: ast.Call, name: str, x: Node, axes: Along | None) -> Node:
+        """A function along some axes, which it keeps."""
+
+        def step(op: str, *operands: Node | float) -> Node:
+            args = [
+                each if isinstance(each, Node) else self.make(tree, "const", value=each) for each in operands
+            ]
+            return self.make(tree, op, *args, value=axes if op in REDUCTIONS else None)
+
+        if name in SHORTHANDS:
+            node: Node = follow(SHORTHANDS[name].rule, {"x": x}, step)
+            return node
+        return self.make(tree, name, x, value=axes)
+
+    def flag(self, tree: ast.expr | None, *, default: bool = False) -> bool:
+        if tree is None:
+            return default
+        if ast.unparse(tree).lower() not in ("true", "false"):
+            remedy = "write True or False; to choose by an attr, write both calls in a where()"
+            self.refuse(tree, f'"{_excerpt(tree)}" is not True or False', remedy)
+        return ast.unparse(tree).lower() == "true"
+
+    def axis(self, tree: ast.expr) -> int:
+        number = _whole_number(tree)
+        if number is None:
+            remedy = "write one, such as 0 or -1; to choose by an attr, write both calls in a where()"
+            self.refuse(tree, f'the axis "{_excerpt(tree)}" is not a whole number', remedy)
+        return number or 0
+
+    def axes(self, tree: ast.expr) -> Along:
+        if isinstance(tree, ast.Constant) and tree.value is None:
+            return (Mark.ALL,)
+        trees = tree.elts if isinstance(tree, ast.List | ast.Tuple) else [tree]
+        return tuple(Mark.REST if _is_dots(each) else self.axis(each) for each in trees)
+
+    def dims(self, tree: ast.expr) -> tuple[Extent | Mark | None, ...]:
+        trees = tree.elts if isinstance(tree, ast.List | ast.Tuple) else [tree]
+        return tuple(Mark.REST if _is_dots(each) else self.bound(each) for each in trees)
+
+    def subscript(self, tree: ast.Subscript) -> Node:
+        whole = self.value(tree.value)
+        items, indices = self.items(tree)
+        match items:
+            case [Mark.REST, Span(start, stop, 1)]:
+                return self.make(tree, "slice", whole, value=(start, stop))
+        return self.make(tree, "index", whole, *indices, value=items)
+
+    def items(self, tree: ast.Subscript) -> tuple[tuple[Item, ...], list[Node]]:
+        """What stands between the brackets, and the values of those items that are tensors."""
+        items: list[Item] = []
+        indices = []
+        for each in tree.slice.elts if isinstance(tree.slice, ast.Tuple) else [tree.slice]:
+            if isinstance(each, ast.Slice):
+                step = _whole_number(each.step) if each.step else 1
+                if each.step and not step:
+                    message = f'the step "{_excerpt(each.step)}" is not a whole number other than 0'
+                    self.refuse(each.step, message, "write one, as in x[::2], or index with arange(n) * step")
+                items.append(Span(self.bound(each.lower), self.bound(each.upper), step or 1))
+            elif isinstance(each, ast.Constant) and each.value in (None, ...):
+                items.append(Mark.REST if _is_dots(each) else Mark.NEW)
+            elif self.is_extent(each):
+                items.append(self.bound(each) or Extent())
+            else:
+                items.append(Mark.TENSOR)
+                indices.append(self.value(each))
+        return tuple(items), indices
+
+    def is_extent(self, tree: ast.expr) -> bool:
+        """Whether it names nothing but dimensions and attrs, and so is known before any tensor is read."""
+        known = {*self.signature.dimensions, *self.signature.attrs, "min", "max", "ceil_div"}
+        return all(each.id in known for each in ast.walk(tree) if isinstance(each, ast.Name))
 
     def bound(self, tree: ast.expr | None) -> Extent | None:
         if tree is None:
@@ -335,51 +462,30 @@ class _Reader:
                 self.refuse(tree, f'"{name}" is neither a dimension nor an int attr', remedy)
         if any(isinstance(each, ast.Constant) and type(each.value) is not int for each in ast.walk(tree)):
             self.refuse(
-                tree, f'the bound "{_excerpt(tree)}" is not a whole number', "a slice counts elements"
+                tree,
+                f'the bound "{_excerpt(tree)}" is not a whole number',
+                "it counts elements: use // to divide",
             )
+            return None
         return Extent.of(expression)
 
 
-def _functions_near(name: str) -> str:
-    """Every function is listed, as the nearest name may mean something else."""
-    listing = f"choose from: {', '.join(sorted(_PARAMETERS))}"
-    near = nearest(name, _PARAMETERS)
-    return f'did you mean "{near}"? {listing}' if near else listing
+def _unless_last(axes: Along) -> Along | None:
+    return None if axes == (-1,) else axes
 
 
-def _says_last_axis(name: str, keywords: list[ast.keyword]) -> bool:
-    """Whether the keywords only spell out what a function along the last axis does anyway."""
-    synonyms = {"dim": "axis", "keepdim": "keepdims"}
-    given = [(synonyms.get(each.arg or "", each.arg), ast.unparse(each.value).lower()) for each in keywords]
-    wanted = {("axis", "-1")} if name in _KEEP_AXIS else {("axis", "-1"), ("keepdims", "true")}
-    return name in _ALONG_ROWS and set(given) == wanted
+def _is_dots(tree: ast.expr) -> bool:
+    return isinstance(tree, ast.Constant) and tree.value is ...
 
 
-def _row_note(name: str) -> str:
-    kept = "" if name in _KEEP_AXIS else ", which stays with length 1"
-    note = SHORTHANDS[name].note if name in SHORTHANDS else ""
-    return f"{kept}; it {note}" if note else kept
-
-
-def _as_function(name: str, owner: ast.expr, call: ast.Call) -> str:
-    """The remedy for one of torch's methods."""
-    operands = [owner, *call.args]
-    first = ast.unparse(owner)
-    if name in ("max", "min") and (not call.args or ast.unparse(call.args[0]) == "-1"):
-        name = f"a{name}"
-    if name in _ALONG_ROWS - {"concat"}:
-        return f"write {name}({first}): it always works on the last axis{_row_note(name)}"
-    if name in _CASTS:
-        return f"write cast({first}, {_CASTS[name]})"
-    if name in ("to", "astype") and call.args:
-        return f"write cast({first}, {ast.unparse(call.args[0]).rpartition('.')[2]})"
-    if name in RECIPES:
-        return f"write {RECIPES[name]}, with {first} as x"
-    if name in _PARAMETERS:
-        is_plain = not call.keywords and len(operands) == len(_PARAMETERS[name])
-        rest = map(ast.unparse, call.args) if is_plain else _PARAMETERS[name][1:]
-        return f"write {name}({', '.join([first, *rest])})"
-    return f"a formula has operators and functions, as in exp(x) + 1\n{_functions_near(name)}"
+def _whole_number(tree: ast.expr) -> int | None:
+    match tree:
+        case ast.Constant(value=int() as number) if not isinstance(number, bool) and number < 2**31:
+            return number
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant() as operand):
+            size = _whole_number(operand)
+            return None if size is None else -size
+    return None
 
 
 def _excerpt(tree: ast.AST) -> str:

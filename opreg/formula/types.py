@@ -5,7 +5,7 @@ is computed in integers when it is stored or cast to an integer type, compared w
 that takes only integers. All else is float32.
 
 Each such expression has 32 bits, or 64 if one of its tensors, casts or constants needs them, or the type that it is
-stored or cast to. A comparison, a condition and the operand of a cast each start an expression of their own.
+stored or cast to. A comparison, a condition, an index and the operand of a cast each start an expression of their own.
 Integers wrap around as NumPy's do.
 """
 
@@ -17,10 +17,11 @@ from dataclasses import dataclass
 
 from opreg.errors import Problem, raise_errors
 from opreg.formula.functions import FUNCTIONS
-from opreg.formula.graph import Node, Type, ordered
+from opreg.formula.graph import Node, Type
 from opreg.formula.parse import Formula
 from opreg.formula.record import Kind
-from opreg.hardware import DType
+from opreg.formula.tensors import POSITIONS, TensorGraph, updated_input
+from opreg.hardware import DTYPES, DType
 
 # These give the same low bits at any width. So of a constant made by them, such as 2**31 - 1, only the value counts.
 _WRAPPING: dict[str, Callable[..., int]] = {
@@ -48,16 +49,18 @@ def integer_range(dtype: DType) -> tuple[int, int]:
     return (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if dtype.kind == "int" else (0, 2**bits - 1)
 
 
-def assign_types(formula: Formula, dtypes: Mapping[str, DType]) -> Typing:
-    """The typing of one variant. Raises UserError where an operator on integers is given a float."""
-    nodes = ordered(formula.syntax.outputs.values())
-    facts = _Facts(formula, dtypes)
+def assign_types(formula: Formula, dtypes: Mapping[str, DType], tensors: TensorGraph | None = None) -> Typing:
+    """The typing of one variant's tensor graph, or of `tensors` in its place.
+
+    Raises UserError where an index, or the operand of an operator on integers, is a float.
+    """
+    tensors = tensors or formula.tensors
+    nodes = tensors.nodes
+    facts = _Facts(formula, tensors, dtypes)
     for node in nodes:
         facts.add(node)
     raise_errors(facts.problems)
-    outputs = {
-        name: (node, facts.type_for([node], dtypes[name])) for name, node in formula.syntax.outputs.items()
-    }
+    outputs = {name: (node, facts.type_for([node], dtypes[name])) for name, node in tensors.outputs.items()}
     wanted = set(outputs.values())
     operands = {}
     types: tuple[Type, ...] = ("float", "int32", "int64")
@@ -76,8 +79,8 @@ def _needs_64_bits(dtype: DType) -> bool:
 class _Facts:
     """What follows for each node from its operands."""
 
-    def __init__(self, formula: Formula, dtypes: Mapping[str, DType]) -> None:
-        self.formula, self.dtypes = formula, dtypes
+    def __init__(self, formula: Formula, tensors: TensorGraph, dtypes: Mapping[str, DType]) -> None:
+        self.formula, self.places, self.dtypes = formula, tensors.places, dtypes
         self.ops: dict[Node, str] = {}
         self.problems: list[Problem] = []
         self.conditions: set[Node] = set()
@@ -95,7 +98,9 @@ class _Facts:
             remedy = (
                 f"{function.on_floats}\nor make the operand an integer, by its `dtype` or as cast(a, int32)"
             )
-            self.problems.append(Problem(message, self.formula.syntax.places[node], remedy))
+            self.problems.append(Problem(message, self.places[node], remedy))
+        for index in node.args[1:] if node.op == "take" else ():
+            self.check_index(index, node)
         if self.is_condition(node):
             self.conditions.add(node)
             self.whole.add(node)
@@ -104,18 +109,36 @@ class _Facts:
             if self.is_wide(node):
                 self.wide.add(node)
 
+    def check_index(self, index: Node, node: Node) -> None:
+        if index in self.conditions:
+            remedy = "no shape can depend on data: keep the shape, with where(condition, x, 0)"
+            self.problems.append(Problem("a condition cannot be an index", self.places[node], remedy))
+        elif index not in self.whole:
+            remedy = "give the tensor `dtype: int32` or `dtype: int64`, or write cast(index, int32)"
+            self.problems.append(
+                Problem("an index must be an integer, but this is a float", self.places[node], remedy)
+            )
+
     def kind(self, node: Node) -> Kind | None:
-        """None for what is no function: a leaf, a cast, a slice or concat."""
+        """None for what is no function: a leaf, a cast, or an operation on axes."""
         function = FUNCTIONS.get(self.ops[node])
         return function.kind if function else None
 
     def dtype(self, node: Node) -> DType | None:
         if node.op == "input":
             return self.dtypes[node.value]
+        if node.op == "update" and (name := updated_input(node)):
+            return self.dtypes[name]
+        if node.op in POSITIONS or node.op in ("arange", "places"):
+            return DTYPES["int32"]
+        if node.op == "sorted":
+            return DTYPES["float32"]
         return node.value if node.op == "cast" else None
 
     def numbers(self, node: Node) -> Sequence[Node]:
-        """Its operands, but for the condition of a choice."""
+        """Its operands, but for the condition of a choice, and for indices."""
+        if node.op in ("take", "update"):
+            return node.args[:1] if node.op == "take" else node.args[::2]
         return node.args[1:] if self.kind(node) is Kind.CHOICE else node.args
 
     def is_condition(self, node: Node) -> bool:
@@ -126,6 +149,8 @@ class _Facts:
         if node.op == "name":
             return self.formula.signature.attrs.get(node.value) == "bool"
         kind = self.kind(node)
+        if node.op == "cumsum" or (node.op == "update" and node.value):
+            return False
         if kind in (None, Kind.CHOICE):
             return self.conditions.issuperset(self.numbers(node))
         return bool(kind and kind.gives_condition)
@@ -166,10 +191,20 @@ class _Facts:
             return [self.type_for([arg]) for arg in node.args]
         if kind is Kind.CHOICE:
             return [self.type_for(node.args[:1]), type_, type_]
+        if node.op == "take":
+            return [type_, *(self.type_for([index]) for index in node.args[1:])]
+        if node.op == "update":
+            dtype = self.dtype(node)
+            type_ = self.type_for(self.numbers(node), dtype) if dtype else type_
+            return [type_, "int32", type_]
         if node.op == "cast":
             type_ = self.type_for(node.args, node.value)
-        elif kind is Kind.COMPARISON or (kind is Kind.INTEGER and type_ == "float"):
+        elif (
+            kind is Kind.COMPARISON
+            or node.op in ("argmax", "argmin")
+            or (kind is Kind.INTEGER and type_ == "float")
+        ):
             type_ = self.type_for(node.args)
-        elif kind is Kind.TEST:
+        elif kind is Kind.TEST or node.op in ("sorted", "order"):
             type_ = "float"
         return [type_] * len(node.args)

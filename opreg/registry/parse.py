@@ -150,7 +150,7 @@ class _Parser:
             if not (fixed := find_dtype(dtype)):
                 self._note((side, name, "dtype"), f'unknown dtype "{dtype}"', suggest_dtype(dtype, others))
             dtype = fixed.name if fixed else None
-        for key in ("domain", "broadcast", "optional", "default") if side == "outputs" else ():
+        for key in ("domain", "broadcast", "optional", "default", "unique") if side == "outputs" else ():
             if self.document.has(side, name, key):
                 self._note((side, name, key), f'an output cannot have "{key}"', "only inputs have it")
         return Tensor(
@@ -162,6 +162,7 @@ class _Parser:
             keys.get("optional", False),
             keys.get("default"),
             keys.get("tolerance"),
+            keys.get("unique", False),
         )
 
     def _shape(self, *path: str) -> Shape | None:

@@ -46,6 +46,7 @@ $defs:
         broadcast: {description: Whether this input broadcasts by NumPy's rules., type: boolean}
         optional: {description: Whether a call may leave this input out., type: boolean}
         default: {description: What an absent optional input is in a formula., type: number}
+        unique: {description: "The caller's promise that this index tensor's values in range all differ.", type: boolean}
         tolerance: *tolerance
         format: {description: Reserved., not: {}}
         strided: {description: Reserved., not: {}}

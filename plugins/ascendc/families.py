@@ -39,7 +39,7 @@ _READERS: dict[str, tuple[tuple[Name, ...], str]] = {
         (("matmul",), "`kind: matmul`; a hand-written kernel gives it to each of its `matmuls`"),
     ),
     **dict.fromkeys(attention_keys.ATTENTION, (("attention",), "the attention kinds")),
-    "check_indices": (("kinds",), "a kind that takes indices"),
+    "check_indices": (("kinds", "formula"), "a kind or a `formula` that takes indices"),
     "aclnn": (("aclnn",), "`kind: aclnn`"),
     "kernel": (("kernel",), "an operator without `kind`, since a kind brings its own kernel"),
 }

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from formula.formulas import UNIT, block, dtypes_of, read
 
+from opreg.formula.forms import RECIPES
 from opreg.formula.reference import convert, evaluate, magnitudes
-from opreg.formula.syntax import RECIPES
 from opreg.hardware import DTYPES
 
 RANDOM = np.random.default_rng(7)

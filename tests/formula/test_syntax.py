@@ -55,20 +55,20 @@ def test_a_declared_input_may_be_updated_in_place(tmp_path):
         ("y = sqr(x)", '1:14: unknown function "sqr"\n  did you mean "sqrt"?'),
         ("y = tan(x)", 'unknown function "tan"\n  write sin(x) / cos(x)'),
         ("y = sinh(x)", 'did you mean "sin"? choose from: abs, all, amax,'),
-        ("y = sinh(x)", "tanh, var, where"),
+        ("y = sinh(x)", "topk, var, where"),
         (
             "y = x.sum(-1)",
-            '1:14: "x.sum(-1)" calls a method\n  write sum(x): it always works on the last axis',
+            '1:14: "x.sum(-1)" calls a method\n  write sum(x, axis=-1)',
         ),
-        ("y = (x * x).max(dim=-1)", "write amax(x * x): "),
+        ("y = (x * x).max(dim=-1)", "write amax(x * x, axis=-1)"),
         ("y = x.var(-1)", "it divides by the length, as NumPy does"),
         ("y = exp(x).pow(2)", "write pow(exp(x), 2)"),
         ("y = x.clamp(min=0)", "write clamp(x, low, high)"),
         ("y = x.float()", "write cast(x, float32)"),
         ("y = x.to(torch.int8)", "write cast(x, int8)"),
         ("y = torch.nn.functional.silu(x)", "call functions by their bare names"),
-        ("y = sum(x, axis=-1)", "it always works on the last axis, which stays with length 1"),
-        ("y = softmax(x, dim=0)", "write softmax(x): it always works on the last axis"),
+        ("y = sum(x, axes=-1)", "write sum(x, axis=-1, keepdims=True)"),
+        ("y = softmax(x, dim=0)", "1:14: the shape [..., cols] has no axis 0"),
         ("y = cast(x, float64)", "the widest float is float32"),
         (
             "y = 1 + np.exp(x)",
@@ -84,10 +84,10 @@ def test_a_declared_input_may_be_updated_in_place(tmp_path):
             "y = max(x)",
             "1:14: max takes 2 plain arguments\n  write max(a, b), or amax(x) to reduce the last axis",
         ),
-        ("y = sum(x, axis=0)", "write sum(x): it always works on the last axis"),
+        ("y = sum(x, axis=0)", "a reduction also takes axis=..."),
         ("y = cast(x, flaot16)", '1:22: unknown dtype "flaot16"\n  did you mean "float16"?'),
-        ("y = x[0]", '1:14: "x[0]" is not a slice of the last axis'),
-        ("y = x[..., ::2]", "with no step"),
+        ("y = x[0]", "1:14: this subscript leaves out the `...` of [..., cols]"),
+        ("y = x[..., ::0]", '1:23: the step "0" is not a whole number other than 0'),
         ("y = x[..., :d]", '1:22: "d" is neither a dimension nor an int attr'),
         ("y = x[..., :1.5]", '1:22: the bound "1.5" is not a whole number'),
         ("y = y + x", '1:14: "y" is read before it is assigned'),
@@ -147,6 +147,7 @@ def test_limits(tmp_path, formula, expected):
 
 WORDS = (
     "x y t d = == < ( ) [ ] ... , : + - * / ** 1 0.5 'a' exp sum concat cast int8 where not and lambda ; #"
+    " None .T axis= -1 0 arange reshape permute topk cumsum argmax zeros +="
 )
 
 

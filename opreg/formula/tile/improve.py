@@ -193,6 +193,8 @@ def _fuse(flow: _Flow, target: Target) -> None:
         result = total.result
         if (product.op, total.op, result.dtype, result.level) != ("mul", "add", FLOAT, Level.ELEMENT):
             continue
+        if product.result.level != Level.ELEMENT:
+            continue
         if not (
             flow.only_for(total, product.result) and result.is_temporary and flow.writers(result) == [total]
         ):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from opreg.backend import formula_defaults
+from opreg.backend import formula_defaults, formula_of
 from opreg.document import Document
 from opreg.errors import Problem, UnsupportedError, UserError, suggest
 from opreg.hookspecs import Context
@@ -13,12 +13,12 @@ from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Harness, Unit
 
 from .context import template_context
-from .designs import design
-from .report import facts
+from .launches import launches, launches_context
+from .report import variant_facts
 
 INCLUDE = Path(__file__).with_name("include")
 TEMPLATES = Path(__file__).with_name("templates")
-_TEMPLATE = TEMPLATES / "formula.asc.j2"
+_KINDS_INCLUDE = Path(__file__).parents[1] / "kinds" / "include"
 
 
 def defaults(document: Document) -> Defaults:
@@ -30,7 +30,7 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
     for variant in operator.variants:
         try:
             if variant.allows(context.soc):
-                design(operator, variant, context.soc)
+                launches(operator, variant, context.soc)
         except UserError as error:
             yield from error.problems
         except UnsupportedError:
@@ -45,9 +45,14 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     """One unit, with the variant's kernels and the host code that tiles and launches them."""
-    made = design(operator, variant, context.soc)
-    flags = Flags(includes=(INCLUDE.as_posix(),))
-    return [Unit(f"{variant.name}.asc", _TEMPLATE, template_context(made), "device", flags, facts(made))]
+    made = launches(operator, variant, context.soc)
+    includes = (INCLUDE, _KINDS_INCLUDE) if made.sorts else (INCLUDE,)
+    flags = Flags(includes=tuple(each.as_posix() for each in includes))
+    if formula_of(operator).by_rows:
+        template, values = "formula.asc.j2", template_context(made.designs[0])
+    else:
+        template, values = "tensors.asc.j2", launches_context(made)
+    return [Unit(f"{variant.name}.asc", TEMPLATES / template, values, "device", flags, variant_facts(made))]
 
 
 def checks(operator: Operator, context: Context) -> Harness:

@@ -35,9 +35,11 @@ from .names import unused
 BLOCK_BYTES = 32
 LINE_BYTES = 512
 # The length of a ROW register: the most rows in a tile, rounded up to what Compare takes.
-ROW_CAPACITY = {"Flat": 0, "Rows": 256, "LongRows": 64}
+ROW_CAPACITY = {"Flat": 0, "Rows": 256, "LongRows": 64, "Across": 256}
 # A mask has a bit for each element, and must fill whole blocks.
 _MASK_GRANULE = 8 * BLOCK_BYTES
+_STAGING_BYTES = 20 * 1024  # as in include/opreg/formula/gathered.h
+_EXCHANGE_BYTES = 16 * 1024
 # Below this length of tile, padding between buffers costs more than their conflicts do.
 _LEAST_SPACED_TILE = 2048
 _PURPOSES = {
@@ -198,6 +200,11 @@ def _hidden(kernel: Kernel, soc: Soc) -> Iterator[Buffer]:
         yield Buffer(
             "blocks", "a block for each row, from Brcb", 1, Size(ROW_CAPACITY[kernel.name] * BLOCK_BYTES)
         )
+    if any(each.window.view and each.window.view.is_gathered for each in kernel.loads.values()):
+        yield Buffer("staging", "rows that Gather puts in order", 1, Size(_STAGING_BYTES))
+    if kernel.exchanges:
+        size = _EXCHANGE_BYTES if kernel.name == "Across" else soc.vector_cores * BLOCK_BYTES
+        yield Buffer("exchange", "the totals of the cores that share a reduction", 1, Size(size))
     if soc.architecture.select_ub_bytes and calls & {"Select", "Power"}:
         yield Buffer("reserved", "kept by Select", 1, Size(soc.architecture.select_ub_bytes))
 

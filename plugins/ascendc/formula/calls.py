@@ -191,6 +191,8 @@ def _reductions() -> Iterator[Instruction]:
         yield call._replace(op=op, operands="t", dtypes=_FLOAT, spare=True, overlaps=True)
         call = helper(f"ReduceIntegers<formula::{struct}>", (combine, "GetValue"), "{0}, {1}, {2}, tile")
         yield call._replace(op=op, operands="t", dtypes=_INT32 + _INT64, consumes=True)
+    call = helper("ReduceIntegers<formula::Product>", ("Mul", "GetValue"), "{0}, {1}, {2}, tile", "scan.h")
+    yield call._replace(op="prod", operands="t", consumes=True)
 
 
 REPEAT_ROW = helper("RepeatRow", ("DataCopy",), "{0}, {1}, tile")._replace(op="repeat")

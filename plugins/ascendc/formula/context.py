@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from opreg.backend import ONE, overwritten_early
+from opreg.backend import ONE, Role, cpp_name, overwritten_early
 
 from .casts import storage_type
 from .designs import Design
-from .kernels import Transfer, is_shared, reduces
+from .kernels import is_shared, reduces
 from .names import comment_text
 
 
@@ -20,6 +21,7 @@ class Pointer(NamedTuple):
     ctype: str
     size: int
     copied: bool
+    data: str  # the host's expression for its memory
 
 
 def template_context(design: Design) -> dict[str, Any]:
@@ -27,33 +29,54 @@ def template_context(design: Design) -> dict[str, Any]:
     main = next(iter(design.kernels.values())).kernel
     copied = overwritten_early(program) if "Rows" in design.kernels else frozenset()
 
-    def pointers(transfers: list[Transfer], suffix: str) -> list[Pointer]:
-        dtypes = {each.window.tensor: each.dtype for each in transfers}
+    addressing = design.addressing
+    nest = addressing.nest if addressing else None
+    workspace = (
+        {each.name for each in (*nest.sources, *nest.targets) if each.role is Role.WORKSPACE} if nest else ()
+    )
+    read = (
+        {each.name for each in nest.sources} if nest else {each.window.tensor for each in main.loads.values()}
+    )
+
+    def pointers(tensors: Collection[str], suffix: str) -> list[Pointer]:
         return [
-            Pointer(name + suffix, name, storage_type(dtype), dtype.size, suffix == "Src" and name in copied)
-            for name in program.dtypes
-            if (dtype := dtypes.get(name))
+            Pointer(
+                name + suffix,
+                name,
+                storage_type(dtype),
+                dtype.size,
+                suffix == "Src" and name in copied,
+                f"buffers.{cpp_name(name)}" if name in workspace else f"args.{cpp_name(name)}.Data()",
+            )
+            for name, dtype in program.dtypes.items()
+            if name in tensors
         ]
 
+    headers = {step.instruction.needs for each in design.kernels.values() for step in each.kernel.steps} - {
+        ""
+    }
+    if "LongRows" in design.kernels or "Across" in design.kernels:
+        headers.add("teams.h")
+    if addressing:
+        headers |= {"reduce.h", "gathered.h" if addressing.gathers else "indexed.h"}
     return {
         "formula": [
             text for line in (design.operator.formula or "").splitlines() if (text := comment_text(line))
         ],
         "kernels": design.kernels,
         "stages": {name: tiled.listings for name, tiled in design.kernels.items()},
-        "sources": pointers(list(main.loads.values()), "Src"),
-        "targets": pointers(main.stores, "Dst"),
+        "sources": pointers(read, "Src"),
+        "targets": pointers({each.window.tensor for each in main.stores}, "Dst"),
         "scalars": scalars,
         "layout": program.layout,
         "reduces": reduces(program),
-        "shared": {name for name in program.dtypes if is_shared(program, name)},
+        "shared": {each.number for each in main.loads.values() if is_shared(program, each.window)},
         "kept": design.worth_keeping() if "LongRows" in design.kernels else [],
         "keeping_bytes": design.keeping_bytes() if "LongRows" in design.kernels else 0,
         "serial": any(
             step.instruction.serial for each in design.kernels.values() for step in each.kernel.steps
         ),
-        "headers": sorted(
-            {step.instruction.needs for each in design.kernels.values() for step in each.kernel.steps} - {""}
-        ),
+        "headers": sorted(headers),
+        "addressing": addressing,
         "one": ONE,
     }

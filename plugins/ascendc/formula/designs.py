@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from opreg.backend import ONE, Node, Program, formula_of, lower
+from opreg.backend import ONE, Nest, Node, Program, Role, formula_of, lower
 from opreg.errors import UnsupportedError, UserError
-from opreg.hardware import Soc
+from opreg.hardware import DType, Soc
 from opreg.model import Operator, Variant
 
+from .addressing import Addressing
 from .buffers import LINE_BYTES, Placement, place
 from .casts import require_support
 from .kernels import Kernel, Transfer, build_kernels, is_shared
@@ -53,14 +55,15 @@ class Design:
     program: Program
     scalars: Scalars
     kernels: dict[str, Tiled]
+    addressing: Addressing | None = None  # where its windows have views
 
     def worth_keeping(self) -> list[Transfer]:
         """What LongRows would rather keep in UB than load again: rows that it reads twice, then weights."""
         kernel = self.kernels["LongRows"].kernel
         reads = Counter(load for stage in kernel.stages for load in stage.loads)
-        shared = [load for load in reads if is_shared(self.program, load.window.tensor)]
+        shared = [load for load in reads if is_shared(self.program, load.window)]
         loads = [load for load, times in reads.items() if times > 1 and load not in shared] + shared
-        return [load for load in loads if load.window.width != ONE]
+        return [load for load in loads if load.window.width != ONE and _is_one_run(load)]
 
     def keeping_bytes(self) -> int:
         """The UB that LongRows can spare for them."""
@@ -72,18 +75,46 @@ class Design:
 def design(operator: Operator, variant: Variant, soc: Soc, *, in_rows: bool = False) -> Design:
     """Raises UnsupportedError for what the SoC lacks, and UserError for a tile that does not fit it."""
     program = lower(formula_of(operator), variant.dtypes)
-    for dtype in [*variant.dtypes.values(), *(node.value for node in program.nodes if _is_cast(node))]:
+    require_types(variant.dtypes.values(), soc)
+    return design_program(operator, variant, soc, program, in_rows=in_rows)
+
+
+def require_types(dtypes: Iterable[DType], soc: Soc) -> None:
+    """Raises UnsupportedError unless the SoC can copy these types, and compute with them."""
+    for dtype in dtypes:
         require_support(dtype, soc)
     if not soc.architecture.data_copy_pad:
         raise UnsupportedError(
             f"{soc.name} has no DataCopyPad, with which formulas copy lengths that are not whole blocks"
         )
+
+
+def design_program(
+    operator: Operator,
+    variant: Variant,
+    soc: Soc,
+    program: Program,
+    nest: Nest | None = None,
+    *,
+    in_rows: bool = False,
+) -> Design:
+    """Of one program. `nest` is given where its windows have views."""
+    require_types((node.value for node in program.nodes if _is_cast(node)), soc)
     scalars = Scalars(program)
-    placements = [place(kernel, soc) for kernel in build_kernels(operator, program, scalars, in_rows=in_rows)]
+    placements = [
+        place(kernel, soc) for kernel in build_kernels(operator, program, scalars, in_rows=in_rows, nest=nest)
+    ]
     kernels = {
         each.kernel.name: Tiled(each, _tile_length(operator, variant, each, soc)) for each in placements
     }
-    return Design(operator, soc, program, scalars, kernels)
+    return Design(
+        operator, soc, program, scalars, kernels, Addressing(nest, placements[0].kernel) if nest else None
+    )
+
+
+def _is_one_run(load: Transfer) -> bool:
+    view = load.window.view
+    return not view or (view.is_contiguous and not view.coordinates and view.buffer.role is not Role.COUNTER)
 
 
 def _is_cast(node: Node) -> bool:

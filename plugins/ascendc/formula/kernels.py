@@ -2,7 +2,9 @@
 
     Flat       all tensors have one shape, and are cut into tiles as one run of elements
     Rows       a tile holds whole rows, or, if nothing is reduced, the same columns of several rows
-    LongRows   a row that no tile holds is walked once for each round of reductions, and once to store
+    LongRows   a row that no tile holds is walked once for each round of reductions, and once to store. Several
+               cores may share it.
+    Across     a strip of columns is reduced down the rows, by one core or several
 
 A kernel is made of stages. Each takes one buffer from the input queue for all its loads, and one from the
 output queue for all its stores: a queue for each tensor would run out of the eight events between two pipes.
@@ -21,13 +23,13 @@ from opreg.backend import (
     Condition,
     Given,
     Level,
+    Nest,
     Node,
     Program,
     Register,
     Step,
     Store,
     Sweep,
-    TileBuilder,
     Window,
     computed_in,
     identity,
@@ -37,8 +39,9 @@ from opreg.backend import (
 from opreg.hardware import DType
 from opreg.model import Operator
 
-from .calls import REPEAT_ROW, TARGET, helper, in_calls
+from .calls import REPEAT_ROW, helper, in_calls
 from .casts import storage_type
+from .row_steps import RowSteps
 from .scalars import Scalars
 
 _BROADCAST = helper("Broadcast", ("Brcb", "Copy", "DataCopy"), "{0}, {1}, blocks_, tile")
@@ -83,6 +86,8 @@ class Kernel:
     loads: dict[Node, Transfer] = field(default_factory=dict)
     stores: list[Transfer] = field(default_factory=list)
     shared: list[Register] = field(default_factory=list)
+    exchanges: int = 0  # the totals that the cores of a team exchange, for each of its tasks
+    total_bytes: int = 4  # of the widest of them
 
     @property
     def steps(self) -> list[Step]:
@@ -93,42 +98,55 @@ class Kernel:
         return [*self.loads.values(), *self.stores]
 
 
-def is_shared(program: Program, tensor: str) -> bool:
-    """Whether its declared shape gives a tensor just one row."""
-    rows = program.layout.rows(tensor)
+def is_shared(program: Program, window: Window) -> bool:
+    """Whether a window has just one row, whatever the call."""
+    if window.view:
+        return not window.view.row_steps and not window.view.coordinates
+    rows = program.layout.rows(window.tensor)
     return not rows.batch and all(dim == ONE for dim in rows.dims)
 
 
 def reduces(program: Program) -> bool:
-    return any(node.op in REDUCTIONS and node.value != ONE for node in program.nodes)
+    """Whether it needs whole rows."""
+    return any(node.op in (*REDUCTIONS, "cumsum") and node.value != ONE for node in program.nodes)
 
 
-def build_kernels(operator: Operator, program: Program, scalars: Scalars, *, in_rows: bool) -> list[Kernel]:
-    """The kernels that between them take every call. The first takes the usual one. `in_rows` rules out Flat."""
+def build_kernels(
+    operator: Operator, program: Program, scalars: Scalars, *, in_rows: bool, nest: Nest | None = None
+) -> list[Kernel]:
+    """The kernels that between them take every call. The first takes the usual one. `in_rows` rules out Flat.
+
+    `nest` is that of a program whose windows have views.
+    """
     layout = program.layout
+    if nest and nest.across:
+        return [_Assembly("Across", operator, in_calls(program, flat=False), scalars, nest).in_strips()]
     kernels = []
     if not in_rows and (layout.flat or (layout.free and not reduces(program))):
         kernels.append(_Assembly("Flat", operator, in_calls(program, flat=True), scalars).in_one_stage())
     if in_rows or not layout.flat:
         expanded = in_calls(program, flat=False)
-        kernels.append(_Assembly("Rows", operator, expanded, scalars).in_one_stage())
+        kernels.append(_Assembly("Rows", operator, expanded, scalars, nest).in_one_stage())
         if reduces(program):
-            kernels.append(_Assembly("LongRows", operator, expanded, scalars).in_sweeps())
+            kernels.append(_Assembly("LongRows", operator, expanded, scalars, nest).in_sweeps())
     return kernels
 
 
 class _Assembly:
-    def __init__(self, name: str, operator: Operator, program: Program, scalars: Scalars) -> None:
+    def __init__(
+        self, name: str, operator: Operator, program: Program, scalars: Scalars, nest: Nest | None = None
+    ) -> None:
+        self.loops = len(nest.rows) + bool(nest.across) if nest else 0
         self.kernel = Kernel(name, scalars)
         self.program = program
         self.scalars = scalars
         self.inputs = {tensor.name: tensor for tensor in operator.inputs}
-        self.selector = TileBuilder(TARGET, program.names, self.load)
+        self.selector = RowSteps(program.names, self.load)
         scalars.names.update(program.names)
         for node in program.nodes:
             if node.op == "load":
-                tensor = self.inputs[node.value.tensor]
-                present = scalars.present(tensor.name) if tensor.optional else ""
+                tensor = self.inputs.get(node.value.tensor)
+                present = scalars.present(tensor.name) if tensor and tensor.optional else ""
                 self.kernel.loads[node] = self.transfer(node.value, "In", Level.ELEMENT)._replace(
                     present=present
                 )
@@ -141,14 +159,18 @@ class _Assembly:
         return Transfer(name, window, self.program.dtypes[window.tensor], level, len(self.kernel.transfers))
 
     def target(self, store: Store) -> Transfer:
-        by_row = self.kernel.name != "Flat" and self.program.layout.columns[store.window.tensor] == ONE
+        window = store.window
+        if window.view:
+            by_row = window.width == ONE and window.view.packs_rows and not window.adds
+        else:
+            by_row = self.kernel.name != "Flat" and self.program.layout.columns[window.tensor] == ONE
         level = Level.ROW if by_row and store.value.level < Level.ELEMENT else Level.ELEMENT
         self.kernel.stores.append(self.transfer(store.window, "Out", level))
         return self.kernel.stores[-1]
 
     def in_one_stage(self) -> Kernel:
         for node, load in self.kernel.loads.items():
-            if self.kernel.name == "Rows" and is_shared(self.program, load.window.tensor):
+            if self.kernel.name == "Rows" and is_shared(self.program, load.window):
                 self.begin(f"LoadShared{len(self.kernel.stages) + 1}")
                 value = self.load(node)
                 home = Register(value.dtype, Level.ELEMENT, home=f"{load.name}Kept")
@@ -160,6 +182,8 @@ class _Assembly:
         return self.kernel
 
     def in_sweeps(self) -> Kernel:
+        # A running sum passes from each part of a row to the next, so one core walks it all.
+        splits = all(node.op != "cumsum" for node in self.program.nodes)
         for number, sweep in enumerate(sweeps(self.program), 1):
             totals = self.prepare(sweep, f"Prepare{number}")
             self.begin(f"{'Store' if sweep.stores else 'Reduce'}{number}", self.scalars.width(sweep.width))
@@ -169,10 +193,45 @@ class _Assembly:
                 self.selector.origin = node.origin
                 self.selector.apply(COMBINE[node.op], total, self.selector.reduce(node), result=total)
             self.store(sweep.stores)
+            self.begin(f"Combine{number}")
+            for node, total in totals.items() if splits else ():
+                self.exchange(node, total)
             kept = {node: value for node, value in self.selector.values.items() if node.level == Level.ROW}
             self.selector.values = kept | totals
         self.kernel.stages = [stage for stage in self.kernel.stages if stage.steps]
         return self.kernel
+
+    def in_strips(self) -> Kernel:
+        selector = self.selector
+        self.begin("Start")
+        totals = {}
+        for node in (each for each in self.program.nodes if each.op == "across"):
+            selector.origin = node.origin
+            total = selector.register(computed_in(node.type), Level.ELEMENT)
+            totals[node] = selector.fill(total, identity(node.value, node.type))
+            total.name = "total"
+        self.begin("Accumulate")
+        guards = selector.guards([node.args[0] for node in totals])
+        for node, total in totals.items():
+            selector.compute(node.args[0], guards)
+            selector.origin = node.origin
+            selector.apply(COMBINE[node.value], total, selector.operand(node.args[0]), result=total)
+        self.begin("Combine")
+        for node, total in totals.items():
+            self.exchange(node, total)
+        self.begin("Finish")
+        # Copies, as a value that is stored may be moved into the output's buffer.
+        selector.values = {
+            node: selector.copy(selector.register(total.dtype, Level.ELEMENT), total)
+            for node, total in totals.items()
+        }
+        self.store(self.program.stores)
+        return self.kernel
+
+    def exchange(self, node: Node, total: Register) -> None:
+        self.selector.exchange(node, total)
+        self.kernel.exchanges += 1
+        self.kernel.total_bytes = max(self.kernel.total_bytes, total.dtype.size)
 
     def prepare(self, sweep: Sweep, name: str) -> dict[Node, Register]:
         """Compute the values of the row that a sweep reads, and start its running totals."""
@@ -180,6 +239,8 @@ class _Assembly:
         for node in sweep.nodes:
             if node.level == Level.ROW:
                 self.selector.compute(node, {})
+            elif node.op == "cumsum":
+                self.selector.start_carry(node)
         totals = {}
         for node in sweep.reductions:
             self.selector.origin = node.origin
@@ -210,7 +271,7 @@ class _Assembly:
         selector.guard = (*outer, present) if load.present else outer
         raw = Register(stored_as(load.dtype), Level.ELEMENT, home=load.name)
         value = selector.cast(raw, computed_in(node.type))
-        if value is raw and self.kernel.name == "Rows" and is_shared(self.program, load.window.tensor):
+        if value is raw and self.kernel.name == "Rows" and is_shared(self.program, load.window):
             # The steps that follow then work on the lasting buffer, not on the queue's.
             value = selector.copy(selector.register(raw.dtype, Level.ELEMENT), raw)
         value.name = load.window.tensor
@@ -221,7 +282,7 @@ class _Assembly:
             and self.inputs[load.window.tensor].broadcast
         ):
             selector.emit(_BROADCAST, value, window)
-        elif self.kernel.name == "Rows" and self.may_repeat_rows(load.window.tensor):
+        elif self.kernel.name in ("Rows", "Across") and self.may_repeat_rows(load.window):
             selector.emit(REPEAT_ROW, value, window)
         if load.present:
             selector.guard = (*outer, present.opposite)
@@ -229,7 +290,11 @@ class _Assembly:
         selector.guard = value.guard = outer
         return value
 
-    def may_repeat_rows(self, tensor: str) -> bool:
-        layout = self.program.layout
+    def may_repeat_rows(self, window: Window) -> bool:
+        if view := window.view:
+            # The other copies fill every row themselves.
+            is_plain = not view.coordinates and not view.is_gathered
+            return is_plain and (view.buffer.broadcasts or len(view.row_steps) < self.loops)
+        layout, tensor = self.program.layout, window.tensor
         output = self.program.stores[0].window.tensor
         return self.inputs[tensor].broadcast or layout.rows(tensor) != layout.rows(output)

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
-from opreg.backend import cast_route, computed_in, live_steps, overwritten_early, stored_as
+from opreg.backend import (
+    cast_route,
+    computed_in,
+    formula_of,
+    live_steps,
+    overwritten_early,
+    stored_as,
+    tile_text,
+)
 from opreg.plan import CallSequence
 
 from .designs import Design
 from .kernels import is_shared
+from .launches import Launches
 
 _REPEAT_LENGTH = 64
+_SORTED_TILE = 2048  # longer rows are sorted in runs, and merged
 
 _FLAT_FIELDS = (
     ("totalLength", "int64_t", "elements in each tensor"),
@@ -72,6 +82,49 @@ def facts(design: Design) -> dict[str, Any]:
     return result
 
 
+def variant_facts(made: Launches) -> dict[str, Any]:
+    """Those of its first nest, with the calls and casts of all, and what it has of kernels and workspace."""
+    schedule = made.lowered.schedule
+    each = {position: facts(design) for position, design in made.designs.items()}
+    result: dict[str, Any] = {
+        "cores": made.soc.vector_cores,
+        "calls": [],
+        "workspace_bytes": 0,
+        **next(iter(each.values()), {}),
+    }
+    result["kernels"] = [
+        {
+            "family": kernel.family,
+            "reads": ", ".join(buffer.name for buffer in kernel.sources),
+            "writes": ", ".join(buffer.name for buffer in kernel.targets),
+        }
+        for kernel in schedule.kernels
+    ]
+    result["tile_ir"] = {
+        f"kernel {position + 1}, {name}, {stage.name}": tile_text(stage.steps)
+        for position, design in made.designs.items()
+        for name, tiled in design.kernels.items()
+        for stage in tiled.kernel.stages
+    }
+    if len(schedule.kernels) > 1:
+        result["calls"] = [call for own in each.values() for call in own["calls"]]
+        parts = {
+            f"kernel{position + 1}::{name}": lines
+            for position, own in each.items()
+            for name, lines in own["call_sequence"]["parts"].items()
+        }
+        result["call_sequence"] = {"language": "cpp", "parts": parts}
+        casts = [own["casts"] for own in each.values() if own["casts"] != "none"]
+        result["casts"] = "; ".join(casts) or "none"
+    if schedule.workspace:
+        result["workspace_bytes"] = "; ".join(map(str, schedule.workspace))
+    if not formula_of(made.operator).by_rows:
+        result["any_axis"] = True
+    if made.sorts:
+        result["row_lengths"] = sorted({*result.get("row_lengths", ()), _SORTED_TILE})
+    return result
+
+
 def _call_sequence(design: Design) -> CallSequence:
     """Of every kernel, since each takes some calls."""
     functions = {}
@@ -89,7 +142,7 @@ def _row_lengths(design: Design) -> list[int]:
     lengths = {rows.placement.alignment, rows.tile_length}
     if "LongRows" in design.kernels:
         lengths.add(_REPEAT_LENGTH)
-        kept = [each for each in design.worth_keeping() if not is_shared(design.program, each.window.tensor)]
+        kept = [each for each in design.worth_keeping() if not is_shared(design.program, each.window)]
         if column_bytes := sum(each.dtype.size for each in kept):
             longest_kept = design.keeping_bytes() // column_bytes // 32 * 32 - _REPEAT_LENGTH
             lengths.add(max(rows.tile_length, longest_kept))

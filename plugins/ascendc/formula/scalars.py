@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from opreg.backend import (
     LAST_AXIS,
+    LEADING,
     ONE,
     Extent,
     Given,
@@ -26,6 +27,8 @@ from opreg.expressions import cpp_string
 from .calls import ON_HOST
 from .names import plain_name, unused
 
+# How the host counts the rows that `...` stands for.
+LEADING_COUNT = "FindLeading(args).count"
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 
 
@@ -66,6 +69,7 @@ class Scalars:
         self._locals: dict[Node, str] = {}
         output = cpp_name(program.stores[0].window.tensor)
         self._spellings = {str(LAST_AXIS): f"args.{output}.Dim(-1)"} if program.layout.free else {}
+        self._spellings[str(LEADING)] = LEADING_COUNT
 
     def ctype(self, node: Node) -> str:
         """The type in which a kernel computes the node."""
@@ -133,13 +137,12 @@ class Scalars:
             self.constants[stem, value] = Constant(name, ctype, value)
         return self.constants[stem, value].name
 
-    def width(self, extent: Extent) -> str:
-        """How a kernel spells a number of columns."""
+    def width(self, extent: Extent, stem: str = "width") -> str:
+        """How a kernel spells a number of columns, or of whatever `stem` says."""
         if not extent.terms:
             return str(extent.constant)
-        return self._field(
-            extent, plain_name(str(extent)) or "width", "int64_t", f"{extent} columns", self.extent(extent)
-        )
+        meaning = f"{extent} columns" if stem == "width" else f"the {stem} {extent}"
+        return self._field(extent, plain_name(str(extent)) or stem, "int64_t", meaning, self.extent(extent))
 
     def present(self, tensor: str) -> str:
         """How a kernel asks whether an optional input was given."""

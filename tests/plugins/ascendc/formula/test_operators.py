@@ -139,7 +139,8 @@ def layer_norm(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("rows", "columns", "reads"), [(500, 1, 1), (500, 7, 1), (3, 4097, 1), (2, 40_000, 1), (2, 200_000, 3)]
+    ("rows", "columns", "reads"),
+    [(500, 1, 1), (500, 7, 1), (3, 4097, 1), (2, 40_000, 1), (2, 200_000, 1), (1, 2_000_000, 3)],
 )
 def test_a_row_is_read_once_if_it_fits_ub(layer_norm, rows, columns, reads):
     x = np.random.default_rng(0).normal(1000, 1, (rows, columns)).astype(np.float32)

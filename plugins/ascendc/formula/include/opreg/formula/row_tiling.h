@@ -11,11 +11,14 @@ constexpr int32_t MAX_AXES = 8;
 constexpr int64_t MAX_TILE_ROWS = 248;  // a call repeats at most 255 times, and Brcb takes 8 rows at a time
 constexpr int64_t NOT_KEPT = -1;
 constexpr int64_t KEPT_MARGIN = 64;  // a call on the last part of a long row may run to the end of a repeat
+constexpr int64_t SHORTEST_PART = 2048;  // of a row that cores share; below it, their meeting costs more than it saves
+constexpr int64_t PART_ALIGNMENT = 256;
 
 enum class Columns : int64_t {
     RANGE,   // `width` columns, of which each tile takes its own
     SINGLE,  // one column, which every tile of the row needs
     SPREAD,  // one column, which stands for all of them
+    SPACED,  // `width` columns that are not neighbours, which the load itself steps through
 };
 
 // What the host knows of a load or a store.
@@ -34,6 +37,7 @@ struct Window {
     Columns columns;
     int64_t kept;               // the byte at which a long row stays in UB, or NOT_KEPT
     int64_t strides[MAX_AXES];  // innermost first; 0 along an axis that broadcasts
+    int64_t keptLength = 0;     // the columns that stay: those of one core's part of the row
 };
 
 struct RowTiling {
@@ -171,6 +175,22 @@ int64_t StripLength(const RowTiling& tiling, const Window (&windows)[N], int64_t
     return tileLength;
 }
 
+// The most rows that one copy can take of every window. It gives the gap between two rows in 32 bits, which is never
+// negative, and an element has up to 8 bytes.
+template <int32_t N>
+int64_t TallestTile(const Window (&windows)[N])
+{
+    for (const Window& window : windows) {
+        const int64_t stride = window.strides[0];
+        const bool overlaps =
+            window.columns != Columns::SPACED && window.width > 0 && stride != 0 && stride < window.width;
+        if (overlaps || stride > UINT32_MAX / 8) {
+            return 1;
+        }
+    }
+    return MAX_TILE_ROWS;
+}
+
 // Fills tiles with rows, or with strips of `stripLength` columns of them. There must be a row.
 template <int32_t N>
 void TileRows(RowTiling& tiling, const Window (&windows)[N], int64_t stripLength, int64_t tileLength,
@@ -179,31 +199,59 @@ void TileRows(RowTiling& tiling, const Window (&windows)[N], int64_t stripLength
     const int64_t widest = Widest(windows);
     tiling.pitch = AlignUp(CeilDiv(widest, CeilDiv(widest, stripLength)), alignment);
     const int64_t strips = CeilDiv(widest, tiling.pitch);
-    int64_t rows = Min(MAX_TILE_ROWS, tileLength / tiling.pitch, CeilDiv(RowCount(tiling) * strips, cores));
-    for (const Window& window : windows) {
-        // A copy gives the gap between two rows in 32 bits, and an element has up to 8 bytes.
-        rows = window.strides[0] > UINT32_MAX / 8 ? 1 : rows;
-    }
+    const int64_t rows =
+        Min(TallestTile(windows), tileLength / tiling.pitch, CeilDiv(RowCount(tiling) * strips, cores));
     tiling.tileRows = CeilDiv(tiling.extents[0], CeilDiv(tiling.extents[0], rows));
     ShareTiles(tiling, strips, cores);
 }
 
-// Reserves UB for the whole of a window's row, if `used` bytes of `spare` leave room.
-inline void Keep(Window& window, int64_t elementBytes, int64_t spare, int64_t& used)
+// How many cores share a long row: those that no row of their own would keep busy, or as many as can keep all of it in
+// UB. One core keeps `keptLength` columns, or 0 if nothing is read twice.
+template <int32_t N>
+int64_t CoresForRow(const RowTiling& tiling, const Window (&windows)[N], int64_t keptLength, int64_t cores)
 {
-    const int64_t bytes = AlignUp(window.width + KEPT_MARGIN, 32) * elementBytes;
+    const int64_t widest = Widest(windows);
+    int64_t parts = cores / RowCount(tiling);
+    // A part that took all the room would leave only the shortest tiles.
+    const int64_t needed = CeilDiv(widest, keptLength * 2 / 3);
+    if (widest + KEPT_MARGIN > keptLength && needed > 1 && needed <= cores) {
+        parts = Max(parts, cores / (cores / needed));
+    }
+    return Max(1, Min(parts, CeilDiv(widest, SHORTEST_PART)));
+}
+
+// The workspace through which teams exchange totals. A caller who gives none gets one core to a team.
+inline uint8_t* ExchangeSlots(const Context& context, int64_t& parts, int64_t cores, int64_t slotBytes)
+{
+    uint8_t* slots = parts > 1 ? context.Workspace(2 * cores * slotBytes) : nullptr;
+    parts = slots == nullptr ? 1 : parts;
+    return slots;
+}
+
+template <int32_t N>
+void SplitRow(const Window (&windows)[N], int64_t& parts, int64_t& partLength)
+{
+    partLength = AlignUp(CeilDiv(Widest(windows), parts), PART_ALIGNMENT);
+    parts = CeilDiv(Widest(windows), partLength);
+}
+
+// Reserves UB for one core's part of a window's row, if `used` bytes of `spare` leave room.
+inline void Keep(Window& window, int64_t elementBytes, int64_t partLength, int64_t spare, int64_t& used)
+{
+    const int64_t bytes = AlignUp(Min(window.width, partLength) + KEPT_MARGIN, 32) * elementBytes;
     if (window.columns == Columns::RANGE && window.width > 0 && used + bytes <= spare) {
         window.kept = used;
+        window.keptLength = partLength;
         used += bytes;
     }
 }
 
-// Gives each core whole rows, to walk `pitch` columns at a time. There must be a row.
-inline void TileLongRows(RowTiling& tiling, int64_t pitch, int64_t cores)
+// Gives each team whole rows, to walk `pitch` columns at a time. There must be a row.
+inline void TileLongRows(RowTiling& tiling, int64_t pitch, int64_t teams)
 {
     tiling.tileRows = 1;
     tiling.pitch = pitch;
-    ShareTiles(tiling, 1, cores);
+    ShareTiles(tiling, 1, teams);
 }
 
 }  // namespace opreg::formula

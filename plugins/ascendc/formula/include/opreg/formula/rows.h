@@ -113,13 +113,14 @@ __aicore__ inline void StoreRowValues(const AscendC::GlobalTensor<T>& target, co
     }
 }
 
-// Loads the whole of a long row, if the tiling has room to keep it.
+// Loads this core's part of a long row, if the tiling has room to keep it.
 template <Padding PADDING = Padding::ANY, typename T>
 __aicore__ inline void LoadKept(Buffer& kept, const AscendC::GlobalTensor<T>& source, const Window& window,
                                 const Tile& row)
 {
-    if (window.kept != NOT_KEPT) {
-        const auto params = RowCopy<T>(1, static_cast<uint32_t>(window.width), 0, 0, true);
+    if (window.kept != NOT_KEPT && window.width > row.column) {
+        const int64_t columns = Least(window.keptLength, window.width - row.column);
+        const auto params = RowCopy<T>(1, static_cast<uint32_t>(columns), 0, 0, true);
         AscendC::DataCopyPad(View<T>(kept.Get<uint8_t>(), static_cast<uint32_t>(window.kept)),
                              source[row.Offset(window)], params, PadParams<PADDING, T>(params.blockLen));
     }
@@ -132,7 +133,8 @@ __aicore__ inline AscendC::LocalTensor<T> Fetch(const AscendC::LocalTensor<T>& t
                                                 const Tile& tile)
 {
     if (window.kept != NOT_KEPT) {
-        return View<T>(kept.Get<uint8_t>(), static_cast<uint32_t>(window.kept + tile.column * sizeof(T)));
+        const int64_t column = tile.column % window.keptLength;
+        return View<T>(kept.Get<uint8_t>(), static_cast<uint32_t>(window.kept + column * sizeof(T)));
     }
     if (window.width > 0) {
         Load<PADDING>(target, source, window, tile);

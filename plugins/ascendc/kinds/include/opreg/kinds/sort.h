@@ -52,8 +52,8 @@ private:
     GlobalTensor<T> input_;
 };
 
-// Writes values as T, and indices as int64.
-template <typename T>
+// Writes values as T, and indices as int64 or int32.
+template <typename T, typename Index>
 class ResultWriter {
 public:
     __aicore__ inline ResultWriter(TPipe& pipe, GM_ADDR values, GM_ADDR indices)
@@ -70,8 +70,9 @@ public:
         Convert(narrow, values, count);
         CopyOut(valueQueue_, values_[first], narrow, count);
         const LocalTensor<int32_t> words = indexQueue_.AllocTensor<int32_t>();
-        Cast(As<int64_t>(words), indices, RoundMode::CAST_NONE, count);
-        CopyOut(indexQueue_, indices_[2 * first], words, 2 * count);
+        Convert(As<Index>(words), indices, count);
+        constexpr int64_t WORDS = sizeof(Index) / sizeof(int32_t);
+        CopyOut(indexQueue_, indices_[WORDS * first], words, WORDS * count);
     }
 
 private:
@@ -83,14 +84,14 @@ private:
 
 // Rows that fit a tile, many at once. Each is padded to a multiple of 32 with keys that sort last.
 // A record's payload is the byte offset of its value in the tile.
-template <typename Config>
+template <typename Config, typename Index>
 __global__ __vector__ void ShortRowsKernel(GM_ADDR input, GM_ADDR values, GM_ADDR indices, Tiling t)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     TileSorter sorter(pipe);
     ValueReader<typename Config::T> reader(pipe, input);
-    ResultWriter<typename Config::T> writer(pipe, values, indices);
+    ResultWriter<typename Config::T, Index> writer(pipe, values, indices);
     const LocalTensor<float> keys = Reserve<float>(pipe, TILE);
     const LocalTensor<int32_t> payloads = Reserve<int32_t>(pipe, TILE);
     const LocalTensor<int32_t> sources = Reserve<int32_t>(pipe, TILE);
@@ -180,14 +181,14 @@ __global__ __vector__ void RunsKernel(GM_ADDR input, GM_ADDR runs, Tiling t)
 }
 
 // Turns the sorted records of long rows back into values and indices.
-template <typename Config>
+template <typename Config, typename Index>
 __global__ __vector__ void UnpackKernel(GM_ADDR sorted, GM_ADDR values, GM_ADDR indices, Tiling t)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     InQueue in;
     pipe.InitBuffer(in, 2, TILE * RECORD * sizeof(float));
-    ResultWriter<typename Config::T> writer(pipe, values, indices);
+    ResultWriter<typename Config::T, Index> writer(pipe, values, indices);
     const LocalTensor<float> keys = Reserve<float>(pipe, TILE);
     const LocalTensor<int32_t> payloads = Reserve<int32_t>(pipe, TILE);
     const LocalTensor<int32_t> signs = Reserve<int32_t>(pipe, TILE);
@@ -212,13 +213,13 @@ __global__ __vector__ void UnpackKernel(GM_ADDR sorted, GM_ADDR values, GM_ADDR 
 }
 
 // Where NaN and +inf tied in a long row, this lists them again from the input, one kind after the other.
-template <typename Config>
+template <typename Config, typename Index>
 __global__ __vector__ void NanKernel(GM_ADDR input, GM_ADDR sorted, GM_ADDR values, GM_ADDR indices, Tiling t)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
     ValueReader<typename Config::T> reader(pipe, input);
-    ResultWriter<typename Config::T> writer(pipe, values, indices);
+    ResultWriter<typename Config::T, Index> writer(pipe, values, indices);
     const LocalTensor<int32_t> numbers = Reserve<int32_t>(pipe, TILE);
     const LocalTensor<int32_t> positions = Reserve<int32_t>(pipe, TILE);
     const LocalTensor<float> found = Reserve<float>(pipe, TILE);
@@ -255,13 +256,13 @@ __global__ __vector__ void NanKernel(GM_ADDR input, GM_ADDR sorted, GM_ADDR valu
     }
 }
 
-template <typename Config>
+template <typename Config, typename Index = int64_t>
 void SortRows(Job& job, uint8_t* input, uint8_t* values, uint8_t* indices, Tiling t)
 {
     if (t.length <= TILE) {
         t.tileRows = opreg::Min(t.rows, TILE / (opreg::CeilDiv(t.length, 32) * 32));
         if (job.Ok()) {
-            ShortRowsKernel<Config>
+            ShortRowsKernel<Config, Index>
                 <<<job.Blocks(opreg::CeilDiv(t.rows, t.tileRows)), nullptr, job.Stream()>>>(input, values, indices, t);
         }
         return;
@@ -273,9 +274,9 @@ void SortRows(Job& job, uint8_t* input, uint8_t* values, uint8_t* indices, Tilin
     }
     uint8_t* sorted = MergeRuns<Config>(job, runs, t.rows, t.length, TILE, t.keep);
     if (job.Ok()) {
-        UnpackKernel<Config>
+        UnpackKernel<Config, Index>
             <<<job.Blocks(t.rows * opreg::CeilDiv(t.keep, TILE)), nullptr, job.Stream()>>>(sorted, values, indices, t);
-        NanKernel<Config><<<job.Blocks(t.rows), nullptr, job.Stream()>>>(input, sorted, values, indices, t);
+        NanKernel<Config, Index><<<job.Blocks(t.rows), nullptr, job.Stream()>>>(input, sorted, values, indices, t);
     }
 }
 

@@ -1,0 +1,159 @@
+"""Forms with axes that random formulas do not draw: other types, tensors in place, checks, and the command line."""
+
+import json
+
+import ml_dtypes
+import numpy as np
+import pytest
+from formula.formulas import block
+from plugins.ascendc.formula.running import REGISTRY, Built
+
+from opreg.runtime.errors import LaunchError
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.slow
+def test_narrow_and_wide_types(tmp_path):
+    formula = """\
+bytes_t = small.T
+wide_t = wide.T
+running = cumsum(wide)
+down = sum(wide, axis=0)
+product = prod(wide % 3 + 1, axis=0)
+where_most = argmax(wide, axis=0)
+picked = mask[ids]
+total[ids] += 0.125
+spread = scatter_add(zeros([m, n]), small % 4, small, axis=1)"""
+    text = """
+inputs:
+  total: {shape: [m, n]}
+  small: {shape: [m, n], dtype: int8}
+  wide: {shape: [m, n], dtype: int64}
+  mask: {shape: [m, n], dtype: bool}
+  ids: {shape: [k], dtype: int16}
+outputs:
+  total: {}
+  bytes_t: {dtype: int8}
+  wide_t: {dtype: int64}
+  running: {dtype: int64}
+  down: {dtype: int64}
+  product: {dtype: int64}
+  where_most: {}
+  picked: {dtype: bool}
+  spread: {dtype: int32}
+dtypes: [bfloat16]
+profiles: {short: {tile_length: 256}}
+"""
+    built = Built(tmp_path, "types", text + block(formula))
+    for m, n in [(5, 7), (70, 300)]:
+        small, wide = RNG.integers(-128, 128, (m, n), np.int8), RNG.integers(-(2**55), 2**55, (m, n))
+        mask, ids = RNG.random((m, n)) < 0.5, np.int16([1] * 600 + [-1, m])
+        total = np.full((m, n), 64, ml_dtypes.bfloat16)
+        results = built(total=total, small=small, wide=wide, mask=mask, ids=ids)
+        spread = np.zeros((m, n), int)
+        np.add.at(spread, (np.arange(m)[:, None], small % 4), small)
+        expected = {
+            # One at a time, each addend would be lost in bfloat16.
+            "total": np.where(np.arange(m)[:, None] == 1, 139, np.full((m, n), 64)),
+            "bytes_t": small.T,
+            "wide_t": wide.T,
+            "running": wide.cumsum(-1),
+            "down": wide.sum(0),
+            "product": (wide % 3 + 1).prod(0),
+            "where_most": wide.argmax(0),
+            "picked": np.concatenate([mask[ids[:-2]], np.zeros((2, n), bool)]),
+            "spread": spread,
+        }
+        for name, wanted in expected.items():
+            np.testing.assert_array_equal(results[name].astype(wanted.dtype), wanted, name)
+
+
+def test_tensors_in_place_optional_and_broadcast(tmp_path):
+    formula = """\
+first = a
+a = b.T
+b = first.T + 1
+cache[slot // 4, slot % 4] = sum(x * scale, axis=...)
+back = cache[slot // 4, slot % 4] + extra[slot]
+ids = slot[ids]
+y = (x * scale)[..., ::-1, :]"""
+    text = """
+inputs:
+  a: {shape: [n, n]}
+  b: {shape: [n, n]}
+  cache: {shape: [pages, 4, n], dtype: float16}
+  slot: {shape: [k], dtype: int64, unique: true}
+  ids: {shape: [k], dtype: int32}
+  x: {shape: [..., k, n], broadcast: true}
+  scale: {shape: [..., 1, n], broadcast: true}
+  extra: {shape: [4 * pages, n], optional: true, default: 2}
+outputs: {a: {}, b: {}, cache: {}, back: {}, ids: {}, y: {}}
+dtypes: [float32]
+"""
+    built = Built(tmp_path, "in_place", text + block(formula))
+    a, b, x, scale = (
+        np.float32(RNG.integers(-9, 9, each)) for each in [(70, 70), (70, 70), (2, 1, 3, 70), (5, 1, 70)]
+    )
+    cache, slot = np.zeros((2, 4, 70), np.float16), np.array([6, -1, 1])
+    results = built(
+        a=a.copy(), b=b.copy(), cache=cache.copy(), slot=slot, ids=np.int32([2, 7, 0]), x=x, scale=scale
+    )
+    sums = (x * scale).sum((0, 1))
+    cache[1, 2], cache[0, 1] = sums[0], sums[2]
+    expected = {
+        "a": b.T,
+        "b": a.T + 1,
+        "cache": cache,
+        "back": (sums + 2) * [[1], [0], [1]],
+        "ids": [1, 0, 6],
+    }
+    for name, wanted in {**expected, "y": (x * scale)[..., ::-1, :]}.items():
+        np.testing.assert_array_equal(results[name], wanted, name)
+
+
+def test_check_indices_names_the_index(tmp_path):
+    text = """
+inputs: {table: {shape: [rows, d]}, ids: {shape: [k], dtype: int64}}
+formula: y = table[ids] + table[ids // 2 - 1]
+check_indices: true
+dtypes: [float32]
+"""
+    built, table = Built(tmp_path, "checked", text), np.float32(RNG.integers(0, 9, (5, 3)))
+    np.testing.assert_array_equal(
+        built(table=table, ids=np.array([4, 2]))["y"], table[[4, 2]] + table[[1, 0]]
+    )
+    with pytest.raises(
+        LaunchError, match=r"index 4294967298 is out of range for an axis of size 5 \(element 1 of ids"
+    ):
+        built(table=table, ids=np.array([4, 2**32 + 2]))
+    with pytest.raises(LaunchError, match=r"index -1 is out of range for an axis of size 5 \(element 0 of"):
+        built(table=table, ids=np.array([1, 2]))
+
+
+def test_explain_shows_the_kernels_and_each_stage(project):
+    project.write("registry/gating.yaml", (REGISTRY / "moe_gating.yaml").read_text())
+    variant = json.loads(project.opreg("explain", "gating", "--json", "target=host").output)["variants"][0]
+    assert variant["kernels"] == [
+        {"family": "Sort", "reads": "logits", "writes": "top, expert"},
+        {"family": "InnerReduce", "reads": "top", "writes": "weight"},
+    ]
+    assert variant["workspace_bytes"] == "top: float16 [tokens, k]"
+    text = project.opreg("explain", "gating", "--ir", "dtype=float16", "target=host").output
+    for line in (
+        "== tensor graph ==",
+        "%2 [tokens, 1] = amax(%1; 1)",
+        "kernel 1: Sort, descending",
+        "tile = exp(",
+    ):
+        assert line in text
+
+
+def test_tilelang_refuses_at_the_form_and_names_ascendc(project):
+    project.write(
+        "registry/down.yaml",
+        "backend: tilelang\ninputs: {x: {shape: [m, n]}}\nformula: y = 2 * sum(x, axis=0)\n",
+    )
+    output = project.opreg("explain", "down", "target=host", fails=True).output
+    assert "registry/down.yaml:3:18: this backend takes only" in output
+    assert "use `backend: ascendc`" in output
