@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise, permutations
 from typing import NamedTuple
 
@@ -18,13 +18,15 @@ _COMMUTING = ("add", "mul", "max", "min")
 _ROUND_ONCE = ("add", "sub", "mul", "max", "min", "abs", "relu")
 
 
-def improve(stages: Sequence[list[Step]], target: Target, *, short_of_ub: bool = False) -> None:
-    """Rewrites each stage in place.
+def improve(
+    stages: Sequence[list[Step]], target: Target, outputs: Collection[str] = (), *, short_of_ub: bool = False
+) -> None:
+    """Rewrites each stage in place. `outputs` are the homes that are stored, and so are read whole.
 
     A row that later stages share is repeated only once, which is cheapest. With `short_of_ub`, it stays `thin`.
     """
-    _read_lines(_Flow(stages), target, short_of_ub)
-    _skip_neutral(_Flow(stages), target)
+    _read_lines(_Flow(stages), target, outputs, short_of_ub)
+    _skip_neutral(_Flow(stages), target, outputs)
     _keep_narrow(_Flow(stages), target)
     _fuse(_Flow(stages), target)
 
@@ -99,7 +101,7 @@ def _same(operand: Operand, register: Register) -> bool:
     return isinstance(operand, Register) and (operand.home or operand) == (register.home or register)
 
 
-def _read_lines(flow: _Flow, target: Target, short_of_ub: bool) -> None:
+def _read_lines(flow: _Flow, target: Target, outputs: Collection[str], short_of_ub: bool) -> None:
     """A row that would be repeated down its tile stays one row, if every reader can take it with a stride of 0."""
     dropped: dict[Step, list[Step]] = {}
     for repeat in [step for step in flow.stage if step.op == "repeat" and not step.sources]:
@@ -107,7 +109,7 @@ def _read_lines(flow: _Flow, target: Target, short_of_ub: bool) -> None:
         readers = [step for step in flow.readers(line) if step is not repeat]
         forms = [form for step in readers if (form := _with_line(step, line, target))]
         elsewhere = any(flow.stage[step] != flow.stage[repeat] for step in readers)
-        if len(forms) < len(readers) or (elsewhere and not short_of_ub):
+        if len(forms) < len(readers) or line.home in outputs or (elsewhere and not short_of_ub):
             continue
         assert isinstance(window, Given)
         for step, form in zip(readers, forms, strict=True):
@@ -130,7 +132,7 @@ def _with_line(step: Step, line: Register, target: Target) -> tuple[Instruction,
     return (instruction, (first, second)) if instruction and not _same(first, line) else None
 
 
-def _skip_neutral(flow: _Flow, target: Target) -> None:
+def _skip_neutral(flow: _Flow, target: Target, outputs: Collection[str]) -> None:
     """A product with an absent input, whose default is 1, is left out. So is a sum with one whose default is 0."""
     changes: dict[Step, list[Step]] = {}
     for fill in [step for step in flow.stage if step.op == "fill" and step.guard]:
@@ -138,7 +140,8 @@ def _skip_neutral(flow: _Flow, target: Target) -> None:
         others = [step for step in flow.writers(default) if step is not fill]
         if not isinstance(value, Node) or value.op != "const" or default.level != Level.ELEMENT:
             continue
-        if not others or any(absent.opposite not in step.guard for step in others):
+        # No step writes an input that is present.
+        if not (others or default.home) or any(absent.opposite not in step.guard for step in others):
             continue
         readers = [step for step in flow.readers(default) if absent.opposite not in step.guard]
         skipped = {
@@ -147,7 +150,7 @@ def _skip_neutral(flow: _Flow, target: Target) -> None:
             if step not in changes and (kept := _left_as_it_is(step, default, value.value))
         }
         changes |= skipped
-        if len(skipped) == len(readers):
+        if len(skipped) == len(readers) and default.home not in outputs:
             changes[fill] = []
     flow.rewrite(changes)
 

@@ -118,16 +118,15 @@ class Placement:
 def place(kernel: Kernel, soc: Soc) -> Placement:
     """Runs the passes that follow the choice of calls."""
     stages = [stage.steps for stage in kernel.stages]
+    inputs, outputs = ([each.name for each in side] for side in (kernel.loads.values(), kernel.stores))
     # A kernel that reduces needs whole rows in a tile, so only there does a shorter buffer mean fewer tiles.
-    improve(stages, TARGET, short_of_ub=kernel.name == "Rows" and any(map(_reduces_rows, kernel.steps)))
+    short_of_ub = kernel.name == "Rows" and any(map(_reduces_rows, kernel.steps))
+    improve(stages, TARGET, outputs, short_of_ub=short_of_ub)
     verify(kernel.steps)
     kernel.scalars.hoist(kernel.steps)
     # In other kernels, an input may be a row that stays in UB.
     lends = kernel.name in ("Flat", "Rows")
-    inputs, outputs = (
-        [each.name for each in side if lends] for side in (kernel.loads.values(), kernel.stores)
-    )
-    slots = allocate(stages, TARGET, inputs, outputs)
+    slots = allocate(stages, TARGET, inputs, outputs) if lends else allocate(stages, TARGET)
     spaced = _lay_out(kernel, soc, slots, bank_offsets(kernel.steps, slots))
     return (
         spaced

@@ -93,3 +93,27 @@ def test_layer_norm_takes_two_rows_of_4096_at_a_time(layer_norm):
     two = layer_norm.launcher.counts()["instructions"]
     layer_norm(x=np.ones((40, 4096), np.float16))
     assert two < 1.2 * layer_norm.launcher.counts()["instructions"]
+
+
+STORED_AS_LOADED = """
+inputs:
+  x: {shape: [..., heads, n]}
+  c: {shape: [..., 1, n]}
+  w: {shape: [..., heads, n], optional: true, default: 1}
+outputs:
+  wide_c: {shape: [..., heads, n], dtype: float32}
+  wide_w: {shape: [..., heads, n], dtype: float32}
+  y: {shape: [..., heads, n]}
+dtypes: float16
+formula: |
+  wide_c = c
+  wide_w = w
+  y = x * c * w
+"""
+
+
+def test_an_input_that_is_also_stored_is_repeated_and_given_its_default(tmp_path):
+    x = np.random.default_rng(0).normal(0, 1, (50, 6, 24)).astype(np.float16)
+    outputs = Built(tmp_path, "stored", STORED_AS_LOADED)(x=x, c=x[:, :1].copy())
+    np.testing.assert_array_equal(outputs["wide_c"], np.broadcast_to(x[:, :1], x.shape))
+    np.testing.assert_array_equal(outputs["wide_w"], np.ones(x.shape))
