@@ -11,6 +11,7 @@ As `opreg.formula.syntax` reads them, they are these nodes:
     scatter_add          (tensor, addends, indices), the same
     reshape, broadcast   to the Extents in `value`, of which Mark.REST is `...`
     permute              by the Along in `value`, in which Mark.REST is every axis that it does not name
+    matmul               (a, b), or with `value` the product of the transpose of a
     arange               of the Extent in `value`
 """
 
@@ -107,6 +108,7 @@ _EXAMPLES = {"parts": "a, b", "shape": "[rows, cols]", "axes": "[1, 0]"}
 
 # Functions that people look for, whose nearest name means something else.
 RECIPES = {"square": "x * x", "log10": "ln(x) / ln(10)", "tan": "sin(x) / cos(x)", "reciprocal": "1 / x"}
+RECIPES |= {**dict.fromkeys(("matmul", "mm", "bmm"), "x @ other"), "linear": "x @ weight.T + bias"}
 # Torch's methods that convert, with the type that each gives.
 _CASTS = {
     "float": "float32",

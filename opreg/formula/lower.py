@@ -36,7 +36,7 @@ from opreg.formula.extents import ONE, ZERO, Extent
 from opreg.formula.fold import Builder
 from opreg.formula.functions import COMBINE, FUNCTIONS, REDUCTIONS
 from opreg.formula.graph import BITS, Level, Node, Type, ordered
-from opreg.formula.index.ir import Access, Nest, Schedule, View, window_of
+from opreg.formula.index.ir import Access, Contract, Nest, Schedule, View, window_of
 from opreg.formula.index.rows import MAX_NODES
 from opreg.formula.index.scheduler import schedule_formula
 from opreg.formula.index.verify import verify
@@ -117,9 +117,9 @@ def lower_kernels(formula: Formula, dtypes: Mapping[str, DType]) -> Lowered:
         verify(schedule)
         everything = {**dtypes, **{buffer.name: buffer.dtype for buffer in schedule.workspace}}
         programs = {
-            position: _Lowering(formula, schedule, kernel, everything).run()
+            position: _Lowering(formula, schedule, nest, everything).run()
             for position, kernel in enumerate(schedule.kernels)
-            if isinstance(kernel, Nest)
+            if isinstance(nest := kernel.epilogue if isinstance(kernel, Contract) else kernel, Nest)
         }
         known[key] = Lowered(schedule, programs)
     return known[key]

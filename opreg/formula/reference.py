@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opreg.formula import arrays
+from opreg.formula import arrays, product_values
 from opreg.formula.extents import LAST_AXIS, LEADING, Extent
 from opreg.formula.functions import FUNCTIONS, REDUCTIONS
 from opreg.formula.graph import Node
 from opreg.formula.parse import formula_of
+from opreg.formula.products import factor_type
 from opreg.formula.rounding import Evaluated, error_scale
 from opreg.formula.tensors import updated_input
 from opreg.formula.types import Use, assign_types
@@ -143,6 +144,16 @@ class _Call:
             case "update":
                 result = arrays.update(*args, adds=node.value)
                 return convert(result, self.dtypes[name]) if (name := updated_input(node)) else result
+            case "matmul":
+                return product_values.multiply(args, factor_type(node, self.dtypes))
+            case op if op in REDUCTIONS or op in arrays.OPERATIONS:
+                return self.along_axes(node, args)
+            case op if op in _MOVES:
+                return self.move(node, args)
+        return FUNCTIONS[self.typing.ops[node]].numpy(np, *args)
+
+    def along_axes(self, node: Node, args: Sequence[Array]) -> Any:
+        match node.op:
             case "cumsum":
                 return np.cumsum(args[0], -1)
             case "sorted" | "order":
@@ -150,11 +161,7 @@ class _Call:
                 return order if node.op == "order" else np.take_along_axis(args[0], order, -1)
             case "argmax" | "argmin":
                 return getattr(np, node.op)(args[0], node.value[0], keepdims=True)
-            case op if op in REDUCTIONS:
-                return FUNCTIONS[op].numpy(np, arrays.as_rows(args[0], node.value)).reshape(self.shape(node))
-            case op if op in _MOVES:
-                return self.move(node, args)
-        return FUNCTIONS[self.typing.ops[node]].numpy(np, *args)
+        return FUNCTIONS[node.op].numpy(np, arrays.as_rows(args[0], node.value)).reshape(self.shape(node))
 
     def move(self, node: Node, args: Sequence[Array]) -> Array:
         shape = self.shape(node)
@@ -176,6 +183,8 @@ class _Call:
         op = self.typing.ops[node]
         if op in _MOVES:
             return self.move(node, errors)
+        if op == "matmul":
+            return product_values.error_scale(args, errors, factor_type(node, self.dtypes))
         if op in REDUCTIONS:
             row, error = (arrays.as_rows(each[0], node.value) for each in (args, errors))
             done = Evaluated(value.reshape(-1, 1), [row], [error], lambda moved: moved[0])

@@ -116,6 +116,10 @@ class ShapeInference:
                 return self.sort(node, args[0])
             case "concat":
                 return self.concat(args, node.value)
+            case "matmul":
+                from opreg.formula.products import infer_product
+
+                return infer_product(self, node, *args)
             case op if op in REDUCTIONS or op in ("argmax", "argmin", "cumsum"):
                 return self.along(op, args[0], node.value)
         return None

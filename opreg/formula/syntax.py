@@ -51,7 +51,6 @@ MAX_DEPTH = 150
 
 _MODULES = ("np", "numpy", "torch", "math", "F")
 _INSTEAD: dict[type, str] = {
-    ast.MatMult: "a matrix product needs `kind: matmul`",
     ast.IfExp: "write where(condition, a, b)",
     ast.Attribute: "call functions by their bare names, as exp(x)",
 }
@@ -237,6 +236,8 @@ class _Reader:
                 return self.make(tree, OPERATORS[type(unary)], self.value(operand))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in OPERATORS:
                 return self.make(tree, OPERATORS[type(op)], self.value(left), self.value(right))
+            case ast.BinOp(left=left, op=ast.MatMult(), right=right):
+                return self.product(tree, left, right)
             case ast.BoolOp(op=logic, values=terms):
                 return reduce(
                     lambda a, b: self.make(tree, OPERATORS[type(logic)], a, b), map(self.value, terms)
@@ -255,6 +256,11 @@ class _Reader:
         culprit = getattr(tree, "op", None) or getattr(tree, "func", tree)
         remedy = _INSTEAD.get(type(culprit), _GRAMMAR)
         return self.refuse(tree, f'"{_excerpt(tree)}" is not plain arithmetic', remedy)
+
+    def product(self, tree: ast.expr, left: ast.expr, right: ast.expr) -> Node:
+        if isinstance(left, ast.Attribute) and left.attr in ("T", "mT"):
+            return self.make(tree, "matmul", self.value(left.value), self.value(right), value=True)
+        return self.make(tree, "matmul", self.value(left), self.value(right))
 
     def is_operand(self, tree: ast.expr) -> bool:
         """Whether what stands before a dot is a value, and not a module such as np."""

@@ -7,6 +7,7 @@ The axes that `...` stands for are one axis here, of extent LEADING. Axes are co
     argmax, argmin   the same, along one axis
     cumsum           along the last axis
     sorted, order    the values and the indices of a stable sort of the last axis, with `value` = (kept, descending)
+    matmul           as in NumPy, of two values that have at least two axes
     concat           along the axis in `value`. The other axes broadcast.
     arange           the numbers below the Extent in `value`
     reshape, broadcast   to the shape in `value`

@@ -19,6 +19,7 @@ from opreg.errors import Problem, raise_errors
 from opreg.formula.functions import FUNCTIONS
 from opreg.formula.graph import Node, Type
 from opreg.formula.parse import Formula
+from opreg.formula.products import sum_type
 from opreg.formula.record import Kind
 from opreg.formula.tensors import POSITIONS, TensorGraph, updated_input
 from opreg.hardware import DTYPES, DType
@@ -133,6 +134,8 @@ class _Facts:
             return DTYPES["int32"]
         if node.op == "sorted":
             return DTYPES["float32"]
+        if node.op == "matmul":
+            return sum_type(node, self.dtypes)
         return node.value if node.op == "cast" else None
 
     def numbers(self, node: Node) -> Sequence[Node]:
@@ -207,4 +210,6 @@ class _Facts:
             type_ = self.type_for(node.args)
         elif kind is Kind.TEST or node.op in ("sorted", "order"):
             type_ = "float"
+        elif node.op == "matmul":
+            type_ = "int32" if node in self.whole else "float"
         return [type_] * len(node.args)

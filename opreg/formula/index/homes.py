@@ -10,6 +10,7 @@ from opreg.formula.extents import LEADING, Dims
 from opreg.formula.graph import Node
 from opreg.formula.index.ir import Buffer, Role
 from opreg.formula.parse import Formula
+from opreg.formula.products import sum_type
 from opreg.formula.tensors import TensorGraph, updated_input
 from opreg.formula.types import Typing, Use
 from opreg.hardware import DTYPES, DType
@@ -46,7 +47,7 @@ class Homes:
         self.copies = {name: self.scratch(f"old_{name}", self.shapes[name], dtypes[name]) for name in copied}
         for name, use in typing.outputs.items():
             is_index = use[0].op == "order" and dtypes[name].name in _INDEX_TYPES
-            may_overlap = use[0].op in ("sorted", "order") and name in self.in_place
+            may_overlap = use[0].op in ("sorted", "order", "matmul") and name in self.in_place
             if (is_index or dtypes[name] == self.dtype(use)) and not may_overlap and use[0].op != "input":
                 self._homes.setdefault(self._key(use), self.output(name))
 
@@ -89,6 +90,8 @@ class Homes:
             return self.dtypes[name]
         if node.op == "sorted":
             return self.dtypes[node.args[0].value] if self.is_sortable(node.args[0]) else DTYPES["float32"]
+        if node.op == "matmul":
+            return sum_type(node, self.dtypes)
         if node.op == "order":
             return DTYPES["int32"]
         return DTYPES["float32" if type_ == "float" else type_]
@@ -97,7 +100,9 @@ class Homes:
         """Some values are the same in whatever type they are used."""
         node = use[0]
         return (
-            node if node.op in ("sorted", "order") or (node.op == "update" and updated_input(node)) else use
+            node
+            if node.op in ("sorted", "order", "matmul") or (node.op == "update" and updated_input(node))
+            else use
         )
 
     def is_ready(self, use: Use) -> bool:
@@ -109,6 +114,9 @@ class Homes:
         """Whether it is an input that is always given, and in full."""
         tensor = self.declared.get(node.value) if node.op == "input" else None
         return node.op == "input" and not (tensor and (tensor.optional or self.given(node.value).broadcasts))
+
+    def is_optional(self, name: str) -> bool:
+        return name in self.declared and self.declared[name].optional
 
     def is_sortable(self, node: Node) -> bool:
         return self.is_plain_input(node) and self.dtypes[node.value].name in _SORTABLE

@@ -295,7 +295,49 @@ class IndexCheck(NamedTuple):
         return []
 
 
-Kernel = Nest | Sort | IndexCheck
+class Factor(NamedTuple):
+    """A side of a product. Each of its matrices is rows that lie `pitch` elements apart, or their transpose."""
+
+    access: Access
+    transposed: bool
+    pitch: Extent
+    strides: Dims  # from one matrix to the next, along each axis of the batch
+
+    @property
+    def lookups(self) -> list[tuple[Indirect, Extent]]:
+        """The index that picks each matrix, if there is one, with its stride."""
+        return [(atom, stride) for atom, stride in self.access.address.terms if isinstance(atom, Indirect)]
+
+
+@dataclass(frozen=True)
+class Contract:
+    """A kernel on the cube: for each matrix of the `batch`, result[m, n] = a[m, k] @ b[k, n]. ACROSS counts k.
+
+    With an `epilogue`, the result never lies whole in memory. That nest loads it, and has its rows and columns.
+    """
+
+    batch: Dims
+    m: Extent
+    n: Extent
+    k: Extent
+    a: Factor
+    b: Factor
+    result: Buffer
+    epilogue: Nest | None = None
+    family: str = "Contract"
+
+    @property
+    def sources(self) -> list[Buffer]:
+        others = [each for each in self.epilogue.sources if each != self.result] if self.epilogue else []
+        indices = [lookup.access.buffer for lookup, _ in (*self.a.lookups, *self.b.lookups)]
+        return list(dict.fromkeys([self.a.access.buffer, self.b.access.buffer, *indices, *others]))
+
+    @property
+    def targets(self) -> list[Buffer]:
+        return self.epilogue.targets if self.epilogue else [self.result]
+
+
+Kernel = Nest | Sort | IndexCheck | Contract
 
 
 @dataclass(frozen=True)

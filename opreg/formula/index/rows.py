@@ -161,7 +161,9 @@ class RowWriter:
     def value(self, request: Request) -> Steps:
         use, indices, _ = request
         node = use[0]
-        if node.op in ("update", "sorted", "order") or (node.op != "input" and self.homes.is_ready(use)):
+        if node.op in ("update", "sorted", "order", "matmul") or (
+            node.op != "input" and self.homes.is_ready(use)
+        ):
             return self.cut(request)
         match node.op:
             case "const" | "name":

@@ -14,6 +14,7 @@ from opreg.errors import UserError
 from opreg.formula.extents import ONE, ZERO, Dims, Extent, product
 from opreg.formula.functions import FUNCTIONS, REDUCTIONS
 from opreg.formula.graph import Node, ordered
+from opreg.formula.index.contract import Products, with_epilogues
 from opreg.formula.index.homes import Homes
 from opreg.formula.index.ir import (
     COLUMN,
@@ -81,6 +82,7 @@ class _Scheduler:
         self.tensors, self.typing = homes.tensors, homes.typing
         self.nodes = Rows()
         self.kernels: list[Kernel] = []
+        self.products = Products(homes, self.ensure, lambda use, buffer: self.fill(use, Target(buffer)))
         self.depth = 0
 
     def run(self) -> Schedule:
@@ -92,7 +94,7 @@ class _Scheduler:
             names.sort(key=lambda name: name in homes.in_place)
         for name in names:
             self.ensure(homes.output(name))
-        return Schedule(tuple(self.kernels), self.nodes.names, self.nodes.places)
+        return Schedule(tuple(with_epilogues(self.kernels)), self.nodes.names, self.nodes.places)
 
     def ensure(self, buffer: Buffer) -> None:
         """Add the kernels that fill a buffer, unless they are there."""
@@ -109,6 +111,8 @@ class _Scheduler:
         is_whole = target == Target(target.buffer)
         if node.op in ("sorted", "order") and is_whole and self.homes.home(use) == target.buffer:
             self.sort(use)
+        elif node.op == "matmul" and is_whole and self.homes.home(use) == target.buffer:
+            self.kernels.append(self.products.kernel(use, target.buffer))
         elif node.op == "update" and is_whole and self.may_update(use, target.buffer):
             self.update(use, target.buffer)
         elif node.op == "concat" and not target.view and node.value != len(self.tensors.shapes[node]) - 1:
@@ -185,6 +189,7 @@ class _Scheduler:
             rows = shape if name in layout.dropped else shape[:-1]
             yield Space(tuple(dim for dim in rows if dim != ONE), layout.columns[name])
             return
+        yield from map(Space._make, self.products.spaces(use, shape))
         dims = tuple(dim for dim in shape if dim != ONE)
         for first in range(len(dims)):
             yield Space(dims[:first], product(dims[first:]))

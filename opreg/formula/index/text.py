@@ -12,6 +12,7 @@ from opreg.formula.index.ir import (
     Access,
     Atom,
     Axis,
+    Contract,
     Index,
     Indirect,
     Nest,
@@ -29,6 +30,11 @@ def schedule_text(schedule: Schedule) -> list[str]:
             loops = [f"i{axis} < {_extent(extent)}" for axis, extent in enumerate(kernel.rows)]
             loops += [f"r < {_extent(kernel.across)}"] if kernel.across else []
             head, body = f"for {', '.join(loops)}" if loops else "once", list(_nest(kernel, schedule))
+        elif isinstance(kernel, Contract):
+            loops = [f"i{axis} < {_extent(extent)}" for axis, extent in enumerate((*kernel.batch, kernel.m))]
+            head = f"for {', '.join(loops)}, j < {_extent(kernel.n)}, r < {_extent(kernel.k)}"
+            body = [f"{kernel.result.name} = sum({_access(kernel.a.access)} * {_access(kernel.b.access)})"]
+            body += _nest(kernel.epilogue, schedule) if kernel.epilogue else ()
         elif isinstance(kernel, Sort):
             head = "descending" if kernel.descending else "ascending"
             body = [f"{kernel.values.name}, {kernel.order.name} = sort({kernel.source.name})"]

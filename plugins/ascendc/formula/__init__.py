@@ -52,7 +52,12 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         template, values = "formula.asc.j2", template_context(made.designs[0])
     else:
         template, values = "tensors.asc.j2", launches_context(made)
-    return [Unit(f"{variant.name}.asc", TEMPLATES / template, values, "device", flags, variant_facts(made))]
+    unit = Unit(f"{variant.name}.asc", TEMPLATES / template, values, "device", flags, variant_facts(made))
+    if made.multiplies:
+        from ..matmul.contract import with_products
+
+        return with_products(unit, made.lowered, variant, context)
+    return [unit]
 
 
 def checks(operator: Operator, context: Context) -> Harness:

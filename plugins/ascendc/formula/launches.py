@@ -11,6 +11,7 @@ from opreg.backend import (
     LEADING,
     ONE,
     Buffer,
+    Contract,
     Extent,
     Lowered,
     Nest,
@@ -45,6 +46,10 @@ class Launches:
     def sorts(self) -> bool:
         return any(isinstance(kernel, Sort) for kernel in self.lowered.schedule.kernels)
 
+    @property
+    def multiplies(self) -> bool:
+        return any(isinstance(kernel, Contract) for kernel in self.lowered.schedule.kernels)
+
 
 def launches(operator: Operator, variant: Variant, soc: Soc) -> Launches:
     """Raises UnsupportedError for what the SoC lacks, and UserError for a tile that does not fit it."""
@@ -55,6 +60,13 @@ def launches(operator: Operator, variant: Variant, soc: Soc) -> Launches:
         if isinstance(kernel, Nest):
             nest = None if formula_of(operator).by_rows else kernel
             designs[position] = design_program(operator, variant, soc, lowered.programs[position], nest)
+        elif isinstance(kernel, Contract) and kernel.epilogue:
+            from ..matmul.contract import beside_the_parts
+
+            program = lowered.programs[position]
+            designs[position] = design_program(
+                operator, variant, beside_the_parts(soc), program, kernel.epilogue
+            )
         elif isinstance(kernel, Sort) and not soc.architecture.sort32:
             raise UnsupportedError(f"{soc.name} has no Sort32, with which formulas sort")
     return Launches(operator, soc, lowered, designs)
@@ -69,6 +81,12 @@ def launches_context(made: Launches) -> dict[str, Any]:
         if isinstance(kernel, Nest):
             step["nest"] = template_context(made.designs[position])
             step["writes"] = ", ".join(each.name for each in kernel.targets)
+        elif isinstance(kernel, Contract):
+            from ..matmul.contract import contract_context
+
+            step["product"] = contract_context(kernel, position, made.soc, _data, _count)
+            step["writes"] = ", ".join(each.name for each in kernel.targets)
+            step |= {"nest": template_context(made.designs[position])} if kernel.epilogue else {}
         elif isinstance(kernel, Sort):
             *rows, length = kernel.source.shape
             step |= {
@@ -89,6 +107,7 @@ def launches_context(made: Launches) -> dict[str, Any]:
         "steps": steps,
         "headers": sorted({each for step in steps if "nest" in step for each in step["nest"]["headers"]}),
         "sorts": made.sorts,
+        "multiplies": made.multiplies,
         "workspace": [(buffer, _count(buffer.shape)) for buffer in schedule.workspace],
         "batched": [
             (tensor.name, len(tensor.shape.dims))

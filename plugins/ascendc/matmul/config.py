@@ -200,6 +200,11 @@ def _settle(operator: Operator, variant: Variant, soc: Soc, entry: Entry) -> Mat
         # The cube only sums. Its epilogue adds any bias, and gives c its type.
         entry = entry._replace(bias=False)
         types["c"] = types["bias"] = sums_type(types["a"])
+    return settled(entry, types, soc)
+
+
+def settled(entry: Entry, types: Mapping[str, DType], soc: Soc) -> Matmul:
+    """With a base block and shares of L1, where the entry leaves them open."""
     matmul = Matmul(entry, types, soc)
     return _with_shares(replace(matmul, base=entry.base or default_base(matmul)))
 

@@ -12,6 +12,8 @@ from opreg.model import Operator
 if TYPE_CHECKING:
     from opreg.backend import Formula
 
+GROUPED = "grouped_matmul"
+
 
 class Triple(NamedTuple):
     m: int

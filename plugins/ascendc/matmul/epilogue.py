@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from opreg.backend import ONE, PRODUCT, epilogue_dtypes, epilogue_inputs, is_per_group
 from opreg.errors import Problem, UnsupportedError, UserError
@@ -14,14 +13,15 @@ from opreg.model import Operator, Variant
 from opreg.plan import Flags, Unit
 
 from .. import formula
+from ..formula.addressing import Route
 from ..formula.context import template_context
 from ..formula.designs import Design, design
 from ..formula.kernels import Transfer
 from ..formula.report import facts
-from .entries import keys_of
+from .entries import GROUPED, keys_of
+from .header import PARTS_BYTES
 
-# What Adder and Eraser, of include/opreg/product/, take of UB.
-_PARTS_BYTES = 16 * 1024
+# What Eraser, of include/opreg/product/groups.h, takes of UB.
 _ZEROS_BYTES = 4 * 1024
 
 
@@ -46,7 +46,7 @@ def epilogue_problems(operator: Operator, soc: Soc) -> Iterator[Problem]:
 
 def _design(operator: Operator, variant: Variant, soc: Soc) -> Design:
     inner = replace(operator, inputs=epilogue_inputs(operator.inputs, operator.kind))
-    room = soc._replace(ub_bytes=soc.ub_bytes - _PARTS_BYTES - _ZEROS_BYTES)
+    room = soc._replace(ub_bytes=soc.ub_bytes - PARTS_BYTES - _ZEROS_BYTES)
     types = epilogue_dtypes(variant.dtypes)
     dtypes = {tensor.name: types[tensor.name] for tensor in inner.tensors}
     return design(inner, replace(variant, dtypes=dtypes), room, in_rows=True)
@@ -55,11 +55,12 @@ def _design(operator: Operator, variant: Variant, soc: Soc) -> Design:
 def add_epilogue(unit: Unit, operator: Operator, variant: Variant, context: Context) -> Unit:
     """A kind's unit, with the operator's formula on its vector cores."""
     made = _design(operator, variant, context.soc)
-    tiled = made.kernels["Rows"]
-    windows = [_window(operator, each) for each in tiled.kernel.transfers]
-    values = {**template_context(made), "epilogue": tiled, "windows": windows, "product": PRODUCT}
+    routes = [_route(operator, each) for each in made.kernels["Rows"].kernel.transfers]
+    extents = ["args.m", *(["args.groups"] if operator.kind == GROUPED else [])]
+    loops = {"routes": routes, "extents": extents, "broadcasts": False}
+    values = {**template_context(made), "epilogue": True, "loops": loops, "result": PRODUCT}
     own, ours = facts(made), unit.facts
-    parts = {"name": "parts", "purpose": "the sums of a split K", "count": 1, "bytes": _PARTS_BYTES}
+    parts = {"name": "parts", "purpose": "the sums of a split K", "count": 1, "bytes": PARTS_BYTES}
     added = {
         "calls": [*ours["calls"], *own["calls"]],
         "buffers": [*own["buffers"], parts],
@@ -75,21 +76,11 @@ def add_epilogue(unit: Unit, operator: Operator, variant: Variant, context: Cont
     )
 
 
-def _window(operator: Operator, transfer: Transfer) -> dict[str, Any]:
-    """How the host spells a tensor's steps from row to row, and from group to group."""
+def _route(operator: Operator, transfer: Transfer) -> Route:
+    """How a tensor is walked from row to row, and from group to group."""
     name = transfer.window.tensor
     tensor = next((each for each in operator.tensors if each.name == name), None)
-    single = transfer.window.width == ONE
-    width = "1" if single else "args.n"
-    by_row = (
-        tensor is not None
-        and tensor.shape is not None
-        and [dim.text for dim in tensor.shape.dims[:-1]] == ["m"]
-    )
+    rows = [dim.text for dim in tensor.shape.dims[:-1]] if tensor and tensor.shape else ["m"]
+    width, columns = ("1", "SINGLE") if transfer.window.width == ONE else ("args.n", "RANGE")
     by_group = tensor is not None and is_per_group(tensor, operator.kind)
-    return {
-        "tensor": name,
-        "single": single,
-        "row": width if by_row else "0",
-        "group": width if by_group else "0",
-    }
+    return Route("0", width, columns, [width if rows == ["m"] else "0", width if by_group else "0"], "", name)

@@ -16,6 +16,8 @@ from .config import ACCUMULATOR_BYTES, Matmul, matmuls
 from .entries import keys_of
 
 TEMPLATES = Path(__file__).with_name("templates")
+INCLUDE = Path(__file__).with_name("include")
+PARTS_BYTES = 16 * 1024  # what Adder, of include/opreg/product/vector.h, takes of UB
 
 # What a program that uses the Matmul interface links, beyond what bisheng adds by itself.
 _LIBRARIES = ("tiling_api", "register", "platform", "m", "dl")
@@ -27,7 +29,12 @@ def with_matmuls(units: Sequence[Unit], operator: Operator, variant: Variant, co
         return list(units)
     if not context.soc.architecture.cube_types:
         raise UnsupportedError(f"`matmuls` needs an Atlas A2, A3 or 950 part, not {context.soc.name}")
-    configurations = matmuls(operator, variant, context.soc)
+    return with_header(units, matmuls(operator, variant, context.soc), variant, context)
+
+
+def with_header(
+    units: Sequence[Unit], configurations: Sequence[Matmul], variant: Variant, context: Context
+) -> list[Unit]:
     libraries = () if context.toolchain.target == "host" else _LIBRARIES
     flags = Flags(includes=(f"{context.folder}/{variant.name}",), libraries=libraries)
     facts = {

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from opreg.backend import changed_tensors, foreign_names, signature
@@ -17,14 +16,11 @@ from opreg.plan import Flags, Unit
 
 from .config import Matmul, matmuls, round_up, sums_type
 from .dispatch import limits
-from .entries import Triple, keys_of, read_matmuls
-from .header import TEMPLATES, with_matmuls
+from .entries import GROUPED, Triple, keys_of, read_matmuls
+from .header import INCLUDE, TEMPLATES, with_matmuls
 
 if TYPE_CHECKING:
     from opreg.backend import Formula
-
-INCLUDE = Path(__file__).with_name("include")
-GROUPED = "grouped_matmul"
 
 # A Matmul that gives none of these has only bounds, within which each call gets a block of its own.
 _BLOCK_KEYS = ("typical", "base", "depth_a1", "depth_b1", "step_m", "step_n", "step_ka", "step_kb")
@@ -148,7 +144,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         "block": block,
         "chooses": chooses,
         "splits": splits,
-        "epilogue": None,
+        "epilogue": False,
         "grouped": grouped,
         "sums": sums,
         "workspace": workspace,

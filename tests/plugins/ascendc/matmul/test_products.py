@@ -14,7 +14,7 @@ from opreg.runtime.calling import run_arrays
 from opreg.runtime.launcher import open_launcher
 from opreg.runtime.manifest import Manifest
 from opreg.settings import Settings
-from opreg_plugins.ascendc.matmul.kind import INCLUDE
+from opreg_plugins.ascendc.matmul.header import INCLUDE
 
 OPERATORS = {
     "plain": "kind: matmul\ntranspose_b: true\nbias: true",

@@ -28,6 +28,9 @@ __aicore__ inline AscendC::GlobalTensor<T> Global(GM_ADDR address)
     return tensor;
 }
 
+// As the start of a side's matrix, it stands for one of zeros.
+constexpr int64_t ZEROS = INT64_MIN;
+
 struct Block {
     int64_t matrix;  // the batch or group
     int64_t row;     // of its corner

@@ -36,6 +36,9 @@ public:
     {
     }
 
+    // For a walk that may give ZEROS.
+    __aicore__ inline void SetZeros(GM_ADDR zeros) { zeros_ = Global<typename A::T>(zeros); }
+
     // Straight into c. K must be in one part.
     template <typename Walk>
     __aicore__ inline void Store(Walk& walk, GM_ADDR c)
@@ -146,8 +149,8 @@ private:
         const int64_t inA = A::isTrans ? first * tiling_.pitchA + block.row : block.row * tiling_.pitchA + first;
         const int64_t inB = B::isTrans ? block.column * tiling_.pitchB + first : first * tiling_.pitchB + block.column;
         matmul_.SetSingleShape(rows, columns, depth);
-        matmul_.SetTensorA(a_[block.a + inA], A::isTrans);
-        matmul_.SetTensorB(b_[block.b + inB], B::isTrans);
+        matmul_.SetTensorA(block.a == ZEROS ? zeros_[inA] : a_[block.a + inA], A::isTrans);
+        matmul_.SetTensorB(block.b == ZEROS ? zeros_[inB] : b_[block.b + inB], B::isTrans);
         if constexpr (Config::HAS_BIAS) {
             if (hasBias_ && first == 0) {
                 matmul_.SetBias(bias_[block.matrix * tiling_.n + block.column]);
@@ -164,6 +167,7 @@ private:
     AscendC::GlobalTensor<typename A::T> a_;
     AscendC::GlobalTensor<typename B::T> b_;
     AscendC::GlobalTensor<typename Bias::T> bias_;
+    AscendC::GlobalTensor<typename A::T> zeros_;
     bool hasBias_;
 };
 

@@ -13,8 +13,28 @@ struct Sums {
     int64_t pitch;
 };
 
-// `Body` has LENGTH, the most elements in a tile, and `Run(tile, sums, newColumns)`. Unless `newColumns`, the tile has
-// the columns and the matrix of the one before it, and no more rows.
+// Moves a window on the workspace, so that a tile finds its sums through it.
+__aicore__ inline void FindSums(formula::Window& window, const formula::Tile& tile, const Sums& sums)
+{
+    window.strides[0] = sums.pitch;
+    window.start += sums.start - tile.Offset(window);
+}
+
+// Makes each window that runs along the rows end at this column.
+template <int32_t N>
+__aicore__ inline void EndWindows(formula::Window (&windows)[N], int64_t end)
+{
+    for (int32_t i = 0; i < N; ++i) {
+        windows[i].width = windows[i].columns == formula::Columns::SINGLE ? windows[i].width : end;
+    }
+}
+
+// `Body` is a formula's kernel on rows, whose loops count the rows of all the result's matrices. It has:
+//
+//     LENGTH              the most elements in a tile
+//     Loops()             its formula::RowTiling, with `windows` and `tileRows`
+//     LoadShared(tile)    loads what is the same for all rows of a matrix, for tiles no taller than this one
+//     Run(tile, sums)
 template <typename Sum, typename Body>
 class Epilogue {
 public:
@@ -41,7 +61,7 @@ public:
         const Place<Sum> first = InResult<Sum>(sums_, tiling_, block, tile);
         adder_.Run(first, first, tile);
         formula::Synchronize<AscendC::HardEvent::MTE3_MTE2>();
-        body_.Run(tile, {block.c + tile.row * tiling_.n + tile.column, tiling_.n}, true);
+        Finish(tile, {block.c + tile.row * tiling_.n + tile.column, tiling_.n}, true);
     }
 
 private:
@@ -59,10 +79,32 @@ private:
             for (int64_t number = AscendC::GetSubBlockIdx(); number < tiles.Count(); number += VECTORS_PER_CUBE) {
                 const Tile tile = tiles.At(number);
                 const int64_t within = (tile.row - block.row) * tiling_.blockN + tile.column - block.column;
-                body_.Run(tile, {SlotStart(tiling_, core, slot) + within, tiling_.blockN}, tile.column != column);
+                Finish(tile, {SlotStart(tiling_, core, slot) + within, tiling_.blockN}, tile.column != column);
                 column = tile.column;
             }
             AscendC::CrossCoreSetFlag<WITHIN_BLOCK, PIPE_MTE2>(EMPTIED + slot);
+        }
+    }
+
+    // Unless `newColumns`, the tile has the columns and the matrix of the one before it, and no more rows.
+    __aicore__ inline void Finish(const Tile& part, const Sums& sums, bool newColumns)
+    {
+        auto& loops = body_.Loops();
+        EndWindows(loops.windows, part.column + part.columns);
+        formula::Tile tile{loops.axes, {}, part.column, part.rows, part.pitch};
+        // The body's tiles lie along its first loop, which may end within this one.
+        for (uint32_t done = 0; done < part.rows; done += tile.rows) {
+            int64_t row = part.matrix * tiling_.m + part.row + done;
+            for (int64_t axis = 0; axis < loops.axes; ++axis) {
+                tile.index[axis] = row % loops.extents[axis];
+                row /= loops.extents[axis];
+            }
+            if (newColumns && done == 0) {
+                body_.LoadShared(tile);
+            }
+            tile.rows =
+                static_cast<uint32_t>(Least(Least(part.rows - done, loops.tileRows), loops.extents[0] - tile.index[0]));
+            body_.Run(tile, {sums.start + done * sums.pitch, sums.pitch});
         }
     }
 
@@ -71,31 +113,6 @@ private:
     GM_ADDR sums_;
     Body& body_;
 };
-
-// A tensor that a formula reads or writes beside the product, by its steps from row to row and from group to group.
-inline formula::Window Beside(formula::Columns columns, int64_t rowStride, int64_t groupStride)
-{
-    return {0, 1, columns, formula::NOT_KEPT, {rowStride, groupStride}};
-}
-
-// Moves a window on the workspace, so that a tile finds its sums through it.
-__aicore__ inline void FindSums(formula::Window& window, const Tile& tile, const Sums& sums)
-{
-    window.start = sums.start - tile.row * sums.pitch - tile.column;
-    window.strides[0] = sums.pitch;
-}
-
-// Turns a product's tile into a formula's, and makes each window end where the tile does.
-template <int32_t N>
-__aicore__ inline formula::Tile Frame(formula::Window (&windows)[N], const Tile& tile)
-{
-    for (int32_t i = 0; i < N; ++i) {
-        if (windows[i].columns == formula::Columns::RANGE) {
-            windows[i].width = tile.column + tile.columns;
-        }
-    }
-    return {2, {tile.row, tile.matrix}, tile.column, tile.rows, tile.pitch};
-}
 
 }  // namespace opreg::product
 
