@@ -1,4 +1,4 @@
-"""Every operator in registry/ passes: each variant runs, and none is skipped."""
+"""Every operator in registry/ passes: each variant runs, none is skipped, and nothing is warned of."""
 
 import shutil
 from pathlib import Path
@@ -25,7 +25,7 @@ WAITING = {"gather", "index_select", "scatter_add"}
 def test_passes(project, name):
     for folder in ("registry", "operators"):
         shutil.copytree(REPOSITORY / folder, project.root / folder, dirs_exist_ok=True)
-    project.scons("test", "design", "-k", f"op={name}", "target=host")
+    project.scons("test", "design", "-k", f"op={name}", "target=host", "strict=1")
     rows = project.results()
     assert {(row["check"], row["status"]) for row in rows} == {("smoke", "passed"), ("precision", "passed")}
     assert {row["evidence"] for row in rows} <= {"host", "host-standin", "interpreted"}
