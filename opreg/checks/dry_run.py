@@ -16,6 +16,7 @@ from opreg.checks.subject import Subject
 from opreg.checks.trial import make_call, require_memory
 from opreg.errors import UserError
 from opreg.hardware import DType
+from opreg.model import Variant
 from opreg.results import Finding
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import AclLauncher, Launcher
@@ -23,6 +24,8 @@ from opreg.values.arrays import Array, numpy_dtype
 
 # kMostHeldBytes in the model's dry_run.cpp. It neither reads nor writes a larger array.
 _MOST_HELD_BYTES = 4 * 2**20
+# About what the largest devices hold.
+_MOST_CASE_BYTES = 128 * 2**30
 
 
 def dry_run_reason(subject: Subject, case: Case, launcher: Launcher) -> str | None:
@@ -30,7 +33,7 @@ def dry_run_reason(subject: Subject, case: Case, launcher: Launcher) -> str | No
     asked = os.environ.get("OPREG_DRY_RUN", "")
     if asked not in ("", "0", "1"):
         raise UserError("OPREG_DRY_RUN must be 1 or 0")
-    if not can_estimate(launcher, case.ranks):
+    if not can_estimate(launcher, case.ranks) or case.size(subject.variant) > _MOST_CASE_BYTES:
         return None
     try:
         require_memory(case, subject.variant)
@@ -44,9 +47,7 @@ def dry_run(subject: Subject, case: Case, launcher: Launcher, reason: str) -> Fi
     assert isinstance(launcher, AclLauncher)
     if subject.operator.data:
         raise UnavailableError(f"{reason}; a dry run cannot call the operator's `data` function")
-    dtypes = subject.variant.dtypes
-    shapes = {name: shape for name, shape in case.binding.shapes.items() if shape is not None}
-    blanks = {name: _blank(shape, dtypes[name]) for name, shape in shapes.items()}
+    blanks = blank_arrays(case, subject.variant)
     hollow = {name: array for name, array in blanks.items() if array.nbytes > _MOST_HELD_BYTES}
     inputs = make_inputs(subject, case, given=hollow)
     outputs = {
@@ -61,13 +62,16 @@ def dry_run(subject: Subject, case: Case, launcher: Launcher, reason: str) -> Fi
         except LaunchError as error:
             fault = error
     # Either a fault or a time would be that of data which no caller has.
+    steering = ("reads_integer", "reads_number") if fault else ("reads_integer",)
     for doubt in estimate["doubts"]:
-        if doubt["cause"] == "reads_integer":
+        if doubt["cause"] in steering:
             launcher.take_warnings()
             raise UnavailableError(
                 f"{reason}; a dry run cannot follow the kernel, whose control flow reads its data: "
                 f"{doubt['call']} at {doubt['line']}"
             )
+    if estimate.get("cut_short"):
+        raise UnavailableError(f"{reason}; in a dry run {estimate['failure']}")
     if fault:
         raise LaunchError(f"in a dry run: {fault}")
     metrics = counted(launcher.counts() or {}, subject, case)
@@ -76,8 +80,13 @@ def dry_run(subject: Subject, case: Case, launcher: Launcher, reason: str) -> Fi
     return with_estimate(row, estimate)
 
 
+def blank_arrays(case: Case, variant: Variant) -> dict[str, Array]:
+    """Zeros for each tensor. A large array of them can only be read, and takes no memory."""
+    shapes = case.binding.shapes
+    return {name: _blank(shape, variant.dtypes[name]) for name, shape in shapes.items() if shape is not None}
+
+
 def _blank(shape: tuple[int, ...], dtype: DType) -> Array:
-    """Zeros. A large array of them can only be read, and takes no memory."""
     element = numpy_dtype(dtype)
     size = math.prod(shape) * element.itemsize
     if size <= _MOST_HELD_BYTES:

@@ -25,14 +25,14 @@ class Costs(NamedTuple):
     # The chip.
     hbm_rate: float = 1490  # GB/s that all cores reach together; BP data_copy
     l2_rate: float = 5200  # GB/s; BP data_copy states it
-    write_back: float = 1.4  # what a byte written to HBM takes of its rate, against a byte read; fitted
-    launch: float = 2.0  # microseconds; fitted
-    launch_per_core: float = 0.1  # microseconds; fitted
+    write_back: float = 1.83  # what a byte written to HBM takes of its rate, against a byte read; fitted
+    launch: float = 1.2  # microseconds; fitted
+    launch_per_core: float = 0.17  # microseconds; fitted
 
     # The scalar pipe. The kernel's own arithmetic on plain C++ values is not seen.
     issue: float = 3.5  # an instruction of another pipe; BP add, where four and their events take 26
     event_issue: float = 1.5  # a set or a wait; the same
-    queue_call: float = 14  # AllocTensor, EnQue, DeQue or FreeTensor; OUT
+    queue_call: float = 31  # AllocTensor, EnQue, DeQue or FreeTensor; fitted, to the one profile OUT
     scalar_access: float = 11.3  # GetValue or SetValue; BP add
     signal: float = 4  # from one pipe to another; guess
     cross_core_signal: float = 400  # guess: about a write to L2 and a read
@@ -69,11 +69,11 @@ class Costs(NamedTuple):
     hit_latency: float = 220  # KPP
     miss_latency: float = 310  # BP add
     write_latency: float = 170  # BP add
-    hit_request: float = 3.0  # fitted
-    miss_request: float = 9.5  # fitted
+    hit_request: float = 3.1  # fitted
+    miss_request: float = 10.7  # fitted
     ub_read_rate: float = 110  # from L2; CFG and KPP
-    l1_read_rate: float = 90  # from L2; fitted
-    miss_rate: float = 42  # from HBM; KPP
+    l1_read_rate: float = 84  # from L2; fitted
+    miss_rate: float = 52  # from HBM; fitted
     write_rate: float = 64  # from UB; CFG
     fixpipe_rate: float = 86  # CFG
     straddle_bytes: int = 512  # a row pays for each aligned piece of this size that it reaches; BP data_copy
@@ -81,16 +81,16 @@ class Costs(NamedTuple):
 
     # The median error of task time on left-out samples, by class of kernel. 0 where nothing published judges it.
     least_judged: float = 10  # microseconds for each launch
-    vector_error: float = 0
-    cube_error: float = 0
-    mixed_error: float = 0
+    vector_error: float = 0.13
+    cube_error: float = 0.20
+    mixed_error: float = 0.29
 
 
 # What is not named here is taken from Atlas A2, for want of a figure.
 _ASCEND_950 = Costs(
     hbm_rate=1630,  # BP data_copy
-    launch=1.0,  # BP add
-    launch_per_core=0.03,  # BP data_copy
+    write_back=1.49,  # fitted
+    launch_per_core=0.094,  # fitted
     vector_latency=30,  # BP add
     bank_span=262144,  # the guide to its banks: address bits 5 to 8 pick one of 16
     float_product=8,  # APX
@@ -100,14 +100,17 @@ _ASCEND_950 = Costs(
     miss_latency=540,  # BP add
     write_latency=400,  # BP matmul
     hit_request=1.5,  # fitted
-    miss_request=4,  # fitted
+    miss_request=4.7,  # fitted
     ub_read_rate=100,  # CFG
-    l1_read_rate=100,  # CFG
-    miss_rate=64,  # fitted
+    l1_read_rate=88,  # fitted
+    miss_rate=54,  # fitted
     write_rate=100,  # CFG
     fixpipe_rate=100,  # CFG
     straddle_bytes=64,  # BP data_copy
     shared_request=0.2,  # BP data_copy
+    vector_error=0.08,
+    cube_error=0.03,
+    mixed_error=0,
 )
 
 _COSTS = {2201: Costs(), 3510: _ASCEND_950}

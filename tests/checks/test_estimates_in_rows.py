@@ -1,6 +1,7 @@
 """`scons perf` on the host: the estimate of each row, dry runs, the trace and the report."""
 
 import json
+import re
 
 import pytest
 
@@ -12,7 +13,7 @@ backend: ascendc
 formula: y = x + 1
 dtypes: [float32]
 profiles: {{wide: {{tile_length: 8192}}}}
-cases: [{{n: 300000}}, {{n: {HUGE}}}]
+cases: [{{n: 300000}}, {{n: {HUGE}}}, {{n: {2**40}}}]
 """
 
 
@@ -24,7 +25,9 @@ def perf_rows(project):
 def test_rows_have_estimates_and_a_case_too_large_gets_a_dry_run(project):
     project.write("registry/op.yaml", OPERATOR)
     said = project.scons("perf").stdout
-    rows, (small, huge) = perf_rows(project)
+    rows, (small, huge, beyond) = perf_rows(project)
+    assert beyond["status"] == "skipped"
+    assert beyond["message"].startswith("too large")
     for row in (small, huge):
         estimate = row["estimate"]
         assert row["status"] == "passed"
@@ -48,5 +51,25 @@ def test_rows_have_estimates_and_a_case_too_large_gets_a_dry_run(project):
     cores = [each for each in trace["traceEvents"] if each["name"] == "process_name"]
     assert {each["args"]["case"] for each in cores} == {small["case"], huge["case"]}
     assert len({each["pid"] for each in cores}) == len(cores)
+
+    project.opreg("report")
+    page = (project.root / "build/report.html").read_text()
+    assert page.count("Estimated timeline") == page.count("Estimated roofline") == 2
+    assert page.count(">vector MTE2<") == 2
+    assert "<title>DataCopy" in page
+    assert len(page) < 1_000_000
+
     project.scons("-c")
     assert not (project.root / "build/perf").exists()
+
+
+def test_a_kernel_that_its_data_steers_says_so_in_place_of_an_estimate(project):
+    project.write("registry/op.yaml", "backend: ascendc\nkind: index_select\ndtypes: [float32]\n")
+    project.scons("perf", "case=input:8x64,index:16,dim:0", env={"OPREG_DRY_RUN": "1"})
+    _, [row] = perf_rows(project)
+    assert (row["status"], row["evidence"]) == ("passed", "host-dry")  # so few indices are held
+    project.scons("perf", "case=input:8x4096,index:530000,dim:0")
+    _, [row] = perf_rows(project)
+    assert row["status"] == "skipped"
+    assert re.search(r"control flow reads its data: GetValue at \S+:\d+", row["message"])
+    assert "estimate" not in row

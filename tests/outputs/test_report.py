@@ -93,3 +93,33 @@ def test_the_command_writes_the_page(project):
     project.write("build/results.json", json.dumps({"format": 1, "results": []}))
     project.opreg("report")
     assert "No check ran" in (project.root / "build/report.html").read_text()
+
+
+def test_an_estimate_is_drawn_to_scale():
+    estimate = {
+        "microseconds": 100,
+        "warm_microseconds": 10,
+        "cube_microseconds": 10,
+        "vector_microseconds": 1,
+        "hbm_gigabytes_per_second": 1000,
+    }
+    row = {
+        "operator": "op",
+        "variant": "v",
+        "check": "perf",
+        "case": "a",
+        "status": "passed",
+        "evidence": "host",
+    }
+    row |= {"summary": "words", "estimate": estimate, "metrics": {"least_global_bytes": 10**8}}
+    events = [
+        {"ph": "M", "name": "process_name", "pid": 1, "args": {"core": "cube core 0", "case": "a"}},
+        {"ph": "M", "name": "thread_name", "pid": 1, "tid": 3, "args": {"name": "M"}},
+        {"ph": "X", "name": "Mmad", "pid": 1, "tid": 3, "ts": 25, "dur": 50, "args": {"line": HOSTILE}},
+    ]
+    html = render_report("", [row], {"v": events})
+    assert '<rect x="140.0" y="2" width="280.0"' in html
+    assert "<script>" not in html
+    assert "10% of the cube unit's peak" in html
+    assert '<circle cx="112.0" cy="33.3"' in html  # on the slope, a tenth of the way to the ridge
+    assert "Estimated timeline" not in render_report("", [row])

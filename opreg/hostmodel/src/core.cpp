@@ -292,6 +292,9 @@ void Core::CountWork(pipe_t pipe, int64_t work, Effort effort)
 {
     if (timeline != nullptr) {
         timeline->AddWork(pipe, work, effort);
+        if (dry && timeline->hasFailed) {
+            Fault(Rule::Unsupported, "ends the dry run, as its timeline cannot be kept; the estimate's `failure` says why");
+        }
     }
     Counts& counts = state->record->counts;
     counts.work[pipe] += work;

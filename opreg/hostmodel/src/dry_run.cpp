@@ -30,6 +30,31 @@ DryRun& TheDryRun()
     return run;
 }
 
+const Allocation* AllocationAt(Core& core, uint64_t address)
+{
+    const std::vector<Allocation>& all = core.state->record->traffic;
+    const auto found = std::find_if(all.begin(), all.end(),
+                                    [&](const Allocation& each) { return address - each.address < each.bytes; });
+    return found != all.end() ? &*found : nullptr;
+}
+
+// Host code may read a status that the kernel leaves in a small buffer. What the dry run lacks arrives as zeros.
+void StoreHeld(Core& core, const Ref& dst, const Span& to, const Ref& src, const Span& from)
+{
+    const Allocation* target = AllocationAt(core, dst.address + to.offset);
+    if (target == nullptr || IsHollow(target->bytes) || core.registers.atomic != Atomic::None) {
+        return;
+    }
+    const LocalMemory& ub = core.state->Local(Memory::UB);
+    for (int64_t row = 0; row < to.count; ++row) {
+        uint8_t* first = core.Data(dst) + to.offset + row * to.stride;
+        const uint32_t begin = src.address + from.offset + row * from.stride, end = begin + to.bytes;
+        const uint32_t held = ub.Find(begin, end, true) - begin;
+        memcpy(first, ub.data + begin, held);
+        memset(first + held, 0, to.bytes - held);
+    }
+}
+
 }  // namespace
 
 bool IsDryRun()
@@ -106,14 +131,15 @@ bool Holds(Core& core, const Ref& tensor, const Span& span)
         const uint32_t end = first + (span.count - 1) * span.stride + span.bytes;
         return core.state->Local(Memory::UB).Find(first, end, true) == end;
     }
-    const std::vector<Allocation>& all = core.state->record->traffic;
-    return tensor.memory == Memory::GM && std::any_of(all.begin(), all.end(), [&](const Allocation& each) {
-               return each.held && each.written == 0 && first - each.address < each.bytes;
-           });
+    const Allocation* allocation = tensor.memory == Memory::GM ? AllocationAt(core, first) : nullptr;
+    return allocation != nullptr && allocation->held && allocation->written == 0;
 }
 
 void MoveHeld(Core& core, const Ref& dst, const Span& to, const Ref& src, const Span& from)
 {
+    if (dst.memory == Memory::GM && src.memory == Memory::UB) {
+        return StoreHeld(core, dst, to, src, from);
+    }
     if (dst.memory != Memory::UB || src.memory != Memory::GM || !Holds(core, src, from)) {
         return;
     }

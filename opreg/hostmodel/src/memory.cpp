@@ -112,10 +112,14 @@ uint8_t* TouchLocal(Core& core, pipe_t pipe, const Ref& tensor, const Span& span
     CheckBounds(core, tensor, span, writes ? "writes" : "reads");
     // The compiler orders V after V, and the scalar pipe with every other.
     followsOwnPipe = followsOwnPipe || pipe == PIPE_S || (pipe == PIPE_V && state.autoSync);
-    // CANN's samples fill the fixpipe buffer and use it with no barrier between.
-    CheckOrder(core, pipe, tensor, span, writes, followsOwnPipe || tensor.memory == Memory::FIXBUF);
+    // A Matmul orders its own use of L0, and checking that again would be much of a dry run's time.
+    const bool trusted = core.dry && state.scopes != 0 && (tensor.memory == Memory::L0A || tensor.memory == Memory::L0B || pipe == PIPE_M);
+    if (!trusted) {
+        // CANN's samples fill the fixpipe buffer and use it with no barrier between.
+        CheckOrder(core, pipe, tensor, span, writes, followsOwnPipe || tensor.memory == Memory::FIXBUF);
+    }
     LocalMemory& memory = state.Local(tensor.memory);
-    if (pipe != PIPE_S || !state.autoSync) {
+    if (!trusted && (pipe != PIPE_S || !state.autoSync)) {
         UseList& list = writes ? memory.writes[pipe] : memory.reads[pipe];
         ForRows(tensor, span, [&](uint32_t begin, uint32_t end) {
             list.Assign({begin, end, state.now[pipe], state.instruction, state.call});

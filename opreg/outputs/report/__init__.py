@@ -12,6 +12,7 @@ import jinja2
 from opreg import results
 from opreg.errors import Location, UserError
 from opreg.files import RESULTS
+from opreg.outputs.report.estimates import Event, roofline, timeline
 from opreg.outputs.report.figures import budgets, error_plot, failure_map
 from opreg.plan import CHECKS
 from opreg.results import Row, evidence_of, grouped, status_counts
@@ -51,7 +52,10 @@ def read_results(root: Path, build_dir: str = BUILD_DIR) -> list[Row]:
     return rows
 
 
-def render_report(title: str, rows: Sequence[Row]) -> str:
+def render_report(
+    title: str, rows: Sequence[Row], traces: Mapping[str, Sequence[Event]] | None = None
+) -> str:
+    """`traces` holds the events behind each variant's estimates."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -61,6 +65,8 @@ def render_report(title: str, rows: Sequence[Row]) -> str:
     environment.filters |= {
         "status_counts": status_counts,
         "failure_map": failure_map,
+        "roofline": roofline,
+        "timeline": timeline,
         "coverage_text": results.coverage_text,
     }
     failed_first = sorted(
@@ -78,6 +84,7 @@ def render_report(title: str, rows: Sequence[Row]) -> str:
     return environment.get_template("report.html.j2").render(
         title=title,
         rows=rows,
+        traces=traces or {},
         operators=operators,
         checks=[check for check in CHECKS if any(row["check"] == check for row in rows)],
         evidence={name: _EVIDENCE.get(name, "as its backend reports") for name in evidence},

@@ -109,6 +109,11 @@ def test_a_hint_keeps_the_results_in_l2(program):
     assert largest_loss(plain) == ("write_backs", line_of("loads"))
 
 
+def test_copies_shorter_than_a_line_bring_all_their_bytes_from_hbm_when_l2_is_sampled(program):
+    estimate = program.stream(8000, 64, blocks=40)
+    assert estimate["hbm_microseconds"] == pytest.approx(estimate["floor_microseconds"] / 2, rel=0.1)
+
+
 def test_idle_cores_and_further_blocks(program):
     one = program.stream(20, blocks=1, passes=8)
     assert largest_loss(one) == ("idle_cores", line_of("launches"))
@@ -138,7 +143,7 @@ def test_a_dry_run_gives_the_estimate_of_a_real_one(program, words):
 
 
 def test_a_dry_run_takes_buffers_that_no_host_holds(program):
-    estimate = program.estimate("stream", 40, 2**40, 4, 8192, 2, 1, 0, dry=True)
+    estimate = program.estimate("stream", 40, 2**36, 4, 8192, 2, 1, 0, dry=True)
     assert estimate["microseconds"] == program.stream(4)["microseconds"]
 
 
@@ -200,6 +205,9 @@ def test_a_bad_variable_stops_the_program(program, variables, words):
 
 def test_a_missing_temporary_folder_is_named(program, tmp_path):
     assert "set TMPDIR" in program.estimate("relay", 1, 64, 0, TMPDIR=str(tmp_path / "none"))["failure"]
+    done = program.run("stream", 1, 2**36, 2**20, 8192, 2, 1, 0, dry=True, TMPDIR=str(tmp_path / "none"))
+    assert "ends the dry run" in done.stderr
+    assert json.loads(program.file.read_text())["cut_short"]
 
 
 def test_every_modelled_soc_gives_every_cost_that_the_model_has():

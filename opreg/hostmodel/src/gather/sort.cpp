@@ -200,6 +200,9 @@ void MergeLists(const Call& call, const Ref& dst, const Ref (&sources)[4], const
         if (core.dry) {
             core.Write(PIPE_V, dst, {at, info.ifExhaustedSuspension ? kRecordBytes : total * kRecordBytes});
             core.CountWork(PIPE_V, CeilDiv(total * kRecordBytes, kBlockBytes), Effort::Sort);
+            if (info.ifExhaustedSuspension) {
+                NoteDataRead(core, dst.type);  // the scores decide where it stops, and here it takes them all
+            }
             std::copy(info.elementLengths, info.elementLengths + ways, last.counts);
             continue;
         }

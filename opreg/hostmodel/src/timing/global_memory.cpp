@@ -5,6 +5,7 @@
 namespace opreg::host::timing {
 namespace {
 
+constexpr int64_t kProbesRemembered = 64;
 constexpr int kCrowdBits = 10;
 constexpr int64_t kSampledRows = 16;
 
@@ -113,14 +114,18 @@ GlobalMemory::Served GlobalMemory::Serve(double start, uint64_t base, const Tran
 {
     const Transfer transfer = Compact(given);
     const uint64_t address = base + transfer.offset;
+    double misses = habit.misses, writeBacks = habit.writeBacks;
     if (const L2::Outcome seen = lines_.Touch(address, transfer); seen.probes != 0) {
-        habit.misses = double(seen.misses) / seen.probes;
-        habit.writeBacks = double(seen.writeBacks) / seen.probes;
+        misses = double(seen.misses) / seen.probes;
+        writeBacks = double(seen.writeBacks) / seen.probes;
+        habit.probes = std::min(habit.probes + seen.probes, std::max(kProbesRemembered, seen.probes));
+        habit.misses += (misses - habit.misses) * seen.probes / habit.probes;
+        habit.writeBacks += (writeBacks - habit.writeBacks) * seen.probes / habit.probes;
     }
     // A copy is a request for each line that it reaches. A write needs nothing from HBM.
     const double bytes = double(transfer.bytes) * transfer.rows;
     const double requests = PiecesInRow(transfer, L2::kLineBytes) * transfer.rows;
-    const double missed = transfer.writes ? 0 : habit.misses;
+    const double missed = transfer.writes ? 0 : misses;
     const double hitCycles = bytes / rate, missCycles = bytes / std::min(rate, costs_.miss_rate);
     Served served;
     served.alone = std::max(costs_.copy_interval, (1 - missed) * std::max(hitCycles, requests * costs_.hit_request) +
@@ -128,11 +133,11 @@ GlobalMemory::Served GlobalMemory::Serve(double start, uint64_t base, const Tran
     served.lost = served.alone - (1 - missed) * hitCycles - missed * missCycles;
     served.latency = transfer.writes ? costs_.write_latency : missed > 0 ? costs_.miss_latency : costs_.hit_latency;
 
-    // A row that straddles one more line than its length needs pays for that line too.
+    // A row pays for the whole of each line that it reaches, unless it lies within one.
     const int64_t piece = costs_.straddle_bytes;
-    const double straddling = PiecesInRow(transfer, piece) / CeilDiv(transfer.bytes, piece);
+    const double straddling = PiecesInRow(transfer, piece) * piece / std::max(transfer.bytes, piece);
     const double lineBytes = requests * L2::kLineBytes;
-    double fetched = missed * lineBytes, stored = habit.writeBacks * lineBytes;
+    double fetched = missed * lineBytes, stored = writeBacks * lineBytes;
     if (transfer.bypassesL2) {
         fetched = missed * bytes;
         stored = transfer.writes ? bytes : 0;

@@ -51,10 +51,11 @@ private:
 
 class GlobalMemory {
 public:
-    // What a core remembers of its last copy from one allocation.
+    // What a core remembers of its copies from one allocation. It stands in where a copy meets no sampled line.
     struct Habit {
-        double misses = 1, writeBacks = 0;  // for each line
-        uint64_t address = 0;
+        double misses = 1, writeBacks = 0;  // for each line, on average
+        int64_t probes = 0;
+        uint64_t address = 0;  // of the last
     };
 
     struct Served {

@@ -250,15 +250,24 @@ void Recorder::Write(Event event, const Transfer* transfer)
         append(*transfer);
     }
     if (bytes_.size() >= kChunkBytes) {
-        chunks_.push_back(spool_.Append(bytes_));
-        bytes_.clear();
+        Flush();
     }
+}
+
+void Recorder::Flush()
+{
+    const Chunk chunk = spool_.Append(bytes_);
+    hasFailed = chunk.bytes < bytes_.size();
+    if (chunk.bytes != 0) {
+        chunks_.push_back(chunk);
+    }
+    bytes_.clear();
 }
 
 void Recorder::Finish()
 {
     Put(Event::Mark, PIPE_S);
-    chunks_.push_back(spool_.Append(bytes_));
+    Flush();
 }
 
 }  // namespace opreg::host::timing

@@ -44,6 +44,7 @@ public:
     void Finish();
 
     const Costs& costs;
+    bool hasFailed = false;    // the spool takes no more
     bool joinsCopies = false;  // the device makes one instruction of the copies that follow
 
 private:
@@ -72,6 +73,7 @@ private:
     void Close();
     void Put(Event::Kind kind, pipe_t pipe, uint8_t other = 0, uint32_t stamp = 0, uint32_t core = 0);
     void Write(Event event, const Transfer* transfer = nullptr);
+    void Flush();
     uint32_t CurrentPlace();
     double ConflictCycles();
 

@@ -34,11 +34,14 @@ Chunk Spool::Append(const std::vector<uint8_t>& bytes)
     Lock lock(lock_);
     const Chunk chunk{end_, bytes.size()};
     end_ += bytes.size();
+    if (error == 0 && end_ > kMostBytes) {
+        error = EFBIG;
+    }
     errno = ENOSPC;  // a short write sets none
     if (error == 0 && pwrite(file_, bytes.data(), bytes.size(), chunk.offset) != ssize_t(bytes.size())) {
         error = errno;
     }
-    return chunk;
+    return error == 0 ? chunk : Chunk{};
 }
 
 void Spool::Load(const Chunk& chunk, std::vector<uint8_t>& bytes)

@@ -81,10 +81,13 @@ struct Chunk {
 // The file, and the places that its events name. Cores add to it from their own threads.
 class Spool {
 public:
+    static constexpr uint64_t kMostBytes = 2ull << 30;
+
     Spool();
     Spool(const Spool&) = delete;
     ~Spool();
 
+    // The chunk is empty once the file has failed.
     Chunk Append(const std::vector<uint8_t>& bytes);
     void Load(const Chunk& chunk, std::vector<uint8_t>& bytes);
     uint32_t PlaceOf(const Call& call);
@@ -92,7 +95,7 @@ public:
 
     std::vector<Place> places;
     std::map<Place, Doubt> doubts;
-    int error = 0;  // the errno of a failure
+    int error = 0;  // the errno of a failure, and EFBIG past kMostBytes
 
 private:
     int file_;

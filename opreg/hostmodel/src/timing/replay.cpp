@@ -199,6 +199,7 @@ private:
                 const bool chained = event.kind == Event::Chained;
                 const double begin = chained ? idle : start, latency = LatencyOf(event.pipe);
                 pipe.use->alone += event.cycles + (event.pipe == PIPE_V && begin >= pipe.done ? latency : 0);
+                pipe.use->peak += event.cycles - event.lost;
                 Occupy(pipe, event.place, begin, begin + event.cycles, latency, event.lost);
                 break;
             }

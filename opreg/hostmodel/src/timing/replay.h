@@ -15,7 +15,8 @@ struct PipeUse {
     double busy = 0;          // with its instructions' latency and their waits for memory, as a profiler counts it
     double alone = 0;         // the least in which it could do its work
     double lost = 0;          // the part of `alone` that bank conflicts or short copies took
-    double crowded = 0;       // and the part that it waited for other cores at the same addresses
+    double peak = 0;          // its instructions alone, without latency or conflicts
+    double crowded = 0;       // the part of `alone` that it waited for other cores at the same addresses
     std::vector<Line> lines;  // by place
 };
 

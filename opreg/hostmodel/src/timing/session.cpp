@@ -29,7 +29,7 @@ struct Session {
 namespace {
 
 // Past this many lines of traffic, L2 is sampled.
-constexpr uint64_t kMostProbes = 1 << 20;
+constexpr uint64_t kMostProbes = 1 << 18;
 constexpr int kMostSampling = 7;
 
 Session* current = nullptr;
@@ -53,7 +53,7 @@ std::string Start(const std::string& costs)
 std::string Figures(Session& session)
 {
     const Costs& costs = session.costs;
-    if (session.launches.empty()) {
+    if (session.launches.empty() && session.spool.error == 0) {
         return R"("failure": "no kernel ran to its end")";
     }
     int sampling = 0;
@@ -70,10 +70,12 @@ std::string Figures(Session& session)
             verdict->Add(launch, Replay(launch, cold.cycles + warm.cycles, costs, session.spool, memory, traced));
         }
     }
-    if (session.spool.error != 0) {
-        return R"("failure": )" +
-               Quoted(Format("the timeline's temporary file failed: %s; set TMPDIR to a folder with room",
-                             strerror(session.spool.error)));
+    if (const int error = session.spool.error) {
+        const std::string cause =
+            error == EFBIG
+                ? Format("the timeline passes its limit of %lu GiB; take a smaller case", Spool::kMostBytes >> 30)
+                : Format("the timeline's temporary file failed: %s; set TMPDIR to a folder with room", strerror(error));
+        return R"("cut_short": true, "failure": )" + Quoted(cause);
     }
     double leastBytes = 0;
     for (const auto& [address, each] : session.traffic) {
@@ -83,6 +85,7 @@ std::string Figures(Session& session)
     return cold.Json(costs, session.spool.places) + R"(, "warm_microseconds": )" +
            Number(warm.cycles / costs.megahertz) + R"(, "floor_microseconds": )" +
            Number(std::max(leastBytes / costs.hbm_rate / 1e3, cube)) + R"(, "cube_microseconds": )" + Number(cube) +
+           R"(, "vector_microseconds": )" + Number(cold.vectorCycles / costs.megahertz) +
            R"(, "hbm_gigabytes_per_second": )" + Number(costs.hbm_rate) + R"(, "traceEvents": )" +
            trace.Json(session.spool.places, costs.megahertz);
 }

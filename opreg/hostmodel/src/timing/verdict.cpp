@@ -56,6 +56,8 @@ void Verdict::Add(const RecordedLaunch& launch, const Replayed& replayed)
     l2_ += replayed.l2;
     double spread[2][kPipes] = {}, busiest[kPipes] = {};  // the first by whether the core is a cube core
     for (const CoreUse& core : replayed.cores) {
+        cubeCycles += core.pipes[PIPE_M].peak / launch.chipCubes;
+        vectorCycles += core.pipes[PIPE_V].peak / launch.chipVectors;
         for (int pipe = 0; pipe < kPipes; ++pipe) {
             spread[core.cube][pipe] += core.pipes[pipe].alone / (core.cube ? launch.chipCubes : launch.chipVectors);
             busiest[pipe] = std::max(busiest[pipe], core.pipes[pipe].busy);
@@ -64,7 +66,6 @@ void Verdict::Add(const RecordedLaunch& launch, const Replayed& replayed)
     for (int pipe = 0; pipe < kPipes; ++pipe) {
         pipes_[pipe] += busiest[pipe];
     }
-    cubeCycles += spread[true][PIPE_M];
     usesCubes_ = usesCubes_ || spread[true][PIPE_M] > 0;
     mixes_ = mixes_ || (spread[true][PIPE_M] > 0 && spread[false][PIPE_V] > 0);
 

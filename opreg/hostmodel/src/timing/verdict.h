@@ -12,7 +12,7 @@ public:
     std::string Json(const Costs& costs, const std::vector<Place>& places) const;
 
     double cycles = 0;
-    double cubeCycles = 0;  // of the cube's work, were it spread over the whole chip
+    double cubeCycles = 0, vectorCycles = 0;  // of each unit's work at its peak, were it spread over the whole chip
 
 private:
     enum class Loss { BankConflicts, ShortCopies, ScalarAccesses, IdleCores, NoOverlap, WriteBacks, SameAddresses };
