@@ -46,11 +46,6 @@ def magnitudes(
     return tuple(scale for _, scale in _Call(operator, dtypes, inputs, attrs).run(with_scales=True))
 
 
-def convert(values: Array, dtype: DType) -> Array:
-    """What a store to `dtype` keeps: it rounds to nearest, and saturates if the type has no infinity."""
-    return store(values, dtype)
-
-
 class _Call:
     def __init__(
         self,
@@ -134,7 +129,7 @@ class _Call:
             case "input":
                 return self.input(node)
             case "cast":
-                return convert(args[0], node.value)
+                return store(args[0], node.value)
             case "arange":
                 return np.arange(self.size(node.value))
             case "places":
@@ -143,7 +138,7 @@ class _Call:
                 return arrays.take(args[0], args[1:])
             case "update":
                 result = arrays.update(*args, adds=node.value)
-                return convert(result, self.dtypes[name]) if (name := updated_input(node)) else result
+                return store(result, self.dtypes[name]) if (name := updated_input(node)) else result
             case "matmul":
                 return product_values.multiply(args, factor_type(node, self.dtypes))
             case op if op in REDUCTIONS or op in arrays.OPERATIONS:

@@ -9,8 +9,9 @@ from opreg.formula import formula_of
 from opreg.formula.functions import REDUCTIONS
 from opreg.formula.graph import Level
 from opreg.formula.lower import identity, lower
-from opreg.formula.reference import convert, evaluate
+from opreg.formula.reference import evaluate
 from opreg.formula.schedule import overwritten_early, sweeps
+from opreg.values.arrays import store
 
 OPERATIONS = {
     **NUMPY,
@@ -61,7 +62,7 @@ def interpret(program, values, outputs):
             start = identity(node.op, node.type)
             result = getattr(np, node.op)(args[0], -1, keepdims=True, initial=start)
         else:
-            result = convert(args[0], node.value) if node.value else OPERATIONS[node.op](*args)
+            result = store(args[0], node.value) if node.value else OPERATIONS[node.op](*args)
         known[node] = np.asarray(result).astype(node.type)
     for window, value, _ in program.stores:
         outputs[window.tensor][..., columns(window)] = known[value]

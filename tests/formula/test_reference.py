@@ -3,8 +3,9 @@ import pytest
 from formula.formulas import UNIT, block, dtypes_of, read
 
 from opreg.formula.forms import RECIPES
-from opreg.formula.reference import convert, evaluate, magnitudes
+from opreg.formula.reference import evaluate, magnitudes
 from opreg.hardware import DTYPES
+from opreg.values.arrays import store
 
 RANDOM = np.random.default_rng(7)
 
@@ -16,9 +17,9 @@ def call(function, folder, text, *inputs, attrs=None, **dtypes):
 
 def test_a_store_to_an_integer_rounds_half_to_even_and_saturates():
     values = np.array([0.5, 1.5, 2.5, -0.5, -1.5, 127.5, -1e30, np.inf, np.nan])
-    assert convert(values, DTYPES["int8"]).tolist() == [0, 2, 2, 0, -2, 127, -128, 127, 0]
-    assert convert(values, DTYPES["int64"]).tolist()[-3:] == [-(2**63), 2**63 - 1, 0]
-    assert convert(np.array([-300, 300], np.int32), DTYPES["uint8"]).tolist() == [0, 255]
+    assert store(values, DTYPES["int8"]).tolist() == [0, 2, 2, 0, -2, 127, -128, 127, 0]
+    assert store(values, DTYPES["int64"]).tolist()[-3:] == [-(2**63), 2**63 - 1, 0]
+    assert store(np.array([-300, 300], np.int32), DTYPES["uint8"]).tolist() == [0, 255]
 
 
 def test_integers_are_exact_unless_they_meet_a_float(tmp_path):

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 from formula.formulas import UNIT, by_numpy
 
-from opreg.formula.reference import convert, magnitudes
+from opreg.formula.reference import magnitudes
 from opreg.planning.project import Project
 from opreg.runtime.calling import run_arrays
 from opreg.runtime.launcher import open_launcher
 from opreg.scons.child import build_operator
 from opreg.settings import Settings
+from opreg.values.arrays import store
 
 REGISTRY = Path(__file__).parents[4] / "registry"
 
@@ -65,7 +66,7 @@ class Built:
         for (name, actual), bound in zip(outputs.items(), bounds, strict=True):
             exact = np.broadcast_to(expected[name], actual.shape)
             low, high = (exact + sign * 4 * UNIT * bound if bound.any() else exact for sign in (-1, 1))
-            low, high = convert(low, dtypes[name]), convert(high, dtypes[name])
+            low, high = store(low, dtypes[name]), store(high, dtypes[name])
             wrong = ~((low <= actual) & (actual <= high) | ((actual != actual) & (exact != exact)))
             line = next(each for each in text.splitlines() if each.startswith(f"{name} ="))
             assert not wrong.any(), (

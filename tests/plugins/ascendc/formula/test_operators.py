@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from plugins.ascendc.formula.running import REGISTRY, Built, settings_for
 
-from opreg.formula.reference import convert, evaluate
+from opreg.formula.reference import evaluate
 from opreg.hardware import DTYPES
 from opreg.planning.plugins import Plugins
 from opreg.planning.project import Project
 from opreg.registry.reader import Registry
+from opreg.values.arrays import store
 
 ROWS, COLUMNS = (2, 3, 14), (14,)
 
@@ -86,7 +87,7 @@ def test_the_formula_is_what_pytorch_computes(registry, name):
     for tensor, actual, wanted in zip(
         operator.outputs, results, expected if isinstance(expected, tuple) else [expected], strict=True
     ):
-        stored = actual if dtypes[tensor.name].kind == "float" else convert(actual, dtypes[tensor.name])
+        stored = actual if dtypes[tensor.name].kind == "float" else store(actual, dtypes[tensor.name])
         np.testing.assert_allclose(stored, wanted.numpy(), rtol=1e-9, atol=1e-12)
 
 
@@ -130,7 +131,7 @@ def test_acosh_is_within_8_ulp_across_float32(acosh):
     ],
 )
 def test_acosh_where_a_square_would_overflow(acosh, dtype, x, y):
-    np.testing.assert_allclose(acosh(x=convert(np.array(x), DTYPES[dtype]))["y"].astype(float), y, rtol=1e-4)
+    np.testing.assert_allclose(acosh(x=store(np.array(x), DTYPES[dtype]))["y"].astype(float), y, rtol=1e-4)
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,9 @@ from formula.formulas import block
 from plugins.ascendc.formula.running import Built
 
 from opreg.errors import UserError
-from opreg.formula.reference import convert, evaluate
+from opreg.formula.reference import evaluate
 from opreg.hardware import DTYPES
+from opreg.values.arrays import store
 
 INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "bool"]
 
@@ -34,7 +35,7 @@ def test_a_store_rounds_half_to_even_saturates_and_gives_0_for_nan(tmp_path):
     outputs = built(x=x)
     assert outputs["yint8"].tolist() == [0, 0, 2, 2, 3, 0, -2, 127, 127, -128, 127, 127, -128, 0]
     for name in INTEGERS:
-        np.testing.assert_array_equal(outputs[f"y{name}"], convert(x, DTYPES[name]), name)
+        np.testing.assert_array_equal(outputs[f"y{name}"], store(x, DTYPES[name]), name)
 
 
 @pytest.mark.parametrize("names", [INTEGERS[:5], INTEGERS[4:]], ids=["32 bits", "64 bits"])
