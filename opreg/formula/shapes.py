@@ -254,7 +254,7 @@ class ShapeInference:
 
     def along(self, op: str, x: Node, written: Along | None) -> Node:
         tensors = self.tensors
-        x = self.as_rows(x) if written is None else x
+        x = self.as_rows(x) if written is None and not self.shapes[x] else x
         shape = self.shapes[x]
         axes = [len(shape) - 1] if written is None else self.axes(x, written)
         if op == "cumsum":
@@ -305,7 +305,8 @@ class ShapeInference:
         named = self.axes(x, tuple(each for each in written if isinstance(each, int)))
         order, rest = [], [axis for axis in range(len(shape)) if axis not in named]
         for each in written:
-            order += rest if isinstance(each, Mark) else [self.axis(shape, each)]
+            if each is not Mark.ALL:
+                order += rest if each is Mark.REST else [self.axis(shape, each)]
         if sorted(order) != list(range(len(shape))):
             example = f"[..., {', '.join(map(str, range(-1, -len(shape), -1)))}]"
             example = example if LEADING in shape else str(list(range(len(shape)))[::-1])

@@ -52,6 +52,11 @@ class Release(NamedTuple):
         return _ASC in self.device
 
     @property
+    def batch_mode(self) -> bool:
+        """Whether `__schedmode__(1)` has a launch wait for all its cores. asc-devkit first documents it in 9.1.0."""
+        return self.series >= (9, 1)
+
+    @property
     def archs(self) -> tuple[int, ...]:
         """The architectures that it builds for."""
         return archs_with(lambda each: each.first_cann <= self.series)

@@ -68,7 +68,16 @@ class TensorGenerator:
             self.slice,
             self.permute,
         ]
-        forms += [self.reshape, self.concat, self.take, self.take_along, self.count, self.store, self.search]
+        forms += [
+            self.reshape,
+            self.concat,
+            self.take,
+            self.take_along,
+            self.count,
+            self.store,
+            self.search,
+            self.shift,
+        ]
         for _ in range(outputs):
             name = self.random.choice([*FLOATS, "n", *self.outputs[-1:]])
             for _ in range(steps):
@@ -262,10 +271,22 @@ class TensorGenerator:
         n = shape[axis]
         choices = {"i": ["k"], "j": ["k", "2"], "i[j]": ["k", "2"], "(i + 1)": ["k"], "arange(b)": ["b"]}
         choices |= {f"arange(2 * ({n})) // 2": [f"2 * ({n})"], "arange(c) % 2": ["c"]}
+        choices |= {f"arange({n}) - 2": [n], "3 + arange(c) - k": ["c"]}
         index, dims = self.random.choice(list(choices.items()))
         own = "padded(i, 0)[inside(j, i, 0)]" if index == "i[j]" else index.replace("arange", "np.arange")
         oracle = f"np.take(padded({name}, {axis}), inside({own}, {name}, {axis}), {axis})"
         return self.new(self.replaced(shape, axis, *dims), f"{name}[{self.at(shape, axis, index)}]", oracle)
+
+    def shift(self, name, shape):
+        """Neighbours along one axis, which can share a copy."""
+        if not (axis := self.axis(shape)):
+            return None
+        indices = [f"arange({shape[axis]}) + {each}" for each in (-1, 9)]
+        parts = [f"{name}[{self.at(shape, axis, each)}]" for each in indices]
+        oracle = [
+            f"np.take(padded({name}, {axis}), inside(np.{each}, {name}, {axis}), {axis})" for each in indices
+        ]
+        return self.new(shape, *(f"{each[0]} * 0.5 + {name} - {each[1]}" for each in (parts, oracle)))
 
     def take_along(self, name, shape):
         if shape != INDICES["n"]:

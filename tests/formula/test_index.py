@@ -36,6 +36,9 @@ def scheduled(folder, formula):
         ("y = sum(x, axis=(0, 2))", "InnerReduce OuterReduce", 1),
         ("y = x - mean(x, axis=0)", "OuterReduce Map", 1),
         ("y = cumsum(softmax(x))", "Scan", 0),
+        ("x = cumsum(x, axis=0)", "Scan Map", 1),
+        ("y = sum(x, axis=(1, 2))[ids] + 1", "InnerReduce Indirect", 1),
+        ("y = x[..., arange(n) - 1] - x[arange(b) + 1]", "Map", 0),
         ("y = cumsum(x, axis=1)", "Scan Map", 1),
         ("y = exp(x[ids]) * w", "Indirect", 0),
         ("y = exp(x)[ids]", "Map Indirect", 1),
@@ -87,3 +90,9 @@ def test_limits(tmp_path, formula, expected):
 
 def test_a_long_chain_needs_no_deep_recursion(tmp_path):
     assert len(scheduled(tmp_path, "t = x[::2]\n" + "t = -t\n" * 600 + "y = t").kernels) == 1
+
+
+def test_a_column_that_meets_no_row_keeps_its_declared_axis(tmp_path):
+    text = "inputs: {x: {shape: [m, n]}, share: {shape: [m]}}\n"
+    operator = read(tmp_path, text + block("y = sum(x * share, axis=0) / sum(share)\nz = cumsum(share)"))
+    assert [str(tensor.shape) for tensor in operator.outputs] == ["[n]", "[m]"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import reduce
 from typing import NamedTuple
 
 from opreg.errors import Location
@@ -68,6 +69,11 @@ class Indirect(NamedTuple):
     access: Access
     limit: Extent
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether it is an arange plus a number, so that its address is its value."""
+        return self.access.buffer.role is Role.COUNTER
+
 
 class Index(NamedTuple):
     """`offset` plus a multiple of each atom."""
@@ -107,15 +113,20 @@ Indices = tuple[Index, ...]
 
 
 class Access(NamedTuple):
-    """An element of a buffer."""
+    """An element of a buffer. `guards` are its indices into axes of extent 1: each is 0, or else out of range."""
 
     buffer: Buffer
     indices: Indices
+    guards: Indices = ()
 
     @property
     def address(self) -> Index:
         """Its place among the buffer's elements."""
-        return flatten(_rejoined(self.indices, self.buffer.shape))
+        return reduce(Index.plus, self.guards, flatten(_rejoined(self.indices, self.buffer.shape)))
+
+    @property
+    def atoms(self) -> list[Atom]:
+        return list(atoms((*self.indices, *self.guards)))
 
 
 def inner_address(atom: Digit | Indirect) -> Index:
@@ -237,8 +248,8 @@ class Nest:
     @property
     def lookups(self) -> list[Indirect]:
         accesses = [*self.loads, *(write.access for write in self.writes)]
-        found = atoms(index for access in accesses for index in access.indices)
-        return list(dict.fromkeys(atom for atom in found if isinstance(atom, Indirect)))
+        found = dict.fromkeys(atom for access in accesses for atom in access.atoms)
+        return [atom for atom in found if isinstance(atom, Indirect) and not atom.is_counted]
 
     @property
     def sources(self) -> list[Buffer]:
@@ -401,9 +412,7 @@ class View(NamedTuple):
 def window_of(access: Access) -> tuple[View, Extent, Extent]:
     """An access as a view, with the start and the width of the columns that it takes."""
     view = View(access.buffer, access.address)
-    widths = [
-        atom.extent for atom in atoms(access.indices) if isinstance(atom, Axis) and atom.number == COLUMN
-    ]
+    widths = [atom.extent for atom in access.atoms if isinstance(atom, Axis) and atom.number == COLUMN]
     width = widths[0] if widths else ONE
     last = access.indices[-1] if access.indices else Index()
     if not view.is_contiguous or last != Index.along(COLUMN, width).plus(Index(last.offset)):

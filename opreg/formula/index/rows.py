@@ -31,6 +31,7 @@ from opreg.formula.index.ir import (
     inner_address,
     reshaped,
 )
+from opreg.formula.shapes import MAX_COUNTED
 from opreg.formula.types import Use
 from opreg.hardware import DTYPES
 
@@ -75,7 +76,9 @@ def is_copyable(view: View) -> bool:
         case []:
             return True
         case [(Digit(place=0) as digit, _)]:
-            return view.step == ZERO and inner_address(digit).step(COLUMN) == ONE
+            return view.step == ZERO and digit.position.step(COLUMN) == ONE
+        case [(Indirect() as shifted, stride)] if shifted.is_counted and len(view.coordinates) == 1:
+            return view.step == ZERO and stride == ONE and _column_width(shifted.access.address) is not None
     return False
 
 
@@ -131,8 +134,8 @@ class RowWriter:
             nodes.awkward.add(node)
         return node
 
-    def load(self, use: Use, buffer: Buffer, indices: Indices) -> Node:
-        access = Access(buffer, indices)
+    def load(self, use: Use, buffer: Buffer, indices: Indices, guards: Indices = ()) -> Node:
+        access = Access(buffer, indices, guards)
         node = self.make(use, "load", value=access)
         if not is_copyable(View(buffer, access.address)):
             self.nodes.awkward.add(node)
@@ -227,20 +230,29 @@ class RowWriter:
         if len(self.lookups | lookups) > MAX_LOOKUPS:
             return self.cut(request)
         self.lookups |= lookups
+        # Views drop an axis of extent 1, so an index into one goes round them.
+        guards = tuple(
+            index for index, limit in zip(found, shape, strict=False) if limit == ONE and index.terms
+        )
+        found = [Index() if limit == ONE else index for index, limit in zip(found, shape, strict=False)]
         whole = Request(source, (*found, *indices[len(picked) :]), inside)
         if not lookups:
             loaded = yield whole
         else:
             # An index out of range must give 0, so only memory can be indexed, and not what is computed from it.
             loaded = (yield whole) if self.homes.is_stored(source) else self.cut(whole)
-            if not lookups <= {atom for atom, _ in loaded.value.address.terms}:
+            kept = {atom for atom, _ in loaded.value._replace(guards=guards).address.terms}
+            if not lookups <= kept and ZERO not in shape:
                 loaded = self.cut(whole)
+            loaded = self.load(use, loaded.value.buffer, loaded.value.indices, guards)
         return self.cut(request) if loaded in self.nodes.awkward else loaded
 
     def position(self, request: Request, value: Node, limit: Extent) -> Index:
         """An index tensor's value, as an Index."""
         if (counted := _counted(value, limit)) is not None:
             return counted
+        if (shifted := _shifted(value)) and not self.homes.checks_indices:
+            return Index.of(Indirect(shifted, limit))
         if not self.homes.is_index(request.use) or value.op != "load" or not value.value.address.is_affine:
             value = self.cut(request)
         return Index.of(Indirect(value.value, limit))
@@ -309,6 +321,22 @@ def _column_width(index: Index) -> Extent | None:
         case [(Axis(number=number, extent=extent), factor)] if number == COLUMN and factor == ONE:
             return extent
     return None
+
+
+def _shifted(value: Node) -> Access | None:
+    """An arange, give or take numbers, dimensions and attrs, as an access whose address is its value."""
+    shift = ZERO
+    while value.op in ("add", "sub"):
+        sign = 1 if value.op == "add" else -1
+        value, other = value.args[::-1] if sign > 0 and value.args[0].op in ("const", "name") else value.args
+        if other.op not in ("const", "name"):
+            return None
+        shift += (Extent(int(other.value)) if other.op == "const" else Extent.term(other.value)) * sign
+    if value.op != "load" or value.value.buffer.role is not Role.COUNTER:
+        return None
+    # An axis of extent 1 would lose its index.
+    counter = value.value.buffer._replace(shape=(Extent(MAX_COUNTED),))
+    return Access(counter, (value.value.address.plus(Index(shift)),))
 
 
 def _counted(value: Node, limit: Extent) -> Index | None:

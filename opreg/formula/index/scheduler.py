@@ -34,17 +34,19 @@ from opreg.formula.index.ir import (
 )
 from opreg.formula.index.rows import MAX_LOOKUPS, Rows, RowWriter, is_copyable
 from opreg.formula.parse import Formula
-from opreg.formula.tensors import simplified, updated_input
+from opreg.formula.tensors import VIEWS, simplified, updated_input
 from opreg.formula.types import Use, assign_types
 from opreg.hardware import DTYPES, DType
 
 MAX_KERNELS = 48
 _MAX_RESHAPED_SPACES = 3
 
-# What a choice of loops costs, where a cut costs 2.
-_CUT_COST = 2
-_ELEMENT_BY_ELEMENT_COST = 3
-_CUT_LOOKUP_COST = 4
+# What a choice of loops costs. To cut at a view only puts its copies off to another kernel. A lookup that is cut also
+# copies single elements there, and may need its source cut.
+_CUT_COST = 4
+_CUT_VIEW_COST = 5
+_ELEMENT_BY_ELEMENT_COST = 6
+_CUT_LOOKUP_COST = _ELEMENT_BY_ELEMENT_COST + _CUT_COST
 
 
 class Target(NamedTuple):
@@ -249,7 +251,8 @@ class _Scheduler:
             for each in nest.sources
             if each in homes.contents and each not in homes.filled
         ]
-        cost = sum(_CUT_LOOKUP_COST if node.op == "take" else _CUT_COST for node in cuts)
+        cost = sum(_CUT_VIEW_COST if node.op in VIEWS else _CUT_COST for node in cuts)
+        cost += sum(_CUT_LOOKUP_COST for node in cuts if node.op == "take")
         if (
             nest.rows
             and nest.writes[0].width == ONE

@@ -76,7 +76,8 @@ def _extent(extent: Extent) -> str:
 
 
 def _access(access: Access) -> str:
-    return f"{access.buffer.name}[{_indices(access.indices)}]"
+    guards = "".join(f" if {_index(guard)} == 0" for guard in access.guards)
+    return f"{access.buffer.name}[{_indices(access.indices)}]{guards}"
 
 
 def _indices(indices: Iterable[Index]) -> str:

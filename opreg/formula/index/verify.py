@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from opreg.formula.functions import REDUCTIONS
 from opreg.formula.graph import Node
-from opreg.formula.index.ir import ACROSS, COLUMN, Axis, Buffer, Nest, Role, Schedule, View, atoms, axes_of
+from opreg.formula.index.ir import ACROSS, COLUMN, Axis, Buffer, Nest, Role, Schedule, View, axes_of
 from opreg.formula.index.rows import is_copyable
 
 
@@ -36,14 +36,14 @@ def _misfits(nest: Nest) -> Iterator[str]:
         if len(access.indices) != len(access.buffer.shape):
             yield f"{name} lacks an index for an axis"
             return
-        axes = {atom for atom in atoms(access.indices) if isinstance(atom, Axis)}
+        axes = {atom for atom in access.atoms if isinstance(atom, Axis)}
         if len(axes - loops) > 1 or any(axis.number != COLUMN for axis in axes - loops):
             yield f"an index of {name} has an axis that is no loop"
         if not is_copyable(View(access.buffer, access.address)):
             yield f"no copy can take a row of {name}"
     unreduced: set[Node] = set()
     for node in nest.nodes:
-        reads_across = node.op == "load" and ACROSS in axes_of(node.value.indices)
+        reads_across = node.op == "load" and ACROSS in axes_of([node.value.address])
         if reads_across or (node.op != "across" and not unreduced.isdisjoint(node.args)):
             unreduced.add(node)
     for write in nest.writes:

@@ -27,6 +27,36 @@ from .kernels import Kernel, Transfer
 _TRANSPOSED_COLUMNS = 128
 
 
+# Loads of one row share a copy while their columns lie this near.
+_NEAR_COLUMNS = 256
+
+
+class Tap(NamedTuple):
+    """A load of neighbouring columns from `shift` on, in the `rows` of a view. Outside `limit` it is 0."""
+
+    rows: View
+    limit: Extent
+    shift: Extent
+
+
+def _tap(transfer: Transfer) -> Tap | None:
+    view, start = transfer.window.view, transfer.window.start
+    if not view or not view.buffer.shape:
+        return None
+    steps = tuple(each for each in view.address.terms if each in view.row_steps)
+    rows = View(view.buffer, Index(view.address.offset, steps))
+    match view.along_columns:
+        case [(Indirect() as shifted, _)]:
+            return Tap(rows, shifted.limit, shifted.access.address.offset + start)
+    is_plain = (Axis(COLUMN, ZERO), ONE) in view.address.terms and not view.coordinates
+    return Tap(rows, view.buffer.shape[-1], start) if is_plain else None
+
+
+def _is_shifted(transfer: Transfer) -> bool:
+    view = transfer.window.view
+    return bool(view and any(isinstance(atom, Indirect) for atom, _ in view.along_columns))
+
+
 class Route(NamedTuple):
     """A formula::Route, in the host's C++."""
 
@@ -117,8 +147,16 @@ class Addressing:
 
         if view.buffer.role is Role.COUNTER:
             return [value(view.step)]
+        if _is_shifted(transfer) and (tap := _tap(transfer)):
+            return ["staging_", value(tap.limit, "extent"), value(tap.shift, "shift")]
         arguments = ["staging_", f"{{{value(view.step)}}}"] if view.is_gathered else []
         for atom, stride in view.coordinates:
+            if isinstance(atom, Indirect) and atom.is_counted:
+                counted = self._window(atom.access.address, ZERO, f"indices of {transfer.name}")
+                arguments.append(
+                    f"formula::Bounded{{{counted}, {value(atom.limit, 'extent')}, {value(stride)}}}"
+                )
+                continue
             if isinstance(atom, Indirect):
                 arguments.append(f"formula::Picked{{{self._lookup(atom).member}, {value(stride)}}}")
                 continue
@@ -150,9 +188,33 @@ class Addressing:
         }
         return (lookup.read for atom, lookup in self.lookups.items() if atom in needed)
 
-    def load(self, transfer: Transfer, *, padded: bool) -> str:
+    def _sharing(self, transfer: Transfer, loads: Sequence[Transfer]) -> list[Transfer]:
+        """The loads of a stage that one copy serves with this one, if one of them is shifted."""
+
+        def key(load: Transfer) -> object:
+            tap = _tap(load)
+            is_near = tap and not tap.shift.terms and abs(tap.shift.constant) <= _NEAR_COLUMNS
+            return (tap.rows, tap.limit, load.window.width) if tap and is_near else load
+
+        group = [load for load in loads if key(load) == key(transfer)]
+        return group if any(map(_is_shifted, group)) else []
+
+    def _shifted(self, group: Sequence[Transfer]) -> str:
+        first = next(filter(_is_shifted, group))
+        staging, limit, _ = self._arguments[first.number]
+        taps = [
+            f"{{{load.name}, {self._arguments[load.number][2] if _is_shifted(load) else load.window.start}}}"
+            for load in group
+        ]
+        source = f"{first.window.tensor}Src_, tiling_.windows[{first.number}], tile"
+        return f"formula::LoadShifted<{first.ctype}>({source}, {staging}, {limit}, {{{', '.join(taps)}}});"
+
+    def load(self, transfer: Transfer, loads: Sequence[Transfer], *, padded: bool) -> str:
+        """The statement for one of a stage's `loads`. It is empty if that of a later one does the work."""
         view = transfer.window.view
         assert view
+        if group := self._sharing(transfer, loads):
+            return self._shifted(group) if transfer == group[-1] else ""
         rest = ", ".join([f"tiling_.windows[{transfer.number}]", "tile", *self._arguments[transfer.number]])
         if view.buffer.role is Role.COUNTER:
             return f"formula::LoadCounter({transfer.name}, {rest});"

@@ -97,12 +97,14 @@ def design_program(
     nest: Nest | None = None,
     *,
     in_rows: bool = False,
+    teams: bool = False,
 ) -> Design:
-    """Of one program. `nest` is given where its windows have views."""
+    """Of one program. `nest` is given where its windows have views. With `teams`, cores may share a reduction."""
     require_types((node.value for node in program.nodes if _is_cast(node)), soc)
     scalars = Scalars(program)
     placements = [
-        place(kernel, soc) for kernel in build_kernels(operator, program, scalars, in_rows=in_rows, nest=nest)
+        place(kernel, soc)
+        for kernel in build_kernels(operator, program, scalars, in_rows=in_rows, nest=nest, teams=teams)
     ]
     kernels = {
         each.kernel.name: Tiled(each, _tile_length(operator, variant, each, soc)) for each in placements

@@ -112,15 +112,23 @@ def reduces(program: Program) -> bool:
 
 
 def build_kernels(
-    operator: Operator, program: Program, scalars: Scalars, *, in_rows: bool, nest: Nest | None = None
+    operator: Operator,
+    program: Program,
+    scalars: Scalars,
+    *,
+    in_rows: bool,
+    nest: Nest | None = None,
+    teams: bool = False,
 ) -> list[Kernel]:
     """The kernels that between them take every call. The first takes the usual one. `in_rows` rules out Flat.
 
-    `nest` is that of a program whose windows have views.
+    `nest` is that of a program whose windows have views. With `teams`, cores may share a reduction.
     """
     layout = program.layout
     if nest and nest.across:
-        return [_Assembly("Across", operator, in_calls(program, flat=False), scalars, nest).in_strips()]
+        return [
+            _Assembly("Across", operator, in_calls(program, flat=False), scalars, nest).in_strips(teams=teams)
+        ]
     kernels = []
     if not in_rows and (layout.flat or (layout.free and not reduces(program))):
         kernels.append(_Assembly("Flat", operator, in_calls(program, flat=True), scalars).in_one_stage())
@@ -128,7 +136,7 @@ def build_kernels(
         expanded = in_calls(program, flat=False)
         kernels.append(_Assembly("Rows", operator, expanded, scalars, nest).in_one_stage())
         if reduces(program):
-            kernels.append(_Assembly("LongRows", operator, expanded, scalars, nest).in_sweeps())
+            kernels.append(_Assembly("LongRows", operator, expanded, scalars, nest).in_sweeps(teams=teams))
     return kernels
 
 
@@ -181,9 +189,9 @@ class _Assembly:
         self.store(self.program.stores)
         return self.kernel
 
-    def in_sweeps(self) -> Kernel:
+    def in_sweeps(self, *, teams: bool) -> Kernel:
         # A running sum passes from each part of a row to the next, so one core walks it all.
-        splits = all(node.op != "cumsum" for node in self.program.nodes)
+        splits = teams and all(node.op != "cumsum" for node in self.program.nodes)
         for number, sweep in enumerate(sweeps(self.program), 1):
             totals = self.prepare(sweep, f"Prepare{number}")
             self.begin(f"{'Store' if sweep.stores else 'Reduce'}{number}", self.scalars.width(sweep.width))
@@ -201,7 +209,7 @@ class _Assembly:
         self.kernel.stages = [stage for stage in self.kernel.stages if stage.steps]
         return self.kernel
 
-    def in_strips(self) -> Kernel:
+    def in_strips(self, *, teams: bool) -> Kernel:
         selector = self.selector
         self.begin("Start")
         totals = {}
@@ -218,7 +226,9 @@ class _Assembly:
             selector.apply(COMBINE[node.value], total, selector.operand(node.args[0]), result=total)
         self.begin("Combine")
         for node, total in totals.items():
-            self.exchange(node, total)
+            selector.fold_rows(node, total)
+            if teams:
+                self.exchange(node, total)
         self.begin("Finish")
         # Copies, as a value that is stored may be moved into the output's buffer.
         selector.values = {

@@ -51,15 +51,20 @@ class Launches:
         return any(isinstance(kernel, Contract) for kernel in self.lowered.schedule.kernels)
 
 
-def launches(operator: Operator, variant: Variant, soc: Soc) -> Launches:
-    """Raises UnsupportedError for what the SoC lacks, and UserError for a tile that does not fit it."""
+def launches(operator: Operator, variant: Variant, soc: Soc, *, teams: bool) -> Launches:
+    """With `teams`, cores may share a reduction.
+
+    Raises UnsupportedError for what the SoC lacks, and UserError for a tile that does not fit it.
+    """
     lowered = lower_kernels(formula_of(operator), variant.dtypes)
     require_types(variant.dtypes.values(), soc)
     designs = {}
     for position, kernel in enumerate(lowered.schedule.kernels):
         if isinstance(kernel, Nest):
             nest = None if formula_of(operator).by_rows else kernel
-            designs[position] = design_program(operator, variant, soc, lowered.programs[position], nest)
+            designs[position] = design_program(
+                operator, variant, soc, lowered.programs[position], nest, teams=teams
+            )
         elif isinstance(kernel, Contract) and kernel.epilogue:
             from ..matmul.contract import beside_the_parts
 

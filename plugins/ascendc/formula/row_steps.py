@@ -43,14 +43,18 @@ class RowSteps(TileBuilder):
         self._carries[node] = self.fill(self.register(computed_in(node.type), Level.ROW), 0)
         self._carries[node].name = "carry"
 
+    def fold_rows(self, node: Node, total: Register) -> None:
+        """Bring a tile of running totals together in its first row."""
+        self.origin = node.origin
+        struct, call, header = _OPERATIONS[node.value]
+        self.emit(
+            helper(f"FoldRows<formula::{struct}>", (call,), "{0}, tile.rows, tile.pitch", header), total
+        )
+
     def exchange(self, node: Node, total: Register) -> None:
         """Finish a reduction whose running totals are in `total`, on each core of a team."""
         self.origin = node.origin
         struct, call, header = _OPERATIONS[node.value if node.op == "across" else node.op]
-        if node.op == "across":
-            self.emit(
-                helper(f"FoldRows<formula::{struct}>", (call,), "{0}, tile.rows, tile.pitch", header), total
-            )
         count = "tile.pitch" if node.op == "across" else "1"
         spelling = f"team_.Combine<formula::{struct}>({{0}}, {count}, exchange_)"
         self.emit(

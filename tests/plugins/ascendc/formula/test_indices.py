@@ -1,6 +1,7 @@
 """Forms with axes that random formulas do not draw: other types, tensors in place, checks, and the command line."""
 
 import json
+import os
 
 import ml_dtypes
 import numpy as np
@@ -9,6 +10,7 @@ from formula.formulas import block
 from plugins.ascendc.formula.running import REGISTRY, Built
 
 from opreg.runtime.errors import LaunchError
+from opreg.toolchain.discover import candidates
 
 RNG = np.random.default_rng(0)
 
@@ -157,3 +159,45 @@ def test_tilelang_refuses_at_the_form_and_names_ascendc(project):
     output = project.opreg("explain", "down", "target=host", fails=True).output
     assert "registry/down.yaml:3:18: this backend takes only" in output
     assert "use `backend: ascendc`" in output
+
+
+@pytest.mark.slow
+def test_shifts_and_axes_of_one(tmp_path):
+    formula = """\
+t = arange(n)
+y = x[:, t - 1] + 2 * x + 4 * x[:, t + 200] + 8 * x[:, t + by] + 16 * x[arange(m) - 1]
+only = column[:, ids] + sum(x, axis=0, keepdims=True)[ids, :1].T
+column[:, ids] += 1"""
+    text = """
+inputs:
+  x: {shape: [m, n]}
+  column: {shape: [m, 1]}
+  ids: {shape: [k], dtype: int32}
+outputs: {y: {dtype: float32}, only: {dtype: float32}, column: {}}
+attrs: {by: {type: int}}
+dtypes: [float16]
+"""
+    built, ids = Built(tmp_path, "shifts", text + block(formula)), np.int32([0, 1, -1, 0])
+    for m, n, by in [(1, 1, 0), (300, 5, -2), (90, 1100, 1090), (2, 9000, -(10**6))]:
+        x, column = np.float16(RNG.integers(0, 2, (m, n))), np.float16(RNG.integers(0, 9, (m, 1)))
+        results = built(x=x, column=column.copy(), ids=ids, by=by)
+        wide = np.pad(x, [(0, 0), (0, 1)]).astype(float)
+        shifted = [wide[:, np.clip(np.arange(n) + each, -1, n)] for each in (-1, 0, 200, by)]
+        above = np.pad(x, [(1, 0), (0, 0)])[:-1]
+        np.testing.assert_array_equal(results["y"], np.tensordot([1, 2, 4, 8, 16], [*shifted, above], 1))
+        np.testing.assert_array_equal(results["only"], (column + x[:, 0].sum()) * (ids == 0))
+        np.testing.assert_array_equal(results["column"], column + 2)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(bool(candidates(os.environ)), reason="a toolkit on this machine would be used instead")
+def test_cores_never_wait_for_each_other_where_cann_cannot_start_them_together(project):
+    project.environ.pop("REQUIRE_CANN", None)
+    formula = "formula: y = softmax(x) + sum(x, axis=0)\ndtypes: [float32]\n"
+    formula += "cases: [{m: 2, n: 30000}, {m: 900, n: 300}]\n"
+    project.write("registry/both.yaml", f"backend: ascendc\ninputs: {{x: {{shape: [m, n]}}}}\n{formula}")
+    project.opreg("verify", "8.5", "precision", "strict=1")
+    assert {row["status"] for row in project.results()} == {"passed"}
+    (unit,) = project.root.glob("build/**/both_float32.asc")
+    assert "team_.Combine" not in unit.read_text()
+    assert "__mix__" not in unit.read_text()

@@ -51,9 +51,9 @@ def top_p_mask(torch, probs):
     return probs.masked_fill(dropped.scatter(-1, order, dropped), 0)
 
 
-def causal_conv1d(torch, x, state, weight, bias):
+def causal_conv1d(torch, x, weight, bias):
     return torch.nn.functional.silu(
-        torch.conv1d(torch.cat([state, x], -1), weight[:, None], bias, groups=len(bias))
+        torch.conv1d(torch.nn.functional.pad(x, (3, 0)), weight[:, None], bias, groups=len(bias))
     )
 
 
@@ -122,9 +122,9 @@ OPERATORS = {
     "top_p_mask": (lambda: [RNG.permutation(9000).reshape(3, -1) / 16384], top_p_mask, None),
     "swap_seq_heads": (lambda: [floats(2, 100, 8, 64)], lambda torch, x: x.transpose(1, 2), whole),
     "causal_conv1d": (
-        lambda: [floats(2, 40, 2000), floats(2, 40, 3), floats(40, 4), floats(40)],
+        lambda: [floats(2, 40, 2000), floats(40, 4), floats(40)],
         causal_conv1d,
-        None,
+        whole,
     ),
     "qkv_norm": (lambda: [floats(500, 12 * 64), floats(64), floats(64)], qkv_norm, whole),
     "adamw": (lambda: [*floats(3, 50_000), abs(floats(50_000))], adamw, whole),

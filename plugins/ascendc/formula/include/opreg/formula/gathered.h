@@ -23,6 +23,16 @@ struct Spacing {
 };
 
 template <typename T>
+__aicore__ inline auto Words(const AscendC::LocalTensor<T>& values)
+{
+    if constexpr (sizeof(T) == 2) {
+        return values.template ReinterpretCast<uint16_t>();
+    } else {
+        return values.template ReinterpretCast<uint32_t>();
+    }
+}
+
+template <typename T>
 class Gatherer {
 public:
     __aicore__ inline Gatherer(const AscendC::GlobalTensor<T>& source, Buffer& staging, const Spacing& spacing,
@@ -82,15 +92,6 @@ private:
     static constexpr uint32_t LONGEST_RUN = 256 / sizeof(T);
     static constexpr int64_t LONGEST_GAP = UINT32_MAX / sizeof(T);
     static constexpr uint32_t LANE_GRID = BLOCK_BYTES / sizeof(uint16_t);  // each Gather's result starts a block
-
-    static __aicore__ inline auto Words(const AscendC::LocalTensor<T>& values)
-    {
-        if constexpr (sizeof(T) == 2) {
-            return values.template ReinterpretCast<uint16_t>();
-        } else {
-            return values.template ReinterpretCast<uint32_t>();
-        }
-    }
 
     // Runs of `length` elements that lie `stride` apart, to places `bytes` apart.
     __aicore__ inline void Copy(int64_t start, uint32_t runs, uint32_t length, int64_t stride, uint32_t bytes)
@@ -161,6 +162,72 @@ __aicore__ inline void LoadGathered(const AscendC::LocalTensor<T>& target, const
     }
     if (rows < tile.rows) {
         CopyFirstRow(target, tile);
+    }
+}
+
+// Column j of `target` is element `shift + j` of the row.
+template <typename T>
+struct Tap {
+    AscendC::LocalTensor<T> target;
+    int64_t shift;
+};
+
+__aicore__ inline int64_t Clamp(int64_t value, int64_t low, int64_t high)
+{
+    return value < low ? low : Least(value, high);
+}
+
+// Fills every row of each tap from one copy, with zeros before the row's first element and from `limit` on. The shifts
+// are at most a few hundred apart.
+template <typename T, int32_t N>
+__aicore__ inline void LoadShifted(const AscendC::GlobalTensor<T>& source, const Window& window, const Tile& tile,
+                                   Buffer& staging, int64_t limit, const Tap<T> (&taps)[N])
+{
+    constexpr int32_t MARGIN = BLOCK_BYTES / sizeof(T);  // the zeros before each row in the block
+    const AscendC::LocalTensor<T> block = View<T>(staging, 0, STAGED_BYTES);
+    const AscendC::LocalTensor<int32_t> offsets = View<int32_t>(staging, STAGED_BYTES, STAGED_LANES * sizeof(uint32_t));
+    const bool single = window.columns == Columns::SINGLE;
+    const uint32_t columns = single ? 1 : tile.Columns(window.width);
+    const int64_t stride = window.strides[0];
+    const uint32_t rows = stride == 0 ? 1 : tile.rows;
+    int64_t low = taps[0].shift;
+    int64_t high = low;
+    for (const Tap<T>& tap : taps) {
+        low = Least(low, tap.shift);
+        high = tap.shift > high ? tap.shift : high;
+    }
+    for (uint32_t column = 0; column < columns; column += STAGED_LANES) {
+        const int32_t count = Least(STAGED_LANES, columns - column);
+        const int64_t here = (single ? 0 : tile.column) + column;
+        const int64_t first = Clamp(here + low, 0, limit);
+        const int32_t length = Clamp(here + count + high, 0, limit) - first;
+        const uint32_t pitch = MARGIN + RoundUp(length + 1, MARGIN);
+        const uint32_t most = stride >= length && stride <= UINT32_MAX / 8 ? STAGED_BYTES / sizeof(T) / pitch : 1;
+        for (uint32_t row = 0; row < rows; row += most) {
+            const uint32_t together = Least(most, rows - row);
+            FillWithZeros(block, together * pitch);
+            if (length > 0) {
+                const auto params = RowCopy<T>(together, length, stride, pitch, true);
+                Synchronize<AscendC::HardEvent::V_MTE2>();
+                AscendC::DataCopyPad(block[MARGIN], source[tile.Offset(window) + row * stride + first], params,
+                                     PadParams<Padding::ZEROS, T>(params.blockLen));
+                Synchronize<AscendC::HardEvent::MTE2_V>();
+            }
+            for (const Tap<T>& tap : taps) {
+                const int32_t start = Clamp(here + tap.shift - first, -count, length);
+                AscendC::CreateVecIndex(offsets, MARGIN + start, count);
+                AscendC::Maxs(offsets, offsets, 0, count);
+                AscendC::Mins(offsets, offsets, MARGIN + length, count);
+                AscendC::Muls(offsets, offsets, static_cast<int32_t>(sizeof(T)), count);
+                for (uint32_t each = 0; each < together; ++each) {
+                    AscendC::Gather(Words(tap.target[(row + each) * tile.pitch + column]), Words(block),
+                                    offsets.template ReinterpretCast<uint32_t>(), each * pitch * sizeof(T), count);
+                }
+            }
+        }
+    }
+    for (int32_t i = 0; columns > 0 && rows < tile.rows && i < N; ++i) {
+        CopyFirstRow(taps[i].target, tile);
     }
 }
 

@@ -1,6 +1,7 @@
 // Loads and stores of rows that do not lie at even distances: those that an index picks, or a reshape scatters.
 //
-// Such a row starts at its window's offset, plus that of each of its coordinates. A coordinate is a Picked or a Digit.
+// Such a row starts at its window's offset, plus that of each of its coordinates. A coordinate is Picked, Bounded or
+// a Digit.
 #ifndef OPREG_FORMULA_INDEXED_H
 #define OPREG_FORMULA_INDEXED_H
 
@@ -44,6 +45,20 @@ struct Picked {
     __aicore__ inline int64_t Offset(const Tile&, uint32_t row) const
     {
         return indices.At(row) < 0 ? NOWHERE : indices.At(row) * stride;
+    }
+};
+
+// An index that is an arange plus a number, which `values` counts.
+struct Bounded {
+    const Window& values;
+    int64_t limit;
+    int64_t stride;
+
+    __aicore__ inline bool Varies() const { return values.strides[0] != 0; }
+    __aicore__ inline int64_t Offset(const Tile& tile, uint32_t row) const
+    {
+        const int64_t value = tile.Offset(values) + row * values.strides[0];
+        return value < 0 || value >= limit ? NOWHERE : value * stride;
     }
 };
 

@@ -140,13 +140,15 @@ void TileAcross(AcrossTiling& tiling, const Window (&windows)[N], int64_t tileLe
     const int64_t rows = Max(tiling.extents[0], 1);
     const int64_t longest =
         Min(tileLength, Max(lineLength, tileLength / Min(rows, WANTED_ROWS) / lineLength * lineLength));
-    tiling.pitch = Min(longest, AlignUp(width, alignment));
+    const int64_t stored = StoredRows(tiling, true);
+    // Cores that cannot share a strip each get a narrower one.
+    const int64_t each = exchangeLength > 0 ? width : Max(lineLength / 4, CeilDiv(width, CeilDiv(cores, stored)));
+    tiling.pitch = Min(longest, AlignUp(Min(width, each), alignment));
     tiling.tileRows = Min(rows, TallestTile(windows), tileLength / tiling.pitch);
     tiling.rowTiles = CeilDiv(tiling.extents[0], tiling.tileRows);
     tiling.stripTiles = CeilDiv(width, tiling.pitch);
     // Where that leaves the cores about even, a row's strips stay together, and its indices are read only once.
     constexpr int64_t ENOUGH_ROWS_PER_CORE = 4;
-    const int64_t stored = StoredRows(tiling, true);
     tiling.taskStrips = stored >= ENOUGH_ROWS_PER_CORE * cores ? tiling.stripTiles : 1;
     const int64_t tasks = stored * tiling.stripTiles / tiling.taskStrips;
     tiling.parts = Max(1, Min(cores / tasks, tiling.rowTiles / 2, exchangeLength / tiling.pitch));
