@@ -49,7 +49,8 @@ def wants_standard(operator: Operator) -> bool:
 def is_watched(manifest: Manifest, variant: Variant) -> bool:
     """Whether its standard cases grow from its loops. They need not if it states its tile, or has its backend's own."""
     operator = manifest.operator
-    stated = manifest.facts[variant.name].get("tile_length") or manifest.harness.cases
+    facts = manifest.facts[variant.name]
+    stated = facts.get("tile_length") or facts.get("tile") or manifest.harness.cases
     return wants_standard(operator) and not (stated or operator.ranks)
 
 

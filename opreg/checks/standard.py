@@ -18,6 +18,7 @@ _ASSUMED_TILE = 1024
 _SMALL_EXTENTS = (5, 3, 7, 2, 6, 4)
 _LONG_AXIS = 1031
 _GENERATED_VOLUME = 2**20
+_PRODUCT_VOLUME = 2**24
 _PERF_VOLUME = 2**21
 
 
@@ -110,6 +111,10 @@ class _Sizes:
             yield {**self.rows(3, 9), key: 0}
             if key != self.inner:
                 yield {**dict.fromkeys(self.keys, 2), self.keys[0]: 9, key: _LONG_AXIS}
+        if self.keys and self.subject.facts.get("tile"):
+            # A product has several blocks, and a tail, on all its axes at once.
+            side = min(round(_PRODUCT_VOLUME ** (1 / len(self.keys))), _LONG_AXIS)
+            yield {key: side + 1 + 2 * index for index, key in enumerate(self.keys)}
 
     def at_conditions(self) -> Iterator[Spec]:
         """Either side of each number in any profile's `when`, since dispatch changes there."""

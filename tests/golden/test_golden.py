@@ -20,7 +20,7 @@ HERE = Path(__file__).parent
 # The operators of each run. A run is named after its SoC, or after the CANN release whose layout fixture it uses.
 RUNS = {
     "Ascend910B3": [
-        *("flat", "rows", "direct", "op_host", "aclnn", "matmul"),
+        *("flat", "rows", "direct", "op_host", "aclnn", "matmul", "product"),
         *("gather", "index_select", "scatter_add", "sort", "topk", "max_pool2d", "avg_pool2d"),
         *("attention", "attention_backward"),
         *("catlass_matmul", "catlass_quant_matmul"),

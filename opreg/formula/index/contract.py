@@ -116,6 +116,28 @@ class Products:
             self.fill(use, self.prologues[node])
         return self.prologues[node]
 
+    def cut_reductions(self, use: Use) -> None:
+        """Where a value joins a product with reductions of other values, such as each row's scale, have those stored.
+
+        What is left is elementwise, and so can be the epilogue.
+        """
+        frontier, stack = {use: None}, [use]
+        while stack:
+            each = stack.pop()
+            operands = self.homes.typing.operands[each] if each[0].op in _ELEMENTWISE else ()
+            stack += [operand for operand in operands if operand not in frontier]
+            frontier |= dict.fromkeys(operands)
+        products = [each for each in frontier if each[0].op == "matmul"]
+        reductions = [each for each in frontier if each[0].op in REDUCTIONS]
+        if not products or not reductions:
+            return
+        if not set(ordered(node for node, _ in reductions)).isdisjoint(node for node, _ in products):
+            return
+        if any(self.spaces(use, self.tensors.shapes[use[0]])):
+            # The products come first, so that a reduction can join a prologue that computes it anyway.
+            for each in (*products, *reductions):
+                self.ensure(self.homes.home(each))
+
     def spaces(self, use: Use, shape: Dims) -> Iterator[tuple[Dims, Extent]]:
         """The rows and the width of each product that a value of this shape could be the epilogue of."""
         for node in reversed(ordered([use[0]], stop=lambda each: each.op not in _ELEMENTWISE)):

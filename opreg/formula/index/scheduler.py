@@ -120,6 +120,7 @@ class _Scheduler:
         elif node.op == "concat" and not target.view and node.value != len(self.tensors.shapes[node]) - 1:
             self.join(use, target)
         else:
+            self.products.cut_reductions(use)
             self.add(self.best_nest(use, self.tensors.shapes[node], target), node)
         self.depth -= 1
 

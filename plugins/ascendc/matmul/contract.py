@@ -118,6 +118,7 @@ def _facts(nests: Mapping[str, Any], matmuls: list[Matmul]) -> dict[str, Any]:
         **nests,
         "calls": [*_CUBE_CALLS, *nests["calls"]],
         "casts": "; ".join(casts),
+        "tile": list(matmuls[0].base),
         "workspace_bytes": f"{nests['workspace_bytes']}; {own}" if nests["workspace_bytes"] else own,
     }
     # Without it, the design document quotes the source, where the cube's calls are too.

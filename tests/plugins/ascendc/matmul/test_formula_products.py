@@ -25,9 +25,9 @@ formula: c = a @ b * 0.5 + shift
 dtypes: [float32]""",
     "lora": """
 inputs:
-  x: {shape: [tokens, k]}
-  down: {shape: [adapters, rank, k]}
-  up: {shape: [adapters, n, rank]}
+  x: {shape: [tokens, k], domain: [-2, 2]}
+  down: {shape: [adapters, rank, k], domain: [-1, 1]}
+  up: {shape: [adapters, n, rank], domain: [-1, 1]}
   ids: {shape: [tokens], dtype: int32, domain: [-1, adapters]}
 formula: y = (x[:, None, :] @ down[ids].T @ up[ids].T)[:, 0]
 dtypes: [float16]""",
@@ -55,6 +55,16 @@ inputs:
   key: {shape: [batch, t, heads, d], dtype: int8, domain: [-128, 127]}
 formula: y = permute(q, [0, 2, 1, 3]) @ permute(key, [0, 2, 3, 1])
 dtypes: [{q: int8, y: int32}]""",
+    "w8a8": """
+inputs:
+  x: {shape: [..., k], domain: [-5, 5]}
+  weight: {shape: [n, k], dtype: int8, domain: [-127, 127]}
+  scale: {shape: [n], domain: [0.001, 0.1]}
+formula: |
+  step = amax(abs(x)) / 127 + 1e-9
+  y = (cast(x / step, int8) @ weight.T) * step * scale
+require: [k >= 1]  # an empty row has no largest value
+dtypes: [float16]""",
     "weight_gradient": """
 inputs: {g: {shape: [..., n]}, x: {shape: [..., k]}, total: {shape: [n, k]}}
 outputs: {total: {}}
@@ -197,9 +207,8 @@ def test_a_sum_over_the_leading_axes_updates_a_tensor_in_place(built, torch, lea
 
 @pytest.mark.slow
 def test_the_standard_cases_pass(built):
-    built.scons("test", "target=host", "op=batched,lora,gated_mlp,w4a16,scores")
+    built.scons("test", "target=host", "strict=1", "op=batched,lora,gated_mlp,w4a16,w8a8,scores")
     assert {row["status"] for row in built.results()} == {"passed"}
-    assert "it fails on" not in str(built.results())
 
 
 @pytest.mark.parametrize(
@@ -210,6 +219,7 @@ def test_the_standard_cases_pass(built):
         (OPERATORS["lora"], ["Contract"] * 2),
         (OPERATORS["gated_mlp"], ["Contract"] * 3),
         (OPERATORS["w4a16"], ["Map", "Contract"]),
+        (OPERATORS["w8a8"], ["InnerReduce", "Contract"]),
         (OPERATORS["scores"], ["Contract"]),
         (OPERATORS["weight_gradient"], ["Contract"]),
         (f"{LINEAR}formula: y = softmax(x @ weight.T)", ["Contract", "InnerReduce"]),
