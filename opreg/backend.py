@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from opreg.checks.references import ROUNDING as ROUNDING, Expected as Expected
     from opreg.checks.subject import Subject as Subject
     from opreg.cli.check_steps import run_check_steps as run_check_steps
-    from opreg.files import walk_files as walk_files
+    from opreg.files import HEADERS as HEADERS, walk_files as walk_files
     from opreg.files.cpp.code import CppCode as CppCode
     from opreg.files.cpp.kernels import TASK_SHAPES as TASK_SHAPES, CppKernels as CppKernels
     from opreg.files.cpp.preprocessor import CppReader as CppReader, CppUnit as CppUnit
@@ -144,7 +144,7 @@ _NAMES_BY_MODULE = {
     "checks.references": ("ROUNDING", "Expected"),
     "checks.subject": ("Subject",),
     "cli.check_steps": ("run_check_steps",),
-    "files": ("walk_files",),
+    "files": ("HEADERS", "walk_files"),
     "files.cpp.code": ("CppCode",),
     "files.cpp.kernels": ("TASK_SHAPES", "CppKernels"),
     "files.cpp.preprocessor": ("CppReader", "CppUnit"),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from opreg.backend import CppCode, walk_files
+from opreg.backend import HEADERS, CppCode, walk_files
 from opreg.errors import Location, Problem, suggest
 from opreg.hookspecs import Context
 from opreg.model import Operator
@@ -25,7 +25,7 @@ _TYPES = {
     "bias": ("float32",),
     "c": ("bfloat16",),
 }
-_SOURCES = (".asc", ".cc", ".cce", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc")
+_SOURCES = (".asc", ".cc", ".cce", ".cpp", ".cxx", *HEADERS)
 
 # A folder called utils or tiling may well be the operator's own, so a copy is known by what only apace has.
 _SHARED_FOLDERS = ("apace", "aiv_comm", "aiv_compute", "blaze_ext", "fragment_tensor")

@@ -41,6 +41,7 @@ struct Channel {
         uint32_t meeting;  // at which it arrives, or 0 while the sender has not waited for it
     };
 
+    uint32_t contexts, barriers;  // that the sender's host has made, and has reached
     uint32_t meetings;
     uint32_t launches;  // that the core serving the receiver has finished
     uint32_t issued, drained, delivered;
@@ -60,6 +61,7 @@ struct Link {
     uint64_t windowBytes, sharedBytes;
     uint8_t* window;
     uint8_t* shared;
+    bool launched;
     Service services[kMostRanks];
     struct {
         char* name;
@@ -140,10 +142,18 @@ void EndService(void* argument)
 
 void* TaggedMemory(void* comm, const char* tag, uint64_t bytes, bool& fresh)
 {
-    for (auto& [name, memory] : static_cast<Link*>(comm)->tags) {
+    Link& link = *static_cast<Link*>(comm);
+    for (auto& [name, memory] : link.tags) {
         fresh = name == nullptr;
+        if (fresh && link.launched) {
+            opreg::host::NoteError("CreateDeviceContext: a second context zeroes the window, which a queued kernel may have yet to read");
+            return nullptr;
+        }
         if (fresh && aclrtMalloc(&memory, bytes, ACL_MEM_MALLOC_HUGE_FIRST) == ACL_SUCCESS) {
             name = strdup(tag);
+            for (uint32_t peer = 0; peer < link.ranks; ++peer) {
+                Increase(link.Between(link.rank, peer).contexts);
+            }
         }
         if (fresh || strcmp(name, tag) == 0) {
             return memory;
@@ -178,7 +188,13 @@ void Drain(void* comm, uint32_t peer)
 void Serve(const Call& call, void* comm, uint32_t first, uint32_t step)
 {
     Link& link = *static_cast<Link*>(comm);
+    for (uint32_t peer = first; peer < link.ranks; peer += step) {
+        if (Load(link.Between(peer, link.rank).contexts) < link.Between(link.rank, peer).contexts) {
+            Fail(call, Rule::Race, "runs before rank %u has opened its channels; the ranks need a barrier after CreateDeviceContext", peer);
+        }
+    }
     if (first < link.ranks) {
+        __atomic_store_n(&link.launched, true, __ATOMIC_RELAXED);
         link.services[first] = {&link, first, step};
         opreg::host::AtCoreEnd(call, EndService, &link.services[first]);
     }
@@ -254,6 +270,27 @@ HcclResult HcclCommDestroy(HcclComm comm)
     munmap(link->window, link->windowBytes);
     munmap(link->shared, link->sharedBytes);
     delete link;
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclBarrier(HcclComm comm, void*)
+{
+    Link& link = *static_cast<Link*>(comm);
+    for (uint32_t peer = 0; peer < link.ranks; ++peer) {
+        Increase(link.Between(link.rank, peer).barriers);
+        Wake(link.Between(link.rank, peer).barriers);
+    }
+    const double start = Now();
+    for (uint32_t peer = 0; peer < link.ranks; ++peer) {
+        uint32_t& reached = link.Between(peer, link.rank).barriers;
+        for (uint32_t seen = Load(reached); seen < link.Between(link.rank, peer).barriers; seen = Load(reached)) {
+            if (Now() - start > Patience()) {
+                return Refuse(HCCL_E_TIMEOUT, "HcclBarrier: a rank has not reached it in time");
+            }
+            const timespec pause{0, 100'000'000};
+            syscall(SYS_futex, &reached, FUTEX_WAIT, seen, &pause, nullptr, 0);
+        }
+    }
     return HCCL_SUCCESS;
 }
 

@@ -13,15 +13,19 @@ SIZES = st.integers(1, 600) | st.integers(1, 2**31 - 1)
 
 
 @pytest.fixture(scope="module")
-def tile(tmp_path_factory):
+def planning(tmp_path_factory):
     library = tmp_path_factory.mktemp("planning") / "planning.so"
     source = Path(__file__).with_name("planning.cpp")
     flags = ["-std=c++17", "-shared", "-fPIC", "-ftrapv", f"-I{INCLUDE}", f"-I{abi.ABI_INCLUDE}"]
     subprocess.run(["c++", *flags, source, "-o", library], check=True)
+    return ctypes.CDLL(str(library))
 
+
+@pytest.fixture(scope="module")
+def tile(planning):
     def tile(*given):
         found = (ctypes.c_uint64 * 4)()
-        ctypes.CDLL(str(library)).plan((ctypes.c_int64 * 8)(*given), found)
+        planning.plan((ctypes.c_int64 * 8)(*given), found)
         return list(found)
 
     return tile
@@ -50,3 +54,19 @@ def test_tiles_cover_the_rows_and_fit_the_window(tile, rows, width, ranks, head,
     if slots:
         assert ranks * rows_each * (width + scales) <= slot_bytes and slots * slot_bytes <= room
         assert slots == min(buffers or 11, 11, tiles, room // slot_bytes)
+
+
+def test_the_engine_searches_once_for_a_shape_and_its_exception_is_a_refusal(planning):
+    message = ctypes.create_string_buffer(1024)
+
+    def find(rows, n):
+        """The status, the tiling's baseM and n, and the searches so far."""
+        found = (ctypes.c_int64 * 4)()
+        planning.find(ctypes.c_int64(rows), ctypes.c_int64(n), found, message)
+        return list(found)
+
+    shapes = [(16, 8), (32, 8), (16, 8), (16, 9)]
+    assert [find(*each) for each in shapes] == [[0, 16, 8, 1], [0, 32, 8, 2], [0, 16, 8, 2], [0, 16, 9, 3]]
+    assert find(13, 8)[0] == 1
+    assert message.value == b"apace has no tiling for 13 x 8 x 128 (rows, n, k): no base shape"
+    assert find(32, 8) == [0, 32, 8, 4]

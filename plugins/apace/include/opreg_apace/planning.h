@@ -1,6 +1,11 @@
 // The host's side of the tiling. Every size is 64 bits wide.
 #pragma once
 
+#include <array>
+#include <exception>
+#include <map>
+#include <mutex>
+
 #include "opreg/operator.h"
 #include "opreg_apace/tiling.h"
 
@@ -79,6 +84,40 @@ MatmulTiling PlanMatmul(int64_t rows, int64_t n, int64_t k, int64_t slices, bool
     }
     return tiling;
 }
+
+// Keeps the tiling of each shape, since apace's engine searches, and its older revisions print as they do.
+template <class Engine, class Result>
+class MatmulPlans {
+public:
+    // As PlanMatmul. The engine throws at a shape that it cannot cut, and that must not reach a C caller.
+    int32_t Find(const Context& call, int64_t rows, int64_t n, int64_t k, int64_t slices, bool hasBias, uint64_t l1Bytes,
+                 MatmulTiling& tiling)
+    {
+        try {
+            const std::lock_guard<std::mutex> lock(mutex_);
+            const Key key{rows, n, k, slices, hasBias, static_cast<int64_t>(l1Bytes)};
+            if (const auto found = kept_.find(key); found != kept_.end()) {
+                tiling = found->second;
+                return OPREG_OK;
+            }
+            tiling = PlanMatmul<Engine, Result>(rows, n, k, slices, hasBias, l1Bytes);
+            if (kept_.size() == MOST_KEPT) {
+                kept_.clear();
+            }
+            kept_.emplace(key, tiling);
+            return OPREG_OK;
+        } catch (const std::exception& error) {
+            return call.Refuse("apace has no tiling for %ld x %ld x %ld (rows, n, k): %s", rows, n, k, error.what());
+        }
+    }
+
+private:
+    using Key = std::array<int64_t, 6>;
+    static constexpr size_t MOST_KEPT = 4096;
+
+    std::mutex mutex_;
+    std::map<Key, MatmulTiling> kept_;
+};
 
 // A core for each block that can be computed at once, and never fewer than the ranks: each rank takes a vector core.
 inline uint32_t PlanCores(const MatmulTiling& matmul, int64_t rows, int64_t products, int64_t ranks, int64_t cores)

@@ -30,6 +30,7 @@ APACE_STANDIN_WEAK HcclResult HcclGetRootInfo(HcclRootInfo* rootInfo);
 APACE_STANDIN_WEAK HcclResult HcclCommInitRootInfoConfig(uint32_t nRanks, const HcclRootInfo* rootInfo, uint32_t rank,
                                                          const HcclCommConfig* config, HcclComm* comm);
 APACE_STANDIN_WEAK HcclResult HcclCommDestroy(HcclComm comm);
+APACE_STANDIN_WEAK HcclResult HcclBarrier(HcclComm comm, void* stream);
 APACE_STANDIN_WEAK HcclResult HcclGetRankId(HcclComm comm, uint32_t* rank);
 APACE_STANDIN_WEAK HcclResult HcclGetRankSize(HcclComm comm, uint32_t* rankSize);
 APACE_STANDIN_WEAK HcclResult HcclGetHcclBuffer(HcclComm comm, void** buffer, uint64_t* size);
@@ -39,6 +40,7 @@ APACE_STANDIN_WEAK HcclResult HcclGetHcclBuffer(HcclComm comm, void** buffer, ui
 namespace Apace::Standin {
 
 // Device memory that the communicator keeps under a tag. `fresh` says whether this call made it.
+// apace zeroes the window when it makes a context, outside any stream, so after a launch no new tag is given memory.
 APACE_STANDIN_WEAK void* TaggedMemory(void* link, const char* tag, uint64_t bytes, bool& fresh);
 
 // Starts a write at an offset into the peer's window.
