@@ -101,6 +101,7 @@ if TYPE_CHECKING:
     from opreg.hostmodel import MODEL_INCLUDE as MODEL_INCLUDE
     from opreg.matmul import HARNESS as HARNESS, matmul_harness as matmul_harness, signature as signature
     from opreg.matmul.budget import Budget as Budget, nearest_fit as nearest_fit
+    from opreg.matmul.cases import matmul_cases as matmul_cases
     from opreg.matmul.epilogue import (
         PRODUCT as PRODUCT,
         epilogue_dtypes as epilogue_dtypes,
@@ -203,6 +204,7 @@ _NAMES_BY_MODULE = {
     "hostmodel": ("MODEL_INCLUDE",),
     "matmul": ("HARNESS", "matmul_harness", "signature"),
     "matmul.epilogue": ("PRODUCT", "epilogue_dtypes", "epilogue_inputs", "is_per_group", "with_epilogue"),
+    "matmul.cases": ("matmul_cases",),
     "matmul.budget": ("Budget", "nearest_fit"),
     "matmul.profiles": ("MAX_DIMENSION", "ProfileGate", "ShapeProbes", "choose_gate", "competing_variants"),
     "matmul.reference": ("matmul_operands",),

@@ -54,6 +54,9 @@ def cases(subject: Subject, purpose: str) -> Iterable[dict[str, Any]]:
     return [*specs, {**_spec(shapes.nearest((45, 39, 2))), "name": fill, "with": {"fill": fill}}]
 
 
+matmul_cases = cases  # its name in opreg.backend
+
+
 def _generated(subject: Subject) -> Iterator[Sizes]:
     """Distinct shapes, for each profile in turn, until no new one turns up."""
     variants = {variant.profile.name: variant for variant in reversed(subject.manifest.variants)}

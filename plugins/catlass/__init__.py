@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from opreg.backend import HARNESS
+from opreg.backend import matmul_harness
 from opreg.document import Document
 from opreg.errors import Problem
 from opreg.hookspecs import Context, hookimpl
@@ -53,18 +53,24 @@ def opreg_units(operator: Operator, variant: Variant, context: Context) -> Itera
 
 @hookimpl
 def opreg_checks(operator: Operator, context: Context) -> Harness:
-    return (
-        HARNESS
-        if operator.kind == "matmul"
-        else replace(HARNESS, reference=f"{__name__}.reference:dequantised")
-    )
+    from .records import catalogue
+
+    kind, harness = catalogue().kinds[str(operator.kind)], matmul_harness(operator)
+    if kind.reference:
+        harness = replace(harness, reference=f"{__name__}.reference:{kind.reference}")
+    if kind.axes:
+        harness = replace(harness, cases=f"{__name__}.cases:batched")
+    return harness
 
 
 @hookimpl
 def opreg_design(operator: Operator) -> Iterable[Unit]:
+    from .records import catalogue
+
+    values = {"definition": catalogue().kinds[str(operator.kind)].definition}
     return [
-        Unit(f"{operator.name}.md", _HERE / "templates/design.md.j2"),
-        Unit(f"{operator.name}.README.md", _HERE / "templates/readme.md.j2"),
+        Unit(f"{operator.name}.md", _HERE / "templates/design.md.j2", values),
+        Unit(f"{operator.name}.README.md", _HERE / "templates/readme.md.j2", values),
     ]
 
 

@@ -16,12 +16,13 @@ _LABELS = {
     "rows": "rows",
     "columns": "columns",
     "rows_and_columns": "rows + columns",
+    "half_m": "half of M",
     "half_l1": "half of L1, for A",
 }
 
 
 def tile_budget(assembly: Assembly) -> Budget:
-    """What the tiles take of L1 and L0."""
+    """What the tiles take of L1 and L0, and of any other memory that holds a part of them."""
     return _budget(assembly, assembly.policy.capacities)
 
 
@@ -31,7 +32,7 @@ def epilogue_budget(assembly: Assembly) -> Budget:
 
 
 def _budget(assembly: Assembly, rules: Iterable[Mapping[str, Any]]) -> Budget:
-    budget, values, dtypes = Budget(assembly.soc.memories), assembly.values, assembly.variant.dtypes
+    budget, values, dtypes = Budget(assembly.soc.memories), assembly.values, assembly.dtypes
     for rule in rules:
         for term in rule["sum"]:
             budget.add(rule["memory"], *(dtypes.get(name) or (values[name], _label(name)) for name in term))
@@ -39,7 +40,7 @@ def _budget(assembly: Assembly, rules: Iterable[Mapping[str, Any]]) -> Budget:
 
 
 def _label(name: str) -> str:
-    if name.endswith("_stages"):
+    if name.endswith("stages"):
         return "stage"
     if name.startswith(("l1_", "l0_")):
         return name[-1].upper()
@@ -47,7 +48,8 @@ def _label(name: str) -> str:
 
 
 def tiles_fit(assembly: Assembly) -> bool:
-    return tile_budget(assembly).fits and assembly.longest_k != 0
+    breaks_rule = any(rule["key"] in ("l1_tile", "l0_tile") for rule in assembly.broken_conditions)
+    return tile_budget(assembly).fits and assembly.longest_k != 0 and not breaks_rule
 
 
 def steps(assembly: Assembly) -> tuple[int, int, int]:

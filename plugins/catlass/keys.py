@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from opreg.backend import changed_tensors, foreign_names, signature
 from opreg.document import Document
@@ -13,9 +13,13 @@ from opreg.hardware import archs_with
 from opreg.model import Defaults
 
 from .profiles import CatlassKeys, read_profile
-from .records import catalogue, policies_of
+from .records import Kind, catalogue, kernels_of
 
-KINDS = ("matmul", "quant_matmul")
+if TYPE_CHECKING:
+    from opreg.backend import Formula
+
+# Not PADDING_BLOCK_ND, which copies out UB that it never wrote.
+_PADDINGS = ("NO_PADDING", "PADDING_ND", "PADDING_NZ")
 SLOTS = ("block_mmad", "epilogue", "scheduler", "kernel")
 
 _MEANINGS = {
@@ -24,6 +28,7 @@ _MEANINGS = {
     "hf32": "Whether float32 operands are rounded to HF32.",
     "l1_resident": "Whether a tile that is still in L1 is used again.",
     "preload_stages": "How many tiles are loaded ahead.",
+    "stages": "The number of buffers in each of L1, L0A and L0B.",
 }
 
 
@@ -53,8 +58,10 @@ def schema() -> dict[str, dict[str, Any]]:
                 "description": "b is stored as [n, k], which is column-major.",
                 "type": "boolean",
             },
+            "bias": {"description": "The operator adds bias[n] to the product.", "type": "boolean"},
         },
         "profile": {
+            "family": {"description": "CATLASS's kernel, such as `SplitkMatmul`.", "type": "string"},
             "dispatch": {
                 "description": "The DispatchPolicy, with or without its template arguments.",
                 "type": "string",
@@ -62,6 +69,13 @@ def schema() -> dict[str, dict[str, Any]]:
             "l1_tile": sizes(3, "M, N and K of the tile in L1."),
             "l0_tile": sizes(3, "M, N and K of the tile in L0."),
             **parameters,
+            **{
+                f"pad_{name}": {
+                    "description": f"How `OptimizedMatmul` lays out {name} first.",
+                    "enum": list(_PADDINGS),
+                }
+                for name in "ab"
+            },
             "epilogue_tile": sizes(2, "The rows and columns of the epilogue's tile."),
             "ub_stages": stages(2, "The number of the epilogue's buffers in UB."),
             "workspace_stages": stages(4, "How many tiles a cube core may be ahead of its vector cores."),
@@ -77,14 +91,25 @@ def schema() -> dict[str, dict[str, Any]]:
 
 def defaults(document: Document) -> Defaults:
     data = document.data
-    kind = data.get("kind")
-    if kind not in KINDS:
+    kind = data.get("kind", "")
+    kinds = catalogue().kinds
+    if kind not in kinds:
         message = f'unknown kind "{kind}"' if kind else 'this backend needs the key "kind"'
-        raise UserError(message, document.locate("kind"), suggest(kind or "", KINDS))
+        raise UserError(message, document.locate("kind"), suggest(kind, kinds))
     transposed = {key: data.get(key, False) for key in ("transpose_a", "transpose_b")}
-    base = signature(document, **transposed)
-    keys = _quantised(base.keys) if kind == "quant_matmul" else base.keys
-    problems = _foreign_keys(document, keys)
+    bias = data.get("bias", False)
+    base = signature(document, **transposed, bias=bias)
+    base = replace(base, keys=_adapted(base.keys, kinds[kind]))
+    problems = []
+    if "formula" in data and kinds[kind].formula:
+        from opreg.backend import with_epilogue
+
+        base = with_epilogue(base, data["formula"], document)
+    else:
+        problems += _foreign_keys(document, base.keys)
+    if transposed["transpose_a"] and kind == "grouped_matmul":
+        remedy = "remove it: the groups are rows of a[m, k]"
+        problems.append(document.problem(("transpose_a",), f"{kind} cannot transpose a", remedy))
     profiles = {}
     for name, written in (data.get("profiles") or {"default": {}}).items():
         try:
@@ -92,30 +117,44 @@ def defaults(document: Document) -> Defaults:
         except UserError as error:
             problems += error.problems
     raise_errors(problems)
+    offered = {tag for kernel in kernels_of(kind) for tag in kernel.architectures}
     tags: set[str] = set()
     for profile in profiles.values():
-        for choice in [profile.dispatch] if profile.dispatch else policies_of(kind).values():
-            tags.update(choice.architectures)
+        tags |= offered.intersection(profile.dispatch.architectures) if profile.dispatch else offered
     archs = archs_with(lambda each: each.name in tags)
-    return replace(base, keys=keys, archs=archs, parsed=CatlassKeys(profiles, **transposed))
+    parsed = CatlassKeys(profiles, **transposed, bias=bias, formula=cast("Formula | None", base.parsed))
+    return replace(base, archs=archs, parsed=parsed)
 
 
-def _quantised(keys: Mapping[str, Any]) -> dict[str, Any]:
-    """d[m, n] = (a[m, k] @ b[k, n]) * scale[n] * per_token_scale[m]. The scales keep d within float16's range."""
-    return {
-        "inputs": {
-            **{name: {**tensor, "domain": [-128, 127]} for name, tensor in keys["inputs"].items()},
-            "scale": {"shape": ["n"], "dtype": "float32", "domain": [-0.01, 0.01]},
-            "per_token_scale": {"shape": ["m"], "dtype": "scale", "domain": [-1, 1]},
-        },
-        "outputs": {"d": {"shape": ["m", "n"], "dtype": "bfloat16"}},
-        "dtypes": ["int8"],
-        "require": keys["require"],
-    }
+def _adapted(plain: Mapping[str, Any], kind: Kind) -> dict[str, Any]:
+    """The keys of a plain product, changed as the kind's record says."""
+    keys = dict(plain)
+    for side in ("inputs", "outputs"):
+        keys[side] = {
+            name: {**each, "shape": [*kind.axes, *each["shape"]]} for name, each in plain[side].items()
+        }
+    for name, changes in kind.inputs.items():
+        keys["inputs"][name] = {**keys["inputs"].get(name, {}), **changes}
+    if kind.outputs:
+        keys["outputs"] = kind.outputs
+        del keys["dtype_defaults"]
+    if kind.attrs:
+        keys["attrs"] = kind.attrs
+    if kind.dtypes:
+        keys["dtypes"] = kind.dtypes
+    return keys
 
 
 def _foreign_keys(document: Document, keys: Mapping[str, Any]) -> list[Problem]:
-    problems = [*foreign_names(document, keys), *changed_tensors(document, keys, transposable=("a", "b"))]
+    kind = document.data["kind"]
+    problems = [
+        *foreign_names(document, keys, {"bias": "add `bias: true`"} if kind == "matmul" else None),
+        *changed_tensors(document, keys, transposable=("a", "b")),
+    ]
+    for name, fixed in keys.get("attrs", {}).items():
+        if (document.data.get("attrs", {}).get(name) or {}).get("type", fixed["type"]) != fixed["type"]:
+            message = f"{kind} sets the type of {name}"
+            problems.append(document.problem(("attrs", name, "type"), message, f"it is {fixed['type']}"))
     if "formula" in document.data:
-        problems.append(document.problem(("formula",), "this backend takes no formula", "remove it"))
+        problems.append(document.problem(("formula",), f"{kind} takes no formula", "remove it"))
     return problems

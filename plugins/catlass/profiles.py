@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opreg.errors import Location, UserError, suggest
 
 from .records import Policy, catalogue, policies_of
+
+if TYPE_CHECKING:
+    from opreg.backend import Formula
 
 EPILOGUE_DEFAULTS: dict[str, Any] = {"epilogue_tile": [32, 256], "ub_stages": 2, "workspace_stages": 2}
 
@@ -42,6 +45,8 @@ class Dispatch(NamedTuple):
 class ProfileKeys:
     """One profile. None is for opreg to choose."""
 
+    family: str | None
+    options: Mapping[str, str]  # the keys that are an option of some kernel
     dispatch: Dispatch | None
     parameters: Mapping[str, int | bool]  # the keys that are a template argument of some policy
     l1_tile: Tile | None
@@ -60,13 +65,18 @@ class CatlassKeys:
     profiles: Mapping[str, ProfileKeys]
     transpose_a: bool
     transpose_b: bool
+    bias: bool
+    formula: Formula | None
 
 
 def read_profile(keys: Mapping[str, Any], kind: str, dispatch_at: Location) -> ProfileKeys:
     """`keys` are those that the schema has accepted. Raises UserError."""
     parameters = {name for policy in catalogue().policies.values() for name in policy.parameters}
+    options = {name for kernel in catalogue().kernels.values() for name in kernel.options}
     epilogue = {**EPILOGUE_DEFAULTS, **keys}
     return ProfileKeys(
+        family=keys.get("family"),
+        options={name: value for name, value in keys.items() if name in options},
         dispatch=_read_dispatch(keys["dispatch"], kind, dispatch_at) if "dispatch" in keys else None,
         parameters={name: value for name, value in keys.items() if name in parameters},
         l1_tile=Tile(*keys["l1_tile"]) if "l1_tile" in keys else None,

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from opreg.errors import Problem, UnsupportedError
+from opreg.errors import Problem, UnsupportedError, UserError
 from opreg.hookspecs import Context
 from opreg.model import Operator
 
-from .assembly import Assembly, assemble, parse
+from .assembly import Assembly, assemble
 from .budget import epilogue_budget, nearest_epilogue_tile, nearest_tiles, steps, tile_budget
 from .profiles import EPILOGUE_DEFAULTS
 
@@ -21,6 +21,9 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
         try:
             assembly = assemble(operator, variant, context.soc)
         except UnsupportedError:
+            continue
+        except UserError as error:
+            yield from error.problems
             continue
         yield from _keys(assembly, context.root)
         if wrong_types := list(_dtypes(assembly)):
@@ -42,11 +45,23 @@ def _keys(assembly: Assembly, root: Path) -> Iterator[Problem]:
     policy, profile = assembly.policy, assembly.profile
     for key in sorted(profile.parameters.keys() - policy.parameters.keys()):
         if policy.fixed.get(key) != profile.parameters[key]:
-            remedy = f"its parameters are {', '.join(policy.parameters)}"
+            remedy = (
+                f"its parameters are {', '.join(policy.parameters)}" if policy.parameters else "remove it"
+            )
             yield _problem(assembly, key, f"sets {key}, which {policy.name} does not take", remedy)
-    for key in profile.epilogue_keys if not assembly.epilogue else ():
-        yield _problem(assembly, key, f"sets {key}, but {assembly.kernel.name} has no epilogue", "remove it")
-    if "epilogue" in assembly.own and not assembly.epilogue and "kernel" not in assembly.own:
+    kernel = assembly.kernel
+    has_epilogue = bool(kernel.epilogue or kernel.epilogue_arguments)
+    untaken = sorted(profile.options.keys() - kernel.options.keys())
+    for key in profile.epilogue_keys:
+        if not has_epilogue:
+            yield _problem(assembly, key, f"sets {key}, but {kernel.name} has no epilogue", "remove it")
+        elif not kernel.epilogue or (key == "workspace_stages" and not kernel.staged):
+            untaken.append(key)
+    for key in untaken:
+        yield _problem(assembly, key, f"sets {key}, which {kernel.name} does not take", "remove it")
+    if "scheduler" in assembly.own and not kernel.schedulers:
+        yield _problem(assembly, "components", f"names a scheduler, but {kernel.name} has none", "remove it")
+    if "epilogue" in assembly.own and not has_epilogue and "kernel" not in assembly.own:
         message = f"names an epilogue, which {assembly.kernel.name} would never run"
         yield _problem(assembly, "components", message, "name a kernel of your own that runs it")
     for slot, component in assembly.own.items():
@@ -58,21 +73,28 @@ def _keys(assembly: Assembly, root: Path) -> Iterator[Problem]:
             )
 
 
+def _legal_dtypes(assembly: Assembly) -> Sequence[Mapping[str, str]]:
+    if assembly.epilogue:
+        return [
+            {"a": "int8", "b": "int8", "scale": scale, "per_token_scale": scale, "d": d}
+            for scale, d in assembly.epilogue.dtypes
+        ]
+    cube_types = assembly.soc.architecture.cube_types
+    return assembly.kernel.dtypes or [
+        {"a": a, "b": a, "c": c} for a, cube in cube_types.items() for c in cube.usual_results
+    ]
+
+
 def _dtypes(assembly: Assembly) -> Iterator[Problem]:
     given = tuple(dtype.name for dtype in assembly.variant.dtypes.values())
-    legal: list[tuple[str, ...]]
-    if assembly.epilogue:
-        legal = [("int8", "int8", scale, scale, d) for scale, d in assembly.epilogue.dtypes]
-    else:
-        legal = [
-            (a, a, c) for a, cube in assembly.soc.architecture.cube_types.items() for c in cube.usual_results
-        ]
+    choices = [{**each, "group_list": "int64"} for each in _legal_dtypes(assembly)]
+    legal = dict.fromkeys(tuple(each[role] for role in assembly.tensors) for each in choices)
     if given not in legal:
         names = ", ".join(assembly.variant.dtypes)
-        choices = "\n".join(f"  {', '.join(each)}" for each in legal)
+        listed = "\n".join(f"  {', '.join(each)}" for each in legal)
         message = f"{assembly.kernel.name} does not take {', '.join(given)}"
         yield assembly.operator.document.problem(
-            ("dtypes",), message, f"the types of {names} can be:\n{choices}"
+            ("dtypes",), message, f"the types of {names} can be:\n{listed}"
         )
 
 
@@ -97,7 +119,7 @@ def _tiles(assembly: Assembly) -> Iterator[Problem]:
                     (key, f"is not aligned in {dtype}", f"{size} ({axis}) is not a multiple of {step}")
                 )
     for memory, total in tile_budget(assembly).overflows().items():
-        key = "l1_tile" if memory == "L1" else "l0_tile"
+        key = "l0_tile" if memory.startswith("L0") else "l1_tile"
         faults.append((key, f"does not fit {memory} on {soc.name} in {dtype}", total))
     if not faults and assembly.longest_k == 0:
         faults.append(
@@ -141,10 +163,8 @@ def _epilogue(assembly: Assembly) -> Iterator[Problem]:
 
 
 def _parameters(assembly: Assembly) -> Iterator[Problem]:
-    values = assembly.values
-    for rule in assembly.policy.conditions:
-        if not parse(rule["holds"]).evaluate(values):
-            yield _problem(assembly, rule["key"], f"breaks a rule: {rule['message']}", rule["remedy"])
-    if values.get("unit_flag") and assembly.variant.dtype.name == "int8":
+    for rule in assembly.broken_conditions:
+        yield _problem(assembly, rule["key"], f"breaks a rule: {rule['message']}", rule["remedy"])
+    if assembly.values.get("unit_flag") and assembly.variant.dtype.name == "int8":
         remedy = "CATLASS compiles it, but says that the flag must be off for int8"
         yield _problem(assembly, "unit_flag", "sets the unit flag with int8", remedy, warning=True)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
+from string import Template
 from typing import Any
 
-from opreg.backend import on_host_model, under_fixture
+from opreg.backend import cpp_expression, cpp_name, on_host_model, under_fixture
 from opreg.errors import UnsupportedError
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
@@ -23,7 +24,6 @@ _HEADERS = (
     "catlass/catlass.hpp",
     "catlass/gemm/block/block_mmad.hpp",
     "catlass/gemm/block/block_swizzle.hpp",
-    "catlass/gemm/device/device_gemm.hpp",
     "catlass/gemm/dispatch_policy.hpp",
     "catlass/gemm/gemm_type.hpp",
     "catlass/layout/layout.hpp",
@@ -45,9 +45,13 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     library = None if under_fixture(context.toolchain) else find_catlass(context)
     if not library and not on_host_model(context.toolchain):
         raise UnsupportedError(missing(context))
+    kernel = assembly.kernel
+    if not library and not kernel.standin:
+        raise UnsupportedError(f"opreg's stand-in for CATLASS has no {kernel.name}, and {missing(context)}")
     if library and on_host_model(context.toolchain) and not assembly.arch.host_model:
         raise UnsupportedError("CATLASS's headers for the 950 need interfaces that the host model lacks")
-    headers = [*_HEADERS, assembly.kernel.header]
+    headers = [*_HEADERS, kernel.header, *kernel.includes]
+    headers.append(f"catlass/{kernel.layer}/device/device_{kernel.layer}.hpp".lower())
     headers += [*_EPILOGUE_HEADERS * bool(assembly.epilogue), *["tla/layout.hpp"] * assembly.kernel.tla]
     includes = [library] if library else [f"{context.folder}/standin", str(STANDIN)]
     flags = Flags(
@@ -55,7 +59,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         defines=(f"CATLASS_ARCH={context.soc.arch}", "K_MAX_SHAPE_DIM=0"),
         includes=(*includes, *[operator.folder] * bool(assembly.own)),
         options=(*_WARNINGS, *assembly.arch.options),
-        cores=("cube", "vector") if assembly.epilogue else ("cube",),
+        cores=tuple(kernel.cores),
         clang=bool(library),
     )
     release = context.toolchain.release
@@ -64,6 +68,9 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         "headers": sorted(headers),
         "arch_tag": assembly.arch.tag,
         "schedulers": _schedulers(assembly),
+        "fields": {role: cpp_name(name) for role, name in assembly.tensors.items()},
+        "limits": [(text, cpp_expression(parse(text))) for text in assembly.limits],
+        **_filled_in(assembly),
         # CATLASS v1.5.0, the last for these releases, gets the address from the runtime instead of from ACL.
         "runtime_sync_address": bool(release and release.startswith(("8.2", "8.3"))),
     }
@@ -74,6 +81,27 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         [] if library else [Unit(f"standin/{each}", TEMPLATES / "forward.hpp.j2") for each in headers]
     )
     return [unit, *forwarders]
+
+
+def _filled_in(assembly: Assembly) -> dict[str, Any]:
+    """The kernel's aliases and arguments, with each `$name` replaced."""
+    kernel, family = assembly.kernel, assembly.family
+    attrs = {attr.name: f"static_cast<float>(args.{cpp_name(attr.name)})" for attr in assembly.operator.attrs}
+    values = attrs | {role: attrs[name] for role, name in family.names.items() if name in attrs}
+    values |= {**kernel.options, **assembly.profile.options, **assembly.formula_values}
+
+    def fill(text: str) -> str:
+        return Template(text).substitute(values)
+
+    operands = {} if kernel.tla else {f"{x}Type": f"Gemm::GemmType<Element{x}, LayoutTag{x}>" for x in "ABC"}
+    # An operand's type that the record leaves alone comes first, since the record's aliases may use it.
+    aliases = {name: cpp for name, cpp in operands.items() if name not in kernel.aliases}
+    return {
+        "aliases": aliases | {name: fill(cpp) for name, cpp in kernel.aliases.items()},
+        "arguments": [
+            fill(each) if isinstance(each, str) else list(map(fill, each)) for each in kernel.arguments
+        ],
+    }
 
 
 def _schedulers(assembly: Assembly) -> list[tuple[str | None, str]]:
@@ -87,17 +115,18 @@ def _schedulers(assembly: Assembly) -> list[tuple[str | None, str]]:
     return [
         (parse(each["when"]).to_cpp(spell) if "when" in each else None, f"Gemm::Block::{each['name']}")
         for each in assembly.kernel.schedulers
-    ]
+    ] or [(None, "void")]
 
 
 def _facts(assembly: Assembly, library: str | None) -> dict[str, Any]:
     kernel, soc = assembly.kernel, assembly.soc
     stock = {
-        "block_mmad": "BlockMmad" + "Tla" * kernel.tla,
-        "epilogue": kernel.epilogue or "none",
+        "block_mmad": kernel.block,
+        "epilogue": kernel.epilogue or next(iter(kernel.epilogue_arguments), "none"),
         "scheduler": ", else ".join(
             f"{s['name']} if {s['when']}" if "when" in s else s["name"] for s in kernel.schedulers
-        ),
+        )
+        or "none",
         "kernel": kernel.name,
     }
     own = assembly.own
@@ -109,8 +138,9 @@ def _facts(assembly: Assembly, library: str | None) -> dict[str, Any]:
         else {"slot": slot, "type": name, "source": "CATLASS"}
         for slot, name in stock.items()
     ]
+    components += [{"slot": "part", "type": name, "source": "opreg"} for name in assembly.parts]
     used = tile_budget(assembly).used | epilogue_budget(assembly).used
-    tile_bytes = assembly.l1.m * assembly.l1.n * 4
+    slots = soc.cube_cores * assembly.profile.workspace_stages if kernel.staged else 0
     return {
         "library": "CATLASS" if library else "opreg's stand-in for CATLASS",
         "components": components,
@@ -118,13 +148,12 @@ def _facts(assembly: Assembly, library: str | None) -> dict[str, Any]:
         "l1_tile": list(assembly.l1),
         "l0_tile": list(assembly.l0),
         "tile": list(assembly.l1),
-        "limits": [f"k <= {assembly.longest_k}"] if assembly.longest_k else [],
+        "limits": ([f"k <= {assembly.longest_k}"] if assembly.longest_k else []) + assembly.limits,
+        "shapes": [list(shape) for shape in kernel.shapes],
         "cores": soc.cube_cores,
         "buffers": [
             {"memory": memory, "bytes": size, "capacity": soc.memories[memory]}
             for memory, size in used.items()
         ],
-        "workspace_bytes": tile_bytes * soc.cube_cores * assembly.profile.workspace_stages
-        if kernel.epilogue
-        else 0,
+        "workspace_bytes": kernel.workspace or assembly.l1.m * assembly.l1.n * 4 * slots,
     }

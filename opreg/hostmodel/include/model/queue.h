@@ -276,7 +276,8 @@ public:
 class TPipe : public opreg::host::BufferSource<TPipe> {
 public:
     TPipe(OPREG_SITE) { Init(site); }
-    TPipe(const TPipe&) = delete;
+    // A copy is one more TPipe, so a fault while the first is open. CATLASS passes a destroyed one by value.
+    TPipe(const TPipe&, OPREG_SITE) { Init(site); }
     ~TPipe() { Destroy(); }
 
     void Init(OPREG_SITE) { opreg::host::OpenPipe({"TPipe", site}, this, QBUF_MAX_LEN); }

@@ -1,0 +1,3 @@
+# Sample 01: c[i] = a[i] @ b[i]
+backend: catlass
+kind: batched_matmul

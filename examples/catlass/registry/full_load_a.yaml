@@ -1,0 +1,5 @@
+# Sample 25: a block of a stays in L1.
+backend: catlass
+kind: matmul
+profiles:
+  default: {family: MatmulFullLoadA}

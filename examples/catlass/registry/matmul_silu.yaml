@@ -1,0 +1,4 @@
+# Sample 28
+backend: catlass
+kind: matmul
+formula: c = silu(product)

@@ -1,0 +1,6 @@
+# Sample 09: cores share the K of a small result.
+backend: catlass
+kind: matmul
+transpose_b: true
+profiles:
+  default: {family: SplitkMatmul}
