@@ -115,3 +115,12 @@ def test_a_faulty_data_function_is_blamed_without_a_traceback(tmp_path, source, 
     ).values()
     assert expected in message
     assert "Traceback" not in message
+
+
+@pytest.mark.parametrize("fill", ["uniform", "range", "ends", "special", "constant_rows"])
+@pytest.mark.parametrize(("n", "m"), [(500, 40), (7, 40)])
+def test_unique_indices_differ_and_pad_once_they_run_out(fill, n, m):
+    index = drawn(GATHER % ", domain: [0, n - 1], unique: true", fill, n=n, m=m)["index"]
+    inside = index[index != -1]
+    assert len(set(inside)) == len(inside) == min(n, m)
+    assert 0 <= inside.min() <= inside.max() < n

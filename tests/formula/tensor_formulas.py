@@ -202,7 +202,9 @@ class TensorGenerator:
         if not (axis := self.axis(shape, "abc")):
             return None
         largest, wants_indices = self.random.random() < 0.5, self.random.random() < 0.5
-        order = f"np.argsort({'-' * largest}{name}, {axis}, kind='stable')"
+        # NaN is the greatest value.
+        keys = f"-{name}, ~np.isnan({name})" if largest else name
+        order = f"np.lexsort([{keys}], {axis})"
         call = f"sort({name}, axis={axis}, descending={largest})"
         if self.random.random() < 0.5:
             call, order = (

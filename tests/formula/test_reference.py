@@ -90,8 +90,18 @@ def test_exact_operations_have_no_allowance(tmp_path):
     assert not scale.any()
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", [name for name, recipe in RECIPES.items() if "@" not in recipe])
 def test_a_suggested_recipe_computes_the_missing_function(tmp_path, name):
     x = np.array([0.3, 4.0])
     expected = getattr(np, name)(x)
     np.testing.assert_allclose(call(evaluate, tmp_path, f"formula: y = {RECIPES[name]}", x), expected, 1e-12)
+
+
+@pytest.mark.parametrize("name", [name for name, recipe in RECIPES.items() if "@" in recipe])
+def test_a_suggested_product_computes_the_missing_function(tmp_path, name):
+    x, other, bias = np.arange(6.0).reshape(2, 3), np.arange(12.0).reshape(3, 4), np.arange(4.0)
+    inputs = (
+        "inputs: {x: {shape: [m, k]}, other: {shape: [k, n]}, weight: {shape: [n, k]}, bias: {shape: [n]}}"
+    )
+    result = call(evaluate, tmp_path, f"{inputs}\nformula: y = {RECIPES[name]}", x, other, other.T, bias)
+    np.testing.assert_array_equal(result, x @ other + (bias if name == "linear" else 0))

@@ -178,7 +178,7 @@ attrs: {by: {type: int}}
 dtypes: [float16]
 """
     built, ids = Built(tmp_path, "shifts", text + block(formula)), np.int32([0, 1, -1, 0])
-    for m, n, by in [(1, 1, 0), (300, 5, -2), (90, 1100, 1090), (2, 9000, -(10**6))]:
+    for m, n, by in [(1, 1, 0), (3000, 5, -2), (90, 1100, 1090), (2, 9000, -(10**6))]:
         x, column = np.float16(RNG.integers(0, 2, (m, n))), np.float16(RNG.integers(0, 9, (m, 1)))
         results = built(x=x, column=column.copy(), ids=ids, by=by)
         wide = np.pad(x, [(0, 0), (0, 1)]).astype(float)

@@ -183,11 +183,13 @@ def moved(counts):
     return sum(size for route, size in counts["bytes"].items() if "GM" in route)
 
 
-def test_one_long_row_is_shared_by_the_cores_and_read_once(tmp_path):
+def test_long_rows_are_shared_by_the_cores_and_read_once(tmp_path):
     softmax = Built(tmp_path, "softmax", dtype=("float32",))
-    x = floats(1, VOCAB).astype(np.float32)
-    grown = np.exp(x.astype(float))
-    np.testing.assert_allclose(softmax(x=x)["y"], grown / grown.sum(), 2e-6)
-    counts = softmax.launcher.counts()
-    assert np.count_nonzero(counts["cores"]) >= 16
-    assert moved(counts) <= 1.1 * 2 * x.nbytes
+    # No core can keep one of the second's rows, and one team has a row more than the others.
+    for shape in [(1, VOCAB), (41, 50_000)]:
+        x = floats(*shape).astype(np.float32)
+        grown = np.exp(x.astype(float))
+        np.testing.assert_allclose(softmax(x=x)["y"], grown / grown.sum(-1, keepdims=True), 2e-6)
+        counts = softmax.launcher.counts()
+        assert np.count_nonzero(counts["cores"]) >= 16
+        assert moved(counts) <= 1.1 * 2 * x.nbytes
