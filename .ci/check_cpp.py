@@ -30,6 +30,8 @@ COMPILED_ALONE = {ROOT / "tests/released/keys/operators/catlass_quant/own.hpp"}
 INSTALL_CALLERS = {ROOT / "examples/cmake-project/main.c"}
 # It needs torch_npu's headers. Its test compiles it against them, with these warnings as errors.
 NPU_QUEUE = {torch_binding.FOLDER / "npu_queue.cpp"}
+# They include headers that an apace operator's build writes, and the tests of its kinds compile them.
+APACE_HEADERS = set(ROOT.glob("plugins/apace/*/*apace*/*.h"))
 # Their tests show that they are refused.
 REFUSED = {ROOT / "tests/hostmodel/kernels" / name for name in ("refused.asc", "subset.asc", "sides.asc")}
 # `opreg compile` would also hold the tests' kernels to the device's subset of C++, which they need not keep to.
@@ -91,7 +93,7 @@ def faults(file: Path, compiler: str) -> list[str]:
 def main() -> int:
     files = [Path(name).resolve() for name in sys.argv[1:]] or new_files()
     unformatted = subprocess.run(["clang-format", "--dry-run", "--Werror", *files]).returncode
-    compiled = [file for file in files if file not in INSTALL_CALLERS | NPU_QUEUE | REFUSED]
+    compiled = [file for file in files if file not in INSTALL_CALLERS | NPU_QUEUE | APACE_HEADERS | REFUSED]
     with ThreadPoolExecutor(2) as pool:
         found = [f for each in pool.map(lambda job: faults(*job), product(compiled, COMPILERS)) for f in each]
     for fault in dict.fromkeys(found):

@@ -18,7 +18,7 @@ _MOST_FILLED_BYTES = 4 * 2**20
 
 
 class Size(NamedTuple):
-    """`rows` go from one rank to each other, and `k` is the length of one product."""
+    """`rows` go from one rank to each other, and `n` and `k` are those of one product."""
 
     name: str
     rows: int
@@ -36,6 +36,7 @@ _STANDARD = (
     Size("one_tile", 32, 64, 128, tile_count=1),
     Size("several_tiles", 64, 48, 256, head_m_size=16),
     Size("tail", 77, 50, 384, head_m_size=32, buffer_count=2),
+    Size("blocks_across_ranks", 96, 40, 128, signed=True),
     Size("one_slot", 24, 16, 128, head_m_size=8, buffer_count=1),
     Size("more_tiles_than_flags", 17, 16, 128, head_m_size=1),
     Size("tiny", 1, 1, 128),
@@ -97,8 +98,8 @@ def _spec(subject: Subject, size: Size, ranks: int) -> dict[str, Any] | None:
     return {
         "name": f"{size.name},ranks:{ranks}",
         "ranks": ranks,
-        "m": size.rows * (ranks if kind.compute_first else 1),
-        "n": size.n,
+        "m": size.rows * (ranks if kind.reduces else 1),
+        "n": size.n * (ranks if kind.splits_n else 1),
         "k": size.k * (ranks if kind.splits_k else 1),
         **{name: value for name, value in attrs.items() if value},
         # Sums that cancel are judged by the size of their terms.

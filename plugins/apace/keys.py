@@ -36,6 +36,7 @@ _COLUMNS = {
         },
     },
     "type": {"quant": {}, "nonquant": f"it is for 16-bit operands, and {_OTHER_TYPES}"},
+    "is_fp16": {"0": {}, "1": "it is for a float16 result, and c is bfloat16"},
     "localmatmul": {given: {"local_matmul": own} for given, own in ("00", "12", "21")},
 }
 
@@ -115,11 +116,13 @@ def defaults(document: Document) -> Defaults:
     attrs: dict[str, dict[str, Any]] = {key: {"type": "int", "default": 0} for key in TILING}
     attrs["local_matmul"]["values"] = [0, 1, 2]
     columns = dict(_COLUMNS)
+    other_bias = "it has no bias, and this operator has one" if own.bias else "it needs `bias: true`"
+    columns["is_bias"] = {str(int(own.bias)): {}, str(int(not own.bias)): other_bias}
     if kind.compute_first:
         del attrs["local_matmul"], columns["localmatmul"]
     keys = {
         "inputs": _inputs(own),
-        "outputs": {"c": {"shape": [kind.c_rows, "n"], "dtype": "bfloat16"}},
+        "outputs": {"c": {"shape": [kind.c_rows, kind.n], "dtype": "bfloat16"}},
         "attrs": attrs,
         "dtypes": ["e4m3"],
         "ranks": [2],

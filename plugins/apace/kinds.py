@@ -1,4 +1,4 @@
-"""The three fusions, as data. Shapes and sizes are registry expressions, for one rank."""
+"""The fusions, as data. Shapes and sizes are registry expressions, for one rank."""
 
 from __future__ import annotations
 
@@ -25,14 +25,27 @@ class Kind(NamedTuple):
     scales: str  # in a row of a
     b_scales: str
     rules: Mapping[str, str]
-    tolerance: Mapping[str, float]  # upstream's, for data in [1, 8)
+    tolerance: Mapping[str, float]  # upstream's or a tighter one, for data in [1, 8)
     splits_k: bool = False
+    splits_n: bool = False
     compute_first: bool = False
 
     @property
+    def n(self) -> str:
+        """The columns of one product, and of c."""
+        return "n // ranks" if self.splits_n else "n"
+
+    @property
+    def reduces(self) -> bool:
+        """Whether the rows that travel are partial sums."""
+        return self.compute_first and not self.splits_n
+
+    @property
     def row_bytes(self) -> str:
-        """Of a row that travels: fp8 operands, or bfloat16 partial sums."""
-        return "2 * n" if self.compute_first else self.k
+        """Of a row that travels: fp8 operands, or bfloat16 products."""
+        if not self.compute_first:
+            return self.k
+        return f"2 * ({self.n})" if self.splits_n else "2 * n"
 
     def scale_bytes(self, scaled: bool) -> str:
         return self.scales if scaled and not self.compute_first else "0"
@@ -76,6 +89,19 @@ KINDS = {
         b_scales="2 * ceil_div(k, 64)",
         rules={"m % ranks == 0": "each rank gets an equal block of rows", **_WHOLE_K},
         tolerance={"ulp": 1},
+        compute_first=True,
+    ),
+    "matmul_all_to_all": Kind(
+        "Every rank computes a @ b.T, and rank r stacks column block r of each, in the ranks' order.",
+        a_rows="m",
+        c_rows="ranks * m",
+        rows="m",
+        k="k",
+        scales="2 * ceil_div(k, 64)",
+        b_scales="2 * ceil_div(k, 64)",
+        rules={"n % ranks == 0": "each rank gets an equal block of columns", **_WHOLE_K},
+        tolerance={"ulp": 1},
+        splits_n=True,
         compute_first=True,
     ),
 }

@@ -12,6 +12,10 @@ from opreg.hookspecs import Context
 _IN_CHECKOUT = "mc2/common/op_kernel"
 _LAYERS = ("core", "block")
 _TILING_HEADERS = ("tiling/matmul_tiling/quant_matmul_tiling.h", "tiling/quant_matmul_tiling_swat.h")
+_FRAGMENT_HEADERS = (
+    "block/mmad/qmm_mx_block_mmad_fragment.h",
+    "block/blaze_ext/gemm/block/qmm_mx_block_mmad_fragment.h",
+)
 _UDMA_HEADERS = (
     "kernel/all_to_all_quant_matmul/all_to_all_mx_quant_matmul_udma_impl.h",
     "kernel/all_gather_quant_matmul/all_gather_mx_matmul_udma_impl.h",
@@ -26,6 +30,7 @@ class Generation(NamedTuple):
     transport: str = "urma"  # only the name that apace's own kernels carry; opreg includes none of them
     tiling: str = _TILING_HEADERS[0]
     bias_type: bool = True  # the tiling engine's third template argument
+    fragment_mmad: str = _FRAGMENT_HEADERS[0]
 
     def __str__(self) -> str:
         return f"apace with {self.layer}/ and {self.transport}"
@@ -51,6 +56,11 @@ class Generation(NamedTuple):
         }
 
     @property
+    def fragment_headers(self) -> dict[str, str]:
+        paths = ("basic/fragment_tensor/fragment_tensor_api.h", self.fragment_mmad)
+        return {f"apace/{path}": "fragments" for path in paths}
+
+    @property
     def host_headers(self) -> dict[str, str]:
         hccl = ("hccl", "hccl_comm", "hccl_res", "hccl_types", "hccl_rank_graph")
         return {
@@ -61,7 +71,7 @@ class Generation(NamedTuple):
     @property
     def headers(self) -> dict[str, str]:
         own = {self.tiling_header: "tiling", self.context_header: "context"}
-        return self.kernel_headers | self.host_headers | own
+        return self.kernel_headers | self.fragment_headers | self.host_headers | own
 
 
 def find_apace(context: Context) -> str | None:
@@ -93,7 +103,9 @@ def probe_generation(context: Context, parent: str) -> Generation:
     if has(tiling) and not bias_type:
         header = (context.root / parent / "apace" / tiling).read_bytes().decode("utf-8-sig", "replace")
         bias_type = bool(CppCode.of(header).find("mm", "::", "BiasDataType"))
-    return Generation(layer, "udma" if any(map(has, _UDMA_HEADERS)) else "urma", tiling, bias_type)
+    transport = "udma" if any(map(has, _UDMA_HEADERS)) else "urma"
+    fragment_mmad = next(filter(has, _FRAGMENT_HEADERS), _FRAGMENT_HEADERS[_LAYERS.index(layer)])
+    return Generation(layer, transport, tiling, bias_type, fragment_mmad)
 
 
 def include_folders(context: Context, parent: str) -> tuple[list[str], list[str]]:

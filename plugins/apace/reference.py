@@ -21,6 +21,9 @@ def golden(
     a, b = (_dequantised(inputs[name], inputs.get(f"scale_{name}")) for name in "ab")
     bias = inputs["bias"][:, None] if "bias" in inputs else np.zeros(())
     kind = str(operator.kind)
+    if kind == "matmul_all_to_all" and "bias" in inputs:
+        # Each rank adds its own before the columns travel.
+        bias = _exchange_columns(np.broadcast_to(bias, (*a.shape[:2], b.shape[1])))
     with np.errstate(invalid="ignore", over="ignore"):
         c = _PRODUCTS[kind](a, b) + bias
 
@@ -63,8 +66,13 @@ def _scatter(products: Array) -> Array:
     return np.stack(np.split(products.sum(axis=0), len(products)))
 
 
+def _exchange_columns(products: Array) -> Array:
+    return np.stack(np.split(np.concatenate(products), len(products), axis=1))
+
+
 _PRODUCTS: Mapping[str, Callable[[Array, Array], Array]] = {
     "all_to_all_matmul": _all_to_all,
     "all_gather_matmul": lambda a, b: np.concatenate(a) @ _turned(b),
     "matmul_reduce_scatter": lambda a, b: _scatter(a @ _turned(b)),
+    "matmul_all_to_all": lambda a, b: _exchange_columns(a @ _turned(b)),
 }

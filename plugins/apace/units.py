@@ -37,7 +37,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     op = "".join(word.capitalize() for word in name.split("_"))
     stock = f"stock/{name}_impl.h"
     shared = {"op": op, "kind": kind, "generation": generation, "window_mib": keys.window_mib}
-    sizes = {"rows": kind.rows, "k": kind.k, "row_bytes": kind.row_bytes}
+    sizes = {"rows": kind.rows, "n": kind.n, "k": kind.k, "row_bytes": kind.row_bytes}
     sizes["scale_bytes"] = kind.scale_bytes(keys.scales)
     own = {
         "entry": f"{op}Kernel{variant.dtypes['a'].name.upper()}{variant.dtypes['b'].name.upper()}",
@@ -58,6 +58,8 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         **{f"{name}_{each}.h": f"{each}.h.j2" for each in ("tiling_data", "ranks")},
         **{f"apace_{each}.h": f"apace_{each}.h.j2" for each in ("context", "headers")},
     }
+    if kind.reduces:
+        headers["apace_fragments.h"] = "apace_fragments.h.j2"
     forwarded = generation.headers if modelled else {}
     device = Flags(cores=("cube", "vector"))
     return [

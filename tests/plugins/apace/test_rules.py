@@ -42,6 +42,7 @@ def refusal(plan, *arguments, **settings):
         (GATHER, "cases: [{m: 8, k: 128, n: 8, ranks: 33}]", "at most 32 ranks"),
         (GATHER, "cases: [{m: 2147483648, k: 128, n: 8}]", "holds each size in 32 bits"),
         (SCATTER, "cases: [{m: 7, k: 128, n: 8}]", "each rank gets an equal block of rows"),
+        ("matmul_all_to_all", "cases: [{m: 8, k: 128, n: 7}]", "an equal block of columns"),
         (SCATTER, "window_mib: 1\ncases: [{m: 2, k: 128, n: 300000}]", "not even one row fits"),
         # 4 x 16,384 x 8,448 bytes. With the ranks' rows as one, m * k is 2^31.
         (
@@ -119,7 +120,7 @@ def test_a_forbidden_construct_is_refused_with_its_line(project, plan, code, col
             assert plan(kind).variants
 
 
-@pytest.mark.parametrize("kind", [A2A, GATHER, SCATTER])
+@pytest.mark.parametrize("kind", [A2A, GATHER, SCATTER, "matmul_all_to_all"])
 def test_the_stock_impl_meets_the_rules_as_a_users_own(project, plan, kind):
     stock = next(text for path, text in plan(kind).files.items() if path.endswith("stock/op_impl.h"))
     project.write("operators/op/op_impl.h", stock)
@@ -152,6 +153,13 @@ def test_upstreams_columns_become_types_and_modes(project, plan):
     (half, plain, first), _ = read(project, plan, A2A, text)
     assert "16-bit operands" in half and "local_matmul" not in plain
     assert first == plain | {"local_matmul": "1"}
+
+
+def test_a_row_for_another_bias_or_result_is_skipped(project, plan):
+    text = "m,k,n,rank_num,is_fp16,is_bias\n8,128,8,2,0,0\n8,128,8,2,1,0\n8,128,8,2,0,1\n"
+    (plain, half, biased), _ = read(project, plan, "matmul_all_to_all", text)
+    assert plain == {"m": "8", "k": "128", "n": "8", "ranks": "2"}
+    assert "float16" in half and "`bias: true`" in biased
 
 
 def test_a_spreadsheets_file_gives_the_same_cases(project, plan):

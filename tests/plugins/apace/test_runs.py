@@ -9,7 +9,7 @@ import pytest
 
 from opreg_plugins.apace.needed import needed
 
-KINDS = ("all_to_all_matmul", "all_gather_matmul", "matmul_reduce_scatter")
+KINDS = ("all_to_all_matmul", "all_gather_matmul", "matmul_reduce_scatter", "matmul_all_to_all")
 SHIPPED = Path(__file__).parents[3] / "registry"
 
 
@@ -23,6 +23,11 @@ def exact(kind, a, b, scale_a, scale_b):
     ranks = len(a)
     if kind == "all_gather_matmul":
         return np.stack([np.vstack([a[s] @ b[r].T for s in range(ranks)]) for r in range(ranks)])
+    if kind == "matmul_all_to_all":
+        n = b.shape[1] // ranks
+        return np.stack(
+            [np.vstack([a[s] @ b[s, r * n : (r + 1) * n].T for s in range(ranks)]) for r in range(ranks)]
+        )
     rows, k = a.shape[1] // ranks, a.shape[2]
     block = [slice(r * rows, (r + 1) * rows) for r in range(ranks)]
     if kind == "all_to_all_matmul":
@@ -38,6 +43,7 @@ def exact(kind, a, b, scale_a, scale_b):
         ("all_to_all_quant_matmul", KINDS[0], "e4m3_e5m2", 4),
         ("all_gather_quant_matmul", KINDS[1], "e5m2_e4m3", 3),
         ("quant_matmul_reduce_scatter", KINDS[2], "e5m2_e5m2", 2),
+        ("quant_matmul_all_to_all", KINDS[3], "e4m3", 5),
     ],
 )
 def test_run_agrees_with_numpy(project, name, kind, dtype, ranks):
@@ -76,6 +82,16 @@ def test_bias_no_scales_and_a_small_window_pass_with_the_older_headers(project, 
     found = verdicts(project, "precision")
     assert set(found.values()) == {"passed"}
     assert {"full_window,ranks:3", "tiny,ranks:1", "generated_9,ranks:3"} <= set(found)
+
+
+@pytest.mark.slow
+def test_one_product_covers_every_ranks_rows_when_they_are_whole_fractals(project):
+    cases = "[{name: whole, m: 64, n: 16, k: 128}, {name: ragged, m: 60, n: 16, k: 128}]"
+    project.write("registry/op.yaml", f"backend: apace\nkind: {KINDS[2]}\nranks: [4]\ncases: {cases}\n")
+    project.scons("perf")
+    rows = [row for row in project.results() if row["check"] == "perf"]
+    reads = {row["case"]: row["metrics"]["counts"]["tensors"]["b"]["read"] // (4 * 16 * 128) for row in rows}
+    assert reads == {"whole,ranks:4": 1, "ragged,ranks:4": 4}
 
 
 @pytest.fixture(scope="module")

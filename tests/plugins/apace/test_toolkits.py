@@ -81,6 +81,14 @@ def test_the_includes_follow_the_generation(project, device_plan):
     assert "BiasDataType" in sources(device_plan(apace="old"))
 
 
+@pytest.mark.parametrize("folder", ["block/mmad", "block/blaze_ext/gemm/block"])
+def test_the_fragment_matmul_is_included_from_where_it_lies(project, device_plan, folder):
+    header = f"{folder}/qmm_mx_block_mmad_fragment.h"
+    install_apace(project.root / "ops", (*NEWER, header))
+    assert f'"apace/{header}"' in sources(device_plan(kind="matmul_reduce_scatter", apace="ops"))
+    assert header not in sources(device_plan(apace="ops"))
+
+
 def test_the_host_and_the_device_compile_the_same_source(toolkit, plan, device_plan):
     install_apace(toolkit / COMMON_HEADERS[0], NEWER)
 

@@ -29,6 +29,33 @@ struct OneTerm {
     Term term;
 };
 
+using RowMajor = AscendC::Te::NDExtLayoutPtn;
+using ColumnMajor = AscendC::Te::DNExtLayoutPtn;
+
+// Scales come in pairs, and all else in units of 32 bytes.
+template <class Element>
+constexpr int C0_OF = 32 / sizeof(Element);
+
+template <class Element, class Pattern, int C0 = C0_OF<Element>>
+__aicore__ inline auto Matrix(GM_ADDR address, int64_t rows, int64_t columns)
+{
+    return AscendC::Te::MakeTensor(AscendC::Te::MakeMemPtr<AscendC::Te::Location::GM>(reinterpret_cast<__gm__ Element*>(address)),
+                                   AscendC::Te::FrameLayoutFormat<Pattern, AscendC::Std::Int<C0>>{}(rows, columns));
+}
+
+__aicore__ inline auto BiasRow(GM_ADDR address, int64_t columns)
+{
+    return AscendC::Te::MakeTensor(AscendC::Te::MakeMemPtr<AscendC::Te::Location::GM>(reinterpret_cast<__gm__ float*>(address)),
+                                   AscendC::Te::MakeFrameLayout<RowMajor>(1L, columns));
+}
+
+// This core's first block. Each sum starts on the core after the last one's end, so that small sums run side by side.
+__aicore__ inline uint64_t FirstBlock(uint64_t number, uint64_t blocks)
+{
+    const uint64_t cores = AscendC::GetBlockNum();
+    return (AscendC::GetBlockIdx() + cores - number * blocks % cores) % cores;
+}
+
 template <class AType, class BType, class CType>
 class Multiplier {
 public:
@@ -40,9 +67,8 @@ public:
     {
         const uint64_t across = (tiling_.n + tiling_.baseN - 1) / tiling_.baseN;
         const uint64_t blocks = (sum.rows + tiling_.baseM - 1) / tiling_.baseM * across;
-        // Each sum starts on the core after the last one's end, so that small sums run side by side.
         const uint64_t cores = AscendC::GetBlockNum();
-        const uint64_t first = (AscendC::GetBlockIdx() + cores - sum.number * blocks % cores) % cores;
+        const uint64_t first = FirstBlock(sum.number, blocks);
         if (first >= blocks) {
             return;
         }
@@ -59,21 +85,11 @@ public:
     }
 
 private:
-    using RowMajor = AscendC::Te::NDExtLayoutPtn;
-    using ColumnMajor = AscendC::Te::DNExtLayoutPtn;
     using BlockMmad = Blaze::Gemm::Block::BlockMmad<Blaze::Gemm::MatmulWithScaleMx<0, false>, AType, RowMajor, BType, ColumnMajor,
                                                     CType, RowMajor, float, RowMajor>;
     using Shape = AscendC::Te::Shape<int64_t, int64_t, int64_t, int64_t>;
 
     __aicore__ inline static Shape Extents(int64_t m, int64_t n, int64_t k, int64_t batch) { return Shape{m, n, k, batch}; }
-
-    // Scales come in pairs, and all else in units of 32 bytes.
-    template <class Element, class Pattern, int C0 = 32 / sizeof(Element)>
-    __aicore__ inline static auto Matrix(GM_ADDR address, int64_t rows, int64_t columns)
-    {
-        return AscendC::Te::MakeTensor(AscendC::Te::MakeMemPtr<AscendC::Te::Location::GM>(reinterpret_cast<__gm__ Element*>(address)),
-                                       AscendC::Te::FrameLayoutFormat<Pattern, AscendC::Std::Int<C0>>{}(rows, columns));
-    }
 
     __aicore__ inline void Multiply(BlockMmad& mmad, const Sum& sum, const Term& term, uint32_t index, int64_t row,
                                     int64_t column) const
@@ -87,8 +103,7 @@ private:
         auto b = Matrix<BType, ColumnMajor>(b_, tiling_.slices * k, columns);
         auto scaleA = Matrix<fp8_e8m0_t, AscendC::Te::ScaleANDLayoutPtn, 2>(term.scales, rows, scaleK);
         auto scaleB = Matrix<fp8_e8m0_t, AscendC::Te::ScaleBDNLayoutPtn, 2>(scaleB_, tiling_.slices * scaleK, columns);
-        auto bias = AscendC::Te::MakeTensor(AscendC::Te::MakeMemPtr<AscendC::Te::Location::GM>(reinterpret_cast<__gm__ float*>(sum.bias)),
-                                            AscendC::Te::MakeFrameLayout<RowMajor>(1L, columns));
+        auto bias = BiasRow(sum.bias, columns);
         auto c = Matrix<CType, RowMajor>(sum.c, rows, columns);
         mmad(a.Slice(MakeCoord(row, 0L), MakeShape(m, k)), b.Slice(MakeCoord(term.slice * k, column), MakeShape(k, n)),
              scaleA.Slice(MakeCoord(row, 0L), MakeShape(m, scaleK)),

@@ -28,8 +28,9 @@ public:
     }
 
     // The sums stay in L0C from term 0 to the last, which stores them.
-    void operator()(const Tensor<A>& a, const Tensor<B>& b, const Tensor<fp8_e8m0_t>& scaleA, const Tensor<fp8_e8m0_t>& scaleB,
-                    const Tensor<Bias>& bias, const Tensor<C>& c, const Shape& block, uint64_t term = 0, OPREG_SITE)
+    template <class RowsOfA, class RowsOfScales, class RowsOfC>
+    void operator()(const RowsOfA& a, const Tensor<B>& b, const RowsOfScales& scaleA, const Tensor<fp8_e8m0_t>& scaleB,
+                    const Tensor<Bias>& bias, const RowsOfC& c, const Shape& block, uint64_t term = 0, OPREG_SITE)
     {
         using AscendC::TPosition;
         using opreg::host::Product;
@@ -48,10 +49,10 @@ public:
         for (int64_t k1 = 0; k1 < k_; k1 += kL1_) {
             const int64_t length = AscendC::Std::min(kL1_, k_ - k1), groups = Padded(length, BLOCK) / BLOCK;
             Order(PIPE_M, PIPE_MTE2);
-            ToL1(l1A, a.data, k1, m, length, a.frame.rowStride, a.frame.columnStride);
-            ToL1(l1B, b.data, k1, n, length, b.frame.columnStride, b.frame.rowStride);
-            ToL1(l1ScaleA, scaleA.data, k1 / BLOCK, m, groups, scaleA.frame.rowStride, scaleA.frame.columnStride);
-            ToL1(l1ScaleB, scaleB.data, k1 / BLOCK, n, groups, scaleB.frame.columnStride, scaleB.frame.rowStride);
+            a.ForEachPiece([&](const Tensor<A>& rows, int64_t row) { ToL1(l1A, tall, row, rows, k1, length); });
+            ToL1(l1B, wide, 0, Turned(b), k1, length);
+            scaleA.ForEachPiece([&](const Tensor<fp8_e8m0_t>& rows, int64_t row) { ToL1(l1ScaleA, tall, row, rows, k1 / BLOCK, groups); });
+            ToL1(l1ScaleB, wide, 0, Turned(scaleB), k1 / BLOCK, groups);
             Order(PIPE_MTE2, PIPE_MTE1);
             for (int64_t k0 = 0; k0 < length; k0 += baseK_, start = Product::Start::Sums) {
                 const int64_t k = AscendC::Std::min(baseK_, length - k0);
@@ -67,9 +68,11 @@ public:
         Order(PIPE_M, PIPE_MTE2);
         if (term + 1 == terms_) {
             Order(PIPE_M, PIPE_FIX);
-            AscendC::FixpipeParamsArch3510<> store(n, m, tall, c.frame.rowStride);
-            store.quantPre = std::is_same_v<C, half> ? F322F16 : std::is_same_v<C, bfloat16_t> ? F322BF16 : NoQuant;
-            AscendC::Fixpipe(c.data, l0C, store);
+            c.ForEachPiece([&](const Tensor<C>& rows, int64_t row) {
+                AscendC::FixpipeParamsArch3510<> store(n, rows.frame.rows, tall, rows.frame.rowStride);
+                store.quantPre = std::is_same_v<C, half> ? F322F16 : std::is_same_v<C, bfloat16_t> ? F322BF16 : NoQuant;
+                AscendC::Fixpipe(rows.data, l0C[row * 16], store);
+            });
             Order(PIPE_FIX, PIPE_M);
         }
     }
@@ -88,11 +91,19 @@ private:
     }
 
     template <class Element>
-    static void ToL1(const AscendC::LocalTensor<Element>& l1, const AscendC::GlobalTensor<Element>& gm, int64_t first,
-                     int64_t lines, int64_t length, int64_t lineStride, int64_t kStride, OPREG_SITE)
+    static Tensor<Element> Turned(const Tensor<Element>& matrix)
     {
-        opreg::host::CopyToNz({"DataCopy", site}, RefOf(l1), RefOf(gm[first * kStride]),
-                              {1, lines, length, 0, lineStride, kStride, Padded(lines, 16), 1, 0});
+        return {matrix.data, {matrix.frame.columns, matrix.frame.rows, matrix.frame.columnStride, matrix.frame.rowStride}};
+    }
+
+    // `length` terms of each row of `gm`, from `first` on, go to the lines from `line` on of the `lines` in L1.
+    template <class Element>
+    static void ToL1(const AscendC::LocalTensor<Element>& l1, int64_t lines, int64_t line, const Tensor<Element>& gm, int64_t first,
+                     int64_t length, OPREG_SITE)
+    {
+        const AscendC::Te::Frame& frame = gm.frame;
+        opreg::host::CopyToNz({"DataCopy", site}, RefOf(l1[line * BLOCK]), RefOf(gm.data[first * frame.columnStride]),
+                              {1, frame.rows, length, 0, frame.rowStride, frame.columnStride, lines, 1, 0});
     }
 
     template <class Element>

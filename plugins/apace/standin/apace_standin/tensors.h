@@ -65,6 +65,10 @@ struct Tensor {
                 {size.extents[0], size.extents[1], frame.rowStride, frame.columnStride}};
     }
 
+    // Calls `visit(piece, row)` for each run of rows that lies together in memory.
+    template <class Visit>
+    void ForEachPiece(Visit visit) const { visit(*this, 0); }
+
     GlobalTensor<Element> data;
     Frame frame;
 };
