@@ -259,6 +259,9 @@ class _Lowering:
         rows: list[tuple[Extent, Extent, list[Node]]] = [(ZERO, width, [])]
         for arg, own in zip(node.args, args, strict=True):
             pieces = self.spread(arg, own, width)
+            if [row[:2] for row in rows] == [(part.start, part.width) for part in pieces]:
+                rows = [(*row[:2], [*row[2], part.node]) for row, part in zip(rows, pieces, strict=True)]
+                continue
             rows = [
                 (
                     start + part.start,
