@@ -168,7 +168,8 @@ def _as_factor(access: Access, batches: int, down: Along, across: Along) -> Fact
     strides = tuple(map(address.step, range(batches)))
     for transposed, (rows, height), (columns, width) in ((False, down, across), (True, across, down)):
         pitch = width if height == ONE else address.step(rows)
-        if (width == ONE or address.step(columns) == ONE) and pitch != ZERO and ZERO.never_above(pitch):
+        ascends = pitch == width or ZERO.never_above(pitch)
+        if (width == ONE or address.step(columns) == ONE) and pitch != ZERO and ascends:
             return Factor(access, transposed, pitch, strides)
     # An axis of 0 leaves nothing to read.
     return Factor(access, False, ONE, strides) if ZERO in (down[1], across[1]) else None
