@@ -37,6 +37,7 @@ if TYPE_CHECKING:
         Extent as Extent,
     )
     from opreg.formula.functions import COMBINE as COMBINE, FUNCTIONS as FUNCTIONS, REDUCTIONS as REDUCTIONS
+    from opreg.formula.gradient import with_slopes as with_slopes
     from opreg.formula.graph import Level as Level, Node as Node, ordered as ordered
     from opreg.formula.index.ir import (
         ACROSS as ACROSS,
@@ -67,7 +68,6 @@ if TYPE_CHECKING:
         sweeps as sweeps,
     )
     from opreg.formula.signature import read_signature as read_signature
-    from opreg.formula.slopes import with_slopes as with_slopes
     from opreg.formula.tile.allocate import (
         Room as Room,
         Size as Size,
@@ -172,7 +172,7 @@ _NAMES_BY_MODULE = {
     "formula.reference": ("evaluate", "magnitudes"),
     "formula.schedule": ("Sweep", "overwritten_early", "sweeps"),
     "formula.signature": ("read_signature",),
-    "formula.slopes": ("with_slopes",),
+    "formula.gradient": ("with_slopes",),
     "formula.tile.allocate": ("Room", "Size", "Slot", "allocate", "live_steps", "room_for", "stays_in_place"),
     "formula.tile.build": ("TileBuilder",),
     "formula.tile.ir": (

@@ -12,4 +12,5 @@ attrs:
 formula: |
   total = x + residual
   y = total * rsqrt(mean(total * total) + eps) * weight
+backward: auto
 dtypes: [float16, bfloat16, float32]

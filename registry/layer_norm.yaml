@@ -13,4 +13,5 @@ formula: |
   drift = mean(centred)
   variance = relu(mean(centred * centred) - drift * drift)
   y = (centred - drift) * rsqrt(variance + eps) * weight + bias
+backward: auto
 dtypes: [float16, bfloat16, float32]

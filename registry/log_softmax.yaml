@@ -5,4 +5,5 @@ inputs:
 formula: |
   shifted = x - amax(x)
   y = shifted - ln(sum(exp(shifted)))
+backward: auto
 dtypes: [float16, bfloat16, float32]

@@ -16,4 +16,5 @@ formula: |
   query = q * rsqrt(mean(q * q) + eps) * q_weight
   key = k * rsqrt(mean(k * k) + eps) * k_weight
   value = heads[:, (group + 1) * kv_heads:]
+backward: auto
 dtypes: [bfloat16]

@@ -6,4 +6,5 @@ inputs:
 attrs:
   eps: 1e-6
 formula: y = x * rsqrt(mean(x * x) + eps) * weight
+backward: auto
 dtypes: [float16, bfloat16, float32]

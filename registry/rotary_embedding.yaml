@@ -8,6 +8,7 @@ inputs:
 formula: |
   rotated = concat(-x[..., d:], x[..., :d])
   y = x * cos + rotated * sin
+backward: auto
 dtypes: [float16, bfloat16, float32]
 cases:
   - standard

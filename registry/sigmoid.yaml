@@ -1,4 +1,5 @@
 # torch.sigmoid
 backend: ascendc
 formula: y = sigmoid(x)
+backward: auto
 dtypes: [float16, bfloat16, float32]

@@ -5,4 +5,5 @@ inputs:
 formula: |
   e = exp(x - amax(x))
   y = e / sum(e)
+backward: auto
 dtypes: [float16, bfloat16, float32]

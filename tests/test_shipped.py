@@ -29,8 +29,8 @@ def test_passes(project, name):
     rows = project.results()
     assert {(row["check"], row["status"]) for row in rows} == {("smoke", "passed"), ("precision", "passed")}
     assert {row["evidence"] for row in rows} <= {"host", "host-standin", "interpreted"}
-    design = (project.root / f"build/design/{name}.md").read_text()
-    assert all(f"`{row['variant']}`" in design for row in rows)
+    for row in rows:
+        assert f"`{row['variant']}`" in (project.root / f"build/design/{row['operator']}.md").read_text()
     for path in project.root.glob("build/host/*/*/manifest.json"):
         check_replay(Manifest.load(str(path.relative_to(project.root)), project.root))
     # Here, since building the operator again would take longer than the check.

@@ -16,6 +16,7 @@ from opreg.formula.lower import lower_kernels
 from opreg.formula.tensors import tensor_text
 from opreg.plan import Plan
 from opreg.planning.project import Project, one_operator
+from opreg.registry.index import forward_of
 from opreg.results import align
 from opreg.settings import Settings
 
@@ -31,7 +32,7 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
         print(json.dumps(stages, indent=1) if options.json else "\n".join(lines).rstrip())
         return 0
     data = _describe(project, plan)
-    print(json.dumps(data, indent=1) if options.json else "\n".join(_lines(data, plan)))
+    print(json.dumps(data, indent=1) if options.json else "\n".join(_lines(data, plan, project)))
     return 0
 
 
@@ -76,8 +77,11 @@ def _stages(plan: Plan) -> dict[str, list[str]]:
     return stages
 
 
-def _lines(data: Mapping[str, Any], plan: Plan) -> Iterator[str]:
+def _lines(data: Mapping[str, Any], plan: Plan, project: Project) -> Iterator[str]:
     yield "{operator} ({backend}): target {target} ({reason}), SoC {soc}".format(**data)
+    if plan.operator.formula and forward_of(project.root, plan.operator.name):
+        yield "\nformula, derived by `backward: auto`"
+        yield from (f"  {line}" for line in plan.operator.formula.splitlines())
     for variant in data["variants"]:
         yield f"\n{variant['name']}"
         for key, value in variant.items():

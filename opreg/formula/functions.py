@@ -495,7 +495,7 @@ _ACTIVATIONS = (
     ),
     _of_float(
         "gelu",
-        "where(abs(x) < 1e-100, 0.5, y / x) + x * exp(-0.5 * x * x) / sqrt(2 * pi)",
+        "where(abs(x) < 1e-18, 0.5, y / x) + x * exp(-0.5 * x * x) / sqrt(2 * pi)",
         "10 * abs(y) + FLUSHED",
         numpy=lambda np, x: 0.5 * x * _by_element(np, math.erfc, -x * math.sqrt(0.5)),
         torch="torch.nn.functional.gelu({0})",

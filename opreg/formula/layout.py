@@ -43,6 +43,18 @@ def _rows(axes: Axes | None, dropped: bool) -> Axes:
     return axes if dropped else Axes(axes.batch, axes.dims[:-1])
 
 
+def column_inputs(shapes: Mapping[str, Axes | None]) -> set[str]:
+    """The inputs that have one value for each row of another."""
+    known = {name: axes for name, axes in shapes.items() if axes}
+    found = set()
+    for name, axes in known.items():
+        longer = [each for each in known.values() if len(each.dims) == len(axes.dims) + 1]
+        is_rows = any(axes == Axes(each.batch, each.dims[:-1]) for each in longer)
+        if is_rows and all(each.dims[-1:] != axes.dims[-1:] for each in longer):
+            found.add(name)
+    return found
+
+
 def first_beyond_rows(syntax: Syntax) -> Node | None:
     """The first node that is not elementwise, a reduction or concat of the last axis, or a plain slice of it.
 
@@ -148,11 +160,9 @@ class _Inference:
         for name in self.syntax.inputs:
             axes = self.shapes[name] = declared.get(name, usual or self.unnamed_shape())
             self.columns[name] = axes.dims[-1] if axes.dims else ONE
-        shapes = [axes for axes in self.shapes.values() if axes]
+        may_be_columns = column_inputs(self.shapes)
         for name, axes in declared.items():
-            longer = [each for each in shapes if len(each.dims) == len(axes.dims) + 1]
-            is_rows = any(axes == Axes(each.batch, each.dims[:-1]) for each in longer)
-            if is_rows and all(each.dims[-1:] != axes.dims[-1:] for each in longer):
+            if name in may_be_columns:
                 self.dropped.add(name)
                 self.columns[name] = ONE
             elif axes == Axes(True, ()) and self.by_rows:

@@ -96,7 +96,13 @@ def formula_defaults(document: Document) -> Defaults:
     places: dict[KeyPath, Location] = {(key,): document.locate("formula") for key in keys}
     for side in ("inputs", "outputs"):
         places |= {(side, name): place for name, place in formula.syntax.names.items() if name in keys[side]}
-    return Defaults(keys, places=places, parsed=formula)
+
+    def backward(operator: Operator) -> dict[str, Any]:
+        from opreg.formula.gradient import gradient_keys
+
+        return gradient_keys(formula, operator)
+
+    return Defaults(keys, places=places, parsed=formula, backward=backward)
 
 
 def formula_of(operator: Operator) -> Formula:

@@ -51,35 +51,24 @@ TAMED = {"logsumexp": "tanh({})", "prod": "(1 + tanh({}) / 64)"}
 class TensorGenerator:
     """Each step gives a new name to one form of earlier values. A shape is a tuple of expressions."""
 
+    STARTS = (*FLOATS, "n")
+    PAIRS = ("{0} * 0.5 + {1}", "{0} * tanh({1})", "where({0} > {1}, {0}, 0.25)")
+
     def __init__(self, random, *, batch=False):
         self.random, self.batch = random, batch
         self.shapes = {**FLOATS, "n": INDICES["n"]}
         self.lines, self.oracle, self.outputs = [], [], []
 
+    def forms(self):
+        forms = [self.reduce, self.reduce, self.combine, self.combine, self.scan, self.order, self.slice]
+        forms += [self.permute, self.reshape, self.concat, self.take, self.take_along, self.count]
+        return [*forms, self.store, self.search, self.shift]
+
     def draw(self, outputs, steps):
         """The keys of an operator whose outputs each come from a chain of that many forms."""
-        forms = [
-            self.reduce,
-            self.reduce,
-            self.combine,
-            self.combine,
-            self.scan,
-            self.order,
-            self.slice,
-            self.permute,
-        ]
-        forms += [
-            self.reshape,
-            self.concat,
-            self.take,
-            self.take_along,
-            self.count,
-            self.store,
-            self.search,
-            self.shift,
-        ]
+        forms = self.forms()
         for _ in range(outputs):
-            name = self.random.choice([*FLOATS, "n", *self.outputs[-1:]])
+            name = self.random.choice([*self.STARTS, *self.outputs[-1:]])
             for _ in range(steps):
                 made = None
                 while made is None:
@@ -166,7 +155,7 @@ class TensorGenerator:
         result = [q if p == "1" else p for p, q in zip(*both, strict=True)][
             5 - max(len(shape), len(self.shapes[other])) :
         ]
-        form = self.random.choice(["{0} * 0.5 + {1}", "{0} * tanh({1})", "where({0} > {1}, {0}, 0.25)"])
+        form = self.random.choice(self.PAIRS)
         return self.new(
             result, form.format(name, other), form.format(name, other).replace("where", "np.where")
         )

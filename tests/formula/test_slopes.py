@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from opreg.document import Document
+from opreg.formula.gradient import with_slopes
 from opreg.formula.parse import parse_formula
 from opreg.formula.reference import evaluate
 from opreg.formula.signature import Signature
-from opreg.formula.slopes import with_slopes
 from opreg.hardware import DTYPES
 from opreg.model import Operator, Tensor
 

@@ -19,11 +19,11 @@ REGISTRY = Path(__file__).parents[4] / "registry"
 
 
 def settings_for(root, name, text=None, **settings):
-    """Writes the operator, or else copies the shipped one of that name."""
+    """Writes the operator, or else copies the shipped one of that name. With `...` its file is there already."""
     (root / "registry").mkdir(exist_ok=True)
     if text is None:
         shutil.copy(REGISTRY / f"{name}.yaml", root / "registry")
-    else:
+    elif text is not ...:
         (root / f"registry/{name}.yaml").write_text(f"backend: ascendc\n{text}")
     environ = {key: value for key, value in os.environ.items() if not key.startswith("OPREG_")}
     return Settings(root, environ, op=(name,), target="host", **settings)
