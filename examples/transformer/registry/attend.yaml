@@ -1,0 +1,6 @@
+backend: ascendc
+kind: attention
+causal: true
+head_sizes: [16]
+backward: auto
+dtypes: [float32]
