@@ -1,7 +1,6 @@
 """Plans and runs formula operators without the check runner, so that tests bring their own expectations."""
 
 import os
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,9 @@ def settings_for(root, name, text=None, **settings):
     """Writes the operator, or else copies the shipped one of that name. With `...` its file is there already."""
     (root / "registry").mkdir(exist_ok=True)
     if text is None:
-        shutil.copy(REGISTRY / f"{name}.yaml", root / "registry")
+        # Building its gradient too would only cost time.
+        forward = (REGISTRY / f"{name}.yaml").read_text().replace("backward: auto\n", "")
+        (root / f"registry/{name}.yaml").write_text(forward)
     elif text is not ...:
         (root / f"registry/{name}.yaml").write_text(f"backend: ascendc\n{text}")
     environ = {key: value for key, value in os.environ.items() if not key.startswith("OPREG_")}
