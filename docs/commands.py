@@ -24,6 +24,7 @@ PAGES = {
     "compile": "host-model.md#compile-a-program",
     "doctor": "cann.md#opreg-doctor",
     "explain": "registry.md",
+    "export": "exporting.md",
     "import": "importing.md",
     "init": "first-operator.md#opreg-init",
     "list": "registry.md",

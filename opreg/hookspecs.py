@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from opreg.errors import Problem
     from opreg.hardware import Soc
     from opreg.model import Defaults, Existing, Operator, Variant
-    from opreg.plan import Harness, Step, Unit
+    from opreg.plan import Exportable, Harness, Step, Unit
     from opreg.settings import Setting, Settings
     from opreg.tools import Executor, Toolchain
 
@@ -119,6 +119,11 @@ def opreg_design(operator: Operator) -> Iterable[Unit] | None:
 @hookspec(firstresult=True)
 def opreg_tilings(operator: Operator, context: Context) -> Iterable[Mapping[str, Any]] | None:
     """The keys of the profiles that `opreg tune` tries, the most promising first. It drops those that are refused."""
+
+
+@hookspec(firstresult=True)
+def opreg_export(operator: Operator, variant: Variant, context: Context) -> Exportable | None:
+    """The variant, for `opreg export`. Raises UnsupportedError with the reason why it cannot be exported."""
 
 
 # Building. These hooks go to all plugins.

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from .errors import Problem
 from .hardware import Soc
@@ -92,6 +92,19 @@ class Unit:
     flags: Flags = field(default_factory=Flags)
     facts: Mapping[str, Any] = field(default_factory=dict)
     template_dirs: tuple[Path, ...] = ()
+
+
+class Exportable(NamedTuple):
+    """What `opreg export` makes a variant's tiling function and kernel from.
+
+    One of `units` is a device unit, and the others are its headers. A call must make one launch at most, and give it
+    each tensor as `args.NAME.Data()`. What the host's functions use must be plain C++.
+    """
+
+    units: tuple[Unit, ...]
+    namespace: str  # that holds the unit's own code
+    task: str | None = None  # such as AIV_ONLY, for kernels without KERNEL_TASK_TYPE_DEFAULT
+    library: str = ""  # the variable that names a checkout, if the kernels need its include/
 
 
 @dataclass(frozen=True)

@@ -140,6 +140,20 @@ def build_parser() -> ProgramParser:
     )
 
     command = parser.add_command(
+        "export",
+        "write an operator as a CANN operator project, which needs no opreg",
+        epilog="soc= chooses the chip, and dtype= and profile= the variants.",
+    )
+    command.add_argument("name", metavar="NAME", help="the operator")
+    command.add_argument("folder", type=Path, metavar="FOLDER", help="where the project's files go")
+    command.add_argument(
+        "--layout",
+        choices=("msopgen", "ops-math"),
+        default="msopgen",
+        help="a project that builds alone, which is the default, or a folder for ops-math",
+    )
+
+    command = parser.add_command(
         "import",
         "turn an existing operator, a definition or a case list into registry files",
         module="import_",

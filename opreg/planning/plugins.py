@@ -20,7 +20,7 @@ from opreg.errors import Problem, UserError
 from opreg.hardware import Soc
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Existing, Operator, Variant
-from opreg.plan import Harness, Step, Unit
+from opreg.plan import Exportable, Harness, Step, Unit
 from opreg.settings import Setting, Settings
 
 LOCAL_FOLDER = "backends"
@@ -85,6 +85,10 @@ class Backend:
 
     def tilings(self, operator: Operator, context: Context) -> list[Mapping[str, Any]]:
         return list(self._hook.opreg_tilings(operator=operator, context=context) or ())
+
+    def export(self, operator: Operator, variant: Variant, context: Context) -> Exportable | None:
+        offer = self._hook.opreg_export(operator=operator, variant=variant, context=context)
+        return cast("Exportable | None", offer)
 
     def checks(self, operator: Operator, context: Context) -> Harness:
         return self._hook.opreg_checks(operator=operator, context=context) or Harness()

@@ -67,13 +67,15 @@ def _declare(env: Any, settings: Settings, targets: Sequence[str]) -> None:
     goals = [target for target in targets if target in ALIASES]
     if "install" in targets:
         goals += _claim_install(env, settings)
+    if "package" in targets:
+        goals += _claim_package(env, settings.root)
     _refuse_misspelt_aliases(settings.root, targets)
     dry = _is_dry()
     # Only the user's own targets need SCons's database. It goes in the build folder, unless they have moved it.
     if not dry and SCons.SConsign.DB_Name is None:
         (settings.root / settings.state_dir).mkdir(parents=True, exist_ok=True)
         SCons.SConsign.File(str(settings.root / settings.state_dir / "sconsign"))
-    if {"wheel", "install"} & set(goals) and not SCons.Script.GetOption("clean"):
+    if {"wheel", "install", "package"} & set(goals) and not SCons.Script.GetOption("clean"):
         from opreg.scons.wheel import declare_shipping
 
         declare_shipping(env, settings, goals)
@@ -150,6 +152,16 @@ def _claim_install(env: Any, settings: Settings) -> list[str]:
             print("  if the SConstruct reads prefix= itself, set OPREG_PREFIX instead", file=sys.stderr)
 
     return []
+
+
+def _claim_package(env: Any, root: Path) -> list[str]:
+    """`package` is opreg's alias unless the project's scripts have a target of that name, as SCons's Package makes."""
+    files = [*root.glob("[Ss][Cc]onstruct*"), *root.glob("SConscript*"), *root.glob("*/SConscript*")]
+    scripts = [file.read_text(errors="replace") for file in files if file.is_file()]
+    if any(mark in text for text in scripts for mark in ('"package"', "'package'", "Package(")):
+        return []
+    env.Alias("package")
+    return ["package"]
 
 
 def _refuse_misspelt_aliases(root: Path, targets: Sequence[str]) -> None:

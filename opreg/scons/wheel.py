@@ -1,4 +1,4 @@
-"""The aliases `wheel` and `install`.
+"""The aliases `wheel`, `install` and `package`.
 
 They run scons themselves, once per SoC, so this build declares nothing else and takes no lock.
 """
@@ -12,13 +12,18 @@ from typing import Any
 import SCons.Script
 
 from opreg.errors import UserError
+from opreg.outputs.export.package import package
 from opreg.outputs.install import install
 from opreg.outputs.wheel import build_wheel
 from opreg.scons.child import run_scons
 from opreg.scons.nodes import Graph
 from opreg.settings import Settings
 
-_PRODUCTS = {"wheel": (build_wheel, "pack a wheel"), "install": (install, "install")}
+_PRODUCTS = {
+    "wheel": (build_wheel, "check, then pack a wheel"),
+    "install": (install, "check, then install"),
+    "package": (package, "export, then make CANN packages"),
+}
 
 
 def declare_shipping(env: Any, settings: Settings, goals: Sequence[str]) -> None:
@@ -39,7 +44,7 @@ def declare_shipping(env: Any, settings: Settings, goals: Sequence[str]) -> None
         return True
 
     graph = Graph(env)
-    shown = f"check, then {' and '.join(_PRODUCTS[product][1] for product in products)}"
+    shown = "; ".join(_PRODUCTS[product][1] for product in products)
     node = graph.add(
         [f"{settings.state_dir}/wheel"], ship, [], shown if SCons.Script.GetOption("no_exec") else ""
     )

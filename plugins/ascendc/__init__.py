@@ -11,7 +11,7 @@ from opreg.errors import Problem
 from opreg.hardware import Soc
 from opreg.hookspecs import Context, hookimpl
 from opreg.model import Defaults, Existing, Operator, Variant
-from opreg.plan import Harness, Unit
+from opreg.plan import Exportable, Harness, Unit
 from opreg.settings import Settings
 
 from .families import family_name, family_of, unread_keys
@@ -59,6 +59,13 @@ def opreg_units(operator: Operator, variant: Variant, context: Context) -> Itera
 
         require_launch_stub(context)
     return units
+
+
+@hookimpl
+def opreg_export(operator: Operator, variant: Variant, context: Context) -> Exportable:
+    from .export import exportable
+
+    return exportable(operator, variant, context)
 
 
 @hookimpl

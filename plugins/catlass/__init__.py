@@ -12,7 +12,7 @@ from opreg.document import Document
 from opreg.errors import Problem
 from opreg.hookspecs import Context, hookimpl
 from opreg.model import Defaults, Operator, Variant
-from opreg.plan import Harness, Unit
+from opreg.plan import Exportable, Harness, Unit
 from opreg.settings import Setting
 
 _HERE = Path(__file__).parent
@@ -49,6 +49,13 @@ def opreg_units(operator: Operator, variant: Variant, context: Context) -> Itera
     from .units import units
 
     return units(operator, variant, context)
+
+
+@hookimpl
+def opreg_export(operator: Operator, variant: Variant, context: Context) -> Exportable:
+    from .units import exportable
+
+    return exportable(operator, variant, context)
 
 
 @hookimpl

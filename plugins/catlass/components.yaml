@@ -234,6 +234,7 @@ kernels:
     standin: true
     schedulers: &along_m [{name: "GemmIdentityBlockSwizzle<3, 0>"}]
     arguments: &plain [problemShape, ptrA, ptrB, ptrC]
+    params: &with_layouts [problemShape, ptrA, layoutA, ptrB, layoutB, ptrC, layoutC]
 
   BasicMatmulTla:  # samples 13 and 43
     header: catlass/gemm/kernel/basic_matmul_tla.hpp
@@ -246,6 +247,7 @@ kernels:
       - {when: m > n, name: "GemmIdentityBlockSwizzle<3, 0>"}
       - {name: "GemmIdentityBlockSwizzle<3, 1>"}
     arguments: [problemShape, ptrA, layoutA, ptrB, layoutB, ptrC, layoutC]
+    params: *with_layouts
 
   QuantMatmulMultiStageWorkspace:  # sample 12
     header: catlass/gemm/kernel/quant_matmul_multistage_workspace.hpp
@@ -257,6 +259,8 @@ kernels:
     schedulers: *along_the_longer_side
     parameters: &staged [BlockMmad, BlockEpilogue, BlockScheduler, WORKSPACE_STAGES]
     arguments: [problemShape, cores, ptrA, ptrB, ptrScale, ptrPerTokenScale, ptrD]
+    params: [problemShape, ptrA, layoutA, ptrB, layoutB, ptrScale, layoutScale, ptrPerTokenScale,
+             layoutPerTokenScale, ptrD, layoutD, ptrWorkspace]
 
   QuantMatmulFullLoadATla:  # sample 44
     header: catlass/gemm/kernel/quant_matmul_full_loadA_tla.hpp
@@ -275,6 +279,12 @@ kernels:
       - cores
       - [ptrA, layoutA, ptrB, layoutB, nullptr]
       - [ptrScale, layoutScale, ptrPerTokenScale, layoutPerTokenScale, ptrD, layoutD]
+    params:
+      - problemShape
+      - cores
+      - [ptrA, layoutA, ptrB, layoutB, nullptr]
+      - [ptrScale, layoutScale, ptrPerTokenScale, layoutPerTokenScale, ptrD, layoutD]
+      - ptrWorkspace
 
   BatchedMatmul:  # sample 01
     header: catlass/gemm/kernel/batched_matmul.hpp

@@ -97,6 +97,8 @@ class Kernel:
     parameters: Sequence[str] = ("BlockMmad", "BlockEpilogue", "BlockScheduler")
     wrapper: str | None = None  # a class template around it
 
+    params: Sequence[str | list[str]] = ()  # those of its Params, if a kernel can make them: see exported.j2
+
     cores: Sequence[str] = ("cube",)
     all_cores: bool = False  # whether it has work for more cores than there are tiles
     fills_result: bool = False  # whether the result must start as x, or as zeros where there is no x

@@ -10,11 +10,11 @@ from opreg.backend import cpp_expression, cpp_name, on_host_model, under_fixture
 from opreg.errors import UnsupportedError
 from opreg.hookspecs import Context
 from opreg.model import Operator, Variant
-from opreg.plan import Flags, Unit
+from opreg.plan import Exportable, Flags, Unit
 
 from .assembly import Assembly, assemble, parse
 from .budget import epilogue_budget, tile_budget
-from .library import find_catlass, missing
+from .library import VARIABLE, find_catlass, missing
 
 TEMPLATES = Path(__file__).with_name("templates")
 STANDIN = Path(__file__).with_name("standin")
@@ -50,9 +50,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         raise UnsupportedError(f"opreg's stand-in for CATLASS has no {kernel.name}, and {missing(context)}")
     if library and on_host_model(context.toolchain) and not assembly.arch.host_model:
         raise UnsupportedError("CATLASS's headers for the 950 need interfaces that the host model lacks")
-    headers = [*_HEADERS, kernel.header, *kernel.includes]
-    headers.append(f"catlass/{kernel.layer}/device/device_{kernel.layer}.hpp".lower())
-    headers += [*_EPILOGUE_HEADERS * bool(assembly.epilogue), *["tla/layout.hpp"] * assembly.kernel.tla]
+    headers = [*_headers(assembly), f"catlass/{kernel.layer}/device/device_{kernel.layer}.hpp".lower()]
     includes = [library] if library else [f"{context.folder}/standin", str(STANDIN)]
     flags = Flags(
         # Without CATLASS_ARCH, DeviceGemm launches nothing and reports success.
@@ -63,14 +61,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         clang=bool(library),
     )
     release = context.toolchain.release
-    values = {
-        "assembly": assembly,
-        "headers": sorted(headers),
-        "arch_tag": assembly.arch.tag,
-        "schedulers": _schedulers(assembly),
-        "fields": {role: cpp_name(name) for role, name in assembly.tensors.items()},
-        "limits": [(text, cpp_expression(parse(text))) for text in assembly.limits],
-        **_filled_in(assembly),
+    values = _values(assembly, headers) | {
         # CATLASS v1.5.0, the last for these releases, gets the address from the runtime instead of from ACL.
         "runtime_sync_address": bool(release and release.startswith(("8.2", "8.3"))),
     }
@@ -81,6 +72,38 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         [] if library else [Unit(f"standin/{each}", TEMPLATES / "forward.hpp.j2") for each in headers]
     )
     return [unit, *forwarders]
+
+
+def exportable(operator: Operator, variant: Variant, context: Context) -> Exportable:
+    """The same unit, with kernels of its own in place of DeviceGemm's launch."""
+    assembly = assemble(operator, variant, context.soc)
+    if "kernel" in assembly.own or not assembly.kernel.params:
+        name = assembly.own["kernel"].name if "kernel" in assembly.own else assembly.kernel.name
+        raise UnsupportedError(f"{name} makes its Params on the host, where a tiling function has no CATLASS")
+    values = _values(assembly, _headers(assembly)) | {"exported": True, "runtime_sync_address": False}
+    flags = Flags(defines=(f"CATLASS_ARCH={context.soc.arch}",), includes=(operator.folder,))
+    unit = Unit(f"{variant.name}.asc", TEMPLATES / "unit.asc.j2", values, "device", flags)
+    return Exportable((unit,), variant.name, library=VARIABLE)
+
+
+def _headers(assembly: Assembly) -> list[str]:
+    """All but that of the adapter which launches the kernel."""
+    kernel = assembly.kernel
+    headers = [*_HEADERS, kernel.header, *kernel.includes]
+    return [*headers, *_EPILOGUE_HEADERS * bool(assembly.epilogue), *["tla/layout.hpp"] * kernel.tla]
+
+
+def _values(assembly: Assembly, headers: list[str]) -> dict[str, Any]:
+    return {
+        "assembly": assembly,
+        "headers": sorted(headers),
+        "arch_tag": assembly.arch.tag,
+        "schedulers": _schedulers(assembly),
+        "fields": {role: cpp_name(name) for role, name in assembly.tensors.items()},
+        "limits": [(text, cpp_expression(parse(text))) for text in assembly.limits],
+        **_filled_in(assembly),
+        "exported": False,
+    }
 
 
 def _filled_in(assembly: Assembly) -> dict[str, Any]:

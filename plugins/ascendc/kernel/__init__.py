@@ -45,7 +45,7 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
         if variant.allows(context.soc):
             try:
                 units(operator, variant, context)
-                if "tiling" in (kernel := _kernel(operator, variant, context)).keys:
+                if "tiling" in (kernel := kernel_of(operator, variant, context)).keys:
                     yield from undeclared_soc(kernel)
                 else:
                     yield from lost_core_type(kernel)
@@ -55,13 +55,13 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
                 pass  # planning states the skip
 
 
-def _kernel(operator: Operator, variant: Variant, context: Context) -> Kernel:
+def kernel_of(operator: Operator, variant: Variant, context: Context) -> Kernel:
     assert isinstance(operator.parsed, _Parsed)
     return Kernel(operator, variant, context, operator.parsed.sources)
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
-    kernel = _kernel(operator, variant, context)
+    kernel = kernel_of(operator, variant, context)
     own = op_host_units(kernel, context) if "tiling" in kernel.keys else direct_units(kernel, context)
     mixed = any({"cube", "vector"} <= set(unit.flags.cores) for unit in own)
     if mixed and (kernel.uses_matmul or waits_for_other_cores(kernel.code)):

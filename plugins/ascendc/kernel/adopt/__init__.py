@@ -9,11 +9,12 @@ from pathlib import Path
 from opreg.backend import CppReader
 from opreg.errors import Location, UserError
 from opreg.hardware import DEFAULT_SOCS, SOCS, Soc
+from opreg.hardware.cann_names import SOC_FAMILIES
 from opreg.model import Existing
 from opreg.settings import Settings
 
 from ..op_host.constants import Constants
-from ..op_host.opdef import SOC_FAMILIES, Config, Definition, find_definition
+from ..op_host.opdef import Config, Definition, find_definition
 from .layout import Layout, operator_folders
 from .signature import read_signature
 

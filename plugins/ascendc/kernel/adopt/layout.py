@@ -14,9 +14,10 @@ from typing import NamedTuple
 from opreg.backend import CppCode, CppKernels, CppReader, CppUnit, snake_case
 from opreg.errors import UserError
 from opreg.hardware import Soc
+from opreg.hardware.cann_names import SOC_FAMILIES
 
 from ..op_host.definition import plain_name
-from ..op_host.opdef import SOC_FAMILIES, Config
+from ..op_host.opdef import Config
 from ..sources import KEPT, is_foreign
 
 _NO_OPERATORS = ("tests", "build", "build_out", "third_party")

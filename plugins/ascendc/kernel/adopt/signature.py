@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from opreg.backend import CppCode
 from opreg.errors import UserError
 from opreg.hardware import DTYPES
+from opreg.hardware.cann_names import cann_dtype
 
 from ..op_host.constants import Constants
-from ..op_host.opdef import ATTR_TYPES, Config, Definition, Member, cann_dtype
+from ..op_host.opdef import ATTR_TYPES, Config, Definition, Member
 
 _DTYPES = {cann_dtype(dtype): name for name, dtype in DTYPES.items()}
 _MAX_COMBINATIONS = 100_000

@@ -11,6 +11,7 @@ from pathlib import Path
 from opreg.backend import MODEL_INCLUDE, CppCode, CppUnit, under_fixture
 from opreg.errors import UnsupportedError
 from opreg.hardware import MAX_BLOCKS
+from opreg.hardware.cann_names import cann_dtype
 from opreg.hookspecs import Context
 from opreg.plan import Flags, Unit
 
@@ -21,7 +22,6 @@ from ..spec import Kernel
 from .definition import Slot, bind_attrs, bind_tensors, check_dtypes
 from .host import read_host
 from .keys import Build, find_builds
-from .opdef import cann_dtype
 from .structs import find_structs
 
 _HERE = Path(__file__).parent

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 from opreg.backend import RESERVED_NAMES, cpp_name
 from opreg.errors import suggest
+from opreg.hardware.cann_names import cann_dtype
 from opreg.model import Attr, Tensor
 
 from ..spec import Kernel
-from .opdef import ATTR_TYPES, Definition, Member, cann_dtype
+from .opdef import ATTR_TYPES, Definition, Member
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from opreg.backend import CppCode, CppUnit
 from opreg.errors import Problem
+from opreg.hardware.cann_names import SOC_FAMILIES
 
 from ..spec import Kernel
 from .constants import Constants
 from .definition import implied_definition, plain_name
-from .opdef import SOC_FAMILIES, Definition, find_definition
+from .opdef import Definition, find_definition
 
 _REGISTRATIONS = ("OP_ADD", "IMPL_OP_OPTILING", "IMPL_OP")
 

@@ -48,7 +48,7 @@ class Build:
 def find_builds(kernel: Kernel, structs_differ: bool) -> list[Build]:
     """CANN compiles a kernel once for each key. One compile does, unless the key decides something earlier."""
     code = kernel.code
-    default = _default_task(kernel)
+    default = default_task(kernel)
     in_directive = code.conditions.has_any((_KEY, *_TESTS))
     if (declarations := code.find("ASCENDC_TPL_ARGS_DECL", "(")) and not kernel.entry.template:
         if in_directive:
@@ -88,7 +88,7 @@ def _tested_keys(code: CppCode) -> list[CppCode]:
     return keys
 
 
-def _default_task(kernel: Kernel) -> Task:
+def default_task(kernel: Kernel) -> Task:
     stated = [_TASKS[name] for name in kernel.kernels.default_tasks.values()]
     if "__mix__" in kernel.code:
         mixed = (task for task in _TASKS.values() if task.name not in _ATTRIBUTES)

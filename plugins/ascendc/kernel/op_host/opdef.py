@@ -7,17 +7,11 @@ from dataclasses import dataclass, field
 
 from opreg.backend import CppCode
 from opreg.errors import Location
-from opreg.hardware import DType, Soc
+from opreg.hardware import Soc
+from opreg.hardware.cann_names import SOC_FAMILIES
 
 from .constants import Constants, statement_end
 
-_CANN_DTYPES = {
-    "float32": "FLOAT",
-    "bfloat16": "BF16",
-    "e4m3": "FLOAT8_E4M3FN",
-    "e5m2": "FLOAT8_E5M2",
-    "e8m0": "FLOAT8_E8M0",
-}
 # An OpDef's attr types: the C++ that a context takes, and the registry's types that fit, the natural one first.
 ATTR_TYPES = {
     "Int": ("int64_t", ("int", "bool")),
@@ -28,19 +22,7 @@ ATTR_TYPES = {
     "ListFloat": ("std::vector<float>", ("floats", "ints")),
     "ListBool": ("std::vector<bool>", ("ints",)),
 }
-# The names that AddConfig takes, with the start of their chips' names.
-SOC_FAMILIES = {
-    "ascend910b": "Ascend910B",
-    "ascend910_93": "Ascend910_93",
-    "ascend950": "Ascend950",
-    "ascend910_95": "Ascend950",
-    "ascend310p": "Ascend310P",
-}
 _KINDS = ("Input", "Output", "Attr")
-
-
-def cann_dtype(dtype: DType) -> str:
-    return f"DT_{_CANN_DTYPES.get(dtype.name, dtype.name.upper())}"
 
 
 @dataclass(frozen=True)

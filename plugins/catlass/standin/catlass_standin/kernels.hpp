@@ -160,12 +160,24 @@ struct QuantMatmulMultiStageWorkspace : QuantMatmulFullLoadATla<BlockMmad, Block
         uint8_t *ptrA, *ptrB, *ptrScale, *ptrPerTokenScale, *ptrD;
     };
 
-    static typename QuantMatmulMultiStageWorkspace::Params ToUnderlyingArguments(Arguments const& args, uint8_t* workspace)
+    using Nested = typename QuantMatmulFullLoadATla<BlockMmad, BlockEpilogue, BlockScheduler, STAGES>::Params;
+    struct Params : Nested {
+        Params() = default;
+        Params(GemmCoord shape, GM_ADDR a, typename BlockMmad::LayoutA layoutA, GM_ADDR b,
+               typename BlockMmad::LayoutB layoutB, GM_ADDR scale, layout::VectorLayout columns, GM_ADDR perTokenScale,
+               layout::VectorLayout rows, GM_ADDR d, layout::RowMajor layoutD, GM_ADDR workspace)
+            : Nested{{shape, 0, {a, layoutA, b, layoutB},
+                      {scale, {1, columns.length}, perTokenScale, {1, rows.length}, d, layoutD}},
+                     workspace}
+        {
+        }
+    };
+
+    static Params ToUnderlyingArguments(Arguments const& args, uint8_t* workspace)
     {
         const auto [m, n, k] = args.problemShape.sizes;
-        return {{args.problemShape, args.aicCoreNum, {args.ptrA, {m, k}, args.ptrB, {k, n}},
-                 {args.ptrScale, {1, n}, args.ptrPerTokenScale, {1, m}, args.ptrD, {m, n}}},
-                workspace};
+        return {args.problemShape, args.ptrA, {m, k}, args.ptrB, {k, n}, args.ptrScale, {n}, args.ptrPerTokenScale, {m},
+                args.ptrD, {m, n}, workspace};
     }
 };
 

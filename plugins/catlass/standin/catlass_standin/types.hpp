@@ -65,7 +65,9 @@ struct Dense {
 };
 using RowMajor = Dense<false>;
 using ColumnMajor = Dense<true>;
-struct VectorLayout {};
+struct VectorLayout {
+    uint32_t length;
+};
 }  // namespace layout
 
 namespace Gemm {
