@@ -73,7 +73,8 @@ NUMPY = SimpleNamespace(
     take=take,
     take_along_axis=torch.take_along_dim,
     transpose=torch.permute,
-    argsort=lambda x, axis, kind: torch.argsort(x, dim=axis, stable=True),
+    isnan=torch.isnan,
+    lexsort=lambda keys, axis: torch.from_numpy(np.lexsort([each.detach().numpy() for each in keys], axis)),
 )
 SCOPE = {
     **{
