@@ -145,6 +145,12 @@ def test_one_kernel_and_no_workspace(name):
     assert (len(schedule.kernels), len(schedule.workspace)) == (1, 0)
 
 
+def test_a_shifted_load_is_undone_by_a_load(derive):
+    operator = derive("y = x[:, arange(n + 1) - 2]", shapes(x="[m, n]"))
+    assert operator.formula == "grad_x = grad_y[:, arange(n) + 2]\n"
+    assert_agrees(operator, lambda x: F.pad(x, (2, -1)), [quarters(2, 5)])
+
+
 def shapes(**inputs):
     return "inputs: {" + ", ".join(f"{name}: {{shape: {shape}}}" for name, shape in inputs.items()) + "}"
 

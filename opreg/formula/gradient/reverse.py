@@ -276,8 +276,30 @@ class _Reverse:
         ):
             index, term = (self.terms.reshape(each, (*self.shapes[each], ONE)) for each in (indices[1], g))
             self.give(x, self.one_hot(x, index, 1, term))
+        elif back := self.shifted_back(node):
+            self.give(x, self.index(self.terms.whole(g, node), back, items=node.value, like=x))
         else:
             self.additions[x].append(partial(self.added, node.value, g, indices))
+
+    def shifted_back(self, node: Node) -> Node | None:
+        """For a load at `arange(n)` plus or minus a scalar, the index of the load that is its transpose.
+
+        Along the last axis that is a copy of each row, where a store would add element by element.
+        """
+        if len(node.args) != 2 or not set(node.value) <= {Mark.REST, Mark.TENSOR, WHOLE_AXIS}:
+            return None
+        (x, index), items = node.args, node.value
+        if index.op not in ("add", "sub"):
+            return None
+        counter, shift = (
+            index.args[::-1] if index.op == "add" and index.args[1].op == "arange" else index.args
+        )
+        if counter.op != "arange" or self.shapes[shift]:
+            return None
+        at = items.index(Mark.TENSOR)
+        length = self.shapes[x][at - len(items) if Mark.REST in items[:at] else at]
+        numbers = self.tensors.make("arange", [length], value=length)
+        return self.terms.apply("sub" if index.op == "add" else "add", numbers, shift)
 
     def scatter(self, x: Node, index: Node, axis: int, picked: Node, g: Node) -> None:
         shape = self.shapes[x]
