@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..model import Attr, Operator, Tensor
 from .manifest import Manifest
-from .results import DTYPE, OUT, fresh_outputs, result_keywords, typed_output
+from .results import DTYPE, GROUP, OUT, fresh_outputs, result_keywords, takes_group, typed_output
 from .signature import LAST_AXIS, NORMALIZED_SHAPE, signature
 
 _PYTHON_TYPES = {"ints": "int | Sequence[int]", "floats": "Sequence[float]"}
@@ -31,6 +31,8 @@ def python_parameters(operator: Operator) -> list[Parameter]:
         parameters.append(Parameter(OUT, f"{_tensors(len(fresh_outputs(operator)))} | None", None, True))
     if DTYPE in result_keywords(operator):
         parameters.append(Parameter(DTYPE, "object", None, True))
+    if takes_group(operator):
+        parameters.append(Parameter(GROUP, "object", None, True))
     return parameters
 
 
@@ -90,6 +92,8 @@ def _arguments(operator: Operator) -> list[str]:
         lines.append(f"{OUT}: where to write {', '.join(fresh_outputs(operator))}")
     if DTYPE in result_keywords(operator):
         lines.append(f"{DTYPE}: the type of {typed_output(operator)}")
+    if takes_group(operator):
+        lines.append(f"{GROUP}: a torch process group; the tensors are then this rank's, with no rank axis")
     return lines
 
 

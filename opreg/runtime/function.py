@@ -24,7 +24,7 @@ from .launcher import Launcher, open_launcher
 from .library import Library
 from .manifest import Manifest
 from .overlap import refuse_overlap
-from .results import DTYPE, OUT, fresh_outputs, result_keywords, typed_output
+from .results import DTYPE, GROUP, OUT, fresh_outputs, result_keywords, takes_group, typed_output
 from .signature import LAST_AXIS, NORMALIZED_SHAPE, SHARED_NAMESPACE, signature
 
 Recipe = tuple[Callable[..., "Function"], tuple[Any, ...]]
@@ -69,6 +69,9 @@ class Function:
         self._outputs = [tensor.name for tensor in operator.outputs]
         self._fresh = fresh_outputs(operator)
         self._keywords = result_keywords(operator)
+        self._takes_group = takes_group(operator)
+        self._needs_group = shipped and self._takes_group
+        self._in_group: Any = None
         self._typed = typed_output(operator)
         self._defaults = {
             each.name: None if isinstance(each, Tensor) else each.default
@@ -118,6 +121,10 @@ class Function:
         return self
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._takes_group:
+            if (group := kwargs.pop(GROUP, None)) is not None:
+                return self._call_in_group(group, args, kwargs)
+            self._require_launcher()
         # torch.compile traces this method, so the way to the torch operator holds only plain Python.
         if self._torch is not None and (result := self._torch.call_unbound(args, kwargs)) is not None:
             return result
@@ -166,6 +173,7 @@ class Function:
         shapes: Mapping[str, Sequence[int]],
     ) -> dict[str, Array]:
         """New arrays for all outputs. `types` and `shapes` are what the caller asks of them."""
+        self._require_launcher()
         with exclusive_call(), self._keeping_context(manifest):
             launcher = self._launcher(manifest)
             _, outputs = run_arrays(launcher, inputs, attrs, types, shapes)
@@ -173,6 +181,27 @@ class Function:
             for text in launcher.take_warnings():
                 warnings.warn(text, RuntimeWarning, stacklevel=1)
         return outputs
+
+    def _require_launcher(self) -> None:
+        if self._needs_group:
+            raise TypeError(
+                f"a wheel starts no ranks for {self.__name__}: pass this rank's torch tensors and {GROUP}="
+            )
+
+    def _call_in_group(self, group: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        from .torch_group import GroupLauncher
+
+        asked = [kwargs.pop(keyword, None) for keyword in self._keywords]
+        if any(each is not None for each in asked):
+            raise TypeError(f"with a group, {self.__name__} takes neither {OUT} nor {DTYPE}")
+        inputs, attrs = self.split(self._bind(list(args), kwargs))
+        self._in_group = self._in_group or GroupLauncher(self.build_for)
+        outputs, evidence = self._in_group.run(group, inputs, attrs)
+        self.note_evidence(evidence)
+        for name in outputs.keys() & inputs.keys():
+            outputs[name] = inputs[name].copy_(outputs[name])
+        results = [outputs.get(name) for name in self._outputs]
+        return results[0] if len(results) == 1 else tuple(results)
 
     def _keeping_context(self, manifest: Manifest) -> contextlib.AbstractContextManager[None]:
         """A launcher moves the thread to its own device."""

@@ -55,6 +55,7 @@ class Library:
     def __init__(self, manifest: Manifest) -> None:
         self.operator = operator = manifest.operator
         self._warning = ""
+        self._path = manifest.library
         if manifest.library is None:
             raise UnavailableError(f"{operator.name} has no library for target={manifest.target}")
         try:
@@ -102,6 +103,13 @@ class Library:
         finally:
             if failures:
                 raise LaunchError(f"the workspace cannot be allocated: {failures[0]}")
+
+    def function(self, name: str) -> Any:
+        """One of its own, or of a library that it is linked with. Raises LaunchError."""
+        try:
+            return getattr(self._library, name)
+        except AttributeError:
+            raise LaunchError(f"{self._path} is not linked with a library that has {name}") from None
 
     def write_counters(self) -> None:
         """If it was built for coverage, add what it has counted to the files."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from ..errors import UserError
 from ..model import Operator
 
-OUT, DTYPE = "out", "dtype"
+OUT, DTYPE, GROUP = "out", "dtype", "group"
 
 
 def fresh_outputs(operator: Operator) -> list[str]:
@@ -21,6 +21,12 @@ def result_keywords(operator: Operator) -> list[str]:
         return []
     taken = [tensor.name for tensor in operator.inputs] + [attr.name for attr in operator.attrs]
     return [DTYPE] if OUT in taken else [OUT, DTYPE]
+
+
+def takes_group(operator: Operator) -> bool:
+    """Whether a call takes a process group as `group`. An input or an attr of that name keeps the word."""
+    taken = [tensor.name for tensor in operator.inputs] + [attr.name for attr in operator.attrs]
+    return bool(operator.ranks) and GROUP not in taken
 
 
 def typed_output(operator: Operator) -> str:

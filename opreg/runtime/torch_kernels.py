@@ -239,12 +239,12 @@ class Kernels:
             variant, *_ = matching_variants(
                 manifest, {**{n: type_name(t.dtype) for n, t in inputs.items()}, **types}
             )
-        arrays = {name: _as_array(tensor, variant.dtypes[name]) for name, tensor in inputs.items()}
+        arrays = {name: as_array(tensor, variant.dtypes[name]) for name, tensor in inputs.items()}
         shapes = {name: tensor.shape for name, tensor in out.items()}
         outputs = {}
         for name, array in self.owner.run(manifest, arrays, attrs, types, shapes).items():
             outputs[name] = torch.empty(array.shape, dtype=torch_dtype(variant.dtypes[name]), device="cpu")
-            _as_array(outputs[name], variant.dtypes[name])[...] = array
+            as_array(outputs[name], variant.dtypes[name])[...] = array
         return outputs
 
     def _results(self, outputs: Mapping[str, Any]) -> Any:
@@ -252,7 +252,7 @@ class Kernels:
         return results[0] if len(results) == 1 else results or None
 
 
-def _as_array(tensor: Any, dtype: DType) -> Array:
+def as_array(tensor: Any, dtype: DType) -> Array:
     """The same memory. It goes through an integer type, as torch gives NumPy no bfloat16 or float8."""
     integers = tensor.detach().resolve_neg().view(getattr(torch, f"int{8 * dtype.size}"))
     array: Array = integers.numpy().view(numpy_dtype(dtype))

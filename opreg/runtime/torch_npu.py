@@ -25,10 +25,14 @@ _FORMAT_ND = 2
 
 
 class NpuLauncher:
-    """`build_for(target, soc)` is asked for a build when a device of that SoC is first used."""
+    """`build_for(target, soc)` is asked for a build when a device of that SoC is first used.
 
-    def __init__(self, build_for: Callable[[str, str], Manifest]) -> None:
+    With `in_group`, it is one rank of an operator that has several.
+    """
+
+    def __init__(self, build_for: Callable[[str, str], Manifest], *, in_group: bool = False) -> None:
         self._build_for = build_for
+        self._in_group = in_group
         self._loaded: dict[Any, tuple[Manifest, Library, Acl]] = {}
 
     def run(
@@ -38,19 +42,26 @@ class NpuLauncher:
         attrs: Mapping[str, Any],
         types: Mapping[str, str] = {},
         out: Mapping[str, Any] = {},
+        *,
+        ranks: int = 1,
+        join: Callable[[Manifest, Library], int] | None = None,
     ) -> dict[str, Any]:
         """Queue the operator, and return all its outputs. It does not wait for the device.
 
         `types` are asked of outputs. The kernel writes straight into those tensors of `out` that allow it.
+        `join` gives the communicator of the `ranks`.
         """
         import torch_npu
 
         with torch_npu.npu.device(device):
             manifest, library, _ = self.load(device)
             dtypes = {name: type_name(tensor.dtype) for name, tensor in inputs.items()}
-            shapes = {name: tuple(tensor.shape) for name, tensor in inputs.items()}
+            shapes = {
+                name: (ranks,) * self._in_group + tuple(tensor.shape) for name, tensor in inputs.items()
+            }
             variants = matching_variants(manifest, {**dtypes, **types})
             call = plan_call(manifest, variants, shapes, attrs, lambda call: library_refusal(library, call))
+            communicator = join(manifest, library) if join else None
             tensors = {name: _plain(tensor, torch_npu) for name, tensor in inputs.items()}
             needed = {name: call.binding.shapes[name] or () for name in out}
             check_out_shapes({name: tensor.shape for name, tensor in out.items()}, needed)
@@ -74,7 +85,9 @@ class NpuLauncher:
                 return int(workspaces[-1].data_ptr())
 
             described = device_tensors(call, {name: tensor.data_ptr() for name, tensor in tensors.items()})
-            library.launch(described, call.attrs, call.variant.name, drained_stream(), allocate)
+            library.launch(
+                described, call.attrs, call.variant.name, drained_stream(), allocate, ranks, communicator
+            )
         return {name: tensors[name] for name in names if name in tensors}
 
     def load(self, device: Any) -> tuple[Manifest, Library, Acl]:
@@ -84,7 +97,11 @@ class NpuLauncher:
         if device not in self._loaded:
             soc = torch_npu.npu.get_device_name(device)
             manifest = self._build_for("npu", soc)
-            if manifest.harness.launcher or has_ranks(manifest.operator):
+            if has_ranks(manifest.operator):
+                if not self._in_group:
+                    remedy = "pass this rank's tensors and group=, or NumPy arrays"
+                    raise UserError(f"{manifest.operator.name} runs on several ranks", remedy=remedy)
+            elif manifest.harness.launcher:
                 raise UserError(
                     f"{manifest.operator.name} has a launcher of its own", remedy="pass NumPy arrays"
                 )

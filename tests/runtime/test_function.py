@@ -297,7 +297,7 @@ def test_an_npu_launch_comes_after_all_that_torch_has_queued(manifests, monkeypa
         def choose(self, *arguments):
             pass
 
-        def launch(self, tensors, attrs, variant, stream, allocate):
+        def launch(self, tensors, attrs, variant, stream, allocate, ranks, communicator):
             waiting = list(queue)
             allocate(64)
             launches.append((stream, waiting + queue, tensors["x"].address))

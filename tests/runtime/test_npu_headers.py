@@ -11,9 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from opreg.checks.ranks import worker
 from opreg.hostmodel import MODEL_INCLUDE
-from opreg.runtime import acl
+from opreg.runtime import acl, communicator
 from opreg.toolchain import torch_binding
 
 REPOSITORY = Path(__file__).parents[2]
@@ -144,7 +143,7 @@ def test_python_calls_each_function_as_it_is_declared(real, tmp_path):
         )
         for name, kinds in acl._PARAMETERS.items()
     }
-    wanted |= {"HcclGetRootInfo": f"i4,*i{worker._ROOT_INFO_BYTES}", "HcclCommDestroy": "i4,*v"}
+    wanted |= {"HcclGetRootInfo": f"i4,*i{communicator.ROOT_INFO_BYTES}", "HcclCommDestroy": "i4,*v"}
     found = evaluate(
         (real[0] + SHAPE, real[1]), [f"Shape<decltype({name})>::Text()" for name in wanted], tmp_path
     )

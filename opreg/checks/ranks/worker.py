@@ -17,13 +17,11 @@ from typing import Any
 from opreg.checks.ranks.commands import RANK_VARIABLES
 from opreg.checks.ranks.messages import Inputs, Job, Status
 from opreg.errors import UserError, error_text
+from opreg.runtime.communicator import call_hccl, join_ranks, new_root_info
 from opreg.runtime.errors import LaunchError, UnavailableError
 from opreg.runtime.launcher import AclLauncher, Call
-from opreg.runtime.loading import load_library
 from opreg.runtime.manifest import Manifest
 from opreg.values.arrays import Array
-
-_ROOT_INFO_BYTES = 4108
 
 
 class Rank:
@@ -35,20 +33,17 @@ class Rank:
     def start(self, device: int) -> bytes:
         """Rank 0 answers with the root info."""
         self._launcher = AclLauncher(self._manifest, device=device)
-        self._library = load_library(
-            str((self._manifest.root / str(self._manifest.library)).absolute()), self._manifest
-        )
-        root = ctypes.create_string_buffer(_ROOT_INFO_BYTES)
-        if self._number == 0:
-            self._hccl("HcclGetRootInfo", root)
-        return root.raw
+        if self._number != 0:
+            return b""
+        return new_root_info(self._launcher.library, self._launcher.acl.recent_error)
 
     def join(self, root: bytes, ranks: int) -> str:
         """Answers with the evidence."""
-        communicator = ctypes.c_void_p()
-        self._hccl("opregJoinRanks", root, ranks, self._number, ctypes.byref(communicator))
-        self._launcher.communicator = communicator.value
-        return self._launcher.evidence()
+        launcher = self._launcher
+        launcher.communicator = join_ranks(
+            launcher.library, root, ranks, self._number, launcher.acl.recent_error
+        )
+        return launcher.evidence()
 
     def run(
         self, call: Call, inputs: Inputs, outputs: Mapping[str, Array]
@@ -64,21 +59,12 @@ class Rank:
 
     def leave(self) -> None:
         launcher = self._launcher
-        self._hccl("HcclCommDestroy", ctypes.c_void_p(launcher.communicator))
+        communicator = ctypes.c_void_p(launcher.communicator)
+        call_hccl(launcher.library, "HcclCommDestroy", communicator, detail=launcher.acl.recent_error)
         launcher.close()
         # A profiler writes its last records when the device is reset and ACL ends.
         launcher.acl.call("aclrtResetDevice", launcher.device)
         launcher.acl.call("aclFinalize")
-
-    def _hccl(self, name: str, *arguments: Any) -> None:
-        try:
-            function = getattr(self._library, name)
-        except AttributeError:
-            raise LaunchError(
-                f"{self._manifest.library} is not linked with a library that has {name}"
-            ) from None
-        if code := function(*arguments):
-            raise LaunchError(f"{name} returned {code}\n{self._launcher.acl.recent_error()}".strip())
 
 
 def main(job_file: str, given: str = "") -> None:

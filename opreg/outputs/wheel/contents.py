@@ -29,6 +29,8 @@ from opreg.toolchain.torch_binding import native_binding
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FORMAT = 1
+# The others name paths of the build, and no call needs them.
+_CALLERS_FACTS = ("window_bytes",)
 
 
 def package_files(settings: Settings, identity: Identity, builds: Sequence[Build]) -> dict[str, bytes]:
@@ -144,7 +146,10 @@ def _build_files(manifest: Manifest, prefix: str) -> dict[str, bytes]:
         library=_library(manifest, "lib"),
         acl=f"lib/{acl.name}" if manifest.target == "host" else acl.name,
         environment={"LD_LIBRARY_PATH": "lib"},
-        facts={name: {} for name in manifest.facts},
+        facts={
+            name: {key: own[key] for key in _CALLERS_FACTS if key in own}
+            for name, own in manifest.facts.items()
+        },
         harness=Harness(),
         baseline=None,
     )

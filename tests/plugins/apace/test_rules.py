@@ -179,11 +179,3 @@ def test_each_bad_row_is_reported_with_its_line(project, plan):
 
 def test_no_transpose_is_offered_for_another_shape(plan):
     assert refusal(plan, GATHER, "inputs: {b: {shape: [k, n]}}").endswith("remove it: it is [n, k]")
-
-
-def test_a_wheel_refuses_it_before_anything_is_built(project):
-    project.write("registry/op.yaml", f"backend: apace\nkind: {GATHER}\n")
-    assert "op cannot go into a wheel" in project.scons("wheel", "op=op", fails=True).output
-    output = project.scons("wheel", fails=True).output
-    assert "the wheel leaves out op" in output and "there is no operator to put" in output
-    assert not list(project.root.glob("build/**/*.o"))
