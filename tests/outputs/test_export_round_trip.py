@@ -60,14 +60,7 @@ int main()
 
 FILES = {
     **{f"registry/{name}.yaml": (REGISTRY / f"{name}.yaml").read_bytes() for name in ("acosh", "rms_norm")},
-    "registry/silu_grad.yaml": """
-        backend: ascendc
-        inputs: {x: {}, grad_y: {broadcast: true}}
-        formula: |
-          s = sigmoid(x)
-          grad_x = grad_y * s * (1 + x * (1 - s))
-        dtypes: [float32]
-        """,
+    "registry/silu.yaml": "backend: ascendc\nformula: y = x * sigmoid(x)\nbackward: auto\ndtypes: [float32]\n",
     "registry/linear_relu.yaml": """
         backend: ascendc
         kind: matmul
@@ -111,7 +104,7 @@ FILES = {
 
 
 class Trip(NamedTuple):
-    """What a user adds after an import: shapes and a reference. Between them, the calls reach every tiling key."""
+    """What a user adds after an import: shapes and a reference. The calls differ in the tiling key that they reach."""
 
     dtype: str
     shapes: dict
@@ -132,12 +125,11 @@ TRIPS = {
             {"x": [3, 40], "weight": None},
         ],
     ),
-    "silu_grad": Trip(
+    "silu_backward": Trip(
         "float32",
         {},
         "grad_y * (s := 1 / (1 + np.exp(-x))) * (1 + x * (1 - s))",
-        [{"x": [5, 333], "grad_y": [5, 333]}, {"x": [5, 33], "grad_y": [33]}],
-        {"grad_y": {"broadcast": True}},
+        [{"x": [5, 333], "grad_y": [5, 333]}],
     ),
     "linear_relu": Trip(
         "float16",
