@@ -78,6 +78,6 @@ def test_every_draw_has_a_gradient_that_can_be_scheduled(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 1, 5])
 def test_kernels(tmp_path, seed):
     assert check(tmp_path, seed, compiled=True)
