@@ -109,6 +109,14 @@ class Expression:
         """Whether it is `a * name + b`, so that it can be solved for the name."""
         return _degree(self._root, name) == 1
 
+    def divisor_of(self, name: str) -> int | None:
+        """The positive number d, if it is `name // d`."""
+        if self._root.kind is not ast.FloorDiv:
+            return None
+        left, right = self._root.operands
+        is_quotient = (left.kind, left.value, right.kind) == ("name", name, "constant")
+        return right.value if is_quotient and type(right.value) is int and right.value > 0 else None
+
     def compares_text_only(self, texts: Collection[str]) -> bool:
         """Whether its strings, and the names in `texts`, meet only each other, in `==` and `!=`."""
 

@@ -74,3 +74,11 @@ def test_any_text_parses_or_is_refused(text):
         assert Expression.parse(text).to_cpp(str)
     except UserError as error:
         assert error.problems[0].remedy
+
+
+@pytest.mark.parametrize(
+    ("text", "divisor"),
+    [("d // 2", 2), ("d // 0", None), ("e // 2", None), ("d // e", None), ("d // 2 + 1", None)],
+)
+def test_a_packed_axis_is_a_name_over_a_positive_number(text, divisor):
+    assert Expression.parse(text).divisor_of("d") == divisor

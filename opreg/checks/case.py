@@ -167,6 +167,10 @@ def _solve(operator: Operator, given: Mapping[str, Extents | None], values: dict
         if len(unknown) == 1 and dim.is_linear_in(unknown[0]) and not dim.tensors:
             offset, at_one = (dim.evaluate({**values, unknown[0]: x}) for x in (0, 1))
             values[unknown[0]] = max(0, (extent - offset) // (at_one - offset)) if at_one != offset else 0
+    for dim, extent in axes:
+        for name in dim.names:
+            if name not in values and (divisor := dim.divisor_of(name)):
+                values[name] = extent * divisor
 
 
 def _derive(

@@ -65,7 +65,9 @@ def _declared_shapes(manifest: Manifest, shapes: Shapes, attrs: Mapping[str, Any
     values = given_values(operator, attrs, manifest.soc) | dict.fromkeys(operator.dimensions, 0)
     values |= {f"numel({t.name})": math.prod(shapes.get(t.name, (0,))) for t in operator.inputs}
     for source in solving_order(operator):
-        if source.tensor.name in shapes:
+        if source.tensor.name in shapes and source.packed:
+            values[source.dimension] = shapes[source.tensor.name][source.axis] * source.packed
+        elif source.tensor.name in shapes:
             offset, at_one = (source.expression.evaluate({**values, source.dimension: x}) for x in (0, 1))
             values[source.dimension] = (shapes[source.tensor.name][source.axis] - offset) // (at_one - offset)
     named = {tensor.name: tensor.shape.dims if tensor.shape else () for tensor in operator.tensors}

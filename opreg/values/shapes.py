@@ -20,12 +20,19 @@ Extents = tuple[int, ...]
 
 
 class Source(NamedTuple):
-    """An axis of an input, counted from the end, whose extent is `expression` and so gives a dimension."""
+    """An axis of an input, counted from the end, whose extent is `expression` and so gives a dimension.
+
+    For a packed axis, as `k // 2`, that is the extent times `packed`.
+    """
 
     dimension: str
     tensor: Tensor
     axis: int
     expression: Expression
+
+    @property
+    def packed(self) -> int | None:
+        return self.expression.divisor_of(self.dimension)
 
 
 @dataclass(frozen=True)
@@ -51,8 +58,10 @@ def solving_order(operator: Operator) -> list[Source]:
         Source(name, tensor, axis, dim)
         for tensor, axis, dim in axes
         for name in dim.names
-        if unknown.intersection(dim.names) == {name} and dim.is_linear_in(name)
+        if unknown.intersection(dim.names) == {name} and (dim.is_linear_in(name) or dim.divisor_of(name))
     ]:
+        # A quotient has lost the remainder, so any other source comes first.
+        ready = [source for source in ready if not source.packed] or ready
         first = ready[0]
         order += [s for s in ready if s.dimension == first.dimension] if first.tensor.optional else [first]
         unknown.remove(first.dimension)
@@ -89,7 +98,9 @@ def bind(
     values |= {f"numel({t.name})": _numel(known.get(t.name)) for t in operator.inputs}
     values |= dict.fromkeys(operator.dimensions, 0)
     for source in solving_order(operator):
-        if source.tensor.name in known:
+        if source.tensor.name in known and source.packed:
+            values[source.dimension] = known[source.tensor.name][source.axis] * source.packed
+        elif source.tensor.name in known:
             offset = source.expression.evaluate({**values, source.dimension: 0})
             slope = source.expression.evaluate({**values, source.dimension: 1}) - offset
             extent = known[source.tensor.name][source.axis]

@@ -70,6 +70,7 @@ def opreg_checks(operator: Operator, context: Context) -> Harness:
         options={
             "launcher": list(context.settings.launcher),
             "timeout": context.settings.timeout,
+            "fp4": keys_of(operator).fp4,
             "local_matmul": [tiling.get("local_matmul", 0) for tiling in tilings],
         },
     )
@@ -80,7 +81,7 @@ def opreg_design(operator: Operator) -> Iterable[Unit]:
     from .keys import keys_of
 
     keys = keys_of(operator)
-    shown = {"kind": keys.kind, "scales": keys.scales}
+    shown = {"kind": keys.kind, "scales": keys.scales, "fp4": keys.fp4}
     return [Unit(f"{operator.name}.md", _HERE / "templates/design.md.j2", shown)]
 
 

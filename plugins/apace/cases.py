@@ -12,7 +12,14 @@ from .kinds import KINDS, WINDOW_PREFIX
 
 TILE_COUNTS = (1, 2, 4, 8, 16, 32)
 
-_SIGNED = {"a": [-8, 8], "b": [-8, 8], "scale_a": [0.125, 8], "scale_b": [0.125, 8], "bias": [-512, 512]}
+_SIGNED: dict[str, list[float]] = {
+    "a": [-8, 8],
+    "b": [-8, 8],
+    "scale_a": [0.125, 8],
+    "scale_b": [0.125, 8],
+    "bias": [-512, 512],
+}
+_BYTES: dict[str, list[float]] = {"a": [0, 255], "b": [0, 255]}
 # Filling a larger window would take long, and show nothing more.
 _MOST_FILLED_BYTES = 4 * 2**20
 
@@ -83,7 +90,7 @@ def _full_window(subject: Subject, ranks: int) -> Iterator[Size]:
     room = subject.manifest.facts[subject.variant.name]["window_bytes"] - WINDOW_PREFIX
     if room < _MOST_FILLED_BYTES:
         compute_first = KINDS[str(subject.operator.kind)].compute_first
-        n, k = (512, 128) if compute_first else (8, 1024)
+        n, k = (512, 128) if compute_first else (8, 2048 if subject.manifest.harness.options["fp4"] else 1024)
         scales = k // 32 if not compute_first and "scale_a" in subject.variant.dtypes else 0
         head = room // ranks // (1024 + scales)
         yield Size("full_window", 2 * head, n, k, head_m_size=head)
@@ -95,6 +102,7 @@ def _spec(subject: Subject, size: Size, ranks: int) -> dict[str, Any] | None:
     if (kind.splits_k and size.k % 128) or (kind.compute_first and size.local_matmul):
         return None
     attrs = {attr.name: getattr(size, attr.name) for attr in subject.operator.attrs}
+    signed = _SIGNED | _BYTES if subject.manifest.harness.options["fp4"] else _SIGNED
     return {
         "name": f"{size.name},ranks:{ranks}",
         "ranks": ranks,
@@ -103,5 +111,5 @@ def _spec(subject: Subject, size: Size, ranks: int) -> dict[str, Any] | None:
         "k": size.k * (ranks if kind.splits_k else 1),
         **{name: value for name, value in attrs.items() if value},
         # Sums that cancel are judged by the size of their terms.
-        **({"with": {"domain": _SIGNED, "tolerance": "default"}} if size.signed else {}),
+        **({"with": {"domain": signed, "tolerance": "default"}} if size.signed else {}),
     }

@@ -12,7 +12,7 @@ from opreg.errors import Problem, UserError, raise_errors, suggest
 from opreg.hardware import archs_with
 from opreg.model import Defaults, Operator, Profile
 
-from .kinds import KINDS, MAX_RANKS, WINDOW_MIB, WINDOW_PREFIX, Kind
+from .kinds import KINDS, MAX_RANKS, WINDOW_MIB, WINDOW_PREFIX, Kind, in_bytes
 
 # Each is a key of the file, a key of a profile, and an attr.
 TILING = {
@@ -25,16 +25,18 @@ TILING = {
 _CUTS = {"head_m_size", "tile_count"}
 _VALUES = [1, 7.9]  # upstream's data lies in [1, 8)
 _BIASES = [1024, 2047]  # large enough that a lost one shows beside such sums
-_OTHER_TYPES = "this backend multiplies fp8"
+_OTHER_TYPES = "this backend multiplies fp8 and fp4"
+_FP8_PAIRS = {"1": "e4m3_e4m3", "2": "e5m2_e5m2", "3": "e4m3_e5m2", "4": "e5m2_e4m3"}
+_QUANT_TYPES_OF_FP8 = {
+    "0": "it is for MXFP4, which a file with `fp4: true` runs",
+    **{number: {"dtype": pair} for number, pair in _FP8_PAIRS.items()},
+}
+_QUANT_TYPES_OF_FP4 = {
+    "0": {},
+    **dict.fromkeys(_FP8_PAIRS, "it is for fp8, which a file without `fp4: true` runs"),
+}
 # The columns of upstream's lists that stand for other keys. Upstream has since swapped the modes 1 and 2.
 _COLUMNS = {
-    "quant_type": {
-        "0": f"it is for MXFP4, and {_OTHER_TYPES}",
-        **{
-            str(n): {"dtype": pair}
-            for n, pair in enumerate(("e4m3_e4m3", "e5m2_e5m2", "e4m3_e5m2", "e5m2_e4m3"), 1)
-        },
-    },
     "type": {"quant": {}, "nonquant": f"it is for 16-bit operands, and {_OTHER_TYPES}"},
     "is_fp16": {"0": {}, "1": "it is for a float16 result, and c is bfloat16"},
     "localmatmul": {given: {"local_matmul": own} for given, own in ("00", "12", "21")},
@@ -50,8 +52,12 @@ def schema() -> dict[str, dict[str, Any]]:
     return {
         "operator": {
             "bias": {"description": "Adds the input bias[n], in float32.", "type": "boolean"},
+            "fp4": {
+                "description": "a and b are uint8, with two e2m1 elements of K in each byte.",
+                "type": "boolean",
+            },
             "scales": {
-                "description": "With false, a and b are plain fp8, without scales.",
+                "description": "With false, a and b are plain fp8 or fp4, without scales.",
                 "type": "boolean",
             },
             "window_mib": {
@@ -77,6 +83,7 @@ class Keys:
 
     kind: Kind
     bias: bool
+    fp4: bool
     scales: bool
     window_mib: int
     impl: str | None
@@ -103,6 +110,7 @@ def _parse(document: Document) -> Keys:
     return Keys(
         kind=KINDS[name],
         bias=data.get("bias", False),
+        fp4=data.get("fp4", False),
         scales=data.get("scales", True),
         window_mib=int(data.get("window_mib", WINDOW_MIB)),
         impl=data.get("impl"),
@@ -115,7 +123,10 @@ def defaults(document: Document) -> Defaults:
     kind, rules = own.kind, _rules(own)
     attrs: dict[str, dict[str, Any]] = {key: {"type": "int", "default": 0} for key in TILING}
     attrs["local_matmul"]["values"] = [0, 1, 2]
-    columns = dict(_COLUMNS)
+    columns: dict[str, Any] = {
+        "quant_type": _QUANT_TYPES_OF_FP4 if own.fp4 else _QUANT_TYPES_OF_FP8,
+        **_COLUMNS,
+    }
     other_bias = "it has no bias, and this operator has one" if own.bias else "it needs `bias: true`"
     columns["is_bias"] = {str(int(own.bias)): {}, str(int(not own.bias)): other_bias}
     if kind.compute_first:
@@ -124,13 +135,15 @@ def defaults(document: Document) -> Defaults:
         "inputs": _inputs(own),
         "outputs": {"c": {"shape": [kind.c_rows, kind.n], "dtype": "bfloat16"}},
         "attrs": attrs,
-        "dtypes": ["e4m3"],
+        "dtypes": ["uint8" if own.fp4 else "e4m3"],
         "ranks": [2],
         "require": list(rules),
         "require_reasons": rules,
         "case_columns": columns,
     }
-    if "data" not in data and not any("domain" in (each or {}) for each in data.get("inputs", {}).values()):
+    has_domain = any("domain" in (each or {}) for each in data.get("inputs", {}).values())
+    # Random bytes hold fp4 of both signs, and upstream's tolerance is for sums that do not cancel.
+    if not (own.fp4 or has_domain or "data" in data):
         keys["tolerance"] = dict(kind.tolerance)
     raise_errors(list(_foreign_keys(document, kind, keys)))
     return Defaults(keys, archs=archs_with(lambda each: each.mx_matmul), cube=True, parsed=own)
@@ -138,9 +151,10 @@ def defaults(document: Document) -> Defaults:
 
 def _inputs(own: Keys) -> dict[str, dict[str, Any]]:
     kind = own.kind
+    domain = [0, 255] if own.fp4 else _VALUES
     inputs: dict[str, dict[str, Any]] = {
-        "a": {"shape": [kind.a_rows, kind.k], "domain": _VALUES},
-        "b": {"shape": ["n", "k"], "domain": _VALUES},
+        "a": {"shape": [kind.a_rows, in_bytes(kind.k, own.fp4)], "domain": domain},
+        "b": {"shape": ["n", in_bytes("k", own.fp4)], "domain": domain},
     }
     if own.scales:
         inputs["scale_a"] = {"shape": [kind.a_rows, kind.scales], "dtype": "e8m0", "domain": _VALUES}
@@ -155,7 +169,7 @@ def _rules(own: Keys) -> dict[str, str]:
     kind = own.kind
     room = own.window_mib * 2**20 - WINDOW_PREFIX
     scales = kind.scale_bytes(own.scales)
-    row = kind.row_bytes if scales == "0" else f"{kind.row_bytes} + {scales}"
+    row = kind.row_bytes(own.fp4) + ("" if scales == "0" else f" + {scales}")
     # Dividing keeps every term within 64 bits.
     fitting = f"{room} // ranks // ({row})"
     window = f"the window of {own.window_mib} MiB must hold a tile from each rank"

@@ -14,6 +14,11 @@ _EVEN = "the scales of a row come in pairs, one per 64 elements, and apace takes
 _WHOLE_K = {"k % 32 == 0": "a scale covers 32 elements of K", "ceil_div(k, 64) % 2 == 0": _EVEN}
 
 
+def in_bytes(elements: str, fp4: bool) -> str:
+    """Of so many elements of a or b."""
+    return f"{elements} // 2" if fp4 else elements
+
+
 class Kind(NamedTuple):
     """`rows` go from one rank to each other, and `k` is the length of one product. `rules` have their reasons."""
 
@@ -40,11 +45,10 @@ class Kind(NamedTuple):
         """Whether the rows that travel are partial sums."""
         return self.compute_first and not self.splits_n
 
-    @property
-    def row_bytes(self) -> str:
-        """Of a row that travels: fp8 operands, or bfloat16 products."""
+    def row_bytes(self, fp4: bool) -> str:
+        """Of a row that travels: operands, or bfloat16 products."""
         if not self.compute_first:
-            return self.k
+            return in_bytes(self.k, fp4)
         return f"2 * ({self.n})" if self.splits_n else "2 * n"
 
     def scale_bytes(self, scaled: bool) -> str:

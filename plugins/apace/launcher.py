@@ -16,6 +16,8 @@ class FusionLauncher(RankLauncher):
             return refusal
         values = call.binding.values
         products = call.ranks * math.prod(call.binding.shapes["a"] or ()) * values["n"]
+        if self.manifest.harness.options["fp4"]:
+            products *= 2
         if self.manifest.operator.kind == "all_gather_matmul":
             products *= call.ranks
         size = f"m = {values['m']}, k = {values['k']} and n = {values['n']} on {call.ranks} ranks"

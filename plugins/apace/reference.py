@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from opreg.backend import ROUNDING, Array, Expected
@@ -18,7 +19,8 @@ _BFLOAT16 = 2.0**-8 / ROUNDING
 def golden(
     operator: Operator, inputs: Mapping[str, Any], attrs: Mapping[str, Any], options: Mapping[str, Any]
 ) -> Expected:
-    a, b = (_dequantised(inputs[name], inputs.get(f"scale_{name}")) for name in "ab")
+    operands = {name: _unpacked(inputs[name]) if options["fp4"] else inputs[name] for name in "ab"}
+    a, b = (_dequantised(values, inputs.get(f"scale_{name}")) for name, values in operands.items())
     bias = inputs["bias"][:, None] if "bias" in inputs else np.zeros(())
     kind = str(operator.kind)
     if kind == "matmul_all_to_all" and "bias" in inputs:
@@ -46,6 +48,12 @@ def golden(
 def _stores_own_product(attrs: Mapping[str, Any], options: Mapping[str, Any]) -> bool:
     """Whether the call asks for `local_matmul: 1`, or leaves the choice to profiles of which one does."""
     return 1 in ([attrs["local_matmul"]] if attrs["local_matmul"] else options["local_matmul"])
+
+
+def _unpacked(pairs: Array) -> Array:
+    """Two e2m1 values from each byte, that of its low half first."""
+    codes = np.stack([pairs & 0xF, pairs >> 4], axis=-1).reshape(*pairs.shape[:-1], -1)
+    return np.asarray(codes.astype(np.uint8).view(ml_dtypes.float4_e2m1fn), np.float64)
 
 
 def _dequantised(values: Array, scales: Array | None) -> Array:

@@ -17,7 +17,7 @@ from .kinds import MAX_RANKS
 MAX_SOURCE_BYTES = 16 * 2**20
 
 _FP8 = ("e4m3", "e5m2")
-_TYPES = {
+_TYPES: dict[str, tuple[str, ...]] = {
     "a": _FP8,
     "b": _FP8,
     "scale_a": ("e8m0",),
@@ -49,11 +49,10 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
 
 def _types(operator: Operator) -> Iterator[Problem]:
     document = operator.document
+    fp4 = keys_of(operator).fp4
+    types = _TYPES | dict.fromkeys(("a", "b"), ("uint8",)) if fp4 else _TYPES
     wrong = {
-        (name, t.name)
-        for v in operator.variants
-        for name, t in v.dtypes.items()
-        if t.name not in _TYPES[name]
+        (name, t.name) for v in operator.variants for name, t in v.dtypes.items() if t.name not in types[name]
     }
     for name, dtype in sorted(wrong):
         paths = [(side, name, "dtype") for side in ("inputs", "outputs")] + [
@@ -61,7 +60,9 @@ def _types(operator: Operator) -> Iterator[Problem]:
             ("dtypes", name),
         ]
         path = next((each for each in paths if document.has(*each)), ("dtypes",))
-        remedy = f"use {' or '.join(_TYPES[name])}"
+        remedy = f"use {' or '.join(types[name])}"
+        if name in ("a", "b"):
+            remedy += ", or remove `fp4: true`" if fp4 else ", or uint8 with `fp4: true`"
         yield document.problem(path, f"{name} of {operator.kind} cannot be {dtype}", remedy)
 
 

@@ -36,11 +36,20 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     kind = keys.kind
     op = "".join(word.capitalize() for word in name.split("_"))
     stock = f"stock/{name}_impl.h"
-    shared = {"op": op, "kind": kind, "generation": generation, "window_mib": keys.window_mib}
-    sizes = {"rows": kind.rows, "n": kind.n, "k": kind.k, "row_bytes": kind.row_bytes}
+    shared = {
+        "op": op,
+        "kind": kind,
+        "generation": generation,
+        "window_mib": keys.window_mib,
+        "fp4": keys.fp4,
+    }
+    sizes = {"rows": kind.rows, "n": kind.n, "k": kind.k, "row_bytes": kind.row_bytes(keys.fp4)}
     sizes["scale_bytes"] = kind.scale_bytes(keys.scales)
+    operands = [variant.dtypes[tensor] for tensor in ("a", "b")]
+    pair = "".join("E2M1" if keys.fp4 else dtype.name.upper() for dtype in operands)
     own = {
-        "entry": f"{op}Kernel{variant.dtypes['a'].name.upper()}{variant.dtypes['b'].name.upper()}",
+        "entry": f"{op}Kernel{pair}",
+        "operand_types": ["fp4x2_e2m1_t" if keys.fp4 else dtype.cpp for dtype in operands],
         "impl": keys.impl or stock,
         "options": keys.tiling_for(variant.profile),
         "sizes": {key: Expression.parse(text) for key, text in sizes.items()},

@@ -28,7 +28,7 @@ RUNS = {
     ],
     "Ascend950PR_9599": [
         *("flat", "matmul", "catlass_matmul", "tl_matmul"),
-        *("all_gather_matmul", "all_to_all_matmul", "matmul_reduce_scatter"),
+        *("all_gather_matmul", "all_to_all_matmul", "matmul_reduce_scatter", "matmul_all_to_all"),
     ],
     # A hand-written TileLang kernel has generated source only on a target of CANN's.
     "cann-8.5": ["tl_kernel"],

@@ -167,7 +167,9 @@ class Interface:
         for source in solving_order(self.operator):
             name, shape = identifier(source.dimension), f"{identifier(source.tensor.name)}_shape"
             value = f"{shape}[{source.axis}]"
-            if not source.expression.is_name:
+            if source.packed:
+                value = f"{value} * {source.packed}"
+            elif not source.expression.is_name:
                 value = f"solve(lambda {name}: {self.spell(source.expression)}, {value})"
             lines[name] = f"{value} if {shape} else {lines.get(name, 0)}" if source.tensor.optional else value
         leads: dict[str, str] = {}

@@ -23,6 +23,7 @@ def refusal(plan, *arguments, **settings):
             "op.yaml:3:22: b of all_to_all_matmul cannot be float16\n  use e4m3 or",
         ),
         (A2A, "dtypes: {a: e4m3, c: float32}", "c of all_to_all_matmul cannot be float32\n  use bfloat16"),
+        (A2A, "fp4: true\ndtypes: [e4m3]", "cannot be e4m3\n  use uint8, or remove `fp4: true`"),
         (A2A, "ranks: [2, 33]", "op.yaml:3:12: 33 ranks are too many\n  apace serves at most 32"),
         (A2A, "local_matmul: 3", "op.yaml:3:15:"),
         (A2A, "inputs: {bias: {domain: [0, 1]}}", "add `bias: true`"),

@@ -99,6 +99,11 @@ struct Int4 {
     constexpr operator int() const { return (bits ^ 8) - 8; }
 };
 
+// Two 4-bit floats, the first in the low half. Only the cube computes with them.
+struct Fp4Pair {
+    uint8_t bits;
+};
+
 }  // namespace opreg::host
 
 using half = opreg::host::SmallFloat<uint16_t, 5, 10>;
@@ -110,8 +115,10 @@ using float8_e4m3_t = fp8_e4m3fn_t;
 using float8_e5m2_t = fp8_e5m2_t;
 using float8_e8m0_t = fp8_e8m0_t;
 using int4b_t = opreg::host::Int4;
+using fp4x2_e2m1_t = opreg::host::Fp4Pair;
 
 namespace AscendC {
+using ::fp4x2_e2m1_t;
 using ::fp8_e4m3fn_t;
 using ::fp8_e5m2_t;
 using ::fp8_e8m0_t;
@@ -141,10 +148,11 @@ template <> inline constexpr DType kTypeOf<double> = DType::F64;
 template <> inline constexpr DType kTypeOf<fp8_e4m3fn_t> = DType::E4M3;
 template <> inline constexpr DType kTypeOf<fp8_e5m2_t> = DType::E5M2;
 template <> inline constexpr DType kTypeOf<fp8_e8m0_t> = DType::E8M0;
+template <> inline constexpr DType kTypeOf<fp4x2_e2m1_t> = DType::E2M1;
 
 // The bytes that `count` elements take.
 template <typename T>
-constexpr uint64_t BytesOf(uint64_t count) { return kTypeOf<T> == DType::I4 ? count / 2 : count * sizeof(T); }
+constexpr uint64_t BytesOf(uint64_t count) { return kTypeOf<T> == DType::I4 || kTypeOf<T> == DType::E2M1 ? count / 2 : count * sizeof(T); }
 
 template <typename T>
 inline Bits BitsOf(const T& value)

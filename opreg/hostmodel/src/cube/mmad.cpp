@@ -11,6 +11,7 @@ constexpr int kSide = kFractalRows;
 constexpr int kRowsAtOnce = 4;
 constexpr int64_t kExactTerms = 1024;
 constexpr int64_t kMostExtent = 4095;
+constexpr int64_t kTermsPerScale = 32;
 // From this many fractals of C on, an Mmad waits by itself for the one before it.
 constexpr int64_t kSelfOrdered = 10;
 
@@ -56,6 +57,14 @@ void RoundToHf32(float* values, int64_t count, int dropped, bool tiesToZero)
         const uint32_t bits = BitCast<uint32_t>(values[i]);
         const uint32_t rounded = bits + (1u << (dropped - 1)) - 1 + (tiesToZero ? 0 : bits >> dropped & 1);
         values[i] = values[i] != values[i] ? values[i] : BitCast<float>(rounded >> dropped << dropped);
+    }
+}
+
+void WidenFp4(float* wide, const uint8_t* pairs, int64_t count)
+{
+    static constexpr float kValues[] = {0, 0.5f, 1, 1.5f, 2, 3, 4, 6, -0.0f, -0.5f, -1, -1.5f, -2, -3, -4, -6};
+    for (int64_t i = 0; i < count; ++i) {
+        wide[i] = kValues[pairs[i / 2] >> (i % 2 * 4) & 0xf];
     }
 }
 
@@ -121,7 +130,8 @@ public:
     {
         const int64_t count = bytes * 8 / BitsIn(tensor.type);
         float* wide = reinterpret_cast<float*>(core.Scratch(count * sizeof(float)));
-        Convert(wide, DType::F32, core.Read(PIPE_M, tensor, {0, bytes}), tensor.type, count);
+        const uint8_t* narrow = core.Read(PIPE_M, tensor, {0, bytes});
+        tensor.type == DType::E2M1 ? WidenFp4(wide, narrow, count) : Convert(wide, DType::F32, narrow, tensor.type, count);
         if (const CubeState& cube = core.Extension<CubeState>(); cube.hf32 && tensor.type == DType::F32) {
             RoundToHf32(wide, count, core.soc().arch == kArch950 ? 13 : 12, cube.hf32TiesToZero);
         }
@@ -129,19 +139,19 @@ public:
     }
 
 private:
-    // A unit of fp8 is the 32 terms that share a scale.
     void Scale(float* packed, int64_t byRow, int64_t byTerm, const Ref& scales, int64_t rows)
     {
-        core_.RequireType(layout_.tensor.type, {DType::E4M3, DType::E5M2});
+        core_.RequireType(layout_.tensor.type, {DType::E4M3, DType::E5M2, DType::E2M1});
         core_.RequireLocal(scales, Memory::L1, "the scales", 1);
-        const Span span{0, units_, rows, kBlockBytes};
+        const int64_t groups = CeilDiv(k_, kTermsPerScale);
+        const Span span{0, groups, rows, kBlockBytes};
         const uint8_t* exponents = core_.Read(PIPE_M, scales, span);
         core_.RequireWritten(scales, span, "the scales");
         for (int64_t row = 0; row < rows; ++row) {
             float* terms = packed + row / kSide * GroupSize() + row % kSide * byRow;
-            for (int64_t unit = 0; unit < units_; ++unit) {
-                const float scale = BitCast<fp8_e8m0_t>(exponents[row * kBlockBytes + unit]);
-                for (int64_t term = unit * c0_; term < (unit + 1) * c0_; ++term) {
+            for (int64_t group = 0; group < groups; ++group) {
+                const float scale = BitCast<fp8_e8m0_t>(exponents[row * kBlockBytes + group]);
+                for (int64_t term = group * kTermsPerScale; term < (group + 1) * kTermsPerScale; ++term) {
                     terms[term * byTerm] *= scale;
                 }
             }
@@ -158,11 +168,12 @@ void CheckTypes(Core& core, const Ref& c, const Ref& a, const Ref& b)
 {
     const auto isFp8 = [](DType type) { return type == DType::E4M3 || type == DType::E5M2; };
     const bool is950 = core.soc().arch == kArch950;
-    if (is950 ? !(isFp8(a.type) && isFp8(b.type)) : !(a.type == DType::I4 && b.type == DType::I4)) {
+    const bool areFp4 = a.type == DType::E2M1 && b.type == DType::E2M1;
+    if (is950 ? !(areFp4 || (isFp8(a.type) && isFp8(b.type))) : !(a.type == DType::I4 && b.type == DType::I4)) {
         core.RequireType(a.type, {DType::F16, DType::BF16, DType::F32, DType::I8});
         core.RequireType(b.type, {a.type});
     }
-    if (const DType sums = IsFloat(a.type) ? DType::F32 : DType::I32; c.type != sums) {
+    if (const DType sums = IsFloat(a.type) || areFp4 ? DType::F32 : DType::I32; c.type != sums) {
         core.Fault(Rule::Unsupported, "sums products of %s as %s, not as %s", NameOf(a.type), NameOf(sums), NameOf(c.type));
     }
 }

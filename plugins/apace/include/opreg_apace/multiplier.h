@@ -34,7 +34,7 @@ using ColumnMajor = AscendC::Te::DNExtLayoutPtn;
 
 // Scales come in pairs, and all else in units of 32 bytes.
 template <class Element>
-constexpr int C0_OF = 32 / sizeof(Element);
+constexpr int C0_OF = Blaze::Gemm::IsFp4<Element>() ? 64 : 32 / sizeof(Element);
 
 template <class Element, class Pattern, int C0 = C0_OF<Element>>
 __aicore__ inline auto Matrix(GM_ADDR address, int64_t rows, int64_t columns)

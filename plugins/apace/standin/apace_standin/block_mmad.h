@@ -8,6 +8,9 @@ namespace Blaze::Gemm {
 template <uint64_t fullLoad, bool atomicAdd>
 struct MatmulWithScaleMx {};
 
+template <class Element>
+constexpr bool IsFp4() { return std::is_same_v<Element, fp4x2_e2m1_t>; }
+
 namespace Block {
 
 template <class Policy, class A, class LayoutA, class B, class LayoutB, class C, class LayoutC, class Bias, class LayoutBias>
@@ -96,21 +99,29 @@ private:
         return {matrix.data, {matrix.frame.columns, matrix.frame.rows, matrix.frame.columnStride, matrix.frame.rowStride}};
     }
 
+    static opreg::host::Ref AsBytes(opreg::host::Ref ref)
+    {
+        ref.type = opreg::host::DType::U8;
+        return ref;
+    }
+
     // `length` terms of each row of `gm`, from `first` on, go to the lines from `line` on of the `lines` in L1.
     template <class Element>
     static void ToL1(const AscendC::LocalTensor<Element>& l1, int64_t lines, int64_t line, const Tensor<Element>& gm, int64_t first,
                      int64_t length, OPREG_SITE)
     {
         const AscendC::Te::Frame& frame = gm.frame;
-        opreg::host::CopyToNz({"DataCopy", site}, RefOf(l1[line * BLOCK]), RefOf(gm.data[first * frame.columnStride]),
-                              {1, frame.rows, length, 0, frame.rowStride, frame.columnStride, lines, 1, 0});
+        constexpr int64_t perByte = IsFp4<Element>() ? 2 : 1;
+        opreg::host::CopyToNz({"DataCopy", site}, AsBytes(RefOf(l1[line * BLOCK * perByte])), AsBytes(RefOf(gm.data[first * frame.columnStride])),
+                              {1, frame.rows, length / perByte, 0, frame.rowStride / perByte, frame.columnStride, lines, 1, 0});
     }
 
     template <class Element>
     static void ToL0(const AscendC::LocalTensor<Element>& l0, const AscendC::LocalTensor<Element>& l1, int64_t lines, int64_t k)
     {
-        for (int64_t first = 0; first < k; first += BLOCK) {
-            AscendC::LoadData(l0[first * lines], l1[first * lines], AscendC::LoadData2DParams(0, lines / 16, 1, 0, 0, false, 0));
+        for (int64_t first = 0; first < k; first += IsFp4<Element>() ? 2 * BLOCK : BLOCK) {
+            AscendC::LoadData(l0[first * lines].template ReinterpretCast<uint8_t>(), l1[first * lines].template ReinterpretCast<uint8_t>(),
+                              AscendC::LoadData2DParams(0, lines / 16, 1, 0, 0, false, 0));
         }
     }
 

@@ -6,7 +6,7 @@
 #include "model/abi.h"
 
 namespace mm {
-enum class DataType { DT_FLOAT8_E4M3FN };
+enum class DataType { DT_FLOAT4_E2M1, DT_FLOAT8_E4M3FN };
 enum class BiasDataType { DT_FLOAT };
 }  // namespace mm
 
