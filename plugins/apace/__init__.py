@@ -70,6 +70,7 @@ def opreg_checks(operator: Operator, context: Context) -> Harness:
         options={
             "launcher": list(context.settings.launcher),
             "timeout": context.settings.timeout,
+            "only_starts_ranks": True,
             "fp4": keys_of(operator).fp4,
             "local_matmul": [tiling.get("local_matmul", 0) for tiling in tilings],
         },

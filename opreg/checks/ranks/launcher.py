@@ -36,9 +36,11 @@ class RankLauncher(Launcher):
 
         extern "C" int32_t opregJoinRanks(const HcclRootInfo* root, uint32_t ranks, uint32_t rank, HcclComm* made);
 
-    A variant's fact "entry" names the kernel that msprof times. With a process group, operators that agree in
-    the fact "window_bytes" share a communicator. A subclass may add limits to `refusal`, where
+    A variant's fact "entry" names the kernel that msprof times. A subclass may add limits to `refusal`, where
     `modelled` tells whether the host model runs the kernels.
+
+    With the option "only_starts_ranks", the operator goes into wheels, where a torch process group takes this
+    class's place. Operators that agree in the fact "window_bytes" then share a communicator.
     """
 
     def __init__(self, manifest: Manifest) -> None:

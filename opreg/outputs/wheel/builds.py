@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import pkgutil
 import re
 import sys
 from collections.abc import Sequence
@@ -93,16 +92,8 @@ def _check(
 def _obstacle(manifest: Manifest) -> str | None:
     if not manifest.variants:
         return f"none of its variants can be built for {manifest.soc.name}"
-    if manifest.library is None or (manifest.harness.launcher and not _only_starts_ranks(manifest)):
+    # The caller's own processes and their group can stand in for a launcher that only starts ranks.
+    needs_launcher = manifest.harness.launcher and not manifest.harness.options.get("only_starts_ranks")
+    if manifest.library is None or needs_launcher:
         return f"for target={manifest.target} it runs through its backend, not from a library alone"
     return None
-
-
-def _only_starts_ranks(manifest: Manifest) -> bool:
-    """Whether its launcher does no more than the caller's own processes and their process group can."""
-    if not manifest.operator.ranks:
-        return False
-    from opreg.checks.ranks.launcher import RankLauncher
-
-    launcher = pkgutil.resolve_name(str(manifest.harness.launcher))
-    return isinstance(launcher, type) and issubclass(launcher, RankLauncher)
