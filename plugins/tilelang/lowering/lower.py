@@ -100,6 +100,8 @@ def lower(request: Mapping[str, Any], scripts: Any) -> str:
             return str(tilelang.lower(function, target=target).kernel_source)
     if options.get("target", "auto") not in ("auto", "ascendc"):
         raise ValueError(f'opreg compiles the target "ascendc", not "{options["target"]}"')
+    # The fork shares buffers unless torch sees an NPU, and a build machine need not have one.
+    tilelang.utils.target.check_npu_availability = lambda: True
     config = {getattr(key, "value", key): on for key, on in (options.get("pass_configs") or {}).items()}
     with tilelang.tvm.transform.PassContext(opt_level=3, config=config):
         source = tilelang.engine.lower(function, target="ascendc", platform=request["platform"]).kernel_source

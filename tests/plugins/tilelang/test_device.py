@@ -1,5 +1,6 @@
 """Ahead-of-time builds: finding the fork, the steps, and the host code under the layout fixture."""
 
+import contextlib
 import shutil
 import sys
 from types import SimpleNamespace
@@ -98,6 +99,21 @@ def test_lowering_leaves_the_shared_cache_alone(tmp_path, monkeypatch):
     }
     assert lower.build(fork, request, scripts) == ("s", {"out_idx": 1})
     assert not cleared
+
+
+def test_lowering_is_for_an_npu_on_a_machine_without_one(monkeypatch):
+    target = SimpleNamespace(check_npu_availability=lambda: False)
+    fork = SimpleNamespace(
+        utils=SimpleNamespace(target=target),
+        tvm=SimpleNamespace(transform=SimpleNamespace(PassContext=lambda **_: contextlib.nullcontext())),
+        engine=SimpleNamespace(
+            lower=lambda *_, **__: SimpleNamespace(kernel_source=f"npu: {target.check_npu_availability()}")
+        ),
+    )
+    monkeypatch.setitem(sys.modules, "tilelang", fork)
+    monkeypatch.setattr(lower, "build", lambda *_: (None, {}))
+    monkeypatch.setattr(lower, "_entry", lambda *_: "")
+    assert lower.lower({"dialect": "fork", "platform": "A2", "symbol": "s"}, scripts) == "npu: True"
 
 
 def test_the_host_code_passes_every_kind_of_argument_to_the_mock(project):
