@@ -8,10 +8,10 @@ from itertools import count, zip_longest
 
 from opreg.document import Document
 from opreg.errors import Problem, raise_errors
-from opreg.formula.extents import LAST_AXIS, LEADING, ONE, Dims, Extent, counts_leading, dims_text
+from opreg.formula.extents import LAST_AXIS, LEADING, ONE, ZERO, Dims, Extent, counts_leading, dims_text
 from opreg.formula.functions import FUNCTIONS, REDUCTIONS
 from opreg.formula.graph import Node, ordered
-from opreg.formula.shapes import ShapeInference
+from opreg.formula.shapes import ShapeInference, position
 from opreg.formula.signature import Axes, Signature
 from opreg.formula.syntax import Syntax
 from opreg.formula.tensors import TensorGraph
@@ -31,6 +31,8 @@ class Layout:
     shapes: Mapping[str, Axes | None]  # of every tensor, declared or inferred
     columns: Mapping[str, Extent]  # the length of each tensor's rows
     dropped: frozenset[str]  # tensors with one value a row, whose shapes leave out that last axis of 1
+    widths: Mapping[Node, Extent]  # the last axis of each node of the syntax, in a formula on rows
+    starts: Mapping[Node, Extent]  # where each of its slices begins
     require: tuple[str, ...]
 
     def rows(self, tensor: str) -> Axes:
@@ -80,6 +82,14 @@ def infer_layout(document: Document, signature: Signature, syntax: Syntax) -> tu
     return replace(again, require=layout.require), tensors
 
 
+def _measure_rows(values: ShapeInference) -> tuple[dict[Node, Extent], dict[Node, Extent]]:
+    widths = {node: (values.shapes[value] or (ONE,))[-1] for node, value in values.values.items()}
+    starts = {
+        node: position(node.value[0] or ZERO, widths[node.args[0]]) for node in widths if node.op == "slice"
+    }
+    return widths, starts
+
+
 class _Inference:
     def __init__(self, document: Document, signature: Signature, syntax: Syntax) -> None:
         self.document = document
@@ -101,7 +111,9 @@ class _Inference:
             alike and self.by_rows and not self.broadcasts and not self.ops & {*REDUCTIONS, "slice", "concat"}
         )
         require = tuple(dict.fromkeys(values.require))
-        layout = Layout(bool(free), flat, self.shapes, self.columns, frozenset(self.dropped), require)
+        widths, starts = _measure_rows(values) if self.by_rows else ({}, {})
+        dropped = frozenset(self.dropped)
+        layout = Layout(bool(free), flat, self.shapes, self.columns, dropped, widths, starts, require)
         return layout, values.tensors
 
     def infer(self, inputs: Mapping[str, Dims]) -> ShapeInference:

@@ -57,13 +57,34 @@ _LARGEST = {"e4m3": 448.0}
 
 
 class Window(NamedTuple):
-    """The same columns of every row of a tensor, or of a `view` of it."""
+    """The same columns of every row of a tensor. Only a formula with axes has windows with a `view`."""
 
     tensor: str
     start: Extent
     width: Extent
-    view: View | None = None
-    adds: bool = False  # a store adds to what is there
+
+    @property
+    def view(self) -> View | None:
+        return None
+
+    @property
+    def adds(self) -> bool:
+        """Whether a store adds to what is there."""
+        return False
+
+
+class _ViewFields(NamedTuple):
+    tensor: str
+    start: Extent
+    width: Extent
+    view: View
+    adds: bool
+
+
+class _ViewWindow(_ViewFields, Window):  # type: ignore[misc]
+    """A window of a view. Its further fields cannot be Window's own, as backends on rows unpack that as three."""
+
+    __slots__ = ()
 
 
 class Store(NamedTuple):
@@ -175,7 +196,7 @@ class _Lowering:
         stores = []
         for write in self.nest.writes:
             self.build.graph.origin = write.origin
-            whole = self.window(write.access)._replace(adds=write.adds)
+            whole = self.window(write.access, adds=write.adds)
             for start, width, node in self.spread(write.value, values[write.value], write.width):
                 value = self.stored(node, write.value.type, write.access.buffer.dtype)
                 stores.append(
@@ -183,9 +204,11 @@ class _Lowering:
                 )
         return Program(self.formula.layout, self.dtypes, tuple(stores), self.build.names)
 
-    def window(self, access: Access) -> Window:
+    def window(self, access: Access, *, adds: bool = False) -> Window:
         view, start, width = window_of(access)
-        return Window(access.buffer.name, start, width, None if self.formula.by_rows else view)
+        if self.formula.by_rows:
+            return Window(access.buffer.name, start, width)
+        return _ViewWindow(access.buffer.name, start, width, view, adds)
 
     def width(self, node: Node) -> Extent:
         match node.op:

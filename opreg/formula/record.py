@@ -67,13 +67,13 @@ class Function(NamedTuple):
     operator: type[ast.AST] | None = None
     fold: Callable[..., Any] | None = None
     expansion: str = ""
-    short_expansions: Mapping[str, str] = {}
     integer_expansion: str = ""
     combines: str = ""  # for a reduction of the last axis, the function that joins two of its parts
     commutes: bool = False
     on_conditions: str = ""  # the function that it means where all its operands are conditions
     on_floats: str = ""  # the remedy, where an INTEGER function is given a float
     note: str = ""  # for the manual
+    short_expansions: Mapping[str, str] = {}
 
 
 class Shorthand(NamedTuple):

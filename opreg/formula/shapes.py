@@ -28,6 +28,11 @@ class MisfitError(Exception):
     """Holds what does not fit, and the remedy."""
 
 
+def position(bound: Extent, dim: Extent) -> Extent:
+    """A bound that is written with a minus sign counts from the end."""
+    return dim + bound if bound != ZERO and bound.never_above(ZERO) else bound
+
+
 class ShapeInference:
     """`inputs` has each input's shape. `columns` are the inputs that may act as a column, with a value for each row.
 
@@ -410,9 +415,8 @@ class ShapeInference:
         )
 
     def place(self, bound: Extent, dim: Extent) -> Extent:
-        """A bound that is written with a minus sign counts from the end."""
         self.not_negative(bound)
-        return dim + bound if bound != ZERO and bound.never_above(ZERO) else bound
+        return position(bound, dim)
 
     def take(self, x: Node, indices: Sequence[Node]) -> Node:
         shape = self.shapes[x]

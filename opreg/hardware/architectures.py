@@ -42,15 +42,15 @@ class Architecture(NamedTuple):
     sort32: bool = False  # Sort32.md
     select_ub_bytes: int = 0  # Select.md: what it keeps for itself of the end of UB
 
-    # 约束说明.md of its guide to compiling: bisheng deduces the core type of a unit's only kernel.
-    deduces_cores: bool = False
-    # compile_op.py of its operator build: a cube core clears Matmul's messages in the system workspace first.
-    clears_workspace: bool = False
-
     # What opreg's host model needs, for the architectures that it has. The macros are those of bisheng.
     host_model: bool = False
     fixpipe_bytes: int = 0
     macros: tuple[str, ...] = ()  # on both kinds of core
+
+    # 约束说明.md of its guide to compiling: bisheng deduces the core type of a unit's only kernel.
+    deduces_cores: bool = False
+    # compile_op.py of its operator build: a cube core clears Matmul's messages in the system workspace first.
+    clears_workspace: bool = False
 
     @property
     def flag_name(self) -> str:

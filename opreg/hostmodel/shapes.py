@@ -31,7 +31,7 @@ def judge(pieces: Iterable[CppCode], rules: CoreRules) -> Shapes:
         elif rules.cores:
             default = {"cube": CUBE, "vec": VECTOR, "mix": MIXED}[rules.cores]
     if not rules.qualifiers:
-        used = {each.task or default for each in kernels.functions if each.body}
+        used = {kernels.task(each) or default for each in kernels.functions if each.body}
         return Shapes(frozenset(used or {default}), default if len(used) != 1 else next(iter(used)))
     if not used or not kernels.all_stated:
         used.add(default)

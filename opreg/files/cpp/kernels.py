@@ -62,7 +62,6 @@ class Function(NamedTuple):
     parameters: list[CppCode] | None
     shape: Shape | None  # as it states, by a core type or by KERNEL_TASK_TYPE_DEFAULT
     body: range
-    task: Shape | None = None  # by KERNEL_TASK_TYPE_DEFAULT alone
 
 
 class CppKernels:
@@ -77,6 +76,12 @@ class CppKernels:
     def shape(self, name: str) -> Shape:
         """Where a kernel runs: as it states, or else as the code implies."""
         return self._stated.get(name, self.default)
+
+    def task(self, function: Function) -> Shape | None:
+        """What KERNEL_TASK_TYPE_DEFAULT states in its own body."""
+        return next(
+            (TASK_SHAPES[task] for at, task in self.default_tasks.items() if at in function.body), None
+        )
 
     @cached_property
     def _stated(self) -> dict[str, Shape]:
@@ -204,8 +209,7 @@ def _function(code: CppCode, mark: int) -> Function | None:
     body = range(0) if brace is None else range(brace, code.items(brace)[1])
     # Each branch of an #if may have a head of its own, and the last core type is the nearest.
     shapes = [each.shape for each in reversed(core_types(head))]
-    tasks = [TASK_SHAPES[task] for task in _default_tasks(code[body.start : body.stop]).values()]
+    shapes += [TASK_SHAPES[task] for task in _default_tasks(code[body.start : body.stop]).values()]
     undecided = code[call.start : call.end].is_undecided
     parameters = None if undecided else [each for each in call.arguments if each.texts != ["void"]]
-    shape, task = next(iter(shapes + tasks), None), next(iter(tasks), None)
-    return Function(code.tokens[name], template, parameters, shape, body, task)
+    return Function(code.tokens[name], template, parameters, next(iter(shapes), None), body)

@@ -23,7 +23,7 @@ def lost_core_type(kernel: Kernel) -> Iterator[Problem]:
     if not defined or kernel.shape not in _STATEMENTS or not soc.architecture.split_cores:
         return
     release = release_of(kernel.context.toolchain)
-    if any(each.task for each in defined) or (release and not release.launch_stub):
+    if any(map(kernels.task, defined)) or (release and not release.launch_stub):
         return
     if soc.architecture.deduces_cores and not kernels.several and kernel.shape != (1, 1):
         return
