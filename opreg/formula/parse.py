@@ -8,7 +8,7 @@ from typing import Any
 
 from opreg.document import Document, KeyPath
 from opreg.errors import Location, Problem, UserError, raise_errors
-from opreg.formula.functions import REDUCTIONS
+from opreg.formula.functions import FUNCTIONS, REDUCTIONS
 from opreg.formula.graph import Node, ordered
 from opreg.formula.layout import Layout, first_beyond_rows, infer_layout
 from opreg.formula.signature import Signature, read_signature
@@ -32,6 +32,11 @@ class Formula:
     def by_rows(self) -> bool:
         """Whether it only ever works along the last axis, so that one kernel on rows computes it."""
         return first_beyond_rows(self.syntax) is None
+
+    def beyond_elements(self) -> list[Node]:
+        """The nodes of its syntax that are not elementwise."""
+        allowed = {*FUNCTIONS, "const", "name", "input", "cast"}.difference(REDUCTIONS)
+        return [node for node in ordered(self.syntax.outputs.values()) if node.op not in allowed]
 
     def require_rows(self) -> None:
         """Raises UserError, at the first form that a backend on rows cannot take."""

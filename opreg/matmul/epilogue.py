@@ -10,8 +10,6 @@ from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors
 from opreg.expressions import Expression
 from opreg.formula.extents import ONE, Extent
-from opreg.formula.functions import FUNCTIONS, REDUCTIONS
-from opreg.formula.graph import ordered
 from opreg.formula.parse import Formula, parse_formula
 from opreg.formula.signature import read_signature
 from opreg.hardware import DTYPES, DType
@@ -81,10 +79,9 @@ def _shaped(tensor: Tensor, default: Shape) -> Tensor:
 
 def _problems(formula: Formula, document: Document) -> Iterator[Problem]:
     """What a formula may do, but an epilogue may not."""
-    for node in ordered(formula.syntax.outputs.values()):
-        if node.op in REDUCTIONS or node.op not in (*FUNCTIONS, "const", "name", "input", "cast"):
-            remedy = "it sees one block of the product at a time"
-            yield document.problem(("formula",), f"an epilogue cannot use {node.op}", remedy)
+    for node in formula.beyond_elements():
+        remedy = "it sees one block of the product at a time"
+        yield document.problem(("formula",), f"an epilogue cannot use {node.op}", remedy)
     whole = (Extent.term("m"), Extent.term("n"))
     broadcasts = {tensor.name for tensor in formula.signature.inputs if tensor.broadcast}
     for name, axes in formula.layout.shapes.items():

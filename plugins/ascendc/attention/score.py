@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from opreg.backend import FUNCTIONS, REDUCTIONS, Formula, ordered, parse_formula, read_signature, with_slopes
+from opreg.backend import Formula, parse_formula, read_signature, with_slopes
 from opreg.document import Document
 from opreg.errors import Location, Problem, UserError, raise_errors
 from opreg.hardware import DTYPES, DType
@@ -91,12 +91,11 @@ def read_score(operator: Operator) -> Score:
     data = {"inputs": inputs, "outputs": {SCORE: {}}, "attrs": attrs}
     inner = Document(document.file, data, document.places, {("outputs", SCORE): document.locate("formula")})
     formula = parse_formula("\n".join(lines), read_signature(inner), inner)
-    for node in ordered(formula.syntax.outputs.values()):
-        if node.op in REDUCTIONS or node.op not in (*FUNCTIONS, "const", "name", "input", "cast"):
-            remedy = "no core ever holds a whole row of scores; pass such a value as an input"
-            raise UserError(
-                "a score's formula works on one score at a time", formula.syntax.places[node], remedy
-            )
+    if nodes := formula.beyond_elements():
+        remedy = "no core ever holds a whole row of scores; pass such a value as an input"
+        raise UserError(
+            "a score's formula works on one score at a time", formula.syntax.places[nodes[0]], remedy
+        )
     return Score(formula, reads, dict(zip(map(str.strip, lines), map(str.strip, written), strict=True)))
 
 
