@@ -14,7 +14,7 @@ from ..formula.buffers import Placement, place
 from ..formula.casts import require_support
 from ..formula.kernels import build_kernels
 from ..formula.listing import Listing, list_stage
-from ..formula.names import comment_text
+from ..formula.names import comment_lines
 from ..formula.scalars import Scalars
 from .facts import Buffer, reserved, vector_buffers
 from .score import INDICES, Score, read_score
@@ -102,8 +102,7 @@ def _steps(score: Score, operator: Operator, variant: Variant, soc: Soc) -> Step
     own = signature_of(operator).outputs
     further = [tensor.name for tensor in operator.outputs if tensor.name not in own and score.slopes]
     gradients = {name.removeprefix(GRADIENT): variant.dtypes[name].cpp for name in further}
-    lines = [text for line in str(operator.formula).splitlines() if (text := comment_text(line))]
-    return Steps(score, placement, listing, gradients, lines)
+    return Steps(score, placement, listing, gradients, comment_lines(operator.formula))
 
 
 def fitted(tiles: Tiles, steps: Sequence[Steps], operator: Operator, variant: Variant, soc: Soc) -> Tiles:

@@ -10,7 +10,7 @@ from opreg.backend import ONE, Role, cpp_name, overwritten_early
 from .casts import storage_type
 from .designs import Design
 from .kernels import is_shared, reduces
-from .names import comment_text
+from .names import comment_lines
 
 
 class Pointer(NamedTuple):
@@ -60,9 +60,7 @@ def template_context(design: Design) -> dict[str, Any]:
     if addressing:
         headers |= {"reduce.h", "gathered.h" if addressing.gathers else "indexed.h"}
     return {
-        "formula": [
-            text for line in (design.operator.formula or "").splitlines() if (text := comment_text(line))
-        ],
+        "formula": comment_lines(design.operator.formula),
         "kernels": design.kernels,
         "stages": {name: tiled.listings for name, tiled in design.kernels.items()},
         "sources": pointers(read, "Src"),

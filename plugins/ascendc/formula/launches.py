@@ -29,7 +29,7 @@ from opreg.model import Operator, Variant
 from .casts import storage_type
 from .context import template_context
 from .designs import Design, design_program, require_types
-from .names import comment_text
+from .names import comment_lines
 from .scalars import LEADING_COUNT
 
 
@@ -108,7 +108,7 @@ def launches_context(made: Launches) -> dict[str, Any]:
             step["limit"] = _count([kernel.limit])
         steps.append(step)
     return {
-        "formula": [text for line in (operator.formula or "").splitlines() if (text := comment_text(line))],
+        "formula": comment_lines(operator.formula),
         "steps": steps,
         "headers": sorted({each for step in steps if "nest" in step for each in step["nest"]["headers"]}),
         "sorts": made.sorts,

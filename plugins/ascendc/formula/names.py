@@ -24,3 +24,8 @@ def comment_text(line: str) -> str:
     """A line of a formula, such that it cannot end a `//` comment or draw the next line into it."""
     printable = "".join(c if c.isprintable() else " " for c in line.partition("#")[0])
     return re.sub(r"(\\|\?\?/|\s)+$", "", printable)
+
+
+def comment_lines(formula: str | None) -> list[str]:
+    """The lines of a formula that say something, each as `comment_text` gives it."""
+    return [text for line in (formula or "").splitlines() if (text := comment_text(line))]
