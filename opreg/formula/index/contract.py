@@ -37,7 +37,7 @@ from opreg.hardware import CUBE_TYPES, DType
 
 # A prologue computes what these views are taken of. It skips the elements that a slice leaves out.
 _WHOLE_VIEWS = ("reshape", "permute", "broadcast")
-_ELEMENTWISE = frozenset({*FUNCTIONS.keys() - REDUCTIONS, "cast", "reshape"})
+ELEMENTWISE = frozenset({*FUNCTIONS.keys() - REDUCTIONS, "cast", "reshape"})
 
 Along = tuple[int, Extent]  # the number of an axis, and its extent
 
@@ -124,7 +124,7 @@ class Products:
         frontier, stack = {use: None}, [use]
         while stack:
             each = stack.pop()
-            operands = self.homes.typing.operands[each] if each[0].op in _ELEMENTWISE else ()
+            operands = self.homes.typing.operands[each] if each[0].op in ELEMENTWISE else ()
             stack += [operand for operand in operands if operand not in frontier]
             frontier |= dict.fromkeys(operands)
         products = [each for each in frontier if each[0].op == "matmul"]
@@ -140,7 +140,7 @@ class Products:
 
     def spaces(self, use: Use, shape: Dims) -> Iterator[tuple[Dims, Extent]]:
         """The rows and the width of each product that a value of this shape could be the epilogue of."""
-        for node in reversed(ordered([use[0]], stop=lambda each: each.op not in _ELEMENTWISE)):
+        for node in reversed(ordered([use[0]], stop=lambda each: each.op not in ELEMENTWISE)):
             own = self.tensors.shapes[node]
             if node.op == "matmul" and product(own) == product(shape):
                 yield tuple(dim for dim in own[:-1] if dim != ONE), own[-1]

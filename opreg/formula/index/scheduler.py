@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from opreg.errors import UserError
 from opreg.formula.extents import ONE, ZERO, Dims, Extent, product
-from opreg.formula.functions import FUNCTIONS, REDUCTIONS
+from opreg.formula.functions import REDUCTIONS
 from opreg.formula.graph import Node, ordered
-from opreg.formula.index.contract import Products, with_epilogues
+from opreg.formula.index.contract import ELEMENTWISE, Products, with_epilogues
 from opreg.formula.index.homes import Homes
 from opreg.formula.index.ir import (
     COLUMN,
@@ -197,9 +197,7 @@ class _Scheduler:
         for first in range(len(dims)):
             yield Space(dims[:first], product(dims[first:]))
         seen: dict[Dims, None] = {}
-        for node in ordered(
-            [use[0]], stop=lambda node: node.op not in (*FUNCTIONS.keys() - REDUCTIONS, "cast", "reshape")
-        ):
+        for node in ordered([use[0]], stop=lambda node: node.op not in ELEMENTWISE):
             if node.op == "reshape" and tuple(dim for dim in self.tensors.shapes[node] if dim != ONE) == dims:
                 seen[tuple(dim for dim in self.tensors.shapes[node.args[0]] if dim != ONE)] = None
         for other in [each for each in seen if each and each != dims][:_MAX_RESHAPED_SPACES]:
