@@ -27,6 +27,7 @@ from .library import Library, OpregAttr
 from .manifest import Manifest
 from .native_files import KERNEL, is_wanted, queue_name
 from .results import DTYPE
+from .torch_types import torch_dtype, type_name
 
 _KINDS = ("tensor", "optional", "int", "float", "bool", "str", "ints", "floats", DTYPE)
 _WARNING, _REFUSAL, _FAILURE, _NO_MEMORY = range(4)
@@ -143,7 +144,7 @@ class Native:
             dtype: getattr(library, symbol)()
             for dtype in types
             for prefix in ("aoti_torch_dtype_", "torch_dtype_")
-            if hasattr(library, symbol := prefix + str(dtype).removeprefix("torch."))
+            if hasattr(library, symbol := prefix + type_name(dtype))
         }
         self.dtypes = {code: dtype for dtype, code in self.codes.items()}
         self.cpu = library.aoti_torch_device_type_cpu()
@@ -227,7 +228,7 @@ class NativeKernel:
         native.library.opreg_torch_plan_entry(c_void_p(plan), library.entry)
         for name, dtype in call.variant.dtypes.items():
             shape = call.binding.shapes[name]
-            code = 0 if shape is None else native.codes[getattr(torch, dtype.numpy)]
+            code = 0 if shape is None else native.codes[torch_dtype(dtype)]
             extents = (c_int64 * len(shape or ()))(*shape or ())
             rank = -1 if shape is None else len(shape)
             native.library.opreg_torch_plan_tensor(
