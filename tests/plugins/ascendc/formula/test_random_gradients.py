@@ -46,7 +46,10 @@ def check(root, seed, *, compiled, outputs=2, steps=3, sizes=SIZES, registry=Non
             ).shapes
         except UserError:
             continue
-        seeds = {f"grad_{key}": np.float32(rng.integers(-8, 9, shapes[key]) / 4) for key in generator.outputs}
+        seeds = {
+            f"grad_{key}": np.asarray(rng.integers(-8, 9, shapes[key]) / 4, np.float32)
+            for key in generator.outputs
+        }
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the variance of nothing
             expected = generator.gradients(inputs, seeds.values(), **given)
