@@ -59,7 +59,8 @@ def test_acosh_reads_as_its_five_calls(tmp_path):
 def test_a_formula_lists_every_vector_call_of_every_kernel(name):
     language, parts, plan = planned(name)
     call = re.compile(
-        r"^ *((?:AscendC::|formula::(?:Apply|Reduce|Spread|Broadcast|RepeatRow))[\w<>:]*\(.*;)$", re.M
+        r"^ *((?:AscendC::|team_\.Combine|formula::(?:Apply|Reduce|Spread|Broadcast|RepeatRow))[\w<>:]*\(.*;)$",
+        re.M,
     )
     made = {}
     for kernel, body in re.findall(r"^class (\w+) \{(.*?)^\};", source_of(plan, ".asc"), re.M | re.S):
