@@ -2,7 +2,19 @@
 
 from formula.formulas import block, dtypes_of, read
 
-from opreg.backend import FUNCTIONS, ONE, ZERO, Extent, Window, formula_of, lower, lower_kernels, ordered
+from opreg.backend import (
+    FUNCTIONS,
+    ONE,
+    ZERO,
+    Extent,
+    Window,
+    formula_of,
+    lower,
+    lower_kernels,
+    ordered,
+    signature,
+)
+from opreg.document import Document
 from opreg.files.cpp.kernels import Function
 from opreg.hardware.architectures import Architecture
 
@@ -44,3 +56,9 @@ def test_new_fields_follow_the_released_ones():
     assert Function._fields == ("name", "template", "parameters", "shape", "body")
     assert FUNCTIONS["add"]._fields.index("note") == 16
     assert Architecture._fields.index("macros") == 20
+
+
+def test_a_plugins_own_kind_may_have_the_name_of_a_later_one():
+    document = Document("registry/op.yaml", {"kind": "grouped_matmul"})
+    assert list(signature(document).keys["inputs"]) == ["a", "b"]
+    assert list(signature(document, grouped=True).keys["inputs"]) == ["a", "b", "group_list"]

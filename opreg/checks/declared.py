@@ -50,7 +50,9 @@ def is_watched(manifest: Manifest, variant: Variant) -> bool:
     """Whether its standard cases grow from its loops. They need not if it states its tile, or has its backend's own."""
     operator = manifest.operator
     facts = manifest.facts[variant.name]
-    stated = facts.get("tile_length") or facts.get("tile") or manifest.harness.cases
+    stated = (
+        facts.get("tile_length") or (facts.get("any_axis") and facts.get("tile")) or manifest.harness.cases
+    )
     return wants_standard(operator) and not (stated or operator.ranks)
 
 

@@ -107,11 +107,13 @@ class _Sizes:
 
     def along_each_axis(self) -> Iterator[Spec]:
         """For kernels that may walk any axis: each one empty, and each one longer than a tile."""
-        for key in self.keys if self.subject.facts.get("any_axis") else ():
+        if not self.keys or not self.subject.facts.get("any_axis"):
+            return
+        for key in self.keys:
             yield {**self.rows(3, 9), key: 0}
             if key != self.inner:
                 yield {**dict.fromkeys(self.keys, 2), self.keys[0]: 9, key: _LONG_AXIS}
-        if self.keys and self.subject.facts.get("tile"):
+        if self.subject.facts.get("tile"):
             # A product has several blocks, and a tail, on all its axes at once.
             side = min(round(_PRODUCT_VOLUME ** (1 / len(self.keys))), _LONG_AXIS)
             yield {key: side + 1 + 2 * index for index, key in enumerate(self.keys)}

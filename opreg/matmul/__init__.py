@@ -33,13 +33,19 @@ def matmul_harness(operator: Operator) -> Harness:
 
 
 def signature(
-    document: Document, *, transpose_a: bool = False, transpose_b: bool = False, bias: bool = False
+    document: Document,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    bias: bool = False,
+    grouped: bool = False,
 ) -> Defaults:
     """The tensors of a matrix product. A transposed operand is stored as a[k, m] or b[n, k].
 
+    With `grouped`, they are those of `kind: grouped_matmul`.
     Unless the file says otherwise, c has the type of a and the bias is float32; for int8 both are int32.
     """
-    groups = ["groups"] if document.data.get("kind") == "grouped_matmul" else []
+    groups = ["groups"] if grouped else []
     inputs: dict[str, dict[str, Any]] = {
         "a": {"shape": ["k", "m"] if transpose_a else ["m", "k"]},
         "b": {"shape": [*groups, "n", "k"] if transpose_b else [*groups, "k", "n"]},

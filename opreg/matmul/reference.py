@@ -26,7 +26,7 @@ def matmul_operands(
 
 def group_ends(operator: Operator, inputs: Mapping[str, Any]) -> NDArray[np.int64] | None:
     """Each group's last row plus one, if it has groups. An entry that falls gives an empty group."""
-    if operator.kind != "grouped_matmul":
+    if operator.kind != "grouped_matmul" or "group_list" not in inputs:
         return None
     return np.maximum.accumulate(np.clip(np.asarray(inputs["group_list"], np.int64), 0, len(inputs["a"])))
 

@@ -98,7 +98,7 @@ def defaults(document: Document) -> Defaults:
         raise UserError(message, document.locate("kind"), suggest(kind, kinds))
     transposed = {key: data.get(key, False) for key in ("transpose_a", "transpose_b")}
     bias = data.get("bias", False)
-    base = signature(document, **transposed, bias=bias)
+    base = signature(document, **transposed, bias=bias, grouped=kind == "grouped_matmul")
     base = replace(base, keys=_adapted(base.keys, kinds[kind]))
     problems = []
     if "formula" in data and kinds[kind].formula:

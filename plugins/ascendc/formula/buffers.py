@@ -38,7 +38,7 @@ LINE_BYTES = 512
 ROW_CAPACITY = {"Flat": 0, "Rows": 256, "LongRows": 64, "Across": 256}
 # A mask has a bit for each element, and must fill whole blocks.
 _MASK_GRANULE = 8 * BLOCK_BYTES
-_STAGING_BYTES = 20 * 1024  # as in include/opreg/formula/gathered.h
+_STAGING_BYTES = 20 * 1024  # STAGED_BYTES, and an offset for each of STAGED_LANES, in gathered.h
 _EXCHANGE_BYTES = 16 * 1024
 # Below this length of tile, padding between buffers costs more than their conflicts do.
 _LEAST_SPACED_TILE = 2048

@@ -47,7 +47,7 @@ def defaults(document: Document) -> Defaults:
     stated = {key: document.data[key] for key in _SIGNATURE_KEYS if key in document.data}
     keys = read_matmuls(document.data.get("profiles", _DEFAULT_PROFILES), stated)
     flags = {key: getattr(first, key) for first in keys.entries[:1] for key in _SIGNATURE_KEYS}
-    common = signature(document, **flags)
+    common = signature(document, **flags, grouped=document.data["kind"] == "grouped_matmul")
     if "formula" in document.data:
         from opreg.backend import with_epilogue
 

@@ -13,7 +13,6 @@ namespace opreg::formula {
 // The staging buffer holds the block, and then an offset for each lane of a Gather.
 constexpr uint32_t STAGED_BYTES = 16 * 1024;
 constexpr uint32_t STAGED_LANES = 1024;
-constexpr uint32_t STAGING_BYTES = STAGED_BYTES + STAGED_LANES * sizeof(uint32_t);
 
 // Column j of a row is `(position + j) / divisor` steps into it.
 struct Spacing {
