@@ -42,7 +42,7 @@ class Formula:
         """Raises UserError, at the first form that a backend on rows cannot take."""
         if node := first_beyond_rows(self.syntax):
             raise UserError(
-                "this backend takes only forms that are elementwise, or that slice or reduce the last axis",
+                "this backend takes only forms that are elementwise, or that slice or reduce the last axis (not prod)",
                 self.syntax.places[node],
                 "use `backend: ascendc`, which takes every form",
             )

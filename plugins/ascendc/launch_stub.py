@@ -1,4 +1,4 @@
-"""Kernels whose cube and vector cores work together need the set-up that bisheng's launch stub makes."""
+"""What kernels whose cores work together need of a release's launch."""
 
 from __future__ import annotations
 
@@ -15,3 +15,9 @@ def require_launch_stub(context: Context) -> None:
             f"its cube and vector cores work together, which needs a newer CANN than {release.name}: "
             "that release's launch sets up neither their flags nor the system workspace"
         )
+
+
+def cores_may_meet(context: Context) -> bool:
+    """Whether cores may wait for each other. Unless they start together, two streams could each hold some for ever."""
+    release = release_of(context.toolchain)
+    return release is None or release.batch_mode

@@ -18,6 +18,7 @@ from opreg.toolchain.toolkit import host_machine
 from opreg.toolchain.version import Version
 
 REPOSITORY = Path(__file__).parents[2]
+PRODUCT = "inputs: {a: {shape: [m, k]}, b: {shape: [k, n]}}\nformula: c = a @ b"
 CANN_8_3 = {"deduces": "alone", "qualifiers": False}
 TYPED = "__global__ __vector__ void {}() {{}}\n"
 STATED = "__global__ __vector__ void {}() {{ KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY); }}\n"
@@ -119,3 +120,13 @@ def test_a_kernel_whose_cores_work_together_needs_a_launch_stub(project, name):
     with pytest.raises(UserError, match=r"needs a newer CANN than 8\.2"):
         plan_on(project, "8.2.RC1", op=(name,))
     assert plan_on(project, "8.3.RC2", op=(name,)).variants
+
+
+@pytest.mark.parametrize("text", ["kind: matmul", "kind: matmul\nformula: c = relu(product)", PRODUCT])
+@pytest.mark.parametrize(("release", "splits"), [("9.0.0", False), ("9.1.0", True)])
+def test_k_is_split_only_where_a_launch_can_wait_for_all_its_cores(project, text, release, splits):
+    project.write("registry/mm.yaml", f"backend: ascendc\ndtypes: float16\n{text}\n")
+    (source,) = [each for path, each in plan_on(project, release).files.items() if path.endswith(".asc")]
+    assert ("__schedmode__(1) __global__ __mix__(1, 2)" in source) == splits
+    (limits,) = [line for line in source.splitlines() if "product::Limits LIMITS" in line]
+    assert limits.endswith("true};" if splits else "false};")

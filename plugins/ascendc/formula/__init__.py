@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from opreg.backend import formula_defaults, formula_of, release_of
+from opreg.backend import formula_defaults, formula_of
 from opreg.document import Document
 from opreg.errors import Problem, UnsupportedError, UserError, suggest
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Harness, Unit
 
+from ..launch_stub import cores_may_meet
 from .context import template_context
 from .launches import launches, launches_context
 from .report import variant_facts
@@ -30,7 +31,7 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
     for variant in operator.variants:
         try:
             if variant.allows(context.soc):
-                launches(operator, variant, context.soc, teams=_may_meet(context))
+                launches(operator, variant, context.soc, teams=cores_may_meet(context))
         except UserError as error:
             yield from error.problems
         except UnsupportedError:
@@ -45,7 +46,7 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     """One unit, with the variant's kernels and the host code that tiles and launches them."""
-    made = launches(operator, variant, context.soc, teams=_may_meet(context))
+    made = launches(operator, variant, context.soc, teams=cores_may_meet(context))
     includes = (INCLUDE, _KINDS_INCLUDE) if made.sorts else (INCLUDE,)
     flags = Flags(includes=tuple(each.as_posix() for each in includes))
     if formula_of(operator).by_rows:
@@ -58,12 +59,6 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
 
         return with_products(unit, made.lowered, variant, context)
     return [unit]
-
-
-def _may_meet(context: Context) -> bool:
-    """Whether cores may wait for each other. Unless they start together, two streams could each hold some for ever."""
-    release = release_of(context.toolchain)
-    return release is None or release.batch_mode
 
 
 def checks(operator: Operator, context: Context) -> Harness:

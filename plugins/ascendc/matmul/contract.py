@@ -14,6 +14,7 @@ from opreg.model import Variant
 from opreg.plan import Flags, Unit
 
 from ..formula.addressing import Route
+from ..launch_stub import cores_may_meet
 from .config import Matmul, settled, sums_type
 from .entries import Entry, Triple
 from .header import INCLUDE, PARTS_BYTES, TEMPLATES, with_header
@@ -102,7 +103,10 @@ def with_products(unit: Unit, lowered: Lowered, variant: Variant, context: Conte
     matmuls = [matmul_of(kernel, at, context.soc) for at, kernel in products.items()]
     flags = unit.flags + Flags(includes=(INCLUDE.as_posix(),), cores=("cube", "vector"))
     facts = _facts(unit.facts, matmuls)
-    unit = replace(unit, flags=flags, facts=facts, template_dirs=(*unit.template_dirs, TEMPLATES))
+    values = {**unit.context, "splits": cores_may_meet(context)}
+    unit = replace(
+        unit, context=values, flags=flags, facts=facts, template_dirs=(*unit.template_dirs, TEMPLATES)
+    )
     return with_header([unit], matmuls, variant, context)
 
 

@@ -14,6 +14,7 @@ from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Unit
 
+from ..launch_stub import cores_may_meet
 from .config import Matmul, matmuls, round_up, sums_type
 from .dispatch import limits
 from .entries import GROUPED, Triple, keys_of, read_matmuls
@@ -122,23 +123,13 @@ def block_shape(matmul: Matmul) -> Triple:
     return Triple(m, n, matmul.typical.k)
 
 
-def _joins_cores(context: Context) -> bool:
-    """Whether a launch sets up the flags between cube and vector cores."""
-    if not context.toolchain.release:
-        return True
-    from opreg.backend import release_of
-
-    release = release_of(context.toolchain)
-    return release is None or release.launch_stub
-
-
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     (matmul,) = matmuls(operator, variant, context.soc)
     block, chooses, grouped = block_shape(matmul), chooses_block(matmul), operator.kind == GROUPED
     workspace = context.soc.architecture.system_workspace if matmul.shared else 0
     a, c = matmul.types["a"], matmul.types["c"]
     sums = sums_type(a)
-    splits = chooses and _joins_cores(context)
+    splits = chooses and cores_may_meet(context)
     values = {
         "matmul": matmul,
         "block": block,

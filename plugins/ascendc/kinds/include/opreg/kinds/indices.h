@@ -92,8 +92,9 @@ struct IndexCheck {
         }
         if (const aclError code = aclrtSynchronizeStream(job.Stream())) {
             if (code == STREAM_CAPTURED) {
-                context.Refuse("the call waits for its stream to check the indices, which a graph cannot capture; "
-                               "set `check_indices: false` in the operator's file");
+                context.Refuse(
+                    "the call waits for its stream to check the indices, which a graph cannot capture; "
+                    "set `check_indices: false` in the operator's file");
                 return OPREG_FAILED;
             }
             return context.Fail("aclrtSynchronizeStream", code);

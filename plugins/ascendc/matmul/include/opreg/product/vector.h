@@ -91,7 +91,9 @@ template <typename Walk, typename Finish>
 __aicore__ inline void FinishParts(const Tiling& tiling, Walk& walk, Finish& finish)
 {
     AscendC::CrossCoreWaitFlag(FILLED);
-    AscendC::SyncAll();
+    if (tiling.parts > 1) {
+        AscendC::SyncAll();
+    }
     const int64_t cores = VECTORS_PER_CUBE * tiling.cores;
     const int64_t least = tiling.parts > 0 ? VECTORS_PER_CUBE * tiling.parts : VECTORS_PER_CUBE;
     int64_t next = AscendC::GetBlockIdx();
