@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "arithmetic.h"
+#include "small_floats.h"
 
 namespace opreg::host {
 namespace {
@@ -88,6 +89,7 @@ void LoadFloats(float* dst, const void* src, DType type, int64_t count)
         case DType::E4M3: return Change<fp8_e4m3fn_t, float>(dst, src, count);
         case DType::E5M2: return Change<fp8_e5m2_t, float>(dst, src, count);
         case DType::E8M0: return Change<fp8_e8m0_t, float>(dst, src, count);
+        case DType::HIF8: case DType::E2M1: case DType::E1M2: return LoadTabled(dst, src, type, count);
         case DType::F64: return Change<double, float>(dst, src, count);
         default: memmove(dst, src, count * sizeof(float));
     }
@@ -168,6 +170,12 @@ void ConvertChunk(void* dst, DType to, const void* src, DType from, int64_t coun
     float floats[kChunk];
     int64_t integers[kChunk];
     IsFloat(from) ? LoadFloats(floats, src, from, count) : LoadIntegers(integers, src, from, count);
+    if (IsTabled(to)) {
+        for (int64_t i = 0; !IsFloat(from) && i < count; ++i) {
+            floats[i] = float(integers[i]);
+        }
+        return StoreTabled(dst, to, floats, count, mode);
+    }
     if (IsFloat(from) && !IsFloat(to)) {
         for (int64_t i = 0; i < count; ++i) {
             const float value = RoundToIntegral(floats[i], mode);
@@ -221,7 +229,7 @@ void Convert(void* dst, DType to, const void* src, DType from, int64_t count, Ro
         memmove(dst, src, CeilDiv(count * BitsIn(to), 8));
     } else if (to == DType::F32 && IsFloat(from)) {
         LoadFloats(static_cast<float*>(dst), src, from, count);
-    } else if (from == DType::F32 && IsFloat(to) && IsNearest(mode)) {
+    } else if (from == DType::F32 && IsFloat(to) && !IsTabled(to) && IsNearest(mode)) {
         StoreFloats(dst, to, static_cast<const float*>(src), count);
     } else if (to == DType::I64 && !IsFloat(from)) {
         LoadIntegers(static_cast<int64_t*>(dst), src, from, count);

@@ -101,13 +101,14 @@ const char* NameOf(DType type)
 {
     static const char* const kNames[] = {"bool", "int4b_t", "int8_t", "uint8_t", "int16_t", "uint16_t", "int32_t",
                                          "uint32_t", "int64_t", "uint64_t", "half", "bfloat16_t", "float", "double",
-                                         "fp8_e4m3fn_t", "fp8_e5m2_t", "fp8_e8m0_t", "fp4x2_e2m1_t", "this type"};
+                                         "fp8_e4m3fn_t", "fp8_e5m2_t", "hifloat8_t", "fp8_e8m0_t", "fp4x2_e2m1_t",
+                                         "fp4x2_e1m2_t", "this type"};
     return kNames[static_cast<int>(type)];
 }
 
 int BitsIn(DType type)
 {
-    static const uint8_t kBits[] = {8, 4, 8, 8, 16, 16, 32, 32, 64, 64, 16, 16, 32, 64, 8, 8, 8, 4, 8};
+    static const uint8_t kBits[] = {8, 4, 8, 8, 16, 16, 32, 32, 64, 64, 16, 16, 32, 64, 8, 8, 8, 8, 4, 4, 8};
     return kBits[static_cast<int>(type)];
 }
 

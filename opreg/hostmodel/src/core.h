@@ -151,7 +151,7 @@ const char* NameOf(Rule rule);
 int RuleCount();
 int BitsIn(DType type);
 inline int64_t SizeOf(DType type) { return (BitsIn(type) + 7) / 8; }
-inline bool IsFloat(DType type) { return type >= DType::F16 && type <= DType::E8M0; }
+inline bool IsFloat(DType type) { return type >= DType::F16 && type <= DType::E1M2; }
 inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 inline int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
 

@@ -27,7 +27,7 @@ using Memory = AscendC::Hardware;
 using AscendC::RoundMode;
 
 enum class DType : uint8_t {
-    Bool, I4, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64, E4M3, E5M2, E8M0, E2M1, Other
+    Bool, I4, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64, E4M3, E5M2, HIF8, E8M0, E2M1, E1M2, Other
 };
 
 // What a fault breaks. The names appear in messages and in docs/host-model.md.

@@ -99,8 +99,9 @@ struct Int4 {
     constexpr operator int() const { return (bits ^ 8) - 8; }
 };
 
-// Two 4-bit floats, the first in the low half. Only the cube computes with them.
-struct Fp4Pair {
+// hifloat8_t, or two 4-bit floats with the first in the low half. Only instructions compute with them.
+template <DType kType>
+struct CodedByte {
     uint8_t bits;
 };
 
@@ -115,13 +116,19 @@ using float8_e4m3_t = fp8_e4m3fn_t;
 using float8_e5m2_t = fp8_e5m2_t;
 using float8_e8m0_t = fp8_e8m0_t;
 using int4b_t = opreg::host::Int4;
-using fp4x2_e2m1_t = opreg::host::Fp4Pair;
+using hifloat8_t = opreg::host::CodedByte<opreg::host::DType::HIF8>;
+using fp4x2_e2m1_t = opreg::host::CodedByte<opreg::host::DType::E2M1>;
+using fp4x2_e1m2_t = opreg::host::CodedByte<opreg::host::DType::E1M2>;
+using float4_e2m1x2_t = fp4x2_e2m1_t;
+using float4_e1m2x2_t = fp4x2_e1m2_t;
 
 namespace AscendC {
+using ::fp4x2_e1m2_t;
 using ::fp4x2_e2m1_t;
 using ::fp8_e4m3fn_t;
 using ::fp8_e5m2_t;
 using ::fp8_e8m0_t;
+using ::hifloat8_t;
 using ::int4b_t;
 }  // namespace AscendC
 
@@ -148,11 +155,13 @@ template <> inline constexpr DType kTypeOf<double> = DType::F64;
 template <> inline constexpr DType kTypeOf<fp8_e4m3fn_t> = DType::E4M3;
 template <> inline constexpr DType kTypeOf<fp8_e5m2_t> = DType::E5M2;
 template <> inline constexpr DType kTypeOf<fp8_e8m0_t> = DType::E8M0;
-template <> inline constexpr DType kTypeOf<fp4x2_e2m1_t> = DType::E2M1;
+template <DType kType> inline constexpr DType kTypeOf<CodedByte<kType>> = kType;
+
+constexpr bool IsFp4(DType type) { return type == DType::E2M1 || type == DType::E1M2; }
 
 // The bytes that `count` elements take.
 template <typename T>
-constexpr uint64_t BytesOf(uint64_t count) { return kTypeOf<T> == DType::I4 || kTypeOf<T> == DType::E2M1 ? count / 2 : count * sizeof(T); }
+constexpr uint64_t BytesOf(uint64_t count) { return kTypeOf<T> == DType::I4 || IsFp4(kTypeOf<T>) ? count / 2 : count * sizeof(T); }
 
 template <typename T>
 inline Bits BitsOf(const T& value)

@@ -60,14 +60,6 @@ void RoundToHf32(float* values, int64_t count, int dropped, bool tiesToZero)
     }
 }
 
-void WidenFp4(float* wide, const uint8_t* pairs, int64_t count)
-{
-    static constexpr float kValues[] = {0, 0.5f, 1, 1.5f, 2, 3, 4, 6, -0.0f, -0.5f, -1, -1.5f, -2, -3, -4, -6};
-    for (int64_t i = 0; i < count; ++i) {
-        wide[i] = kValues[pairs[i / 2] >> (i % 2 * 4) & 0xf];
-    }
-}
-
 // An operand in L0: its rows are those of A or the columns of B, and they run along K.
 class Operand {
 public:
@@ -131,7 +123,7 @@ public:
         const int64_t count = bytes * 8 / BitsIn(tensor.type);
         float* wide = reinterpret_cast<float*>(core.Scratch(count * sizeof(float)));
         const uint8_t* narrow = core.Read(PIPE_M, tensor, {0, bytes});
-        tensor.type == DType::E2M1 ? WidenFp4(wide, narrow, count) : Convert(wide, DType::F32, narrow, tensor.type, count);
+        Convert(wide, DType::F32, narrow, tensor.type, count);
         if (const CubeState& cube = core.Extension<CubeState>(); cube.hf32 && tensor.type == DType::F32) {
             RoundToHf32(wide, count, core.soc().arch == kArch950 ? 13 : 12, cube.hf32TiesToZero);
         }
@@ -173,7 +165,7 @@ void CheckTypes(Core& core, const Ref& c, const Ref& a, const Ref& b)
         core.RequireType(a.type, {DType::F16, DType::BF16, DType::F32, DType::I8});
         core.RequireType(b.type, {a.type});
     }
-    if (const DType sums = IsFloat(a.type) || areFp4 ? DType::F32 : DType::I32; c.type != sums) {
+    if (const DType sums = IsFloat(a.type) ? DType::F32 : DType::I32; c.type != sums) {
         core.Fault(Rule::Unsupported, "sums products of %s as %s, not as %s", NameOf(a.type), NameOf(sums), NameOf(c.type));
     }
 }
