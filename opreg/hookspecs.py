@@ -118,7 +118,10 @@ def opreg_design(operator: Operator) -> Iterable[Unit] | None:
 
 @hookspec(firstresult=True)
 def opreg_tilings(operator: Operator, context: Context) -> Iterable[Mapping[str, Any]] | None:
-    """The keys of the profiles that `opreg tune` tries, the most promising first. It drops those that are refused."""
+    """The keys of the profiles that `opreg tune` tries, the most promising first. It drops those that are refused.
+
+    It asks again for each tiling that it has measured, with an operator whose one profile that is.
+    """
 
 
 @hookspec(firstresult=True)

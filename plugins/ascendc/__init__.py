@@ -74,5 +74,5 @@ def opreg_checks(operator: Operator, context: Context) -> Harness | None:
 
 
 @hookimpl
-def opreg_tilings(operator: Operator) -> Iterable[Mapping[str, Any]]:
-    return tilings(operator)
+def opreg_tilings(operator: Operator, context: Context) -> Iterable[Mapping[str, Any]]:
+    return tilings(operator, context.soc)

@@ -31,7 +31,11 @@ class Family(Protocol):
 # The keys that only some families read: those families, and what the key needs.
 _READERS: dict[str, tuple[tuple[Name, ...], str]] = {
     **dict.fromkeys(
-        ("tile_length", "bypass_l2"), (("formula",), "a kernel that is generated from a `formula`")
+        ("tile_length", "tile_rows"), (("formula",), "a kernel that is generated from a `formula`")
+    ),
+    **dict.fromkeys(
+        ("cores", "block", "split_k", "bypass_l2"),
+        (("formula", "matmul"), "a kernel that is generated from a `formula` or a kind of product"),
     ),
     "matmuls": (("matmul", "kernel"), "`kind: matmul` or a hand-written `kernel`"),
     **dict.fromkeys(

@@ -1,11 +1,16 @@
+import json
+import math
 import re
 
 import pytest
 
 from opreg.authoring.tune.ranking import rank
+from opreg.authoring.tune.search import Allowance, Search
 from opreg.authoring.tune.trials import Tiling
 from opreg.authoring.tune.writing import add_profiles
 from opreg.files.strict_yaml import load_document
+from opreg.planning.project import Project
+from opreg.settings import Settings
 
 # With it the largest block wins, as it moves the fewest bytes.
 SLOW_L2 = {"OPREG_COSTS": "l2_rate=10"}
@@ -94,6 +99,57 @@ def test_an_operator_of_one_fixed_shape_is_ranked(project):
         "registry/op.yaml", "backend: ascendc\ninputs: {x: {shape: [4, 64]}}\nformula: y = x\ndtypes: half"
     )
     assert re.search(r"case fixed\n.*\n.*\(in use\)", project.opreg("tune", "op", "--budget", "0").stdout)
+
+
+def searched(project, cost, budget):
+    """The ranking that a search reaches where `cost` of a profile's keys is its time, and what it reports."""
+
+    def run_build(settings, *words):
+        rows = []
+        for name in settings.op:
+            keys = load_document(settings.root, f"registry/{name}.yaml").data["profiles"]["default"]
+            rows.append({**row("passed", cost(keys)), "operator": name, "check": "perf"})
+        results = settings.root / settings.result_files[0]
+        results.parent.mkdir(exist_ok=True)
+        results.write_text(json.dumps({"results": rows}))
+        return 0, ""
+
+    said = []
+    search = Search(Project(Settings(project.root, project.environ, op=("op",), target="host")), run_build)
+    return rank(search.run(Allowance(budget), said.append))["a"], said
+
+
+@pytest.mark.parametrize(
+    ("text", "best"),
+    [
+        (
+            "inputs: {x: {shape: [..., n]}}\nformula: y = x - amax(x)\ndtypes: half\ncases: [{name: a, n: 8}]",
+            {"cores": 10, "tile_length": 2048, "tile_rows": 4, "bypass_l2": ["x"]},
+        ),
+        (
+            "inputs: {x: {shape: [m, k]}, w: {shape: [k, k]}}\nformula: y = x @ w\ndtypes: half\n"
+            "cases: [{name: a, m: 8, k: 8}]",
+            {"cores": 5, "block": [128, 128], "split_k": 4, "bypass_l2": ["w"]},
+        ),
+    ],
+    ids=["rows", "product"],
+)
+def test_gains_from_different_keys_add_up_over_several_runs(project, text, best):
+    def cost(keys):
+        return 1 + sum(keys.get(key) != best.get(key) for key in {*keys, *best})
+
+    project.write("registry/op.yaml", f"backend: ascendc\n{text}")
+    first, said = searched(project, cost, 12)
+    assert first[0].cost > 1 and "the budget is spent" in said[-1]
+    second, said = searched(project, cost, 25)
+    assert said[0] == "resuming: 13 tiling(s) are already measured"
+    assert second[0].tiling.options == best
+
+
+def test_a_winner_for_every_call_has_no_key_that_suits_only_one_size(project):
+    project.write("registry/op.yaml", "backend: ascendc\nformula: y = x - amax(x)\ndtypes: half")
+    entries, _ = searched(project, lambda keys: 9 - len(keys), math.inf)
+    assert {key for each in entries for key in each.tiling.options} == {"tile_length", "bypass_l2"}
 
 
 def row(status, microseconds=1):

@@ -1,24 +1,32 @@
-"""Goes through an operator's tilings within a budget, and adds the winners to its file."""
+"""Searches an operator's tilings within a budget, and adds the winners to its file.
+
+A backend offers tilings that differ from a profile. The search asks it again from the best one so far, so gains that
+come from different keys add up, and it ends where no single change gains more.
+"""
 
 from __future__ import annotations
 
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from opreg.authoring.tune.ranking import Entry
+from opreg.authoring.tune.ranking import Entry, rank
 from opreg.authoring.tune.trials import Tiling, Trials
 from opreg.authoring.tune.writing import add_profiles
 from opreg.checks.case import resolve, spec_from_text, spec_name
 from opreg.checks.declared import declared_cases
 from opreg.errors import UserError
-from opreg.execute.capacity import default_jobs
 from opreg.files import write_atomically
+from opreg.model import Operator
 from opreg.planning.project import Project, RunBuild
 from opreg.results import Row
 from opreg.values.attrs import split_items, whole_number
+
+# Tilings that are built together. It does not follow the machine, so every machine takes the same path.
+_BATCH = 5
 
 
 class Allowance(NamedTuple):
@@ -34,16 +42,12 @@ class Search:
         (plan,) = project.plans()
         self.operator, self.soc = plan.operator, plan.soc
         self._shapes = self._choose_shapes()
-        backend = project.plugins.backend(self.operator.backend)
-        offered = backend.tilings(self.operator, project.context(self.operator, self.soc))
-        if not offered:
+        self._offered = self._ask_backend(self.operator)
+        if not self._offered:
             remedy = "to compare tilings of your own, write each as a profile and run `scons perf`"
             raise UserError(f"the backend offers no tilings for {self.operator.name}", remedy=remedy)
-        own = [Tiling(variant.profile.options, variant.profile.name) for variant in plan.variants]
-        distinct: dict[str, Tiling] = {}
-        for tiling in (*own, *map(Tiling, offered)):
-            distinct.setdefault(str(tiling), tiling)
-        self._tilings = list(distinct.values())
+        self._own = self._distinct(Tiling(each.profile.options, each.profile.name) for each in plan.variants)
+        self._near: dict[str, list[Tiling]] = {}  # by tiling
         self._trials = Trials(project, plan, list(map(self._as_key, self._shapes.values())), run_build)
 
     def _choose_shapes(self) -> dict[str, Mapping[str, Any]]:
@@ -70,14 +74,13 @@ class Search:
 
     def run(self, budget: Allowance, report: Callable[[str], None]) -> list[tuple[Tiling, list[Row]]]:
         """Every measurement so far, those of earlier runs included. The file's own profiles cost no budget."""
-        started = time.monotonic()
-        if known := len(self._measured()):
-            report(f"resuming: {known} tiling(s) are already measured")
-        waiting = self._unmeasured(budget)
-        while time.monotonic() - started < budget.seconds and (
-            batch := list(itertools.islice(waiting, 2 * default_jobs()))
-        ):
+        started, left = time.monotonic(), budget.tilings
+        done = len(self._measured())
+        if done:
+            report(f"resuming: {done} tiling(s) are already measured")
+        while time.monotonic() - started < budget.seconds and (batch := self._next_batch(left)):
             self._trials.measure(batch)
+            left -= sum(not tiling.profile for tiling in batch)
             for tiling in batch:
                 failures = [row for row in self._trials.rows(tiling) or () if row["status"] == "failed"]
                 verdict = (
@@ -85,30 +88,65 @@ class Search:
                     if failures
                     else "passed"
                 )
-                report(f"[{self._tilings.index(tiling) + 1}/{len(self._tilings)}] {tiling}: {verdict}")
+                done += 1
+                report(f"[{done}] {tiling}: {verdict}")
         measured = self._measured()
         if not measured and self._trials.objection:
             raise UserError("no tiling can take these cases", remedy=self._trials.objection)
-        if any(self._unmeasured(Allowance())):
+        if any(self._waiting()):
             report("the budget is spent; the same command goes on from here")
         return measured
 
+    def _next_batch(self, left: float) -> list[Tiling]:
+        own = list(filter(self._is_waiting, self._own))
+        others = (each for each in self._waiting() if not each.profile)
+        # The first batch has no leader to start from, so it takes only one guess beside the file's profiles.
+        room = min(left, 1 if own else _BATCH)
+        return [*own, *itertools.islice(others, int(room))]
+
+    def _waiting(self) -> Iterator[Tiling]:
+        """What is left to try: the neighbours of each case's best tiling, in turn, and then the first offers."""
+        leaders = [entries[0].tiling for entries in rank(self._measured()).values()]
+        turns = itertools.zip_longest(*map(self._neighbours, leaders))
+        near = [each for turn in turns for each in turn if each is not None]
+        return filter(self._is_waiting, self._distinct([*self._own, *near, *self._offered]))
+
+    def _is_waiting(self, tiling: Tiling) -> bool:
+        return self._trials.rows(tiling) is None and self._trials.operator(tiling) is not None
+
+    def _neighbours(self, tiling: Tiling) -> list[Tiling]:
+        """What the backend offers for an operator that has only this profile."""
+        if tiling.key not in self._near:
+            operator = self._trials.operator(tiling)
+            self._near[tiling.key] = self._ask_backend(operator) if operator else []
+        return self._near[tiling.key]
+
+    def _ask_backend(self, operator: Operator) -> list[Tiling]:
+        backend = self._project.plugins.backend(operator.backend)
+        return list(map(Tiling, backend.tilings(operator, self._project.context(operator, self.soc))))
+
+    @staticmethod
+    def _distinct(tilings: Iterable[Tiling]) -> list[Tiling]:
+        first: dict[str, Tiling] = {}
+        for tiling in tilings:
+            first.setdefault(tiling.key, tiling)
+        return list(first.values())
+
     def _measured(self) -> list[tuple[Tiling, list[Row]]]:
-        found = [(each, rows) for each in self._tilings if (rows := self._trials.rows(each)) is not None]
-        return [(each, list(filter(self._counts, rows))) for each, rows in found]
+        """Each was a first offer or the neighbour of another, which is how those of earlier runs are found."""
+        found, seen = [], set()
+        queue = deque([*self._own, *self._offered])
+        while queue:
+            tiling = queue.popleft()
+            if tiling.key not in seen and (rows := self._trials.rows(tiling)) is not None:
+                found.append((tiling, list(filter(self._counts, rows))))
+                queue += self._neighbours(tiling)
+            seen.add(tiling.key)
+        return found
 
     def _counts(self, row: Row) -> bool:
         """The standard cases check every tiling, but perf's large one ranks them only for want of others."""
         return row["status"] == "failed" or not self._shapes or row["case"] in self._shapes
-
-    def _unmeasured(self, budget: Allowance) -> Iterator[Tiling]:
-        spent = 0
-        for tiling in self._tilings:
-            if spent >= budget.tilings and not tiling.profile:
-                return
-            if self._trials.rows(tiling) is None and self._trials.is_legal(tiling):
-                spent += not tiling.profile
-                yield tiling
 
     def current(self, case: str, entries: list[Entry]) -> Entry | None:
         """The entry of the profile that the file picks for the case."""

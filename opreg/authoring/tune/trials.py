@@ -6,6 +6,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from opreg.execute.signatures import Roots, Signatures
 from opreg.files import walk_files
 from opreg.files.kept import keep, kept
 from opreg.files.strict_yaml import load_document
+from opreg.model import Operator
 from opreg.plan import Plan
 from opreg.planning.project import Project, RunBuild
 from opreg.registry.index import forward_of
@@ -37,6 +39,11 @@ class Tiling(NamedTuple):
         # The round trip through JSON parts lists that are one object, which YAML would write as an alias.
         plain = json.loads(json.dumps(self.options))
         return str(yaml.safe_dump(plain, default_flow_style=True, sort_keys=False, width=10_000)).strip()
+
+    @property
+    def key(self) -> str:
+        """The same for tilings that differ only in the order of their keys."""
+        return json.dumps(self.options, sort_keys=True)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -89,6 +96,7 @@ class Trials:
         self._context = context.hexdigest()
         self._signatures = Signatures(self._root, Roots({**project.roots, "project": str(self._root)}), {})
         self._rows: dict[str, list[Row]] = {}  # by name
+        self._operators: dict[str, Operator | None] = {}  # by tiling
         self._mirror(project.root)
 
     def _mirror(self, source: Path) -> None:
@@ -103,13 +111,21 @@ class Trials:
                 link.symlink_to(entry)
 
     def _name(self, tiling: Tiling) -> str:
-        return f"{self._operator.name[:80]}_{hashlib.sha256(f'{self._context} {tiling}'.encode()).hexdigest()[:8]}"
+        return f"{self._operator.name[:80]}_{hashlib.sha256(f'{self._context} {tiling.key}'.encode()).hexdigest()[:8]}"
 
     def _saved(self, tiling: Tiling) -> Path:
         return self._root / BUILD_DIR / "measured" / self._name(tiling)
 
-    def is_legal(self, tiling: Tiling) -> bool:
-        """Whether the backend's rules allow it without a warning of its own. Leaves it ready to be measured."""
+    def operator(self, tiling: Tiling) -> Operator | None:
+        """The operator with this one profile, ready to be measured.
+
+        None if the backend's rules refuse it, or give it a warning of its own.
+        """
+        if tiling.key not in self._operators:
+            self._operators[tiling.key] = self._plan(tiling)
+        return self._operators[tiling.key]
+
+    def _plan(self, tiling: Tiling) -> Operator | None:
         name = self._name(tiling)
         keys = {**self._keys, "profiles": {"default": dict(tiling.options)}}
         text = yaml.dump(keys, Dumper=_Dumper, sort_keys=False)
@@ -122,8 +138,9 @@ class Trials:
         except UserError as error:
             if tiling.profile:
                 self.objection = error_text(error)
-            return False
-        return bool(tiling.profile) or all(each.message in self._warned for each in plan.warnings)
+            return None
+        quiet = all(each.message in self._warned for each in plan.warnings)
+        return replace(plan.operator, name=self._operator.name) if tiling.profile or quiet else None
 
     def rows(self, tiling: Tiling) -> list[Row] | None:
         """Its results, or None if it has not been measured."""

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from opreg.backend import formula_defaults, formula_of
 from opreg.document import Document
-from opreg.errors import Problem, UnsupportedError, UserError, suggest
+from opreg.errors import Problem, UnsupportedError, UserError
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Harness, Unit
 
 from ..launch_stub import cores_may_meet
+from ..schedule import block_problems, hint_problems, idle_keys, schedule_of
 from .context import template_context
 from .launches import launches, launches_context
 from .report import variant_facts
@@ -27,21 +28,26 @@ def defaults(document: Document) -> Defaults:
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:
-    """The tiles that do not fit this SoC, and the hints for tensors that do not exist."""
+    """The tiles that do not fit this SoC, and the keys of a schedule that its kernels cannot follow."""
+    made = []
     for variant in operator.variants:
         try:
             if variant.allows(context.soc):
-                launches(operator, variant, context.soc, teams=cores_may_meet(context))
+                made.append(launches(operator, variant, context.soc, teams=cores_may_meet(context)))
         except UserError as error:
             yield from error.problems
         except UnsupportedError:
             continue
-    tensors = [tensor.name for tensor in operator.tensors]
-    for profile in operator.profiles:
-        for index, name in enumerate(profile.options.get("bypass_l2", ())):
-            if name not in tensors:
-                path = ("profiles", profile.name, "bypass_l2", index)
-                yield operator.document.problem(path, f'there is no tensor "{name}"', suggest(name, tensors))
+    yield from hint_problems(operator, [tensor.name for tensor in operator.tensors])
+    if made and not any(each.tiles_rows for each in made):
+        yield from idle_keys(operator, ["tile_rows"], "vector kernels that reduce, broadcast or index")
+    if any(each.multiplies for each in made):
+        from ..matmul.contract import BOUNDS
+
+        for profile in operator.profiles:
+            yield from block_problems(operator, profile, BOUNDS)
+    elif made:
+        yield from idle_keys(operator, ["block", "split_k"], "a formula with `@`")
 
 
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
@@ -53,7 +59,10 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         template, values = "formula.asc.j2", template_context(made.designs[0])
     else:
         template, values = "tensors.asc.j2", launches_context(made)
-    unit = Unit(f"{variant.name}.asc", TEMPLATES / template, values, "device", flags, variant_facts(made))
+    schedule = schedule_of(variant.profile)
+    values["schedule"] = schedule
+    facts = variant_facts(made) | {"cores": schedule.cores_of(context.soc.vector_cores)}
+    unit = Unit(f"{variant.name}.asc", TEMPLATES / template, values, "device", flags, facts)
     if made.multiplies:
         from ..matmul.contract import with_products
 

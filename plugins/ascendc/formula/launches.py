@@ -50,6 +50,13 @@ class Launches:
     def multiplies(self) -> bool:
         return any(isinstance(kernel, Contract) for kernel in self.lowered.schedule.kernels)
 
+    @property
+    def tiles_rows(self) -> bool:
+        """Whether a kernel other than an epilogue has tiles of rows."""
+        kernels = self.lowered.schedule.kernels
+        nests = [design for position, design in self.designs.items() if isinstance(kernels[position], Nest)]
+        return any(name != "Flat" for design in nests for name in design.kernels)
+
 
 def launches(operator: Operator, variant: Variant, soc: Soc, *, teams: bool) -> Launches:
     """With `teams`, cores may share a reduction.

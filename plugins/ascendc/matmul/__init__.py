@@ -14,7 +14,7 @@ from .config import Matmul, matmuls
 from .dispatch import dispatch_problems
 from .entries import keys_of, read_matmuls
 from .header import with_matmuls
-from .kind import defaults, structure_problems, units
+from .kind import defaults, schedule_problems, structure_problems, units
 from .rules import Breach, breaches, type_breach
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
 
 def validate(operator: Operator, context: Context) -> list[Problem]:
     problems = list(structure_problems(operator)) or validate_matmuls(operator, context)
+    problems += schedule_problems(operator, context.soc)
     if operator.formula is not None:
         from .epilogue import epilogue_problems
 

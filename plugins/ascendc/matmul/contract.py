@@ -20,7 +20,7 @@ from .entries import Entry, Triple
 from .header import INCLUDE, PARTS_BYTES, TEMPLATES, with_header
 
 # A longer K is cut into parts. CANN's tiling counts the bits of a core's operand in 32 bits.
-_BOUNDS = Triple(128, 256, 2**17)
+BOUNDS = Triple(128, 256, 2**17)
 _CUBE_CALLS = (
     "REGIST_MATMUL_OBJ",
     "SetOrgShape",
@@ -38,7 +38,7 @@ def matmul_of(kernel: Contract, position: int, soc: Soc) -> Matmul:
     if factor.name not in soc.architecture.cube_types:
         known = ", ".join(soc.architecture.cube_types) or "no type"
         raise UnsupportedError(f"@ would multiply {factor.name}, and on {soc.name} it takes {known}")
-    entry = Entry(f"kernel{position + 1}", ("formula",), {}, _BOUNDS, long_rows=True)
+    entry = Entry(f"kernel{position + 1}", ("formula",), {}, BOUNDS, long_rows=True)
     entry = entry._replace(transpose_a=kernel.a.transposed, transpose_b=kernel.b.transposed)
     return settled(
         entry, {"a": factor, "b": factor, "c": kernel.result.dtype, "bias": sums_type(factor)}, soc
@@ -83,11 +83,12 @@ def contract_context(
             routes.append(Route("0", "0", "SINGLE", [], "", f"no index picks {name.lower()}"))
     return {
         "matmul": matmul,
-        "block": Triple(matmul.base.m, matmul.base.n, _BOUNDS.k),
+        "block": Triple(matmul.base.m, matmul.base.n, BOUNDS.k),
         "sums": sums_type(matmul.types["a"]),
         "sizes": [count([each]) for each in (kernel.m, kernel.n, kernel.k)],
         "pitches": [count([side.pitch]) for side in sides.values()],
         "data": [data(each) for each in (kernel.a.access.buffer, kernel.b.access.buffer, kernel.result)],
+        "sides": {name: side.access.buffer.name for name, side in sides.items()},
         "routes": routes,
         "extents": [count([kernel.batch[axis]]) for axis in axes],
         "broadcasts": any(side.access.buffer.broadcasts for side in sides.values()),

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, cast
 from opreg.backend import changed_tensors, foreign_names, signature
 from opreg.document import Document, KeyPath
 from opreg.errors import Problem
-from opreg.hardware import archs_with
+from opreg.hardware import Soc, archs_with
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Unit
 
 from ..launch_stub import cores_may_meet
+from ..schedule import block_problems, hint_problems, schedule_of
 from .config import Matmul, matmuls, round_up, sums_type
 from .dispatch import limits
 from .entries import GROUPED, Triple, keys_of, read_matmuls
@@ -97,6 +98,20 @@ def structure_problems(operator: Operator) -> Iterator[Problem]:
         yield from changed_tensors(document, keys.implied, optional=["bias"], transposable=("a", "b"))
 
 
+def schedule_problems(operator: Operator, soc: Soc) -> Iterator[Problem]:
+    """The keys of a schedule that the kernel cannot follow."""
+    yield from hint_problems(operator, ("a", "b"))
+    for profile in operator.profiles:
+        for entry in keys_of(operator).profiles.get(profile.name, ()):
+            yield from block_problems(operator, profile, entry.on(soc).single_core)
+            for key in ("block", "split_k") if entry.may_share else ():
+                if key in profile.options:
+                    path = ("profiles", profile.name, key)
+                    yield operator.document.problem(
+                        path, f"mode ibshare takes no {key}", "use another `mode`"
+                    )
+
+
 def _group_problems(operator: Operator) -> Iterator[Problem]:
     document = operator.document
     for entry in keys_of(operator).entries:
@@ -126,15 +141,19 @@ def block_shape(matmul: Matmul) -> Triple:
 def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     (matmul,) = matmuls(operator, variant, context.soc)
     block, chooses, grouped = block_shape(matmul), chooses_block(matmul), operator.kind == GROUPED
+    schedule = schedule_of(variant.profile)
+    if schedule.block:
+        block, chooses = block._replace(m=schedule.block[0], n=schedule.block[1]), False
     workspace = context.soc.architecture.system_workspace if matmul.shared else 0
     a, c = matmul.types["a"], matmul.types["c"]
     sums = sums_type(a)
-    splits = chooses and cores_may_meet(context)
+    splits = (schedule.split_k > 1 if schedule.split_k else chooses) and cores_may_meet(context)
     values = {
         "matmul": matmul,
         "block": block,
         "chooses": chooses,
         "splits": splits,
+        "schedule": schedule,
         "epilogue": False,
         "grouped": grouped,
         "sums": sums,
@@ -151,7 +170,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     facts = {
         "calls": [start, "SetOrgShape", "SetSingleShape", *inputs, "IterateAll", "End"],
         "kernel": f"{variant.name}_kernel",
-        "cores": context.soc.cube_cores,
+        "cores": schedule.cores_of(context.soc.cube_cores),
         "tiling_fields": tiling,
         "workspace_bytes": "4 * m * n for each part, where K is split" if splits else workspace,
         "casts": f"products of {a.name} are summed in {sums.name}"
@@ -159,7 +178,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         "tile": [min(block.m, 2 * matmul.base.m), min(block.n, 2 * matmul.base.n), matmul.base.k],
         "block": list(block),
         "block_choice": "for each call, up to `block`" if chooses else "fixed",
-        "shapes": [list(shape) for shape in _CHOSEN_SHAPES if chooses],
+        "shapes": [list(shape) for shape in _CHOSEN_SHAPES if chooses or splits],
         "limits": [limit.text for limit in limits(operator, [matmul])],
     }
     cores = ("cube", "vector") if matmul.shared or splits or grouped else ("cube",)

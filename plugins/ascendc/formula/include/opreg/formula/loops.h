@@ -133,11 +133,11 @@ struct AcrossTiling : RowTiling {
 // column and a stored row.
 template <int32_t N>
 void TileAcross(AcrossTiling& tiling, const Window (&windows)[N], int64_t tileLength, int64_t lineLength,
-                int64_t alignment, int64_t exchangeLength, int64_t cores)
+                int64_t alignment, int64_t exchangeLength, int64_t cores, int64_t mostRows = MAX_TILE_ROWS)
 {
     constexpr int64_t WANTED_ROWS = 32;
     const int64_t width = Widest(windows);
-    const int64_t rows = Max(tiling.extents[0], 1);
+    const int64_t rows = Min(Max(tiling.extents[0], 1), mostRows);
     const int64_t longest =
         Min(tileLength, Max(lineLength, tileLength / Min(rows, WANTED_ROWS) / lineLength * lineLength));
     const int64_t stored = StoredRows(tiling, true);

@@ -164,11 +164,12 @@ inline void ShareTiles(RowTiling& tiling, int64_t strips, int64_t cores)
 // The most columns for a tile that need not hold whole rows. An input that repeats from row to row is loaded
 // once a tile, so then a tile is rather tall than wide, down to `lineLength` columns.
 template <int32_t N>
-int64_t StripLength(const RowTiling& tiling, const Window (&windows)[N], int64_t tileLength, int64_t lineLength)
+int64_t StripLength(const RowTiling& tiling, const Window (&windows)[N], int64_t tileLength, int64_t lineLength,
+                    int64_t mostRows = MAX_TILE_ROWS)
 {
     for (const Window& window : windows) {
         if (window.strides[0] == 0 && window.width > lineLength) {
-            const int64_t tall = tileLength / Min(tiling.extents[0], MAX_TILE_ROWS) / lineLength * lineLength;
+            const int64_t tall = tileLength / Min(tiling.extents[0], mostRows) / lineLength * lineLength;
             return Min(tileLength, Max(tall, lineLength));
         }
     }
@@ -194,13 +195,13 @@ int64_t TallestTile(const Window (&windows)[N])
 // Fills tiles with rows, or with strips of `stripLength` columns of them. There must be a row.
 template <int32_t N>
 void TileRows(RowTiling& tiling, const Window (&windows)[N], int64_t stripLength, int64_t tileLength,
-              int64_t alignment, int64_t cores)
+              int64_t alignment, int64_t cores, int64_t mostRows = MAX_TILE_ROWS)
 {
     const int64_t widest = Widest(windows);
     tiling.pitch = AlignUp(CeilDiv(widest, CeilDiv(widest, stripLength)), alignment);
     const int64_t strips = CeilDiv(widest, tiling.pitch);
     const int64_t rows =
-        Min(TallestTile(windows), tileLength / tiling.pitch, CeilDiv(RowCount(tiling) * strips, cores));
+        Min(TallestTile(windows), mostRows, tileLength / tiling.pitch, CeilDiv(RowCount(tiling) * strips, cores));
     tiling.tileRows = CeilDiv(tiling.extents[0], CeilDiv(tiling.extents[0], rows));
     ShareTiles(tiling, strips, cores);
 }

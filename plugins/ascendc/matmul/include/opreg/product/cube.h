@@ -39,6 +39,11 @@ public:
     // For a walk that may give ZEROS.
     __aicore__ inline void SetZeros(GM_ADDR zeros) { zeros_ = Global<typename A::T>(zeros); }
 
+    // Keeps a side out of L2.
+    __aicore__ inline void StreamA() { a_.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE); }
+
+    __aicore__ inline void StreamB() { b_.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE); }
+
     // Straight into c. K must be in one part.
     template <typename Walk>
     __aicore__ inline void Store(Walk& walk, GM_ADDR c)

@@ -33,7 +33,8 @@ struct Limits {
     int64_t elementBytes;
     bool transposeA;
     bool transposeB;
-    bool splits;  // whether it can add up parts of K
+    bool splits;        // whether it can add up parts of K
+    int64_t parts = 0;  // into which K must be cut, or 0 to leave that open
 };
 
 inline int64_t AlignUp(int64_t value, int64_t alignment)
@@ -128,7 +129,7 @@ inline void FixBlock(Tiling& tiling, const Limits& limits, int64_t matrices, int
 {
     tiling.blockM = Min(limits.blockM, AlignUp(tiling.m, FRACTAL));
     tiling.blockN = Min(limits.blockN, AlignUp(tiling.n, FRACTAL));
-    choice::CutK(tiling, 1, limits);
+    choice::CutK(tiling, Max(limits.parts, 1), limits);
     tiling.cores = Min(cores, choice::Tasks(tiling, matrices, rows));
 }
 
@@ -143,10 +144,10 @@ inline void ChooseBlock(Tiling& tiling, const Limits& limits, int64_t matrices, 
     Tiling trial = tiling;
     for (; trial.blockM > 0; trial.blockM = choice::Smaller(Min(trial.blockM, rows))) {
         for (trial.blockN = tiling.blockN; trial.blockN > 0; trial.blockN = choice::Smaller(trial.blockN)) {
-            choice::CutK(trial, 1, limits);
+            choice::CutK(trial, Max(limits.parts, 1), limits);
             best.Consider(trial);
             const int64_t parts = Min(cores / choice::Tasks(trial, matrices, rows), tiling.k / choice::LEAST_PART);
-            if (limits.splits && parts > 1) {
+            if (limits.splits && limits.parts == 0 && parts > 1) {
                 choice::CutK(trial, parts * trial.parts, limits);
                 best.Consider(trial);
             }
