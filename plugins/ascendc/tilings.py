@@ -30,8 +30,8 @@ _DERIVED = (
 _TILE_LENGTHS = [1 << power for power in range(15, 7, -1)]
 _TILE_ROWS = (1, 4, 16, 64)
 _PARTS = (1, 2, 4, 8, 16)
-# What a block reads for each product is 1/m + 1/n.
-_BLOCKS = sorted(itertools.product((256, 128, 64, 32), repeat=2), key=lambda mn: 1 / mn[0] + 1 / mn[1])
+_SIDES = (256, 128, 64, 32)
+_SUM_BYTES = 4
 
 
 def tilings(operator: Operator, soc: Soc) -> list[Keys]:
@@ -47,7 +47,7 @@ def _choices(operator: Operator, keys: Keys, soc: Soc) -> Iterator[list[Keys]]:
     """For each choice, the profile with its other values."""
     family = family_name(operator.document)
     if "matmuls" in keys:
-        yield _bases(keys)
+        yield _bases(keys, soc)
     if family not in ("formula", "matmul"):
         return
     multiplies = family == "matmul" or _has_product(operator)
@@ -60,7 +60,7 @@ def _choices(operator: Operator, keys: Keys, soc: Soc) -> Iterator[list[Keys]]:
         yield _with_each(keys, "cores", _nearest_first(filter(None, fewer), keys.get("cores")))
         if multiplies:
             yield _with_each(keys, "split_k", _nearest_first(_PARTS, keys.get("split_k")))
-            yield _with_each(keys, "block", map(list, _BLOCKS))
+            yield _with_each(keys, "block", _blocks(soc))
         if family == "formula":
             yield _with_each(keys, "tile_rows", _nearest_first(_TILE_ROWS, keys.get("tile_rows")))
     yield _with_each(keys, "bypass_l2", _streams(operator, multiplies))
@@ -83,13 +83,19 @@ def _nearest_first(values: Iterable[int], current: int | None) -> list[int]:
     return sorted(values, key=lambda value: abs(math.log(value / current))) if current else list(values)
 
 
-def _bases(keys: Keys) -> list[Keys]:
+def _blocks(soc: Soc) -> list[list[int]]:
+    """Those whose sums fit L0C, by what they read for each product, which is 1/m + 1/n."""
+    fitting = [[m, n] for m in _SIDES for n in _SIDES if m * n * _SUM_BYTES <= soc.l0c_bytes]
+    return sorted(fitting, key=lambda block: 1 / block[0] + 1 / block[1])
+
+
+def _bases(keys: Keys, soc: Soc) -> list[Keys]:
     """Base sizes of each Matmul, with the steps and depths that follow from them."""
     own: Mapping[str, Keys] = keys["matmuls"]
     plain = {name: {k: v for k, v in each.items() if k not in _DERIVED} for name, each in own.items()}
-    bases = [[m, n, k] for m, n in _BLOCKS for k in (128, 64, 32)]
+    bases = [[m, n, k] for m, n in _blocks(soc) for k in (128, 64, 32)]
     changed = [{**own, name: {**plain[name], "base": base}} for base in bases for name in own]
-    return [{**keys, "matmuls": each} for each in (plain, *changed)]
+    return [{**keys, "matmuls": each} for each in (plain, *changed) if each != own]
 
 
 def _streams(operator: Operator, multiplies: bool) -> list[list[str]]:
