@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -25,6 +26,17 @@ def expand(
     return Expander(has).run(program, load)
 
 
+def _only_rounded(program: Program) -> dict[Node, str]:
+    """The nodes that every use first converts to one and the same type, and its name."""
+    uses: defaultdict[Node, set[str]] = defaultdict(set)
+    for node in program.nodes:
+        for arg in node.args:
+            uses[arg].add(node.value.name if node.op == "narrow" else "")
+    for window, value, _ in program.stores:
+        uses[value].add("" if window.adds else program.dtypes[window.tensor].name)
+    return {node: names.pop() for node, names in uses.items() if len(names) == 1}
+
+
 class _Named(NamedTuple):
     """A rule's constant, before its use gives it a type."""
 
@@ -40,11 +52,13 @@ class Expander(Builder):
         self.has = has
         self._negated: dict[Node, Node] = {}  # for the expansion of each `not`, its operand
         self._came_from: dict[Node, str] = {}  # the type that a float was loaded from or rounded to
+        self._goes_to = ""  # the same for the result of the node in hand
 
     def run(self, program: Program, load: Callable[[Node], Node]) -> Program:
         new: dict[Node, Node] = {}
+        rounded = _only_rounded(program)
         for node in program.nodes:
-            self.graph.origin = node.origin
+            self.graph.origin, self._goes_to = node.origin, rounded.get(node, "")
             new[node] = (
                 load(node) if node.op == "load" else self.rebuild(node, [new[arg] for arg in node.args])
             )
@@ -68,10 +82,12 @@ class Expander(Builder):
         operation, type_ = OPERATIONS[op], args[-1].type
         rule = operation.integer_expansion if type_ in BITS else operation.expansion
         rule = operation.short_expansions.get(self._came_from.get(args[0], ""), rule)
+        rule = operation.rounded_expansions.get(self._goes_to, rule)
         if not rule:
             if node.level == Level.SCALAR and self.has(self.for_each_row(node)):
                 return self.for_each_row(node)
             raise NotImplementedError(f"the backend has no {op} for {type_}, and its record has no expansion")
+        self._goes_to = ""  # the rule's own steps need every digit
         values = dict(zip(operation.parameters, node.args, strict=True))
         result: Node = follow(
             rule,

@@ -507,6 +507,16 @@ _ACTIVATIONS = (
             """
         ),
         short_expansions=dict.fromkeys(("float16", "bfloat16"), _GELU.format("high = a")),
+        # A minimax fit to the logarithm of the tail, within 0.005 ULP of the result. It falls without end.
+        rounded_expansions={
+            "float16": """
+            GELU_END = 15
+            GELU_LOG_TAIL = (-0.6931449, -0.7979586, -0.317899, -0.03722979,
+                             0.005778381, -0.0006038492, 3.574821e-05, -8.165991e-07)
+            tail = exp(polynomial(abs(x), GELU_LOG_TAIL)) * min(x, GELU_END)
+            max(tail, x - tail)
+            """
+        },
         note="`x * (1 + erf(x / sqrt(2))) / 2`",
     ),
     _of_float(

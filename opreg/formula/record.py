@@ -53,6 +53,7 @@ class Function(NamedTuple):
     fold        its value on Python numbers. Where that raises or is missing, the backend's arithmetic decides
     expansion   a rule in simpler functions, for a backend that has no call for it on floats
     short_expansions    by the name of a type, a shorter rule for an operand that holds values of that type
+    rounded_expansions  by the name of a type, a shorter rule for a result that is only ever rounded to that type
     integer_expansion   the same on integers, of which `INTEGER` is the type and `BITS` the width
     """
 
@@ -74,6 +75,7 @@ class Function(NamedTuple):
     on_floats: str = ""  # the remedy, where an INTEGER function is given a float
     note: str = ""  # for the manual
     short_expansions: Mapping[str, str] = {}
+    rounded_expansions: Mapping[str, str] = {}
 
 
 class Shorthand(NamedTuple):
@@ -95,5 +97,6 @@ class Step(NamedTuple):
     fold: Callable[..., Any] | None = None
     expansion: str = ""
     short_expansions: Mapping[str, str] = {}
+    rounded_expansions: Mapping[str, str] = {}
     integer_expansion: str = ""
     commutes: bool = False

@@ -103,7 +103,9 @@ def test_an_expansions_constants_survive_seven_digits(name):
     def collect(_, *operands):
         numbers.extend(each for each in operands if isinstance(each, float))
 
-    follow(OPERATIONS[name].expansion, dict.fromkeys(OPERATIONS[name].parameters), collect)
+    record = OPERATIONS[name]
+    for rule in (record.expansion, *record.short_expansions.values(), *record.rounded_expansions.values()):
+        follow(rule, dict.fromkeys(record.parameters), collect)
     assert [np.float32(f"{each:.7g}") for each in numbers] == [np.float32(each) for each in numbers]
 
 

@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from formula.formulas import block
-from plugins.ascendc.formula.running import Built
+from plugins.ascendc.formula.running import Built, plan
 
 EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
 ROUND_ONCE = {
@@ -34,10 +34,12 @@ def test_float16_calls_give_what_float32_does(tmp_path):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_the_short_expansions_round_every_16_bit_value_as_the_long_ones_may(tmp_path):
-    text = "dtypes: {x: float16, b: bfloat16}\noutputs: {g: {}, s: {}, c: {}, of_b: {dtype: bfloat16}}\n"
-    built = Built(tmp_path, "short", text + block("g = gelu(x)\ns = sin(x)\nc = cos(x)\nof_b = gelu(b)"))
+    text = "dtypes: {x: float16, h: float16, b: bfloat16}\n"
+    text += "outputs: {g: {}, s: {}, c: {}, wide: {dtype: float32}, of_b: {dtype: bfloat16}}\n"
+    formula = "g = gelu(x)\ns = sin(x)\nc = cos(x)\nwide = gelu(h)\nof_b = gelu(b)"
+    built = Built(tmp_path, "short", text + block(formula))
     b = EVERY_HALF.view(ml_dtypes.bfloat16)
-    outputs = built(x=EVERY_HALF, b=b)
+    outputs = built(x=EVERY_HALF, h=EVERY_HALF, b=b)
     gelu = np.vectorize(lambda x: x * math.erfc(-x / math.sqrt(2)) / 2)
     for name, source, function in (("g", EVERY_HALF, gelu), ("of_b", b, gelu)):
         exact, info = function(source.astype(float)), ml_dtypes.finfo(source.dtype)
@@ -45,10 +47,26 @@ def test_the_short_expansions_round_every_16_bit_value_as_the_long_ones_may(tmp_
         np.testing.assert_array_equal(actual[~finite], exact[~finite])
         steps = 2.0 ** (np.frexp(np.maximum(abs(exact), float(info.tiny)))[1] - 1 - info.nmant)
         assert (abs(actual - exact) / steps)[finite].max() <= 0.51
+    np.testing.assert_allclose(outputs["wide"], gelu(EVERY_HALF.astype(float)), 12 * 2**-23, 2**-126)
     for name, function in (("s", np.sin), ("c", np.cos)):
         np.testing.assert_allclose(
             outputs[name].astype(float), function(EVERY_HALF.astype(float)), 2**-11, 1e-6
         )
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_short"),
+    [
+        ("y = gelu(x * 3)", True),
+        ("y = cast(gelu(x), float16) - x", True),
+        ("y = gelu(x) - x", False),
+        ("y = gelu(x)\nwide = gelu(x)", False),
+    ],
+)
+def test_gelu_gives_up_only_digits_that_no_use_sees(tmp_path, formula, is_short):
+    outputs = "outputs: {y: {}, wide: {dtype: float32}}\n" if "wide" in formula else ""
+    files = plan(tmp_path, "op", f"dtypes: float16\n{outputs}{block(formula)}").files
+    assert any("GELU_LOG_TAIL" in each for each in files.values()) == is_short
 
 
 def test_int32_divides_and_shifts_exactly_on_the_vector_unit(tmp_path):
