@@ -93,8 +93,17 @@ def _bases(keys: Keys, soc: Soc) -> list[Keys]:
     """Base sizes of each Matmul, with the steps and depths that follow from them."""
     own: Mapping[str, Keys] = keys["matmuls"]
     plain = {name: {k: v for k, v in each.items() if k not in _DERIVED} for name, each in own.items()}
-    bases = [[m, n, k] for m, n in _blocks(soc) for k in (128, 64, 32)]
-    changed = [{**own, name: {**plain[name], "base": base}} for base in bases for name in own]
+    # A base of twice the bounds is never legal, and would use up this choice's turn.
+    changed = [
+        {**own, name: {**each, "base": [m, n, k]}}
+        for m, n in _blocks(soc)
+        for k in (128, 64, 32)
+        for name, each in plain.items()
+        if all(
+            side < 2 * max(bound, _SIDES[-1])
+            for side, bound in zip((m, n), each["single_core"][:2], strict=True)
+        )
+    ]
     return [{**keys, "matmuls": each} for each in (plain, *changed) if each != own]
 
 
