@@ -34,6 +34,7 @@ NPU_QUEUE = {torch_binding.FOLDER / "npu_queue.cpp"}
 APACE_HEADERS = set(ROOT.glob("plugins/apace/*/*apace*/*.h"))
 # Their tests show that they are refused.
 REFUSED = {ROOT / "tests/hostmodel/kernels" / name for name in ("refused.asc", "subset.asc", "sides.asc")}
+FOR_THE_950 = {ROOT / "tests/hostmodel/kernels/registers.asc"}
 # `opreg compile` would also hold the tests' kernels to the device's subset of C++, which they need not keep to.
 DRIVER = """
 import os, pathlib, sys
@@ -77,7 +78,8 @@ def command(file: Path, compiler: str, scratch: Path) -> list[str]:
         return [compiler, "-xc++", "-fsyntax-only", *flags, *words[1:]]
     if file.is_relative_to(MODEL_SOURCES):
         return [compiler, "-xc++", "-std=c++17", "-O2", "-fopenmp-simd", f"-I{MODEL_SOURCES}", *words]
-    return [sys.executable, "-c", DRIVER, compiler, "--npu-arch=dav-2201", *words]
+    arch = 3510 if file in FOR_THE_950 else 2201
+    return [sys.executable, "-c", DRIVER, compiler, f"--npu-arch=dav-{arch}", *words]
 
 
 def faults(file: Path, compiler: str) -> list[str]:

@@ -40,6 +40,7 @@ class Architecture(NamedTuple):
     long_rows: bool = False  # data_copy_wrapper_nd.h: rows over 65,535 elements need no intrinsicsCheck
     data_copy_pad: bool = False  # DataCopyPad's pages
     sort32: bool = False  # Sort32.md
+    register_api: bool = False  # LocalMemBar.md, and the other pages on Reg
     select_ub_bytes: int = 0  # Select.md: what it keeps for itself of the end of UB
 
     # What opreg's host model needs, for the architectures that it has. The macros are those of bisheng.
@@ -143,6 +144,7 @@ _RECORDS = (
         long_rows=True,
         data_copy_pad=True,
         sort32=True,
+        register_api=True,
         host_model=True,
         fixpipe_bytes=16 * KIB,
         macros=("__DAV_C310__",),

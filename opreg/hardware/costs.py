@@ -52,6 +52,7 @@ class Costs(NamedTuple):
     gather_blocks: float = 3  # APX
     gather_mask: float = 2  # APX
     sort: float = 16  # for 32 records; APX
+    register_issue: float = 2  # the most arithmetic instructions of a vector function in a cycle (950); APX
     bank_groups: int = 16  # BP bank_conflict_ub
     bank_span: int = 65536  # the bytes of UB that one bank of each group holds; the same
     read_write_conflict: float = 1.8  # a repeat that reads and writes one bank; the same

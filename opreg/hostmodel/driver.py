@@ -196,6 +196,8 @@ class Driver:
             "OPREG_BLOCK_SHAPE={},{}".format(*staged.shapes.default),
             f"OPREG_AUTO_SYNC={str(self._command.auto_sync).lower()}",
         ]
+        if architecture.register_api and staged.uses_registers:
+            defines.append("OPREG_WITH_REGISTERS")
         # objcopy cannot make GCC's unique symbols local.
         return [
             *([] if is_clang(self._compiler) else ["-fno-gnu-unique"]),

@@ -1,4 +1,4 @@
-"""Turns what bisheng adds to C++'s grammar into C++: launches, a kernel's core type, and its marked workspace.
+"""Turns what bisheng adds to C++'s grammar into C++: launches, core types, workspaces and vector functions.
 
 It works before the preprocessor, so that a unit costs one compiler call. No line moves.
 """
@@ -16,14 +16,20 @@ from opreg.hostmodel import DriverError
 Edit = tuple[int, int, str]  # what replaces a span of the text
 
 _WORKSPACE_MARK = "__kfc_workspace__"
+_VECTOR_FUNCTION = "__simd_vf__"
 _BEFORE_A_LAUNCH = ("else", "return", "do")
 
 
 def rewrite(source: Source, *, qualifiers: bool = True, stub: bool = True) -> list[Edit]:
     """Raises DriverError for a launch that is cut short. The options are those of CoreRules."""
-    if not source.mentions(("<<<", _WORKSPACE_MARK, *CORE_TYPES)):
+    if not source.mentions(("<<<", _WORKSPACE_MARK, _VECTOR_FUNCTION, *CORE_TYPES)):
         return []
-    makers = (_launch_edits, *([_workspace_edits] if stub else []), *([_kernel_edits] if qualifiers else []))
+    makers = (
+        _launch_edits,
+        _vector_function_edits,
+        *([_workspace_edits] if stub else []),
+        *([_kernel_edits] if qualifiers else []),
+    )
     return [edit for code in as_written(source) for make in makers for edit in make(code)]
 
 
@@ -44,6 +50,14 @@ def _kernel_edits(code: CppCode) -> Iterator[Edit]:
         if len(statements) == 1 and brace not in plain:
             _, after = code.tokens[brace].span
             yield after, after, statements.pop()
+
+
+def _vector_function_edits(code: CppCode) -> Iterator[Edit]:
+    """A kernel may call one without asc_vf_call, so its own body says where it starts and ends."""
+    for brace in {body_after(code, index) for index in code.find(_VECTOR_FUNCTION)}:
+        if brace is not None:
+            _, after = code.tokens[brace].span
+            yield after, after, " OPREG_VECTOR_FUNCTION "
 
 
 def _workspace_edits(code: CppCode) -> Iterator[Edit]:

@@ -16,7 +16,8 @@ from opreg.files.cpp.code import IF, CppCode, code_of, fork
 from opreg.files.cpp.lexer import OPENS, Source, Token
 from opreg.hostmodel import MODEL_INCLUDE
 
-_DEVICE_WORDS = ("__aicore__", "__global__")
+_DEVICE_FUNCTIONS = ("__aicore__", "__simd_vf__", "__simd_callee__")
+_DEVICE_WORDS = (*_DEVICE_FUNCTIONS, "__global__")
 _EITHER_SIDE = ("constexpr", "__host__", "__host_aicore__")
 _STATEMENTS = ("if", "for", "while", "switch", "catch", "operator")
 _BEFORE_A_CALL = ("return", "else", "do")
@@ -200,7 +201,7 @@ def _side(head: CppCode, name: int) -> Side:
         return Side.UNKNOWN
     if "__global__" in before:
         return Side.UNKNOWN if "__aicpu__" in before else Side.KERNEL
-    if "__aicore__" in before:
+    if before.has_any(_DEVICE_FUNCTIONS):
         return Side.DEVICE
     marked = any(_MACRO.fullmatch(text) for text in head.texts[: name + 1]) or head.has_any(
         ("[", "__aicore__")

@@ -17,6 +17,11 @@ from opreg.hostmodel.shapes import Shapes, judge
 from opreg.hostmodel.subset import Finding, check_subset
 
 _INTERFACES = "kernel_operator.h"
+# Each is part of a word that only parts/registers.h declares, or that leads to such words.
+_REGISTER_WORDS = (
+    *("__simd_", "__VEC_SCOPE__", "asc_vf_call", "VF_CALL", "MicroAPI", "Reg::", "::Reg", "namespace Reg"),
+    *("GetVecLen", "VECTOR_REG_WIDTH", "SpecialPurposeReg", "complex32", "complex64", "int4x2_t"),
+)
 
 
 class _File(NamedTuple):
@@ -36,6 +41,11 @@ class Staged(NamedTuple):
     opening: tuple[str, ...]  # the model's headers that the source includes before it does anything else
     sources: tuple[Source, ...]
     findings: list[Finding]  # where it leaves the device's subset of C++
+
+    @property
+    def uses_registers(self) -> bool:
+        """Whether it may use the 950's register API, which other units are spared."""
+        return any(source.mentions(_REGISTER_WORDS) for source in self.sources)
 
 
 def stage(

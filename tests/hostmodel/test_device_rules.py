@@ -20,7 +20,12 @@ KERNELS = Path(__file__).parent / "kernels"
 DOCS = Path(__file__).parents[2] / "docs"
 GENERATOR = runpy.run_path(str(DOCS / "device_rules.py"))
 RULES = GENERATOR["device_rules"]()
-OPTIONS = {"rules.asc": ("-O1",), "rules_mixed.asc": ("--npu-arch=dav-3510",), "rules_workspace.asc": ()}
+OPTIONS = {
+    "rules.asc": ("-O1",),
+    "rules_mixed.asc": ("--npu-arch=dav-3510",),
+    "rules_workspace.asc": (),
+    "registers.asc": ("--npu-arch=dav-3510",),
+}
 ONES = np.ones(1024, np.int32)
 ZEROS = np.zeros(1024, np.float32)
 
@@ -29,7 +34,7 @@ def marks(file):
     """The kernel, line, rule and words of each marked line."""
     kernel = None
     for number, line in enumerate((KERNELS / file).read_text().splitlines(), 1):
-        if match := re.match(r"(?:CASE|KERNEL|ON_CORES)\((\w+),", line):
+        if match := re.match(r"(?:CASE|KERNEL|ON_CORES|FUNCTION)\((\w+)[,)]", line):
             kernel = match[1]
         if match := re.search(r"\S  // (?:(\w+), )?([A-Z]\w+): (.*)", line):
             yield match[1] or kernel, number, match[2], match[3]

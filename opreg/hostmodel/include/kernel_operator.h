@@ -14,3 +14,7 @@
 #include "parts/cube.h"
 #include "parts/gather.h"
 #include "parts/math.h"
+
+#ifdef OPREG_WITH_REGISTERS
+#include "parts/registers.h"
+#endif

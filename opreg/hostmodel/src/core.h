@@ -39,6 +39,8 @@ struct Span {
 // Says where unwritten data was first read. 0 stands for data that was written.
 using Taint = uint16_t;
 
+constexpr uint64_t kDefaultControl = 0x1000000000000008;  // of the register CTRL, on a 950
+
 // The registers that instructions set and later ones obey.
 struct Registers {
     uint64_t mask[2] = {~0ull, ~0ull};
@@ -51,6 +53,7 @@ struct Registers {
     Bits accumulator = 0;
     Bits extremum[2] = {};
     uint8_t* workspace = nullptr;
+    uint64_t control = kDefaultControl;
 };
 
 // What makes an instruction slower than a cycle for each repeat, or for each fractal product.

@@ -142,6 +142,32 @@ constexpr DeviceRule kPadGap{Rule::Usage, Verdict::Fault,
 constexpr DeviceRule kWidePadding{Rule::Usage, Verdict::Fault, "`paddingValue` is 0 for a 64-bit type.",
                                   "GMToUB非对齐数据搬运(DataCopyPad).md"};
 
+// Vector functions on a 950
+constexpr DeviceRule kLoadAfterStore{
+    Rule::Hazard, Verdict::Fault,
+    "A `LocalMemBar` stands between a store and a load of the same bytes, unless both use one register.",
+    "LocalMemBar.md"};
+constexpr DeviceRule kStoreAfterLoad{Rule::Hazard, Verdict::Warning,
+                                     "So it does between a load and a store whose data come from no later load.",
+                                     "LocalMemBar.md"};
+constexpr DeviceRule kStoreAfterStore{Rule::Hazard, Verdict::Warning, "So it does between two stores.",
+                                      "LocalMemBar.md"};
+constexpr DeviceRule kUnprimedLoad{Rule::Usage, Verdict::Fault, "`LoadUnAlignPre` comes before `LoadUnAlign`.",
+                                   "连续非对齐搬入（LoadUnAlign）.md"};
+constexpr DeviceRule kUnalignedTail{
+    Rule::Usage, Verdict::Fault,
+    "`StoreUnAlignPost` ends a run of `StoreUnAlign`, in which each starts where the last one ended.",
+    "连续非对齐搬出（StoreUnAlign）.md"};
+constexpr DeviceRule kSqueezeThenStore{Rule::Usage, Verdict::Fault,
+                                       "A `Squeeze` with `STORE_REG` and a `StoreUnAlign` with no count take turns.",
+                                       "Squeeze.md"};
+constexpr DeviceRule kIndexedBase{Rule::Alignment, Verdict::Warning,
+                                  "The base of `Gather` and `Scatter` is a multiple of 32 bytes.",
+                                  "离散搬入（Gather）.md, 离散搬出（Scatter）.md"};
+constexpr DeviceRule kSameResults{Rule::Overlap, Verdict::Warning,
+                                  "`Interleave` and `DeInterleave` give their results to two registers.",
+                                  "Interleave.md"};
+
 // The scalar unit's data cache
 constexpr DeviceRule kUnflushedWrite{
     Rule::Cache, Verdict::Fault,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "dry_run.h"
+#include "registers/pointers.h"
 #include "state.h"
 #include "timing/recorder.h"
 
@@ -233,6 +234,7 @@ void LocalMemory::Reset(uint32_t size)
     data = reinterpret_cast<uint8_t*>(RoundUp(reinterpret_cast<intptr_t>(storage.data()), kAlignment));
     unwritten.assign(size / 64 + 1, ~0ull);
     taints.assign(size / kBlockBytes + 1, 0);
+    exposedEnds.clear();
     for (UseList* lists : {reads, writes}) {
         for (int pipe = 0; pipe < kPipes; ++pipe) {
             lists[pipe].uses.clear();
@@ -357,9 +359,12 @@ Taint Core::TaintOf(const Ref& tensor, const Span& span)
         return GlobalTaintOf(*this, tensor, span);
     }
     CheckBounds(*this, tensor, span, "reads");
-    const LocalMemory& memory = state->Local(tensor.memory);
+    LocalMemory& memory = state->Local(tensor.memory);
     Taint taint = 0;
     ForRows(tensor, span, [&](uint32_t begin, uint32_t end) {
+        if (!memory.exposedEnds.empty()) {
+            reg::NotePlainWrites(memory, begin, end);
+        }
         const uint32_t found = taint == 0 ? memory.Find(begin, end, true) : end;
         if (found < end) {
             taint = memory.taints[found / kBlockBytes];

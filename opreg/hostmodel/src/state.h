@@ -53,6 +53,7 @@ struct LocalMemory {
     uint8_t* data = nullptr;
     std::vector<uint64_t> unwritten;  // a bit per byte
     std::vector<Taint> taints;        // per 32-byte block; 0 until an instruction has carried the bytes here
+    std::vector<uint32_t> exposedEnds;  // per block, or empty: see registers/pointers.h
     UseList reads[kPipes];
     UseList writes[kPipes];
 };

@@ -26,6 +26,17 @@
 #define __in_pipe__(...)
 #define __out_pipe__(...)
 #define __sync_alias__
+#define __local_mem__
+#define __simd_vf__
+#define __simd_callee__
+#define __no_simd_vf_fusion__
+
+// parts/registers.h defines these anew.
+#define __VEC_SCOPE__ _Pragma("GCC error \"only an Ascend 950 has the register API\"")
+#define OPREG_VECTOR_FUNCTION
+
+#define __simt_vf__ _Pragma("GCC error \"the host model has no SIMT interfaces\"")
+#define __simt_callee__ __simt_vf__
 
 #ifndef GM_ADDR
 #define GM_ADDR __gm__ uint8_t*

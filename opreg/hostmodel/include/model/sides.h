@@ -29,8 +29,12 @@
 #undef __global__
 #undef __host__
 #undef __host_aicore__
+#undef __simd_vf__
+#undef __simd_callee__
 #define __aicore__ __attribute__((device))
 #define __global__ __attribute__((device))
+#define __simd_vf__ __attribute__((device))
+#define __simd_callee__ __attribute__((device))
 #define __host__ __attribute__((host))
 #define __host_aicore__ __attribute__((host, device))
 #endif

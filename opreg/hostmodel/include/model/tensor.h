@@ -108,6 +108,8 @@ OPREG_API void WriteScalar(const Call& call, const Ref& tensor, int64_t offset, 
 // The model cannot see what is done through a reference or a pointer, so local bytes count as written from here on.
 OPREG_API void* ExposeScalar(const Call& call, const Ref& tensor, int64_t offset, uint32_t bytes);
 OPREG_API uint64_t ExposeLocal(const Ref& tensor);
+// In a unit with vector functions, they stay unwritten until something changes them.
+OPREG_API uint64_t ExposeToRegisters(const Ref& tensor);
 OPREG_API AscendC::TTagType& UserTag(const Call& call, AscendC::TBufHandle handle);
 
 // The scalar accesses that local and global tensors share.
@@ -184,7 +186,11 @@ public:
     template <typename U>
     LocalTensor<U> ReinterpretCast() const { return LocalTensor<U>(address_); }
 
+#ifdef OPREG_WITH_REGISTERS
+    uint64_t GetPhyAddr(uint32_t offset = 0) const { return opreg::host::ExposeToRegisters(RefOf((*this)[offset])); }
+#else
     uint64_t GetPhyAddr(uint32_t offset = 0) const { return opreg::host::ExposeLocal(RefOf((*this)[offset])); }
+#endif
     int32_t GetPosition() const { return address_.logicPos; }
     uint32_t GetSize() const { return address_.dataLen * 2 / opreg::host::BytesOf<T>(2); }
     uint32_t GetLength() const { return address_.dataLen; }
