@@ -147,6 +147,8 @@ public:
         return LocalTensor<T>(opreg::host::Dequeue({"DeQue", site}, queue_, nullptr));
     }
 
+    TBufHandle DeQue(OPREG_SITE) { return DeQue<uint8_t>(site).GetBufferHandle(); }
+
     template <TPosition srcUserPos, TPosition dstUserPos, typename T>
     LocalTensor<T> DeQue(OPREG_SITE)
     {
