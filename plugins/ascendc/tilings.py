@@ -56,8 +56,8 @@ def _choices(operator: Operator, keys: Keys, soc: Soc) -> Iterator[list[Keys]]:
     # The other choices suit only some sizes, and without listed cases a winner would take every call.
     if any(case != "standard" for case in operator.cases):
         chip = soc.cube_cores if multiplies else soc.vector_cores
-        fewer = [chip // 2, chip // 4, chip // 8, chip * 3 // 4, 2, 1]
-        yield _with_each(keys, "cores", _nearest_first(filter(None, fewer), keys.get("cores")))
+        counts = [chip // 2, chip // 4, chip // 8, chip * 3 // 4, 2, 1, chip]
+        yield _with_each(keys, "cores", _nearest_first(filter(None, counts), keys.get("cores")))
         if multiplies:
             yield _with_each(keys, "split_k", _nearest_first(_PARTS, keys.get("split_k")))
             yield _with_each(keys, "block", _blocks(soc))

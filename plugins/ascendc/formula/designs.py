@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from opreg.backend import ONE, Nest, Node, Program, Role, formula_of, lower
+from opreg.backend import ONE, Level, Nest, Node, Program, Role, Step, formula_of, lower
 from opreg.errors import UnsupportedError, UserError
 from opreg.hardware import DType, Soc
 from opreg.model import Operator, Variant
@@ -21,6 +21,8 @@ from .scalars import Scalars
 
 # While a long row stays in UB, its sweeps still get tiles of this length.
 _LEAST_SWEEP_TILE = 512
+# About a microsecond of one core, which takes a cycle for a call on 64 elements, or to copy 64 bytes.
+_CORE_WORK = 2048 * 64
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,15 @@ class Tiled:
     def line_length(self) -> int:
         """So many elements fill whole cache lines in every tensor."""
         return _line_length(self.kernel)
+
+    @property
+    def core_length(self) -> int:
+        """So many elements repay the start of one more core. It is 1 where the calls do not tell their time."""
+        steps, transfers = self.kernel.steps, self.kernel.transfers
+        if any(each.window.view for each in transfers) or any(_is_slow(step) for step in steps):
+            return 1
+        calls = sum(any(each.level == Level.ELEMENT for each in step.registers) for step in steps)
+        return _CORE_WORK // (calls + sum(each.dtype.size for each in transfers))
 
 
 @dataclass(frozen=True)
@@ -117,6 +128,12 @@ def design_program(
 def _is_one_run(load: Transfer) -> bool:
     view = load.window.view
     return not view or (view.is_contiguous and not view.coordinates and view.buffer.role is not Role.COUNTER)
+
+
+def _is_slow(step: Step) -> bool:
+    """A loop on the scalar unit, a scan, or a library call, which is many instructions."""
+    instruction = step.instruction
+    return bool(instruction.scratch) or not {"GetValue", "Gather"}.isdisjoint(instruction.calls)
 
 
 def _is_cast(node: Node) -> bool:

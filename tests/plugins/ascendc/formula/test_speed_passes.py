@@ -97,20 +97,28 @@ def test_strides_of_0_at_every_shape_of_tile(layer_norm, rows, columns):
 
 
 def test_an_absent_input_costs_no_call(layer_norm):
-    x = np.random.default_rng(0).normal(1, 2, (40, 4096)).astype(np.float16)
+    x = np.random.default_rng(0).normal(1, 2, (80, 4096)).astype(np.float16)
     counts = []
     for given in ({"weight": x[0], "bias": x[1]}, {"bias": x[1]}, {}):
         layer_norm.assert_agrees_with_numpy(x=x, **given)
         counts.append(layer_norm.launcher.counts()["instructions"])
-    # On each of 40 cores: its load, its cast and its call.
-    assert np.diff(counts).tolist() == [-3 * 40, -3 * 40]
+    # On each of 40 cores: its load, its cast, and a call for each of two rows.
+    assert np.diff(counts).tolist() == [-4 * 40, -4 * 40]
 
 
 def test_layer_norm_takes_two_rows_of_4096_at_a_time(layer_norm):
     layer_norm(x=np.ones((80, 4096), np.float16))
     two = layer_norm.launcher.counts()["instructions"]
-    layer_norm(x=np.ones((40, 4096), np.float16))
-    assert two < 1.2 * layer_norm.launcher.counts()["instructions"]
+    layer_norm(x=np.ones((1, 4096), np.float16))
+    assert two < 1.2 * 40 * layer_norm.launcher.counts()["instructions"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "cores"), [(32, 128, 1), (32, 4096, 16), (80, 4096, 40), (4000, 8, 40)]
+)
+def test_a_core_starts_only_for_work_that_repays_it(layer_norm, rows, columns, cores):
+    layer_norm.assert_agrees_with_numpy(x=np.random.default_rng(0).normal(1, 2, (rows, columns)).astype("f2"))
+    assert len(layer_norm.launcher.counts()["cores"]) == cores
 
 
 STORED_AS_LOADED = """

@@ -12,12 +12,14 @@ static int checked = 0;
 
 static void CheckFlat(int64_t total, int64_t cores, int64_t line)
 {
-    const FlatTiling tiling = TileFlat(total, cores, line, 4096);
+    const FlatTiling tiling = TileFlat(total, cores, line, 4096, 1);
     const int64_t covered = tiling.formerNum * tiling.formerLength + tiling.tailNum * tiling.tailLength;
     assert(tiling.totalLength == total && covered >= total && covered < total + line);
     assert(tiling.formerNum + tiling.tailNum == opreg::Min(cores, opreg::CeilDiv(total, line)));
     assert(tiling.tailLength > 0 && tiling.tailLength % line == 0);
     assert(tiling.formerLength == tiling.tailLength + line);
+    const FlatTiling few = TileFlat(total, cores, line, 4096, 5000);
+    assert(few.formerNum + few.tailNum == opreg::Min(cores, opreg::CeilDiv(total, 4096)));
     ++checked;
 }
 
@@ -40,7 +42,7 @@ static void CheckRows(int64_t outer, int64_t inner, int64_t columns, int64_t cor
     }
     assert(last[0] == outer * columns && last[1] == outer * inner * columns);
 
-    TileRows(tiling, windows, StripLength(tiling, windows, TILE, 128), TILE, 8, cores);
+    TileRows(tiling, windows, StripLength(tiling, windows, TILE, 128), TILE, 8, cores, cores % 2 == 0 ? 1 : 5000);
     assert(tiling.pitch % 8 == 0 && tiling.tileRows * tiling.pitch <= TILE && tiling.tileRows <= 248);
     assert(tiling.tileRows == 1 || columns * 4 <= UINT32_MAX);
     assert(opreg::CeilDiv(tiling.extents[0], tiling.tileRows) == tiling.rowTiles);

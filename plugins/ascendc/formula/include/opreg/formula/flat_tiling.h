@@ -16,10 +16,13 @@ struct FlatTiling {
 };
 
 // Every core starts on a cache line, of `lineLength` elements, so no two cores write to the same line.
-inline FlatTiling TileFlat(int64_t totalLength, int64_t cores, int64_t lineLength, int64_t tileLength)
+// One more core starts only for each `coreLength` elements, or for each tile if that is less.
+inline FlatTiling TileFlat(int64_t totalLength, int64_t cores, int64_t lineLength, int64_t tileLength,
+                           int64_t coreLength)
 {
     const int64_t lines = CeilDiv(totalLength, lineLength);
-    const int64_t used = Max(1, Min(cores, lines));
+    const int64_t coreLines = Max(1, Min(coreLength, tileLength) / lineLength);
+    const int64_t used = Max(1, Min(cores, CeilDiv(lines, coreLines)));
     const int64_t tailLength = lines / used * lineLength;
     return {totalLength, lines % used, tailLength + lineLength, used - lines % used, tailLength, tileLength};
 }

@@ -193,15 +193,18 @@ int64_t TallestTile(const Window (&windows)[N])
 }
 
 // Fills tiles with rows, or with strips of `stripLength` columns of them. There must be a row.
+// A tile takes `coreLength` elements, if it can, even where that leaves cores idle.
 template <int32_t N>
 void TileRows(RowTiling& tiling, const Window (&windows)[N], int64_t stripLength, int64_t tileLength,
-              int64_t alignment, int64_t cores, int64_t mostRows = MAX_TILE_ROWS)
+              int64_t alignment, int64_t cores, int64_t coreLength, int64_t mostRows = MAX_TILE_ROWS)
 {
+    constexpr int64_t SHORTEST_ROW = 64;  // a shorter one takes as long to copy and to reduce
     const int64_t widest = Widest(windows);
     tiling.pitch = AlignUp(CeilDiv(widest, CeilDiv(widest, stripLength)), alignment);
     const int64_t strips = CeilDiv(widest, tiling.pitch);
-    const int64_t rows =
-        Min(TallestTile(windows), mostRows, tileLength / tiling.pitch, CeilDiv(RowCount(tiling) * strips, cores));
+    const int64_t share =
+        Max(CeilDiv(RowCount(tiling) * strips, cores), CeilDiv(coreLength, Max(tiling.pitch, SHORTEST_ROW)));
+    const int64_t rows = Min(TallestTile(windows), mostRows, tileLength / tiling.pitch, share);
     tiling.tileRows = CeilDiv(tiling.extents[0], CeilDiv(tiling.extents[0], rows));
     ShareTiles(tiling, strips, cores);
 }
