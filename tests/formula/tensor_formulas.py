@@ -1,4 +1,4 @@
-"""Random formulas from the whole language, each with Python source that computes it in NumPy and shares no code."""
+"""Random formulas with axes, each with Python source that computes it in NumPy and shares no code."""
 
 import numpy as np
 from formula.formulas import block
@@ -51,6 +51,7 @@ TAMED = {"logsumexp": "tanh({})", "prod": "(1 + tanh({}) / 64)"}
 class TensorGenerator:
     """Each step gives a new name to one form of earlier values. A shape is a tuple of expressions."""
 
+    SCOPE = ORACLE
     STARTS = (*FLOATS, "n")
     PAIRS = ("{0} * 0.5 + {1}", "{0} * tanh({1})", "where({0} > {1}, {0}, 0.25)")
 
@@ -66,15 +67,21 @@ class TensorGenerator:
 
     def draw(self, outputs, steps):
         """The keys of an operator whose outputs each come from a chain of that many forms."""
-        forms = self.forms()
         for _ in range(outputs):
-            name = self.random.choice([*self.STARTS, *self.outputs[-1:]])
-            for _ in range(steps):
-                made = None
-                while made is None:
-                    made = self.random.choice(forms)(name, self.shapes[name])
-                name = made
-            self.outputs.append(name)
+            self.chain(steps)
+        return self.keys()
+
+    def chain(self, steps):
+        forms = self.forms()
+        name = self.random.choice([*self.STARTS, *self.outputs[-1:]])
+        for _ in range(steps):
+            made = None
+            while made is None:
+                made = self.random.choice(forms)(name, self.shapes[name])
+            name = made
+        self.outputs.append(name)
+
+    def keys(self):
         inputs = [
             f"  {name}: {{shape: [{self.spelt(shape)}], dtype: {DTYPES[name]}{', unique: true' * (name == 'u')}}}\n"
             for name, shape in {**FLOATS, **INDICES}.items()
@@ -101,7 +108,7 @@ class TensorGenerator:
     def expected(self, arrays, **sizes):
         """The outputs by name, with the axes of `...` as one."""
         sizes["a"] = int(np.prod(sizes["a"]))
-        scope = {**ORACLE, **sizes, "tanh": np.tanh}
+        scope = {**self.SCOPE, **sizes, "tanh": np.tanh}
         for name, dims in {**FLOATS, **INDICES}.items():
             array = arrays[name].reshape([sizes.get(dim, 2) for dim in dims])
             scope[name] = array.astype(int if name in "iju" else float)

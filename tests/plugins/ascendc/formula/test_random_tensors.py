@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from formula.formulas import UNIT
-from formula.tensor_formulas import TensorGenerator
+from formula.whole_language import WholeGenerator
 from plugins.ascendc.formula.running import Built, plan
 
 from opreg.errors import UserError
@@ -58,7 +58,7 @@ def assert_close(generator, outputs, expected, bounds, sizes):
 
 
 def check(root, seed, *, compiled, outputs=4, steps=3, profile=PROFILE, sizes=SIZES, **settings):
-    generator = TensorGenerator(random.Random(seed), batch=seed % 3 == 2)
+    generator = WholeGenerator(random.Random(seed), batch=seed % 3 == 2, products=seed % 10 == 7)
     text = generator.draw(outputs, steps) + profile
     built = Built(root, f"drawn{seed}", text, **settings) if compiled else None
     operator = built.operator if compiled else plan(root, f"drawn{seed}", text, **settings).operator
