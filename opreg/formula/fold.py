@@ -63,7 +63,7 @@ class Builder:
 
     def rebuild(self, node: Node, args: Sequence[Node]) -> Node:
         """The same operation on other operands."""
-        if not args or node.op in REDUCTIONS or node.op in ("cumsum", "across"):
+        if not args or node.op in REDUCTIONS or node.op in ("cumsum", "crossing", "across"):
             return self.graph.node(node.op, *args, value=node.value, type_=node.type, level=node.level)
         if node.op in OPERATIONS:
             return self.apply(node.op, *args)

@@ -14,12 +14,13 @@ They may differ in level, and then broadcast. A backend can compute SCALAR nodes
     narrow                    a float, rounded to the float DType in `value`
     sum amax amin prod        ROW, from an ELEMENT operand whose width, an Extent, is in `value`. It may be 0
     cumsum                    ELEMENT, along a row of the width in `value`
+    crossing                  ROW, from such a row and a limit: see `opreg.formula.index.sorts`
     across                    ELEMENT: the reduction named in `value`, of each column over the nest's axis ACROSS
 
 Any other node is an elementwise function of `opreg.formula.functions`. `where` on a SCALAR condition can be a
 branch. `opreg.formula.expand` leaves only the functions that a backend has.
 
-`lower` serves a backend on rows, which never sees prod, cumsum, across, or a Window with a view.
+`lower` serves a backend on rows, which never sees prod, cumsum, crossing, across, or a Window with a view.
 """
 
 from __future__ import annotations
@@ -220,7 +221,7 @@ class _Lowering:
                 width: Extent = node.value if node.op == "cumsum" else node.value[1]
                 return width
         widths = [self.widths[arg] for arg in node.args if self.widths[arg] != ONE]
-        return widths[0] if widths and node.op not in REDUCTIONS else ONE
+        return widths[0] if widths and node.op not in (*REDUCTIONS, "crossing") else ONE
 
     def spread(self, node: Node, pieces: list[_Piece], width: Extent) -> list[_Piece]:
         """A value's pieces, where it must fill `width` columns."""
@@ -277,6 +278,10 @@ class _Lowering:
                 ]
                 start += length
             return [piece for piece in joined if piece.width != ZERO] or joined[:1]
+        if node.op == "crossing":
+            row, limit = (self.build.convert(pieces[0].node, "float") for pieces in args)
+            found = self.build.graph.node(node.op, row, limit, value=node.value, level=Level.ROW)
+            return [_Piece(ZERO, width, found)]
         if node.op in (*REDUCTIONS, "across", "cumsum"):
             return [_Piece(ZERO, width, self.along(node, args[0]))]
         rows: list[tuple[Extent, Extent, list[Node]]] = [(ZERO, width, [])]

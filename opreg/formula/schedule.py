@@ -16,6 +16,7 @@ class Sweep:
     """One walk along `width` columns, which either finishes some reductions or does some stores.
 
     The ROW values that it reads follow from the reductions of earlier sweeps. No ELEMENT value outlives it.
+    A `crossing` is the only reduction of its sweep, which a backend repeats.
     """
 
     width: Extent
@@ -25,18 +26,23 @@ class Sweep:
     @property
     def nodes(self) -> list[Node]:
         """Its ELEMENT nodes and the lower ones that they read directly, operands first."""
-        roots = [*(node.args[0] for node in self.reductions), *(store.value for store in self.stores)]
+        roots = [
+            *(arg for node in self.reductions for arg in node.args),
+            *(store.value for store in self.stores),
+        ]
         return ordered(roots, stop=lambda node: node.level < Level.ELEMENT)
 
 
 def sweeps(program: Program) -> list[Sweep]:
     """The reductions, each as early as it can be, and then the stores."""
     depths: dict[Node, int] = {}
-    groups: dict[tuple[int, Extent], list[Node]] = {}
+    groups: dict[tuple[int, Extent, Node | None], list[Node]] = {}
     for node in program.nodes:
-        depths[node] = max((depths[arg] for arg in node.args), default=0) + (node.op in REDUCTIONS)
-        if node.op in REDUCTIONS:
-            groups.setdefault((depths[node], node.value), []).append(node)
+        depths[node] = max((depths[arg] for arg in node.args), default=0)
+        if node.op in (*REDUCTIONS, "crossing"):
+            depths[node] += 1
+            alone = node if node.op == "crossing" else None
+            groups.setdefault((depths[node], node.value, alone), []).append(node)
     result = [Sweep(key[1], tuple(groups[key])) for key in sorted(groups, key=lambda key: key[0])]
     for width in dict.fromkeys(store.window.width for store in program.stores):
         result.append(Sweep(width, stores=tuple(s for s in program.stores if s.window.width == width)))

@@ -23,7 +23,7 @@ that adds into zeros, with the same chain over `places`.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -109,27 +109,37 @@ def updated_input(node: Node) -> str | None:
     return node.value if node.op == "input" else None
 
 
-def simplified(source: TensorGraph) -> TensorGraph:
-    """The same values without argmax and argmin, and with each reduction along one axis."""
-    if all(len(node.value) == 1 and node.op in REDUCTIONS for node in source.nodes if _reduces(node)):
-        return source
+def rewritten(
+    source: TensorGraph, rule: Callable[[TensorGraph, Node, list[Node]], Node | None]
+) -> TensorGraph:
+    """A copy in which `rule` may replace each node. It gets the copy, the node and its operands there."""
     result = TensorGraph()
     new: dict[Node, Node] = {}
     for node in source.nodes:
         result.graph.origin, result.place = node.origin, source.places.get(node)
         args = [new[arg] for arg in node.args]
-        if node.op in REDUCTIONS:
-            new[node] = _axis_by_axis(result, node.op, args[0], node.value)
-        elif _reduces(node):
-            new[node] = _first_extreme(
-                result, "amax" if node.op == "argmax" else "amin", args[0], *node.value
-            )
-        else:
-            new[node] = result.make(node.op, source.shapes[node], *args, value=node.value)
+        new[node] = rule(result, node, args) or result.make(
+            node.op, source.shapes[node], *args, value=node.value
+        )
         if node in source.names:
             result.names.setdefault(new[node], source.names[node])
     result.outputs = {name: new[node] for name, node in source.outputs.items()}
     return result
+
+
+def simplified(source: TensorGraph) -> TensorGraph:
+    """The same values without argmax and argmin, and with each reduction along one axis."""
+    if all(len(node.value) == 1 and node.op in REDUCTIONS for node in source.nodes if _reduces(node)):
+        return source
+    return rewritten(source, _simpler)
+
+
+def _simpler(tensors: TensorGraph, node: Node, args: list[Node]) -> Node | None:
+    if node.op in REDUCTIONS:
+        return _axis_by_axis(tensors, node.op, args[0], node.value)
+    if _reduces(node):
+        return _first_extreme(tensors, "amax" if node.op == "argmax" else "amin", args[0], *node.value)
+    return None
 
 
 def _reduces(node: Node) -> bool:

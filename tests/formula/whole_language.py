@@ -83,7 +83,7 @@ class WholeGenerator(TensorGenerator):
 
     def forms(self):
         rare = [self.logic, self.everything, self.spread, self.scatter, self.pair, self.accumulate]
-        common = [self.function, self.function, self.function, self.integers, self.along]
+        common = [self.function, self.function, self.function, self.integers, self.along, self.top_p]
         return [*super().forms(), *common, *rare, *[self.product] * (3 * self.products)]
 
     def function(self, name, shape):
@@ -102,6 +102,16 @@ class WholeGenerator(TensorGenerator):
         if self.random.random() < 0.5:
             return self.new(shape, f"log_softmax(tanh({name}), axis={axis})")
         return self.new(self.replaced(shape, axis, "1"), f"all({name}, axis={axis}, keepdims=True) * 1.0")
+
+    def top_p(self, name, shape):
+        """The use of a sort that needs none."""
+        if not shape or shape[-1] not in ("b", "c"):
+            return None
+        least = "amin(where(cumsum({0}) - {0} <= 0.6 * sum(abs({1})), {0}, 9))"
+        oracle = least.replace("cumsum({0})", "np.cumsum({0}, -1)").format(
+            f"np.sort({name})[..., ::-1]", name
+        )
+        return self.new((*shape[:-1], "1"), least.format(f"sort({name}, descending=True)", name), oracle)
 
     def logic(self, name, shape):
         formula = f"where(not {name} > 1 and {name} >= -1 or {name} == 2, {name}, 0.5)"

@@ -225,7 +225,7 @@ class Nest:
 
         load          of the Access in `value`. It has the extent of its COLUMN axis, or else one column.
         a reduction   of the columns of its operand, whose number is in `value`
-        cumsum        along those columns
+        cumsum        along those columns, and so is `crossing`
         across        a reduction over the axis ACROSS, for each column, with `value` = (function, columns)
         concat        of parts with the widths in `value`
         slice         of a concat, with `value` = (start, width)
@@ -267,7 +267,7 @@ class Nest:
             return "OuterReduce"
         if "cumsum" in ops:
             return "Scan"
-        if ops & REDUCTIONS:
+        if ops & {*REDUCTIONS, "crossing"}:
             return "InnerReduce"
         return "Indirect" if self.lookups else "Map"
 

@@ -188,7 +188,7 @@ class RowWriter:
                 return (yield from self.concat(request))
             case "cumsum":
                 return (yield from self.scan(request))
-            case op if op in REDUCTIONS:
+            case op if op in REDUCTIONS or op == "crossing":
                 return (yield from self.reduce(request))
         args = []
         for number in range(len(node.args)):
@@ -303,6 +303,12 @@ class RowWriter:
         rows = {number for number, dim in enumerate(self.rows) if dim != ONE}
         own = axes_of(indices) if all(index.is_affine for index in indices) else None
         is_last = all(dim == ONE for dim in shape[axis + 1 :])
+        if node.op == "crossing":
+            # As a scan, it needs its row in one piece.
+            if own != rows or not self.claim("cumsum", "concat", "across"):
+                return self.cut(request)
+            row = yield along(COLUMN)
+            return self.make(use, node.op, row, (yield self.operand(request, 1, indices)), value=length)
         if is_last and (own == rows or self.homes.by_rows) and self.claim("reduce", "across"):
             return self.make(use, node.op, (yield along(COLUMN)), value=length)
         is_across = not is_last and own == {*rows, COLUMN} and not inside and self.across in (None, length)

@@ -33,6 +33,7 @@ from opreg.formula.index.ir import (
     window_of,
 )
 from opreg.formula.index.rows import MAX_LOOKUPS, Rows, RowWriter, is_copyable
+from opreg.formula.index.sorts import without_sorts
 from opreg.formula.parse import Formula
 from opreg.formula.tensors import VIEWS, simplified, updated_input
 from opreg.formula.types import Use, assign_types
@@ -67,7 +68,7 @@ class Space(NamedTuple):
 
 def schedule_formula(formula: Formula, dtypes: Mapping[str, DType]) -> Schedule:
     """The kernels of one variant. Raises UserError for wrong types, and for what no order of kernels can do."""
-    tensors = simplified(formula.tensors)
+    tensors = without_sorts(simplified(formula.tensors))
     typing = assign_types(formula, dtypes, tensors)
     copied: list[str] = []
     while True:
@@ -255,7 +256,7 @@ class _Scheduler:
         if (
             nest.rows
             and nest.writes[0].width == ONE
-            and not any(node.op in REDUCTIONS for node in nest.nodes)
+            and not any(node.op in (*REDUCTIONS, "crossing") for node in nest.nodes)
         ):
             cost += _ELEMENT_BY_ELEMENT_COST
         views = [View(each.buffer, each.address) for each in (*nest.loads, nest.writes[0].access)]
@@ -296,7 +297,7 @@ class _Scheduler:
         ops = {node.op for node in both.nodes}
         widths = {write.width for write in both.writes}
         if (
-            {"cumsum", "concat"} <= ops
+            ("concat" in ops and ops & {"cumsum", "crossing"})
             or (both.across and len(widths) > 1)
             or len(both.lookups) > MAX_LOOKUPS
         ):

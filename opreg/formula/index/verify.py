@@ -52,5 +52,6 @@ def _misfits(nest: Nest) -> Iterator[str]:
         if not View(write.access.buffer, write.access.address).is_contiguous:
             yield f"a row of {write.access.buffer.name} is not stored in one piece"
     ops = {node.op for node in nest.nodes}
-    if {"cumsum", "concat"} <= ops or ("across" in ops and ops & {*REDUCTIONS, "cumsum", "concat"}):
+    unbroken = ops & {"cumsum", "crossing"}
+    if ("concat" in ops and unbroken) or ("across" in ops and (unbroken or ops & {*REDUCTIONS, "concat"})):
         yield "its operations cannot share a walk along a row"

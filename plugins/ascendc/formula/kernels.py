@@ -41,7 +41,7 @@ from opreg.model import Operator
 
 from .calls import REPEAT_ROW, helper, in_calls
 from .casts import storage_type
-from .row_steps import RowSteps
+from .row_steps import CROSSING_ROUNDS, RowSteps
 from .scalars import Scalars
 
 _BROADCAST = helper("Broadcast", ("Brcb", "Copy", "DataCopy"), "{0}, {1}, blocks_, tile")
@@ -67,13 +67,17 @@ class Transfer(NamedTuple):
 
 @dataclass
 class Stage:
-    """One function of a kernel: loads, then steps, then stores. It loops over `width` columns, if given."""
+    """One function of a kernel: loads, then steps, then stores. It loops over `width` columns, if given.
+
+    Neighbours that have a `round_of` run in turn, once for each bit of that crossing.
+    """
 
     name: str
     loads: list[Transfer] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     stores: list[Transfer] = field(default_factory=list)
     width: str = ""
+    round_of: Node | None = None
 
 
 @dataclass
@@ -108,7 +112,7 @@ def is_shared(program: Program, window: Window) -> bool:
 
 def reduces(program: Program) -> bool:
     """Whether it needs whole rows."""
-    return any(node.op in (*REDUCTIONS, "cumsum") and node.value != ONE for node in program.nodes)
+    return any(node.op in (*REDUCTIONS, "cumsum", "crossing") and node.value != ONE for node in program.nodes)
 
 
 def build_kernels(
@@ -194,20 +198,48 @@ class _Assembly:
         splits = teams and all(node.op != "cumsum" for node in self.program.nodes)
         for number, sweep in enumerate(sweeps(self.program), 1):
             totals = self.prepare(sweep, f"Prepare{number}")
-            self.begin(f"{'Store' if sweep.stores else 'Reduce'}{number}", self.scalars.width(sweep.width))
-            guards = self.selector.guards([node.args[0] for node in totals])
-            for node, total in totals.items():
-                self.selector.compute(node.args[0], guards)
-                self.selector.origin = node.origin
-                self.selector.apply(COMBINE[node.op], total, self.selector.reduce(node), result=total)
-            self.store(sweep.stores)
-            self.begin(f"Combine{number}")
-            for node, total in totals.items() if splits else ():
-                self.exchange(node, total)
+            if sweep.reductions and sweep.reductions[0].op == "crossing":
+                self.cross(sweep, number, totals[sweep.reductions[0]], splits=splits)
+            else:
+                self.walk(sweep, number, totals, splits=splits)
             kept = {node: value for node, value in self.selector.values.items() if node.level == Level.ROW}
             self.selector.values = kept | totals
         self.kernel.stages = [stage for stage in self.kernel.stages if stage.steps]
         return self.kernel
+
+    def begin_walk(self, sweep: Sweep, name: str, round_of: Node | None = None) -> None:
+        """A stage that loops along the row. Its running sums start anew each time, at the end of the stage before."""
+        for node in sweep.nodes:
+            if node.op == "cumsum":
+                self.selector.start_carry(node)
+        self.begin(name, self.scalars.width(sweep.width), round_of)
+
+    def walk(self, sweep: Sweep, number: int, totals: dict[Node, Register], *, splits: bool) -> None:
+        self.begin_walk(sweep, f"{'Store' if sweep.stores else 'Reduce'}{number}")
+        guards = self.selector.guards([node.args[0] for node in totals])
+        for node, total in totals.items():
+            self.selector.compute(node.args[0], guards)
+            self.selector.origin = node.origin
+            self.selector.apply(COMBINE[node.op], total, self.selector.reduce(node), result=total)
+        self.store(sweep.stores)
+        self.begin(f"Combine{number}")
+        for node, total in totals.items() if splits else ():
+            self.exchange(node, total)
+
+    def cross(self, sweep: Sweep, number: int, found: Register, *, splits: bool) -> None:
+        """The stages that try one more bit of a crossing, and keep it if the sum is still above the limit."""
+        selector, (node,) = self.selector, sweep.reductions
+        self.begin(f"Try{number}", round_of=node)
+        trial, total = selector.next_trial(found), selector.fill(selector.row_value("total"), 0)
+        self.begin_walk(sweep, f"Reduce{number}", node)
+        selector.compute(node.args[0], selector.guards(node.args[:1]))
+        selector.origin = node.origin
+        selector.apply("add", total, selector.sum_from(node, trial), result=total)
+        self.begin(f"Combine{number}", round_of=node)
+        if splits:
+            self.exchange(node, total)
+        is_above = selector.apply("gt", total, selector.operand(node.args[1]))
+        selector.apply("where", is_above, trial, found, result=found)
 
     def in_strips(self, *, teams: bool) -> Kernel:
         selector = self.selector
@@ -240,7 +272,7 @@ class _Assembly:
 
     def exchange(self, node: Node, total: Register) -> None:
         self.selector.exchange(node, total)
-        self.kernel.exchanges += 1
+        self.kernel.exchanges += CROSSING_ROUNDS if node.op == "crossing" else 1
         self.kernel.total_bytes = max(self.kernel.total_bytes, total.dtype.size)
 
     def prepare(self, sweep: Sweep, name: str) -> dict[Node, Register]:
@@ -249,18 +281,18 @@ class _Assembly:
         for node in sweep.nodes:
             if node.level == Level.ROW:
                 self.selector.compute(node, {})
-            elif node.op == "cumsum":
-                self.selector.start_carry(node)
         totals = {}
         for node in sweep.reductions:
             self.selector.origin = node.origin
             total = self.selector.register(computed_in(node.type), Level.ROW)
-            totals[node] = self.selector.fill(total, identity(node.op, node.type))
+            totals[node] = self.selector.fill(
+                total, 0 if node.op == "crossing" else identity(node.op, node.type)
+            )
             totals[node].name = self.program.names.get(node, "")
         return totals
 
-    def begin(self, name: str, width: str = "") -> None:
-        self.kernel.stages.append(Stage(name, width=width))
+    def begin(self, name: str, width: str = "", round_of: Node | None = None) -> None:
+        self.kernel.stages.append(Stage(name, width=width, round_of=round_of))
         self.selector.steps = self.kernel.stages[-1].steps
 
     def store(self, stores: Sequence[Store]) -> None:

@@ -35,6 +35,7 @@ class Listing(NamedTuple):
     views: list[View]
     statements: list[str]
     counts: bool  # whether a call reads `count`
+    round_of: Node | None
 
 
 class _Argument(NamedTuple):
@@ -180,4 +181,5 @@ def list_stage(placement: Placement, stage: Stage) -> Listing:
         sorted(speller.views.values(), key=lambda view: view.offset),
         [*(f"const auto {name} = {place};" for (place, _), name in speller.aliases.items()), *statements],
         speller.counts,
+        stage.round_of,
     )

@@ -18,6 +18,14 @@ _OPERATIONS = {
 _SCAN_CALLS = ("Gather", "Duplicate", "Add")
 _SCAN = helper("CumulativeSum", _SCAN_CALLS, "{0}, {1}, {2}, {3}, tile", "scan.h")
 _CARRIED_SCAN = helper("CumulativeSum", _SCAN_CALLS, "{0}, {1}, {2}, {3}, {4}, tile", "scan.h")
+# These are the parts of a `crossing`, which tries each bit of a positive float32 in turn.
+CROSSING_ROUNDS = 31
+_SUM_CALLS = ("Brcb", "Copy", "Compare", "Select", "BlockReduceSum", "WholeReduceSum")
+_SET_BIT = helper("SetBit", ("Adds",), "{0}, {1}, bit_, tile", "crossing.h")
+_SUM_FROM = helper("SumFrom", _SUM_CALLS, "{0}, {1}, {2}, {3}, {4}, {5}, blocks_, tile", "crossing.h")
+_CROSSING = helper(
+    "Crossing", _SUM_CALLS, "{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}, blocks_, tile", "crossing.h"
+)
 
 
 class RowSteps(TileBuilder):
@@ -26,6 +34,10 @@ class RowSteps(TileBuilder):
         self._carries: dict[Node, Register] = {}
 
     def select(self, node: Node) -> Register:
+        if node.op == "crossing":
+            row, limit = self.at(node.args[0], Level.ELEMENT), self.at(node.args[1], Level.ROW)
+            found, trial, total = (self.row_value() for _ in range(3))
+            return self.emit(_CROSSING, found, row, limit, *self._room_to_sum(node), trial, total)
         if node.op != "cumsum":
             return super().select(node)
         source = self.at(node.args[0], Level.ELEMENT)
@@ -36,6 +48,24 @@ class RowSteps(TileBuilder):
         if node in self._carries:
             return self.emit(_CARRIED_SCAN, result, *work, columns, self._carries[node])
         return self.emit(_SCAN, result, *work, columns)
+
+    def row_value(self, name: str = "") -> Register:
+        value = self.register(computed_in("float"), Level.ROW)
+        value.name = name
+        return value
+
+    def next_trial(self, found: Register) -> Register:
+        """What a long row's crossing would be, with the bit of this round."""
+        return self.emit(_SET_BIT, self.row_value("trial"), found)
+
+    def sum_from(self, node: Node, trial: Register) -> Register:
+        """Of the values from `trial` up, in this tile's part of a crossing's row."""
+        row = self.at(node.args[0], Level.ELEMENT)
+        return self.emit(_SUM_FROM, self.row_value(), row, trial, *self._room_to_sum(node))
+
+    def _room_to_sum(self, node: Node) -> tuple[Given, Register, Register]:
+        work, mask = (self.register(computed_in(each), Level.ELEMENT) for each in ("float", "bool"))
+        return Given("columns", node.value), work, mask
 
     def start_carry(self, node: Node) -> None:
         """Have a cumsum go on from each part of a long row to the next."""
@@ -54,7 +84,8 @@ class RowSteps(TileBuilder):
     def exchange(self, node: Node, total: Register) -> None:
         """Finish a reduction whose running totals are in `total`, on each core of a team."""
         self.origin = node.origin
-        struct, call, header = _OPERATIONS[node.value if node.op == "across" else node.op]
+        reduction = {"across": node.value, "crossing": "sum"}.get(node.op, node.op)
+        struct, call, header = _OPERATIONS[reduction]
         count = "tile.pitch" if node.op == "across" else "1"
         spelling = f"team_.Combine<formula::{struct}>({{0}}, {count}, exchange_)"
         self.emit(

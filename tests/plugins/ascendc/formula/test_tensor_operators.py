@@ -46,9 +46,9 @@ def token_bitmask(torch, logits, mask):
 
 
 def top_p_mask(torch, probs):
-    ranked, order = probs.sort(descending=True)
-    dropped = ranked.cumsum(-1) - ranked > 0.9 * probs.sum(-1, keepdim=True)
-    return probs.masked_fill(dropped.scatter(-1, order, dropped), 0)
+    ranked, _ = probs.sort(descending=True)
+    last = torch.searchsorted(ranked.cumsum(-1), 0.9 * probs.sum(-1, keepdim=True), right=True)
+    return probs.masked_fill(probs < ranked.gather(-1, last), 0)
 
 
 def causal_conv1d(torch, x, weight, bias):
@@ -119,7 +119,7 @@ OPERATORS = {
     ),
     "argmax": (lambda: [floats(3, VOCAB)], lambda torch, x: x.argmax(-1), whole),
     "cumsum": (lambda: [ints(9, 2, VOCAB) / 4], lambda torch, x: x.cumsum(-1), whole),
-    "top_p_mask": (lambda: [RNG.permutation(9000).reshape(3, -1) / 16384], top_p_mask, None),
+    "top_p_mask": (lambda: [ints(100, 1, VOCAB) / 128], top_p_mask, whole),
     "swap_seq_heads": (lambda: [floats(2, 100, 8, 64)], lambda torch, x: x.transpose(1, 2), whole),
     "causal_conv1d": (
         lambda: [floats(2, 40, 2000), floats(40, 4), floats(40)],
@@ -171,8 +171,7 @@ def test_a_large_call_agrees_and_moves_little_more_than_it_must(registry, tmp_pa
         step = 0 if actual.dtype.kind == "i" else max(float(ml_dtypes.finfo(actual.dtype).eps), 1e-6)
         np.testing.assert_allclose(actual.astype(float), wanted, step, 2e-5)
     counts = built.launcher.counts()
-    if least := OPERATORS[name][2]:
-        assert moved(counts) <= 1.1 * least(arrays, outputs)
+    assert moved(counts) <= 1.1 * OPERATORS[name][2](arrays, outputs)
     indices = sum(x.size for x in arrays if x.dtype.kind == "i" and name != "token_bitmask")
     assert counts["scalar_accesses"] <= max(indices, len(arrays[0]))
     if name == "kv_cache_write":
