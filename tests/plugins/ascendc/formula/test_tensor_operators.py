@@ -192,3 +192,6 @@ def test_long_rows_are_shared_by_the_cores_and_read_once(tmp_path):
         counts = softmax.launcher.counts()
         assert np.count_nonzero(counts["cores"]) >= 16
         assert moved(counts) <= 1.1 * 2 * x.nbytes
+    # More cores would spend longer in meeting than they save.
+    softmax(x=floats(4, 32_000).astype(np.float32))
+    assert np.count_nonzero(softmax.launcher.counts()["cores"]) == 16

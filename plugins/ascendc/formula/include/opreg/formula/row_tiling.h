@@ -11,7 +11,7 @@ constexpr int32_t MAX_AXES = 8;
 constexpr int64_t MAX_TILE_ROWS = 248;  // a call repeats at most 255 times, and Brcb takes 8 rows at a time
 constexpr int64_t NOT_KEPT = -1;
 constexpr int64_t KEPT_MARGIN = 64;  // a call on the last part of a long row may run to the end of a repeat
-constexpr int64_t SHORTEST_PART = 2048;  // of a row that cores share; below it, their meeting costs more than it saves
+constexpr int64_t SHORTEST_PART = 8192;  // of a row that cores share; below it, their meeting costs more than it saves
 constexpr int64_t PART_ALIGNMENT = 256;
 
 enum class Columns : int64_t {
@@ -215,13 +215,13 @@ template <int32_t N>
 int64_t CoresForRow(const RowTiling& tiling, const Window (&windows)[N], int64_t keptLength, int64_t cores)
 {
     const int64_t widest = Widest(windows);
-    int64_t parts = cores / RowCount(tiling);
+    int64_t parts = Min(cores / RowCount(tiling), CeilDiv(widest, SHORTEST_PART));
     // A part that took all the room would leave only the shortest tiles.
     const int64_t needed = CeilDiv(widest, keptLength * 2 / 3);
     if (widest + KEPT_MARGIN > keptLength && needed > 1 && needed <= cores) {
         parts = Max(parts, cores / (cores / needed));
     }
-    return Max(1, Min(parts, CeilDiv(widest, SHORTEST_PART)));
+    return Max(1, parts);
 }
 
 // The workspace through which teams exchange totals. A caller who gives none gets one core to a team.
