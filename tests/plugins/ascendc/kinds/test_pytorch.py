@@ -165,6 +165,21 @@ def test_long_rows_that_merge_unevenly(built, pattern):
     assert_agrees(built["sort"], {"input": row.astype("float32")}, {"dim": 0})
 
 
+@pytest.mark.parametrize(
+    ("rows", "length", "k"), [(21, 9000, 1), (21, 9000, 512), (1, 70_001, 50), (7, 11_000, 9)]
+)
+def test_topk_of_long_rows_drops_only_what_cannot_be_kept(built, rows, length, k):
+    rng = np.random.default_rng(k)
+    rising = np.arange(length) // 3
+    patterns = [rng.integers(0, 300, length), rising, -rising, np.full(length, -np.inf), np.zeros(length)]
+    patterns += [
+        np.where(rng.random(length) < 0.001, rng.choice(SPECIALS, length), each) for each in patterns[::3]
+    ]
+    for largest in (True, False):
+        attrs = {"k": k, "dim": 1, "largest": largest}
+        assert_agrees(built["topk"], {"input": np.resize(np.float16(patterns), (rows, length))}, attrs)
+
+
 def test_every_addend_has_one_target(built):
     inputs = make_inputs(
         "scatter_add", "int32", {"input": [5000], "index": [9000], "src": [9000]}, {"dim": 0}

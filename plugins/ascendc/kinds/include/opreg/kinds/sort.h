@@ -7,6 +7,9 @@
 
 namespace opreg::kinds::sort {
 
+// Up to this k, topk drops what cannot be among the first k before it sorts.
+constexpr int64_t MAX_FILTERED = TILE / 4;
+
 struct Tiling {
     int64_t rows;      // the product of the axes other than dim
     int64_t length;    // the input's extent on dim
@@ -143,7 +146,16 @@ __aicore__ inline void SignBits(const LocalTensor<int32_t>& to, const LocalTenso
     ShiftLeft(As<uint32_t>(to), As<uint32_t>(to), 31U, count);
 }
 
-// Longer rows begin as sorted runs of a tile each. A payload holds the value's position, under its sign bit.
+// A payload of a long row holds the value's position, under its sign bit. `numbers` counts the lanes.
+__aicore__ inline void MakePayloads(const LocalTensor<int32_t>& payloads, const LocalTensor<float>& values,
+                                    const LocalTensor<int32_t>& numbers, int64_t first, int64_t lanes)
+{
+    SignBits(payloads, As<int32_t>(values), lanes);
+    Add(payloads, payloads, numbers, lanes);
+    Adds(payloads, payloads, static_cast<int32_t>(first), lanes);
+}
+
+// Longer rows begin as sorted runs of a tile each.
 template <typename Config>
 __global__ __vector__ void RunsKernel(GM_ADDR input, GM_ADDR runs, Tiling t)
 {
@@ -167,9 +179,7 @@ __global__ __vector__ void RunsKernel(GM_ADDR input, GM_ADDR runs, Tiling t)
         const int64_t count = Min(TILE, t.length - first);
         const int64_t lanes = AlignUp(count, REPEAT);
         reader.Read(at, count);
-        SignBits(payloads, As<int32_t>(reader.values), lanes);
-        Add(payloads, payloads, numbers, lanes);
-        Adds(payloads, payloads, static_cast<int32_t>(first), lanes);
+        MakePayloads(payloads, reader.values, numbers, first, lanes);
         MakeKeys(reader.values, ordered, t.direction, lanes);
         Duplicate(keys, -INFINITE, lanes);
         Convert(keys, reader.values, count);
@@ -177,6 +187,130 @@ __global__ __vector__ void RunsKernel(GM_ADDR input, GM_ADDR runs, Tiling t)
         const int64_t words = RECORD * Min(count, t.keep);
         Convert(run, sorter.Sort(keys, payloads, 1, lanes), words);
         CopyOut(out, Global<float>(runs)[RECORD * at], run, words);
+    }
+}
+
+// The records that may yet be among the first `keep` of a run. They are sorted only when they fill a tile.
+class Candidates {
+public:
+    __aicore__ inline Candidates(TPipe& pipe, int64_t keep)
+        : sorter_(pipe),
+          keys_(Reserve<float>(pipe, TILE)),
+          payloads_(Reserve<int32_t>(pipe, TILE)),
+          newKeys_(Reserve<float>(pipe, TILE)),
+          newPayloads_(Reserve<int32_t>(pipe, TILE)),
+          wanted_(Reserve<uint8_t>(pipe, TILE / 8)),
+          keep_(keep)
+    {
+        Duplicate(payloads_, 0, TILE);
+    }
+
+    // The most records that can be added at once.
+    __aicore__ inline int64_t Room() const { return TILE - AlignUp(keep_, REPEAT); }
+
+    __aicore__ inline void Start(const LocalTensor<float>& keys, const LocalTensor<int32_t>& payloads, int64_t count)
+    {
+        Clear();
+        Append(keys, payloads, count);
+        hasLeast_ = false;
+    }
+
+    // Takes those above the last key that a sort has kept. One that ties with it came later, and so sorts after it.
+    __aicore__ inline void Add(const LocalTensor<float>& keys, const LocalTensor<int32_t>& payloads, int64_t count)
+    {
+        if (!hasLeast_) {
+            Prune();
+        }
+        CompareScalar(wanted_, keys, least_, CMPMODE::GT, AlignUp(count, REPEAT));
+        const int64_t hits = Compact(newKeys_, keys, As<uint32_t>(wanted_), count);
+        if (hits == 0) {
+            return;
+        }
+        Compact(newPayloads_, payloads, As<uint32_t>(wanted_), count);
+        if (held_ + hits > TILE) {
+            Prune();
+        }
+        Append(newKeys_, newPayloads_, hits);
+    }
+
+    // The result lasts until the next call.
+    __aicore__ inline LocalTensor<float> Sorted() { return sorter_.Sort(keys_, payloads_, 1, AlignUp(held_, 32)); }
+
+private:
+    // The gaps between the records get a key that sorts last.
+    __aicore__ inline void Clear()
+    {
+        Duplicate(keys_, -INFINITE, TILE);
+        held_ = 0;
+    }
+
+    __aicore__ inline void Append(const LocalTensor<float>& keys, const LocalTensor<int32_t>& payloads, int64_t count)
+    {
+        Convert(keys_[held_], keys, count);
+        Convert(payloads_[held_], payloads, count);
+        held_ += AlignUp(count, 32 / sizeof(float));
+    }
+
+    __aicore__ inline void Prune()
+    {
+        const LocalTensor<float> records = Sorted();
+        least_ = records.GetValue(RECORD * (keep_ - 1));
+        hasLeast_ = true;
+        Clear();
+        Compact(keys_, records, EVEN, RECORD * keep_);
+        Compact(payloads_, As<int32_t>(records), ODD, RECORD * keep_);
+        held_ = AlignUp(keep_, 32 / sizeof(float));
+    }
+
+    TileSorter sorter_;
+    const LocalTensor<float> keys_;
+    const LocalTensor<int32_t> payloads_;
+    const LocalTensor<float> newKeys_;
+    const LocalTensor<int32_t> newPayloads_;
+    const LocalTensor<uint8_t> wanted_;
+    const int64_t keep_;
+    int64_t held_ = 0;
+    float least_ = 0.0f;
+    bool hasLeast_ = false;
+};
+
+// Where few of a row are kept, a run spans `span` elements, most of which are never sorted.
+template <typename Config>
+__global__ __vector__ void FilteredRunsKernel(GM_ADDR input, GM_ADDR runs, Tiling t, int64_t span)
+{
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+    TPipe pipe;
+    Candidates candidates(pipe, t.keep);
+    ValueReader<typename Config::T> reader(pipe, input);
+    OutQueue out;
+    pipe.InitBuffer(out, 2, MAX_FILTERED * RECORD * sizeof(float));
+    const LocalTensor<int32_t> numbers = Reserve<int32_t>(pipe, TILE);
+    const LocalTensor<int32_t> payloads = Reserve<int32_t>(pipe, TILE);
+    const LocalTensor<uint8_t> ordered = Reserve<uint8_t>(pipe, TILE / 8);
+    CreateVecIndex(numbers, 0, TILE);
+
+    const int64_t parts = CeilDiv(t.length, span);
+    const CoreRange range(t.rows * parts);
+    for (int64_t item = range.begin; item < range.end; ++item) {
+        const int64_t rowStart = item / parts * t.length;
+        const int64_t begin = item % parts * span;
+        const int64_t end = Min(t.length, begin + span);
+        for (int64_t first = begin; first < end; first += candidates.Room()) {
+            const int64_t count = Min(candidates.Room(), end - first);
+            const int64_t lanes = AlignUp(count, REPEAT);
+            reader.Read(rowStart + first, count);
+            MakePayloads(payloads, reader.values, numbers, first, lanes);
+            MakeKeys(reader.values, ordered, t.direction, lanes);
+            if (first == begin) {
+                candidates.Start(reader.values, payloads, count);
+            } else {
+                candidates.Add(reader.values, payloads, count);
+            }
+        }
+        const LocalTensor<float> run = out.AllocTensor<float>();
+        const int64_t words = RECORD * Min(end - begin, t.keep);
+        Convert(run, candidates.Sorted(), words);
+        CopyOut(out, Global<float>(runs)[RECORD * (rowStart + begin)], run, words);
     }
 }
 
@@ -268,11 +402,16 @@ void SortRows(Job& job, uint8_t* input, uint8_t* values, uint8_t* indices, Tilin
         return;
     }
     uint8_t* runs = job.Workspace(t.rows * t.length * RECORD * sizeof(float));
-    if (job.Ok()) {
-        RunsKernel<Config>
-            <<<job.Blocks(t.rows * opreg::CeilDiv(t.length, TILE)), nullptr, job.Stream()>>>(input, runs, t);
+    // More runs to a row than two merges can join cost more in launches than their cores save.
+    const int64_t parts = opreg::Max(1, opreg::Min(job.cores / t.rows, WAYS * WAYS));
+    const int64_t span = t.keep <= MAX_FILTERED ? opreg::Max(TILE, opreg::CeilDiv(t.length, parts)) : TILE;
+    const uint32_t blocks = job.Blocks(t.rows * opreg::CeilDiv(t.length, span));
+    if (job.Ok() && span > TILE) {
+        FilteredRunsKernel<Config><<<blocks, nullptr, job.Stream()>>>(input, runs, t, span);
+    } else if (job.Ok()) {
+        RunsKernel<Config><<<blocks, nullptr, job.Stream()>>>(input, runs, t);
     }
-    uint8_t* sorted = MergeRuns<Config>(job, runs, t.rows, t.length, TILE, t.keep);
+    uint8_t* sorted = MergeRuns<Config>(job, runs, t.rows, t.length, span, t.keep);
     if (job.Ok()) {
         UnpackKernel<Config, Index>
             <<<job.Blocks(t.rows * opreg::CeilDiv(t.keep, TILE)), nullptr, job.Stream()>>>(sorted, values, indices, t);
