@@ -417,16 +417,16 @@ _EXPONENTIAL = (
 )
 
 # 1 + erf cancels below 0. The normal distribution's tail is exp(-a * a / 2) times a slow function, whose rational
-# minimax fit is within 6e-8.
+# minimax fit is within 6e-8. `size` has no bound for a negative x, so that -inf gives NaN.
 _GELU = """
             GELU_END = 15
-            GELU_ABOVE = 49.3266, 43.04598, 17.93377, 3.960445, 0.3989477
+            GELU_ABOVE = -49.3266, -43.04598, -17.93377, -3.960445, -0.3989477
             GELU_BELOW = 98.6532, 164.8059, 118.0365, 45.9374, 9.928067, 1
-            a = min(abs(x), GELU_END)
+            size = abs(min(x, GELU_END))
+            a = min(size, GELU_END)
             slow = polynomial(a, GELU_ABOVE) / polynomial(a, GELU_BELOW)
             {}
-            tail = slow * min(x, GELU_END) * exp(high * high * -0.5)
-            max(tail, x - tail)
+            relu(x) + slow * size * exp(high * high * -0.5)
 """
 
 _ACTIVATIONS = (
