@@ -396,6 +396,16 @@ class View(NamedTuple):
         return not self.is_contiguous and self.buffer.role is not Role.COUNTER
 
     @property
+    def picks(self) -> Indirect | None:
+        """The index in memory that picks each column from a run of neighbours, if that is its only coordinate."""
+        match self.coordinates:
+            case [(Indirect() as atom, stride)] if (
+                stride == ONE and self.step == ZERO and not atom.is_counted
+            ):
+                return atom if atom.access.address.step(COLUMN) == ONE else None
+        return None
+
+    @property
     def row_steps(self) -> list[tuple[Axis, Extent]]:
         """Its stride along each axis of the rows that it moves with, innermost first."""
         steps = [(atom, stride) for atom, stride in self.address.terms if isinstance(atom, Axis)]

@@ -79,7 +79,7 @@ def is_copyable(view: View) -> bool:
             return view.step == ZERO and digit.position.step(COLUMN) == ONE
         case [(Indirect() as shifted, stride)] if shifted.is_counted and len(view.coordinates) == 1:
             return view.step == ZERO and stride == ONE and _column_width(shifted.access.address) is not None
-    return False
+    return view.picks is not None
 
 
 class RowWriter:

@@ -46,7 +46,7 @@ def _tap(transfer: Transfer) -> Tap | None:
     steps = tuple(each for each in view.address.terms if each in view.row_steps)
     rows = View(view.buffer, Index(view.address.offset, steps))
     match view.along_columns:
-        case [(Indirect() as shifted, _)]:
+        case [(Indirect() as shifted, _)] if shifted.is_counted:
             return Tap(rows, shifted.limit, shifted.access.address.offset + start)
     is_plain = (Axis(COLUMN, ZERO), ONE) in view.address.terms and not view.coordinates
     return Tap(rows, view.buffer.shape[-1], start) if is_plain else None
@@ -54,7 +54,9 @@ def _tap(transfer: Transfer) -> Tap | None:
 
 def _is_shifted(transfer: Transfer) -> bool:
     view = transfer.window.view
-    return bool(view and any(isinstance(atom, Indirect) for atom, _ in view.along_columns))
+    return bool(
+        view and any(isinstance(atom, Indirect) and atom.is_counted for atom, _ in view.along_columns)
+    )
 
 
 class Route(NamedTuple):
@@ -82,6 +84,7 @@ class Addressing:
         self.nest, self.scalars = nest, kernel.scalars
         views = {each: each.window.view for each in kernel.transfers if each.window.view}
         self.gathers = any(view.is_gathered for view in views.values())
+        self.picks = any(view.picks for view in views.values())
         self.broadcasts = any(view.buffer.broadcasts for view in views.values())
         self.has_coordinates = any(view.coordinates for view in views.values())
         by_rows = any(each.level == Level.ROW for each in kernel.stores)
@@ -97,6 +100,8 @@ class Addressing:
         """The columns of a tile that need not hold whole rows, where its views decide that."""
         if self.transposes:
             return f"opreg::Min(TILE_LENGTH, {_TRANSPOSED_COLUMNS})"
+        if self.picks and not self.nest.across:
+            return "formula::PickedStripLength(tiling, tiling.windows, TILE_LENGTH, args.cores)"
         # Each strip of a row would find its place anew.
         return "TILE_LENGTH" if self.has_coordinates and not self.nest.across else ""
 
@@ -149,6 +154,10 @@ class Addressing:
             return [value(view.step)]
         if _is_shifted(transfer) and (tap := _tap(transfer)):
             return ["staging_", value(tap.limit, "extent"), value(tap.shift, "shift")]
+        if view.picks:
+            name = view.picks.access.buffer.name
+            rows = self._window(view.picks.access.address, start, name)
+            return ["staging_", f"{name}Src_", rows, value(view.picks.limit, "extent")]
         arguments = ["staging_", f"{{{value(view.step)}}}"] if view.is_gathered else []
         for atom, stride in view.coordinates:
             if isinstance(atom, Indirect) and atom.is_counted:
@@ -220,7 +229,8 @@ class Addressing:
             return f"formula::LoadCounter({transfer.name}, {rest});"
         function = "LoadRows" if view.coordinates else "Load"
         function += "<formula::Padding::ZEROS>" if padded else ""
-        function = "LoadGathered" if view.is_gathered else function
+        if view.is_gathered:
+            function = "LoadPicked" if view.picks else "LoadGathered"
         return f"formula::{function}({transfer.name}, {transfer.window.tensor}Src_, {rest});"
 
     def store(self, transfer: Transfer) -> str:

@@ -39,6 +39,7 @@ ROW_CAPACITY = {"Flat": 0, "Rows": 256, "LongRows": 64, "Across": 256}
 # A mask has a bit for each element, and must fill whole blocks.
 _MASK_GRANULE = 8 * BLOCK_BYTES
 _STAGING_BYTES = 20 * 1024  # STAGED_BYTES, and an offset for each of STAGED_LANES, in gathered.h
+_PICKING_BYTES = 48 * 1024 + 64  # PICKED_BYTES, and four words for each of PICKED_LANES, in picked.h
 _EXCHANGE_BYTES = 16 * 1024
 # Below this length of tile, padding between buffers costs more than their conflicts do.
 _LEAST_SPACED_TILE = 2048
@@ -175,7 +176,13 @@ def _lay_out(kernel: Kernel, soc: Soc, slots: dict[Register, Slot], phases: Mapp
         # Every tile is then a whole number of periods.
         granule = max(granule, BANK_PERIOD // min(4, *(each.dtype.size for each in kernel.transfers)))
     lines = [_size(kernel, slot.room) for slot in set(slots.values()) if slot.room.kind == "line"]
-    for_speed = Size.total([*lines, Size(between + (2 * (inputs.fixed + outputs.fixed) if phases else 0))])
+    for_speed = Size.total(
+        [
+            *lines,
+            Size(_picking(kernel)),
+            Size(between + (2 * (inputs.fixed + outputs.fixed) if phases else 0)),
+        ]
+    )
     return Placement(
         kernel,
         slots,
@@ -200,12 +207,18 @@ def _hidden(kernel: Kernel, soc: Soc) -> Iterator[Buffer]:
             "blocks", "a block for each row, from Brcb", 1, Size(ROW_CAPACITY[kernel.name] * BLOCK_BYTES)
         )
     if any(each.window.view and each.window.view.is_gathered for each in kernel.loads.values()):
-        yield Buffer("staging", "rows that Gather puts in order", 1, Size(_STAGING_BYTES))
+        yield Buffer("staging", "rows that Gather puts in order", 1, Size(_picking(kernel) or _STAGING_BYTES))
     if kernel.exchanges:
         size = _EXCHANGE_BYTES if kernel.name == "Across" else soc.vector_cores * BLOCK_BYTES
         yield Buffer("exchange", "the totals of the cores that share a reduction", 1, Size(size))
     if soc.architecture.select_ub_bytes and calls & {"Select", "Power"}:
         yield Buffer("reserved", "kept by Select", 1, Size(soc.architecture.select_ub_bytes))
+
+
+def _picking(kernel: Kernel) -> int:
+    """The bytes through which it picks elements by index."""
+    picks = any(each.window.view and each.window.view.picks for each in kernel.loads.values())
+    return _PICKING_BYTES if picks else 0
 
 
 def _ctype(scalar: Node | Given) -> str:

@@ -59,6 +59,8 @@ def template_context(design: Design) -> dict[str, Any]:
         headers.add("teams.h")
     if addressing:
         headers |= {"reduce.h", "gathered.h" if addressing.gathers else "indexed.h"}
+        if addressing.picks:
+            headers.add("picked.h")
     return {
         "formula": comment_lines(design.operator.formula),
         "kernels": design.kernels,

@@ -123,6 +123,16 @@ inline int64_t StoredRows(const RowTiling& tiling, bool reducesFirst)
     return rows;
 }
 
+// The most columns of a tile whose elements are picked by index. Each strip of a row may read all of its source, so a
+// row is split only to keep the cores busy.
+template <int32_t N>
+int64_t PickedStripLength(const RowTiling& tiling, const Window (&windows)[N], int64_t tileLength, int64_t cores)
+{
+    constexpr int64_t SHORTEST_STRIP = 256;
+    const int64_t strips = Max(1, cores / RowCount(tiling));
+    return Min(tileLength, Max(SHORTEST_STRIP, CeilDiv(Widest(windows), strips)));
+}
+
 // A team of cores takes one strip of columns at a time, and walks down all its rows.
 struct AcrossTiling : RowTiling {
     int64_t parts;       // cores in a team
