@@ -128,8 +128,10 @@ class _Scheduler:
     def sort(self, use: Use) -> None:
         homes, node = self.homes, use[0]
         (operand,) = self.typing.operands[use]
-        source = homes.input(operand[0].value) if homes.is_sortable(operand[0]) else homes.home(operand)
-        self.ensure(source)
+        if homes.is_sortable(operand[0]):
+            self.ensure(source := homes.input(operand[0].value))
+        else:
+            source = self.products.prologue(operand, DTYPES["float32"])
         shape = self.tensors.shapes[node]
         values, order = (
             homes.home((self.tensors.make(op, shape, *node.args, value=node.value), "float"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from opreg.formula.functions import REDUCTIONS
 from opreg.formula.graph import Node
-from opreg.formula.index.ir import ACROSS, COLUMN, Axis, Buffer, Nest, Role, Schedule, View, axes_of
+from opreg.formula.index.ir import ACROSS, COLUMN, Axis, Buffer, Nest, Role, Schedule, Sort, View, axes_of
 from opreg.formula.index.rows import is_copyable
 
 
@@ -21,6 +21,8 @@ def verify(schedule: Schedule) -> None:
             if (each.name in overwritten if each.role is Role.INPUT else each not in written)
         ]
         faults += _misfits(kernel) if isinstance(kernel, Nest) else ()
+        if isinstance(kernel, Sort) and kernel.source.dtype != kernel.values.dtype:
+            faults.append(f"it sorts {kernel.source.name} into another type")
         if faults:
             raise ValueError(f"kernel {number}: {faults[0]}")
         written.update(kernel.targets)

@@ -15,6 +15,24 @@ from opreg.toolchain.discover import candidates
 RNG = np.random.default_rng(0)
 
 
+def test_a_sort_converts_what_an_earlier_kernel_left_in_another_type(tmp_path):
+    formula = """\
+ranked, order = sort(x)
+of_values = topk(ranked, 2)
+_, of_order = sort(order)
+counts[0] = 3
+of_stored = sort(counts)"""
+    text = """
+inputs: {x: {shape: [n]}, counts: {shape: [n], dtype: int16}}
+outputs: {of_values: {}, of_order: {}, counts: {}, of_stored: {dtype: float32}}
+dtypes: [float16]
+"""
+    built = Built(tmp_path, "twice", text + block(formula), cxxflags=("-O0",))
+    results = built(x=np.float16([2.5, -1, 7, 0]), counts=np.int16([9, -4, 5, 1]))
+    expected = [[7, 2.5], [2, 0, 3, 1], [3, -4, 5, 1], [-4, 1, 3, 5]]
+    assert [each.tolist() for each in results.values()] == expected
+
+
 @pytest.mark.slow
 def test_narrow_and_wide_types(tmp_path):
     formula = """\
