@@ -3,6 +3,7 @@
 
 #include "device_rules.h"
 #include "launched.h"
+#include "parts/cube/mx.h"
 
 namespace opreg::host {
 
@@ -84,6 +85,21 @@ void CheckAddresses(Core& core, const Ref& dst, const Ref& src, const Bursts& bu
     }
 }
 
+// Gives the rows of dst that it wrote.
+Span MoveBlocks(Core& core, pipe_t pipe, const Ref& dst, const Ref& src, const Bursts& bursts)
+{
+    core.RequireRange("blockCount", bursts.count, 0, kMostBursts);
+    if (bursts.bytes % kBlockBytes != 0) {
+        core.Breach(Rule::Alignment, "copies %ld bytes, which is not a multiple of 32, and the device would drop the last %ld; "
+                                     "use DataCopyPad", bursts.bytes, bursts.bytes % kBlockBytes);
+    }
+    const int64_t bytes = bursts.bytes / kBlockBytes * kBlockBytes;
+    CheckAddresses(core, dst, src, bursts);
+    const Span to{0, bytes, bursts.count, bytes + bursts.dstGap};
+    core.Move(pipe, dst, to, src, {0, bytes, bursts.count, bytes + bursts.srcGap});
+    return to;
+}
+
 void RequireAtomicType(Core& core, DType type)
 {
     core.RequireType(type, {DType::I8, DType::I16, DType::I32, DType::F16, DType::BF16, DType::F32});
@@ -103,25 +119,35 @@ void Fill(void* dst, int64_t bytes, Bits value, int64_t valueBytes)
     memcpy(at + bytes / 8 * 8, &value, bytes % 8);
 }
 
+bool AsksCube(const Core& core) { return core.state->conduct.matmuls != 0 && core.state->record->type == AscendC::AIV; }
+
+void CopyL1ToUb(const Call& call, const Ref& dst, const Ref& src, const Bursts& bursts, int64_t subBlock)
+{
+    Core& core = Enter(call);
+    if (!core.Runs(AscendC::AIC)) {
+        return;
+    }
+    core.RequireLocal(src, Memory::L1, "src");
+    core.RequireLocal(dst, Memory::UB, "dst");
+    RequireSubBlock(core, 1);
+    ShareUb(core, subBlock, PIPE_MTE1, dst, MoveBlocks(core, PIPE_MTE1, dst, src, bursts));
+}
+
 void CopyBlocks(const Call& call, const Ref& dst, const Ref& src, const Bursts& bursts)
 {
     Core& core = Enter(call);
+    if (src.memory == Memory::L1 && dst.memory == Memory::UB && core.soc().arch == kArch950) {
+        return CopyL1ToUb(call, dst, src, bursts, 0);
+    }
     if (dst.memory == Memory::BIAS || dst.memory == Memory::FIXBUF) {
         return CopyToCubeTable(core, dst, src, bursts);
     }
     const Route& route = RouteOf(core, dst, src);
-    if (!core.Runs(route.coreType)) {
+    const bool asked = src.memory == Memory::GM && dst.memory == Memory::L1 && AsksCube(core);
+    if (!asked && !core.Runs(route.coreType)) {
         return;
     }
-    core.RequireRange("blockCount", bursts.count, 0, kMostBursts);
-    if (bursts.bytes % kBlockBytes != 0) {
-        core.Breach(Rule::Alignment, "copies %ld bytes, which is not a multiple of 32, and the device would drop the last %ld; "
-                                     "use DataCopyPad", bursts.bytes, bursts.bytes % kBlockBytes);
-    }
-    const int64_t bytes = bursts.bytes / kBlockBytes * kBlockBytes;
-    CheckAddresses(core, dst, src, bursts);
-    const Span to{0, bytes, bursts.count, bytes + bursts.dstGap};
-    core.Move(route.pipe, dst, to, src, {0, bytes, bursts.count, bytes + bursts.srcGap});
+    const Span to = MoveBlocks(core, route.pipe, dst, src, bursts);
     if (src.memory == Memory::UB && dst.memory == Memory::L1) {
         ShareL1(core, dst, to);
     }

@@ -135,7 +135,7 @@ void EmptyPipe(Core& core)
     memset(state.reserved, 0, sizeof state.reserved);
     memset(state.takenIds, 0, sizeof state.takenIds);
     memset(state.conduct.queueIds, 0, sizeof state.conduct.queueIds);
-    state.conduct.buffers = 0;
+    state.conduct.buffers = state.conduct.sharedBuffers = 0;
     InitCoreState(core);
 }
 
@@ -273,6 +273,11 @@ void InitQueue(const Call& call, Pool* pool, Queue& queue, uint32_t buffers, uin
     Core& core = Enter(call);
     core.RequireRange("the number of buffers", buffers, 1, 64);
     CountBuffers(core, pool, buffers, bytes);
+    if (queue.to == TPosition::TSCM && GetPhyType(queue.from) == Memory::UB) {
+        Conduct& conduct = core.state->conduct;
+        conduct.sharedBuffers += buffers;
+        core.RequireRange("the count of Matmul objects and of TSCM buffers that UB fills", conduct.matmuls + conduct.sharedBuffers, 0, 10);
+    }
     TBuffAddr address = Take(core, pool, GetPhyType(queue.to) == Memory::GM ? queue.from : queue.to, buffers, bytes);
     queue.state = core.state->queues.emplace_back(new QueueState);
     queue.state->buffers.resize(buffers);

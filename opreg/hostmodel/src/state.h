@@ -105,10 +105,13 @@ struct FlagSet {
     Call call;
 };
 
-// What a vector core copied to L1, on its way to the block's cube core.
+// What a core copied to the L1 or UB of another in its block, on its way there.
 struct SharedRow {
     uint32_t core;
-    uint32_t stamp;  // of MTE3
+    pipe_t pipe;
+    uint32_t stamp;
+    Clock known;  // what the sender knew the receiver to have finished
+    Call call;
     uint32_t address;
     bool unwritten;
     std::vector<uint8_t> bytes;
@@ -142,7 +145,7 @@ struct CoreRecord {
     std::vector<GlobalUse> uses;
     std::vector<Flush> flushes;
     std::vector<FlagSet> flagSets;
-    std::vector<SharedRow> sharedRows;  // of a cube core; the launch's lock guards them
+    std::vector<SharedRow> sharedRows;  // on their way here; the launch's lock guards them
     std::vector<RemoteClock> remotes{1};
     std::vector<char> printed;
     std::vector<char> fault;
@@ -204,6 +207,7 @@ struct Conduct {
 
     uint32_t barrierFlags = 0;  // a bit for each cross-core flag that SyncAll takes
     uint32_t matmuls = 0;
+    uint32_t sharedBuffers = 0;  // of the TSCM queues that UB fills
     uint8_t ownSets[kFlagIds] = {};  // that come back to this core, and that it has not waited for
     std::vector<FlagWait> flagWaits[kFlagIds];
 };
@@ -279,6 +283,9 @@ void CheckEventsLeft(Core& core);
 // The vector cores of a block wait until each has finished what it gave to the pipe.
 void MeetInBlock(Core& core, pipe_t pipe);
 
+// copy.cpp. Whether this vector core has the cube core that serves its Matmul copy for it, from global memory to L1.
+bool AsksCube(const Core& core);
+
 // queue.cpp
 void AwaitAllFreed(Core& core);
 
@@ -287,9 +294,11 @@ void CheckStack(Core& core, uintptr_t frame);
 void InitCoreState(Core& core);
 void CheckStateLeft(Core& core);
 
-// shared_l1.cpp
+// shared_local.cpp
 void ShareL1(Core& core, const Ref& dst, const Span& rows);
-void ReceiveL1(Core& core);
+void RequireSubBlock(Core& core, int64_t subBlock);
+void ShareUb(Core& core, int64_t subBlock, pipe_t pipe, const Ref& dst, const Span& rows);
+void ReceiveShared(Core& core);
 
 // global.cpp
 // Bytes that the model reads for a check of its own, which count as no access. Null if they lie outside the allocation.

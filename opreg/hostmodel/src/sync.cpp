@@ -340,7 +340,7 @@ void WaitCrossCoreFlag(const Call& call, uint32_t flag)
     state.conduct.flagWaits[flag].push_back({state.now[PIPE_S], uint32_t(state.record->remotes.size() - 1)});
     Receive(core, Key(Channel::FlagInbox, state.record->index, flag), what);
     CheckFlagCount(core, flag);
-    ReceiveL1(core);
+    ReceiveShared(core);
 }
 
 void SyncCores(const Call& call, bool vectorOnly, int32_t cores)
@@ -352,7 +352,7 @@ void SyncCores(const Call& call, bool vectorOnly, int32_t cores)
         const uint32_t id = uint32_t(cores) << 1 | vectorOnly;
         Signal(*core.state, PIPE_S, members, Channel::BarrierOutbox, id, members, Channel::BarrierInbox, id);
         Receive(core, Key(Channel::BarrierInbox, core.state->record->index, id), "every core to reach the barrier");
-        ReceiveL1(core);
+        ReceiveShared(core);
     }
 }
 

@@ -183,6 +183,9 @@ public:
 template <TPosition pos, int32_t depth, auto mask = 0>
 class TQue : public TQueBind<opreg::host::QueueSource(pos), opreg::host::QueueTarget(pos), depth, mask> {};
 
+template <TPosition pos, int32_t depth = 1, auto mask = 0>
+using TSCM = TQueBind<pos, TPosition::TSCM, depth, mask>;
+
 template <TPosition pos = TPosition::LCM>
 class TBuf {
 public:

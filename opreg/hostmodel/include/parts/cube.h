@@ -3,3 +3,6 @@
 
 #include "cube/mmad.h"
 #include "cube/tiling.h"
+#if __NPU_ARCH__ == 3510
+#include "cube/mx.h"
+#endif

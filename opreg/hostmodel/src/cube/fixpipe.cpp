@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fractals.h"
+#include "state.h"
 #include "timing/recorder.h"
 
 namespace opreg::host {
@@ -36,6 +37,8 @@ constexpr Mode kModes[] = {
     OPREG_SCALED(QF322F16_PRE, F32, F16, true),
     OPREG_SCALED(QF322BF16_PRE, F32, BF16, true),
     OPREG_SCALED(QF322F32_PRE, F32, F32, true),
+    OPREG_SCALED(QF322FP8_PRE, F32, E4M3, true),
+    OPREG_SCALED(QF322HIF8_PRE, F32, HIF8, true),
 };
 #undef OPREG_SCALED
 
@@ -133,7 +136,7 @@ uint8_t* ReadMatrix(Core& core, const Ref& dst, const Ref& src, int64_t offset, 
         return sums;
     }
     uint8_t* results = core.Scratch(d.m * width * SizeOf(dst.type));
-    Convert(results, dst.type, sums, held, d.m * width);
+    Convert(results, dst.type, sums, held, d.m * width, dst.type == DType::HIF8 ? RoundMode::CAST_ROUND : RoundMode::CAST_RINT);
     return results;
 }
 
@@ -165,6 +168,9 @@ void StoreColumns(Core& core, const Ref& dst, const Span& to, const uint8_t* mat
             }
         }
     }
+    if (d.toUb) {
+        ShareUb(core, d.subBlock, PIPE_FIX, dst, to);
+    }
     core.CountBytes(Memory::L0C, dst.memory, d.m * count * size);
     core.CountWork(PIPE_FIX, d.m * CeilDiv(count * size, kBlockBytes));
 }
@@ -181,6 +187,42 @@ const uint64_t* ReadScales(Core& core, const Drain& d, const Mode& mode)
     const uint8_t* scales = core.Read(PIPE_FIX, *d.scales, {0, d.n * 8});
     core.RequireWritten(*d.scales, {0, d.n * 8}, "a scale");
     return reinterpret_cast<const uint64_t*>(scales);
+}
+
+void DrainToUb(Core& core, const Ref& dst, const Ref& src, const Drain& d)
+{
+    RequireSubBlock(core, d.halves != 0 ? 1 : d.subBlock);
+    core.RequireLocal(dst, Memory::UB, "dst");
+    core.RequireRange("dualDstCtl", d.halves, 0, 2);
+    if (d.layout != CO2Layout::NZ) {
+        const bool turned = d.layout == CO2Layout::COLUMN_MAJOR;
+        if (const int64_t bytes = d.dstStride * SizeOf(dst.type); bytes % kBlockBytes != 0 && (turned ? d.n : d.m) > 1) {
+            core.Breach(Rule::Alignment, "rows are %ld bytes apart in UB, which is not a multiple of 32", bytes);
+        }
+    }
+    if (d.halves == 0) {
+        return StoreSums(core, dst, src, d);
+    }
+    if (d.layout == CO2Layout::COLUMN_MAJOR || d.quant != NoQuant || d.relu) {
+        core.Fault(Rule::Unsupported, "dualDstCtl takes no columns, quantPre or ReLU");
+    }
+    const bool byRows = d.halves == 1;
+    if (byRows ? d.m % 2 != 0 : d.n % (2 * kSide) != 0) {
+        core.Fault(Rule::Alignment, "%s is %ld; to be halved, it must be a multiple of %d", byRows ? "mSize" : "nSize",
+                   byRows ? d.m : d.n, byRows ? 2 : 32);
+    }
+    // The halves may share fractals, so the flags are taken once, for the whole.
+    for (int64_t index = 0; d.unitFlag != 0 && index < (d.layout == CO2Layout::NZ ? 1 : d.matrices); ++index) {
+        const Span columns{index * d.srcMatrix * kRowBytes, d.m * kRowBytes, CeilDiv(d.n, kSide), d.srcStride * kRowBytes};
+        AwaitUnitFlags(core, src, columns, d.unitFlag);
+    }
+    Drain half = d;
+    half.unitFlag = 0;
+    (byRows ? half.m : half.n) /= 2;
+    for (half.subBlock = 0; half.subBlock < 2; ++half.subBlock) {
+        const int64_t rows = byRows ? half.m : half.n / kSide * d.srcStride;
+        StoreSums(core, dst, Advanced(src, half.subBlock * rows * kSide), half);
+    }
 }
 
 }  // namespace
@@ -217,14 +259,22 @@ void StoreSums(Core& core, const Ref& dst, const Ref& src, const Drain& d)
     }
 }
 
-void DrainSums(const Call& call, const Ref& dst, const Ref& src, const Drain& drain)
+void DrainSums(const Call& call, const Ref& dst, const Ref& src, const Drain& asked)
 {
     Core& core = Enter(call);
+    Drain drain = asked;
     if (!core.Runs(AscendC::AIC) || drain.m == 0 || drain.n == 0) {
         return;
     }
+    if (const CubeState& cube = core.Extension<CubeState>(); drain.scales == nullptr && cube.hasScales) {
+        drain.scales = &cube.scales;
+    }
+    if (drain.toUb && dst.memory != Memory::GM) {
+        return DrainToUb(core, dst, src, drain);
+    }
+    drain.toUb = false;
     if (dst.memory != Memory::GM) {
-        core.RequireLocal(dst, Memory::L1, "a local dst");
+        core.RequireLocal(dst, Memory::L1, "a local dst, unless the FixpipeConfig of a 950 has isToUB,");
     }
     if (drain.layout == CO2Layout::COLUMN_MAJOR && core.soc().arch != kArch950) {
         core.Fault(Rule::Unsupported, "%s cannot store columns", core.soc().name);
@@ -241,7 +291,7 @@ void DrainAsSet(const Call& call, const Ref& dst, const Ref& src, Drain drain)
     }
     drain.matrices = cube.matrices, drain.srcMatrix = cube.srcMatrix, drain.dstMatrix = cube.dstMatrix;
     drain.scale = cube.scale;
-    drain.scales = cube.hasScales ? &cube.scales : nullptr;
+    drain.toUb = dst.memory == Memory::UB;
     DrainSums(call, dst, src, drain);
 }
 

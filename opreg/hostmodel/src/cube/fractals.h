@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core.h"
-#include "parts/cube.h"
+#include "parts/cube/mx.h"
 
 namespace opreg::host {
 
@@ -14,6 +14,20 @@ constexpr int64_t kSumsFractalBytes = kFractalRows * kFractalRows * 4;
 inline int64_t C0Of(DType type) { return kBlockBytes * 8 / BitsIn(type); }
 // The whole bytes of so many elements. Two of int4b_t share one.
 inline int64_t BytesIn(DType type, int64_t count) { return count * BitsIn(type) / 8; }
+
+// The rest of a local memory, from an address on.
+inline Ref Local(Core& core, Memory memory, int64_t address, DType type)
+{
+    return {uint64_t(address), CapacityOf(core.soc(), memory) - uint64_t(address), memory, type};
+}
+
+inline Ref Advanced(Ref tensor, int64_t elements)
+{
+    const uint64_t bytes = BytesIn(tensor.type, elements);
+    tensor.address += bytes;
+    tensor.limit -= tensor.memory == Memory::GM ? 0 : bytes < tensor.limit ? bytes : tensor.limit;
+    return tensor;
+}
 
 // The fractal of rows 16 * i and C0 unit j is number `first + i * down + j * across` of the tensor.
 struct Fractals {
@@ -36,6 +50,9 @@ struct Strip {
     uint32_t tainted[2] = {};  // a bit per row
     Taint taint = 0;
 };
+
+// CopyToNz, on any pipe.
+void StoreAsNz(Core& core, pipe_t pipe, const Ref& dst, const Ref& src, const ToNz& layout);
 
 // Checks the memories of a load. False on a core that skips it.
 bool BeginLoad(Core& core, const Ref& dst, const Ref& src);
@@ -63,6 +80,9 @@ struct CubeState {
 
     Image images[2];
     Bits imagePadding;
+    bool hasRepeats;
+    AscendC::LoadDataRepeatParam repeats;
+    int64_t boundary;
     bool hf32, hf32TiesToZero;
     int64_t matrices, srcMatrix, dstMatrix;
     uint64_t scale;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "fractals.h"
+#include "state.h"
 
 namespace opreg::host {
 namespace {
@@ -49,7 +50,7 @@ Strip ReadStrip(Core& core, const Fractals& src, int64_t i, int64_t j)
     return strip;
 }
 
-// The same strip of int4b_t, 64 rows of 8 bytes, turned into one fractal of `dst`.
+// The same strip of a 4-bit type, 64 rows of 8 bytes, turned into one fractal of `dst`.
 void TurnNibbles(Core& core, const Ref& dst, int64_t offset, const Fractals& src, int64_t i, int64_t j)
 {
     constexpr int64_t kC0 = 2 * kBlockBytes, kWidth = kFractalRows / 2;
@@ -83,6 +84,19 @@ void TouchFractals(Core& core, const Fractals& place, int64_t rows, int64_t unit
                           : byRows ? Span{place.Offset(0, 0), units * kFractalBytes, rows, place.down * kFractalBytes}
                                    : Span{place.Offset(0, 0), rows * kFractalBytes, units, place.across * kFractalBytes};
         writes ? core.Write(PIPE_MTE1, place.tensor, span) : core.Read(PIPE_MTE1, place.tensor, span);
+    }
+}
+
+// A square is two fractals of bytes, one above the other, or two of floats, side by side. Of int4b_t it is four.
+// The source's start and stride count `unit` fractals, and those of a square are `srcApart` apart.
+void TurnSquares(Core& core, const Ref& dst, const Ref& src, const AscendC::LoadData2dTransposeParams& p, int64_t unit,
+                 int64_t srcApart)
+{
+    const int64_t c0 = C0Of(src.type), rows = CeilDiv(c0, kFractalRows), units = CeilDiv(kFractalRows, c0);
+    const int64_t stride = p.addrMode != 0 ? -p.srcStride : p.srcStride, apart = p.dstFracGap + 1;
+    for (int64_t repeat = 0; repeat < p.repeatTimes; ++repeat) {
+        MoveFractals(core, {dst, repeat * (p.dstGap + 1), apart, apart},
+                     {src, (p.startIndex + repeat * stride) * unit, srcApart, srcApart}, rows, units, true);
     }
 }
 
@@ -153,10 +167,11 @@ void MoveFractals(Core& core, const Fractals& dst, const Fractals& src, int64_t 
         return;
     }
     core.RequireLocal(src.tensor, Memory::L1, "the source of a transposing load");
-    core.RequireRange("the bits of a transposed element", BitsIn(src.tensor.type), dst.tensor.memory == Memory::L0B ? 4 : 8, 32);
+    const bool turnsNibbles = dst.tensor.memory == Memory::L0B || IsFp4(src.tensor.type);
+    core.RequireRange("the bits of a transposed element", BitsIn(src.tensor.type), turnsNibbles ? 4 : 8, 32);
     for (int64_t j = 0; j < units; ++j) {
         for (int64_t i = 0; i < rows; ++i) {
-            if (src.tensor.type == DType::I4) {
+            if (BitsIn(src.tensor.type) == 4) {
                 TurnNibbles(core, dst.tensor, dst.Offset(i, j), src, i, j);
             } else {
                 StoreTurned(core, dst.tensor, dst.Offset(i, j), ReadStrip(core, src, i, j));
@@ -169,9 +184,13 @@ void MoveFractals(Core& core, const Fractals& dst, const Fractals& src, int64_t 
 void CopyToNz(const Call& call, const Ref& dst, const Ref& src, const ToNz& p)
 {
     Core& core = Enter(call);
-    if (!core.Runs(AscendC::AIC) || p.matrices == 0 || p.rows == 0 || p.columns == 0) {
-        return;
+    if ((AsksCube(core) || core.Runs(AscendC::AIC)) && p.matrices != 0 && p.rows != 0 && p.columns != 0) {
+        StoreAsNz(core, PIPE_MTE2, dst, src, p);
     }
+}
+
+void StoreAsNz(Core& core, pipe_t pipe, const Ref& dst, const Ref& src, const ToNz& p)
+{
     core.RequireLocal(dst, Memory::L1, "dst");
     core.RequireRange("ndNum", p.matrices, 0, 4095);
     core.RequireRange("nValue", p.rows, 0, kMostRows);
@@ -182,16 +201,16 @@ void CopyToNz(const Call& call, const Ref& dst, const Ref& src, const ToNz& p)
         const int64_t start = matrix * p.srcMatrix * size;
         const Span source = p.srcColumn == 1 ? Span{start, bytes, p.rows, p.srcRow * size}
                                              : Span{start, p.rows * size, p.columns, p.srcColumn * size};
-        const uint8_t* from = core.Read(PIPE_MTE2, src, source);
+        const uint8_t* from = core.Read(pipe, src, source);
         const bool tainted = core.TaintOf(src, source) != 0;
         const bool atOnce = core.dry && p.dstRow == 1;
         if (atOnce) {
-            core.Write(PIPE_MTE2, dst, {matrix * p.dstMatrix * size, p.rows * kBlockBytes, units, p.dstColumn * kBlockBytes});
+            core.Write(pipe, dst, {matrix * p.dstMatrix * size, p.rows * kBlockBytes, units, p.dstColumn * kBlockBytes});
         }
         for (int64_t unit = 0; !atOnce && unit < units; ++unit) {
             const Span target{matrix * p.dstMatrix * size + unit * p.dstColumn * kBlockBytes, kBlockBytes, p.rows,
                               p.dstRow * kBlockBytes};
-            uint8_t* to = core.Write(PIPE_MTE2, dst, target);
+            uint8_t* to = core.Write(pipe, dst, target);
             const int64_t held = unit + 1 < units ? kBlockBytes : bytes - unit * kBlockBytes;
             for (int64_t row = 0; !core.dry && row < p.rows; ++row, to += target.stride) {
                 const int64_t first = row * p.srcRow * size + unit * kBlockBytes * p.srcColumn;
@@ -211,7 +230,7 @@ void CopyToNz(const Call& call, const Ref& dst, const Ref& src, const ToNz& p)
         }
     }
     core.CountBytes(src.memory, Memory::L1, p.matrices * p.rows * bytes);
-    core.CountWork(PIPE_MTE2, p.matrices * p.rows * units);
+    core.CountWork(pipe, p.matrices * p.rows * units);
 }
 
 void FillBiasTable(Core& core, const Ref& dst, int64_t to, const Ref& src, int64_t from, int64_t count)
@@ -282,8 +301,8 @@ void LoadTile(const Call& call, const Ref& dst, const Ref& src, const AscendC::L
         return MoveFractals(core, to, from, p.mStep, p.kStep, false);
     }
     if (p.mStep * kFractalRows % c0 != 0 || p.kStep * c0 % kFractalRows != 0) {
-        core.Fault(Rule::Alignment, "turns %s in squares of two fractals, so %s must be even", NameOf(src.type),
-                   c0 > kFractalRows ? "mStep" : "kStep");
+        core.Fault(Rule::Alignment, "turns %s in squares of several fractals, so %s must be %s", NameOf(src.type),
+                   c0 > kFractalRows ? "mStep" : "kStep", BitsIn(src.type) == 4 ? "a multiple of 4" : "even");
     }
     MoveFractals(core, to, from, p.kStep * c0 / kFractalRows, p.mStep * kFractalRows / c0, true);
 }
@@ -291,15 +310,18 @@ void LoadTile(const Call& call, const Ref& dst, const Ref& src, const AscendC::L
 void LoadSquares(const Call& call, const Ref& dst, const Ref& src, const AscendC::LoadData2dTransposeParams& p)
 {
     Core& core = Enter(call);
-    if (!BeginLoad(core, dst, src)) {
-        return;
+    if (BeginLoad(core, dst, src)) {
+        const int64_t c0 = C0Of(src.type);
+        TurnSquares(core, dst, src, p, CeilDiv(c0, kFractalRows) * CeilDiv(kFractalRows, c0), 1);
     }
-    // A square is two fractals of bytes, one above the other, or two of floats, side by side. Of int4b_t it is four.
-    const int64_t c0 = C0Of(src.type), rows = CeilDiv(c0, kFractalRows), units = CeilDiv(kFractalRows, c0);
-    const int64_t stride = p.addrMode != 0 ? -p.srcStride : p.srcStride, apart = p.dstFracGap + 1;
-    for (int64_t repeat = 0; repeat < p.repeatTimes; ++repeat) {
-        MoveFractals(core, {dst, repeat * (p.dstGap + 1), apart, apart},
-                     {src, (p.startIndex + repeat * stride) * rows * units, 1, 1}, rows, units, true);
+}
+
+void LoadSpreadSquares(const Call& call, const Ref& dst, const Ref& src, const AscendC::LoadData2dTransposeParamsV2& p)
+{
+    Core& core = Enter(call);
+    if (BeginLoad(core, dst, src)) {
+        core.RequireLocal(dst, Memory::L0B, "dst", kFractalBytes);
+        TurnSquares(core, dst, src, p, 1, p.srcFracGap + 1);
     }
 }
 

@@ -69,19 +69,6 @@ struct Overlap {
 
 bool IsMdl(const MatmulConfig& config) { return config.doMultiDataLoad || config.doSpecialMDL; }
 
-Ref Local(Core& core, Memory memory, int64_t address, DType type)
-{
-    return {uint64_t(address), CapacityOf(core.soc(), memory) - uint64_t(address), memory, type};
-}
-
-Ref Advanced(Ref tensor, int64_t elements)
-{
-    const int64_t bytes = BytesIn(tensor.type, elements);
-    tensor.address += bytes;
-    tensor.limit -= tensor.memory == Memory::GM ? 0 : Least(bytes, tensor.limit);
-    return tensor;
-}
-
 // CopyToNz for elements of any size. It moves pairs of int4b_t as bytes.
 void CopyElements(const Call& call, const Ref& dst, const Ref& src, ToNz p)
 {

@@ -1,7 +1,7 @@
 // Mmad. Every type is multiplied as float32, in which sums of up to 1,024 products of int8 are exact.
 #include <string.h>
 
-#include "fractals.h"
+#include "side_buffers.h"
 #include "timing/recorder.h"
 
 namespace opreg::host {
@@ -11,7 +11,6 @@ constexpr int kSide = kFractalRows;
 constexpr int kRowsAtOnce = 4;
 constexpr int64_t kExactTerms = 1024;
 constexpr int64_t kMostExtent = 4095;
-constexpr int64_t kTermsPerScale = 32;
 // From this many fractals of C on, an Mmad waits by itself for the one before it.
 constexpr int64_t kSelfOrdered = 10;
 
@@ -60,6 +59,34 @@ void RoundToHf32(float* values, int64_t count, int dropped, bool tiesToZero)
     }
 }
 
+// The MX scales of an operand. A row has one for each group of 32 terms, and they come in pairs.
+struct Exponents {
+    int64_t Offset(int64_t row, int64_t group) const
+    {
+        return row / kSide * byFractal + row % kSide * byRow + group / 2 * byPair + group % 2;
+    }
+
+    SideBytes side;  // no bytes if the operand has no scales
+    int64_t byFractal, byRow, byPair;
+};
+
+Exponents ExponentsOf(Core& core, const Product& p, int side, const Ref& operand)
+{
+    const int64_t rows = side == 0 ? p.m : p.n;
+    if (p.kind == Product::Kind::Mx) {
+        const int64_t byFractal = CeilDiv(p.k, kTermsPerScaleBlock) * kBlockBytes;
+        return {ReadSide(core, operand, CeilDiv(rows, kSide) * byFractal), byFractal, 2, kBlockBytes};
+    }
+    if (p.scales[side] == nullptr) {
+        return {};
+    }
+    core.RequireLocal(*p.scales[side], Memory::L1, "the scales", 1);
+    const Span span{0, CeilDiv(p.k, kTermsPerScale), rows, kBlockBytes};
+    const uint8_t* bytes = core.Read(PIPE_M, *p.scales[side], span);
+    core.RequireWritten(*p.scales[side], span, "the scales");
+    return {{bytes, nullptr}, kFractalBytes, kBlockBytes, 2};
+}
+
 // An operand in L0: its rows are those of A or the columns of B, and they run along K.
 class Operand {
 public:
@@ -70,7 +97,7 @@ public:
     }
 
     // As float32. Element (row, term) goes to `row * byRow + term * byTerm` of its group of 16 rows.
-    const float* Unpack(int64_t byRow, int64_t byTerm, const Ref* scales, int64_t scaledRows)
+    float* Unpack(int64_t byRow, int64_t byTerm)
     {
         const float* wide = Widen(core_, layout_.tensor, span_.bytes);
         float* packed = reinterpret_cast<float*>(core_.Scratch(rows_ * GroupSize() * sizeof(float)));
@@ -88,9 +115,6 @@ public:
                     }
                 }
             }
-        }
-        if (scales != nullptr) {
-            Scale(packed, byRow, byTerm, *scales, scaledRows);
         }
         return packed;
     }
@@ -118,7 +142,7 @@ public:
     int64_t Width() const { return units_ * c0_; }
     int64_t GroupSize() const { return kSide * Width(); }
 
-    static const float* Widen(Core& core, const Ref& tensor, int64_t bytes)
+    static float* Widen(Core& core, const Ref& tensor, int64_t bytes)
     {
         const int64_t count = bytes * 8 / BitsIn(tensor.type);
         float* wide = reinterpret_cast<float*>(core.Scratch(count * sizeof(float)));
@@ -130,39 +154,72 @@ public:
         return wide;
     }
 
-private:
-    void Scale(float* packed, int64_t byRow, int64_t byTerm, const Ref& scales, int64_t rows)
+    // Multiplies what Unpack gave by the scales. Calls `mark(row, taint)` for a row with an unwritten one.
+    template <typename F>
+    void Scale(float* packed, int64_t byRow, int64_t byTerm, const Exponents& scales, int64_t rows, F mark) const
     {
-        core_.RequireType(layout_.tensor.type, {DType::E4M3, DType::E5M2, DType::E2M1});
-        core_.RequireLocal(scales, Memory::L1, "the scales", 1);
-        const int64_t groups = CeilDiv(k_, kTermsPerScale);
-        const Span span{0, groups, rows, kBlockBytes};
-        const uint8_t* exponents = core_.Read(PIPE_M, scales, span);
-        core_.RequireWritten(scales, span, "the scales");
-        for (int64_t row = 0; row < rows; ++row) {
+        for (int64_t row = 0; scales.side.bytes != nullptr && row < rows; ++row) {
             float* terms = packed + row / kSide * GroupSize() + row % kSide * byRow;
-            for (int64_t group = 0; group < groups; ++group) {
-                const float scale = BitCast<fp8_e8m0_t>(exponents[row * kBlockBytes + group]);
-                for (int64_t term = group * kTermsPerScale; term < (group + 1) * kTermsPerScale; ++term) {
+            for (int64_t first = 0; first < k_; first += kTermsPerScale) {
+                const int64_t at = scales.Offset(row, first / kTermsPerScale);
+                const float scale = BitCast<fp8_e8m0_t>(scales.side.bytes[at]);
+                for (int64_t term = first; term < first + kTermsPerScale && term < k_; ++term) {
                     terms[term * byTerm] *= scale;
+                }
+                if (scales.side.written != nullptr && !scales.side.written[at]) {
+                    mark(row, core_.FreshTaint());
                 }
             }
         }
     }
 
+    // Spreads the panels of a sparse B to twice their terms. Of each pair, the first goes to one of the first three of
+    // four places, and the second to one of the last three.
+    template <typename F>
+    float* Spread(const float* panels, int64_t columns, F mark) const
+    {
+        const SideBytes indices = ReadSide(core_, layout_.tensor, span_.bytes / 4);
+        const size_t bytes = 2 * rows_ * GroupSize() * sizeof(float);
+        float* spread = static_cast<float*>(memset(core_.Scratch(bytes), 0, bytes));
+        for (int64_t column = 0; column < columns; ++column) {
+            const int64_t panel = column / kSide * GroupSize(), lane = column % kSide;
+            for (int64_t term = 0; term < k_; ++term) {
+                const int64_t at = (layout_.Offset(column / kSide, term / c0_) + lane * kBlockBytes + term % c0_) / 4;
+                const int index = indices.bytes[at] >> term % 4 * 2 & 3;
+                const float value = panels[panel + term * kSide + lane];
+                if (!indices.written[at]) {
+                    mark(column, core_.FreshTaint());
+                } else if (index < 3) {
+                    spread[2 * panel + (term / 2 * 4 + term % 2 + index) * kSide + lane] += value;
+                } else if (value != 0) {
+                    core_.Fault(Rule::Usage, "index %ld of B's column %ld is 3; each must be 0, 1 or 2", term, column);
+                }
+            }
+        }
+        return spread;
+    }
+
+private:
     Core& core_;
     Fractals layout_;
     int64_t rows_, k_, c0_, units_;
     Span span_;
 };
 
-void CheckTypes(Core& core, const Ref& c, const Ref& a, const Ref& b)
+void CheckTypes(Core& core, const Ref& c, const Ref& a, const Ref& b, const Product& p)
 {
     const auto isFp8 = [](DType type) { return type == DType::E4M3 || type == DType::E5M2; };
-    const bool is950 = core.soc().arch == kArch950;
-    const bool areFp4 = a.type == DType::E2M1 && b.type == DType::E2M1;
-    if (is950 ? !(areFp4 || (isFp8(a.type) && isFp8(b.type))) : !(a.type == DType::I4 && b.type == DType::I4)) {
-        core.RequireType(a.type, {DType::F16, DType::BF16, DType::F32, DType::I8});
+    const bool is950 = core.soc().arch == kArch950, scaled = p.kind == Product::Kind::Mx || p.scales[0] != nullptr;
+    const bool scalable = (IsFp4(a.type) && IsFp4(b.type)) || (isFp8(a.type) && isFp8(b.type));
+    if (scaled && !(is950 && scalable)) {
+        core.Fault(Rule::Unsupported, "an MX product takes two 4-bit or two 8-bit floats on a 950, not %s and %s on %s",
+                   NameOf(a.type), NameOf(b.type), core.soc().name);
+    }
+    if (p.kind == Product::Kind::Sparse && is950) {
+        core.Fault(Rule::Unsupported, "%s has no sparse products", core.soc().name);
+    }
+    if (!(is950 && scalable)) {
+        core.RequireType(a.type, {DType::F16, DType::BF16, DType::F32, DType::I8, is950 ? DType::HIF8 : DType::I4});
         core.RequireType(b.type, {a.type});
     }
     if (const DType sums = IsFloat(a.type) ? DType::F32 : DType::I32; c.type != sums) {
@@ -234,7 +291,7 @@ void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const 
     core.RequireLocal(a, Memory::L0A, "fm", kFractalBytes);
     core.RequireLocal(b, Memory::L0B, "filter", kFractalBytes);
     core.RequireLocal(c, Memory::L0C, "dst", kSumsFractalBytes);
-    CheckTypes(core, c, a, b);
+    CheckTypes(core, c, a, b, p);
     core.RequireRange("m", p.m, 0, kMostExtent);
     core.RequireRange("n", p.n, 0, kMostExtent);
     core.RequireRange("k", p.k, 0, kMostExtent);
@@ -245,17 +302,19 @@ void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const 
 
     const bool gemv = p.m == 1 && p.gemv;
     Operand left(core, OperandLayout(core, a, down, p.alignK && a.type == DType::F32 ? RoundUp(units, 2) : units), down, p.k);
-    Operand right(core, OperandLayout(core, b, across, units), across, p.k);
+    const bool sparse = p.kind == Product::Kind::Sparse;
+    const int64_t termsOfB = sparse ? CeilDiv(p.k, 2) : p.k, unitsOfB = CeilDiv(termsOfB, C0Of(b.type));
+    Operand right(core, OperandLayout(core, b, across, unitsOfB), across, termsOfB);
     if (core.dry) {
-        gemv ? void(core.Read(PIPE_M, a, {0, p.k * SizeOf(a.type)})) : left.Touch();
+        gemv ? void(core.Read(PIPE_M, a, {0, CeilDiv(p.k * BitsIn(a.type), 8)})) : left.Touch();
         right.Touch();
         core.Read(PIPE_M, c, {0, down * across * kSumsFractalBytes});
         core.Accumulate(PIPE_M, c, {0, down * across * kSumsFractalBytes});
-        return EndProduct(core, p, a.type, down * across * units);
+        return EndProduct(core, p, a.type, down * across * unitsOfB);
     }
     const int64_t stride = gemv ? 0 : left.Width();
-    const float* rows = gemv ? Operand::Widen(core, a, CeilDiv(p.k * BitsIn(a.type), 8)) : left.Unpack(stride, 1, p.scales[0], p.m);
-    const float* panels = right.Unpack(1, kSide, p.scales[1], p.n);
+    float* rows = gemv ? Operand::Widen(core, a, CeilDiv(p.k * BitsIn(a.type), 8)) : left.Unpack(stride, 1);
+    float* panels = right.Unpack(1, kSide);
 
     const Span all{0, down * across * kSumsFractalBytes};
     core.Read(PIPE_M, c, all);  // faults if a small Mmad before it has no barrier
@@ -263,13 +322,24 @@ void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const 
     if (p.start != Product::Start::Sums) {
         StartSums(core, c, sums, bias, p);
     }
+    const int64_t rowBytes = kSide * 4, columnBytes = down * kSumsFractalBytes;
+    const auto markRows = [&](int64_t row, Taint taint, int64_t count = 1) {
+        core.SetTaint(c, {row * rowBytes, count * rowBytes, across, columnBytes}, taint);
+    };
+    const auto markColumn = [&](int64_t column, Taint taint) {
+        core.SetTaint(c, {column / kSide * columnBytes + column % kSide * 4, 4, p.m, rowBytes}, taint);
+    };
+    left.Scale(rows, stride, 1, ExponentsOf(core, p, 0, a), p.m, markRows);
+    right.Scale(panels, 1, kSide, ExponentsOf(core, p, 1, b), p.n, markColumn);
+    panels = sparse ? right.Spread(panels, p.n, markColumn) : panels;
+    const int64_t panelSize = right.GroupSize() * (sparse ? 2 : 1);
     for (int64_t j = 0; j < across; ++j) {
         for (int64_t i = 0; i < down; ++i) {
             const int64_t height = RoundUp(i + 1 < down ? kSide : p.m - i * kSide, kRowsAtOnce);
             uint8_t* fractal = sums + (j * down + i) * kSumsFractalBytes;
             for (int64_t first = 0; first < p.k; first += kExactTerms) {
                 alignas(64) float partial[kSide * kSide];
-                MultiplyPanel(partial, rows + i * kSide * stride + first, stride, panels + j * right.GroupSize() + first * kSide,
+                MultiplyPanel(partial, rows + i * kSide * stride + first, stride, panels + j * panelSize + first * kSide,
                               p.k - first < kExactTerms ? p.k - first : kExactTerms, height);
                 c.type == DType::F32 ? AddSums(reinterpret_cast<float*>(fractal), partial, height * kSide)
                                      : AddSums(reinterpret_cast<int32_t*>(fractal), partial, height * kSide);
@@ -277,10 +347,6 @@ void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const 
         }
     }
 
-    const int64_t rowBytes = kSide * 4, columnBytes = down * kSumsFractalBytes;
-    const auto markRows = [&](int64_t row, Taint taint, int64_t count = 1) {
-        core.SetTaint(c, {row * rowBytes, count * rowBytes, across, columnBytes}, taint);
-    };
     if (p.m % kSide != 0) {
         markRows(p.m, core.FreshTaint(), down * kSide - p.m);
     }
@@ -289,10 +355,30 @@ void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const 
     } else if (const Taint taint = core.TaintOf(a, {0, BytesIn(a.type, p.k)})) {
         markRows(0, taint);
     }
-    right.FindTaint([&](int64_t column, Taint taint) {
-        core.SetTaint(c, {column / kSide * columnBytes + column % kSide * 4, 4, p.m, rowBytes}, taint);
-    });
-    EndProduct(core, p, a.type, down * across * units);
+    right.FindTaint(markColumn);
+    EndProduct(core, p, a.type, down * across * unitsOfB);
+}
+
+void MultiplyAsAsked(const Call& call, const Ref& c, const Ref& a, const Ref& b, const Ref* bias,
+                     const AscendC::MmadParams& p, Product::Kind kind, bool gemv)
+{
+    using Start = Product::Start;
+    Core& core = Enter(call);
+    // Mmad of a 4-bit float is the MX instruction too.
+    kind = IsFp4(a.type) ? Product::Kind::Mx : kind;
+    if (kind == Product::Kind::Mx && core.Runs(AscendC::AIC)) {
+        if (p.k % kTermsPerScaleBlock != 0) {
+            core.Fault(Rule::Alignment, "k is %d, which is not a multiple of 64; pad both operands with zeros", p.k);
+        }
+        core.RequireLocal(a, Memory::L0A, "fm", BytesIn(a.type, kSide * kTermsPerScaleBlock));
+        core.RequireLocal(b, Memory::L0B, "filter", BytesIn(b.type, kSide * kTermsPerScaleBlock));
+    }
+    if (kind == Product::Kind::Sparse && p.kDirectionAlign) {
+        core.Fault(Rule::Unsupported, "takes no kDirectionAlign");
+    }
+    const bool fromZero = p.cmatrixInitVal && !p.isBias;
+    const Start start = bias != nullptr ? Start::Bias : fromZero ? Start::Zero : p.cmatrixSource ? Start::Bias : Start::Sums;
+    Multiply(call, c, a, b, bias, {p.m, p.n, p.k, start, p.unitFlag, p.kDirectionAlign, gemv, {}, kind});
 }
 
 void SetHf32(const Call& call, bool enabled) { Enter(call).Extension<CubeState>().hf32 = enabled; }

@@ -115,6 +115,14 @@ struct IsResetLoad3dConfig {
 };
 inline constexpr IsResetLoad3dConfig IS_RESER_LOAD3D_DEFAULT_CONFIG = {true, true};
 
+struct LoadDataRepeatParam {
+    uint16_t repeatStride = 0;
+    uint8_t repeatTime = 1, repeatMode = 0;
+    uint16_t dstStride = 0;  // only the 950 obeys it
+};
+
+constexpr uint8_t PAD_SIZE = 4;
+
 enum class FmatrixMode : uint8_t { FMATRIX_LEFT, FMATRIX_RIGHT };
 
 template <typename T>
@@ -143,9 +151,13 @@ struct Patches {
     int64_t channels, k, m, kStart, mStart;
     int64_t strideW, strideH, filterW, filterH, dilationW, dilationH;
     bool transpose, right;
+    bool strided;  // on a 950, it obeys the dstStride that was set
 };
 
 OPREG_API void CopyToNz(const Call& call, const Ref& dst, const Ref& src, const ToNz& layout);
+// With `staging`, the rows first go to global memory as those bursts.
+OPREG_API void CopyUbToNz(const Call& call, const Ref& dst, const Ref& src, const ToNz& layout, const Bursts* staging);
+OPREG_API void LoadSparse(const Call& call, const Ref& dst, const Ref& src, const Ref& indices, int64_t first, int64_t fractals);
 OPREG_API void LoadFractals(const Call& call, const Ref& dst, const Ref& src, const AscendC::LoadData2DParams& params);
 OPREG_API void LoadTile(const Call& call, const Ref& dst, const Ref& src, const AscendC::LoadData2DParamsV2& params);
 OPREG_API void LoadSquares(const Call& call, const Ref& dst, const Ref& src,
@@ -154,6 +166,30 @@ OPREG_API void LoadPatches(const Call& call, const Ref& dst, const Ref& src, con
 OPREG_API void SetImage(const Call& call, bool right, uint16_t height, uint16_t width, const uint8_t pads[4]);
 OPREG_API void SetImagePadding(const Call& call, Bits value);
 OPREG_API void FillCube(const Call& call, const Ref& dst, int64_t repeats, int64_t blocks, int64_t gap, Bits value);
+OPREG_API void SetPatchRepeats(const Call& call, const AscendC::LoadDataRepeatParam& repeats);
+OPREG_API void SetPatchBoundary(const Call& call, int64_t boundary);
+
+static inline ToNz LayoutOf(const AscendC::Nd2NzParams& p)
+{
+    return {p.ndNum, p.nValue, p.dValue, int64_t(p.srcNdMatrixStride), int64_t(p.srcDValue), 1, p.dstNzC0Stride,
+            p.dstNzNStride, p.dstNzMatrixStride};
+}
+
+template <typename T>
+inline void LoadImage(const Call& call, const Ref& dst, const Ref& src, const AscendC::LoadData3DParamsV2<T>& p,
+                      const AscendC::IsResetLoad3dConfig& config, bool strided)
+{
+    if (config.isSetFMatrix) {
+        SetImage(call, false, p.l1H, p.l1W, p.padList);
+    }
+    if (config.isSetPadding) {
+        SetImagePadding(call, BitsOf(p.padValue));
+    }
+    LoadPatches(call, dst, src,
+                {p.channelSize, p.kExtension, p.mExtension, p.kStartPt, p.mStartPt, p.strideW, p.strideH,
+                 p.filterW + 256 * p.filterSizeW, p.filterH + 256 * p.filterSizeH, p.dilationFilterW, p.dilationFilterH,
+                 p.enTranspose, p.fMatrixCtrl, strided});
+}
 
 }  // namespace opreg::host
 
@@ -162,9 +198,21 @@ namespace AscendC {
 template <typename T>
 inline void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Nd2NzParams& p, OPREG_SITE)
 {
-    opreg::host::CopyToNz({"DataCopy", site}, RefOf(dst), RefOf(src),
-                          {p.ndNum, p.nValue, p.dValue, int64_t(p.srcNdMatrixStride), int64_t(p.srcDValue), 1,
-                           p.dstNzC0Stride, p.dstNzNStride, p.dstNzMatrixStride});
+    opreg::host::CopyToNz({"DataCopy", site}, RefOf(dst), RefOf(src), opreg::host::LayoutOf(p));
+}
+
+template <typename T>
+inline void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Nd2NzParams& p, OPREG_SITE)
+{
+    opreg::host::CopyUbToNz({"DataCopy", site}, RefOf(dst), RefOf(src), opreg::host::LayoutOf(p), nullptr);
+}
+
+template <typename T>
+inline void DataCopyPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyExtParams& rows,
+                        const Nd2NzParams& p, OPREG_SITE)
+{
+    const opreg::host::Bursts staging{rows.blockCount, rows.blockLen, rows.srcStride * int64_t{32}, rows.dstStride};
+    opreg::host::CopyUbToNz({"DataCopyPad", site}, RefOf(dst), RefOf(src), opreg::host::LayoutOf(p), &staging);
 }
 
 #if __NPU_ARCH__ == 3510
@@ -217,16 +265,7 @@ inline void SetLoadDataPaddingValue(T padValue, OPREG_SITE)
 template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>
 inline void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<T>& p, OPREG_SITE)
 {
-    if (config.isSetFMatrix) {
-        Load3DSetFMatrixCal(p.l1H, p.l1W, p.padList, site);
-    }
-    if (config.isSetPadding) {
-        SetLoadDataPaddingValue(p.padValue, site);
-    }
-    opreg::host::LoadPatches({"LoadData", site}, RefOf(dst), RefOf(src),
-                             {p.channelSize, p.kExtension, p.mExtension, p.kStartPt, p.mStartPt, p.strideW, p.strideH,
-                              p.filterW + 256 * p.filterSizeW, p.filterH + 256 * p.filterSizeH, p.dilationFilterW,
-                              p.dilationFilterH, p.enTranspose, p.fMatrixCtrl});
+    opreg::host::LoadImage({"LoadData", site}, RefOf(dst), RefOf(src), p, config, false);
 }
 
 template <typename T>
@@ -237,7 +276,17 @@ inline void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const
     opreg::host::LoadPatches({"LoadData", site}, RefOf(dst), RefOf(src),
                              {p.channelSize, window(0), window(1), window(2), window(3), filter(0), filter(1),
                               filter(2) + 256 * p.filterSizeW, filter(3) + 256 * p.filterSizeH, filter(4), filter(5),
-                              p.enTranspose, p.fMatrixCtrl});
+                              p.enTranspose, p.fMatrixCtrl, true});
+}
+
+inline void SetLoadDataRepeat(const LoadDataRepeatParam& repeatParams, OPREG_SITE)
+{
+    opreg::host::SetPatchRepeats({"SetLoadDataRepeat", site}, repeatParams);
+}
+
+inline void SetLoadDataBoundary(uint32_t boundaryValue, OPREG_SITE)
+{
+    opreg::host::SetPatchBoundary({"SetLoadDataBoundary", site}, boundaryValue);
 }
 
 template <typename T>
@@ -252,8 +301,12 @@ inline void InitConstValue(const LocalTensor<T>& dst, const InitConstValueParams
     Fill(dst, params, site);
 }
 
-// Not modelled. Libraries name it in templates that they may never use, so only a call is an error.
-template <typename... Args>
-void LoadDataWithSparse(const Args&...) = delete;
+template <typename T = int8_t, typename U = uint8_t>
+inline void LoadDataWithSparse(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<U>& idx,
+                               const LoadData2DParams& p, OPREG_SITE)
+{
+    static_assert(std::is_same_v<T, int8_t> && std::is_same_v<U, uint8_t>, "a sparse B is int8_t, and its indices uint8_t");
+    opreg::host::LoadSparse({"LoadDataWithSparse", site}, RefOf(dst), RefOf(src), RefOf(idx), p.startIndex, p.repeatTimes);
+}
 
 }  // namespace AscendC

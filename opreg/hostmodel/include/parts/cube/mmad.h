@@ -8,6 +8,7 @@ enum QuantMode_t {
     NoQuant, F322F16, F322BF16,
     DEQF16, VDEQF16, REQ8, VREQ8, QF322B8_PRE, VQF322B8_PRE,
     QS322BF16_PRE, VQS322BF16_PRE, QF322F16_PRE, VQF322F16_PRE, QF322BF16_PRE, VQF322BF16_PRE, QF322F32_PRE, VQF322F32_PRE,
+    QF322FP8_PRE, VQF322FP8_PRE, QF322HIF8_PRE, VQF322HIF8_PRE,
 };
 
 namespace AscendC {
@@ -117,13 +118,16 @@ namespace opreg::host {
 
 struct Product {
     enum class Start : uint8_t { Zero, Sums, Bias };
+    // The last two take scales, or B's indices, from the buffers beside L0.
+    enum class Kind : uint8_t { Plain, Mx, Sparse };
     int64_t m, n, k;
     Start start;
     uint8_t unitFlag;
     bool alignK;  // float32 A was transposed, so its rows hold whole pairs of fractals
     bool gemv;    // with m = 1, A is a plain row
-    // MX scales of A and of B, or null. Each is in L1, with a block per row and a byte per 32 terms.
+    // For a Plain one: MX scales of A and of B, or null. Each is in L1, with a block per row and a byte per 32 terms.
     const Ref* scales[2] = {};
+    Kind kind = Kind::Plain;
 };
 
 // Source strides count rows of 16 sums. Destination strides count elements.
@@ -137,10 +141,16 @@ struct Drain {
     bool splitChannels = false;
     int64_t matrices = 1, srcMatrix = 0, dstMatrix = 0;
     const Ref* scales = nullptr;
+    // For UB: 0 sends all to vector core `subBlock`; 1 gives each of the two half of the rows, and 2 half of the columns.
+    uint8_t halves = 0, subBlock = 0;
+    bool toUb = false;
 };
 
 // Without a `bias`, Start::Bias reads the table from its first byte.
 OPREG_API void Multiply(const Call& call, const Ref& c, const Ref& a, const Ref& b, const Ref* bias, const Product& product);
+// Multiply, for a kernel's own call.
+OPREG_API void MultiplyAsAsked(const Call& call, const Ref& c, const Ref& a, const Ref& b, const Ref* bias,
+                               const AscendC::MmadParams& params, Product::Kind kind, bool gemv);
 OPREG_API void DrainSums(const Call& call, const Ref& dst, const Ref& src, const Drain& drain);
 // As DrainSums, with the matrices and scales that the three calls below it have set.
 OPREG_API void DrainAsSet(const Call& call, const Ref& dst, const Ref& src, Drain drain);
@@ -158,18 +168,20 @@ constexpr int64_t kNdStrideRows = 16;
 #endif
 
 template <typename T>
-static inline Drain DrainOf(const AscendC::FixpipeParamsV220& p, AscendC::CO2Layout layout)
+static inline Drain DrainOf(const AscendC::FixpipeParamsV220& p, const AscendC::FixpipeConfig& config)
 {
+    const AscendC::CO2Layout layout = config.format;
     const int64_t unit = layout == AscendC::CO2Layout::NZ ? 32 / sizeof(T) : 1;
     return {layout,   p.mSize,    p.nSize,          p.srcStride, p.dstStride * unit, p.quantPre,   p.deqScalar,
             p.reluEn, p.unitFlag, p.isChannelSplit, p.ndNum,     p.srcNdStride * 16, p.dstNdStride};
 }
 
 template <typename T, AscendC::CO2Layout format>
-static inline Drain DrainOf(const AscendC::FixpipeParamsArch3510<format>& p, AscendC::CO2Layout layout)
+static inline Drain DrainOf(const AscendC::FixpipeParamsArch3510<format>& p, const AscendC::FixpipeConfig& config)
 {
-    Drain drain{layout, p.mSize, p.nSize, p.srcStride, p.dstStride, p.quantPre, p.deqScalar, p.reluEn, p.unitFlag,
+    Drain drain{format, p.mSize, p.nSize, p.srcStride, p.dstStride, p.quantPre, p.deqScalar, p.reluEn, p.unitFlag,
                 p.isChannelSplit};
+    drain.halves = p.dualDstCtl, drain.subBlock = p.subBlockId, drain.toUb = config.isToUB;
     if constexpr (format == AscendC::CO2Layout::COLUMN_MAJOR) {
         drain.matrices = p.params.dnNum;
         drain.srcMatrix = p.params.srcNzMatrixStride;
@@ -190,10 +202,8 @@ template <typename T, typename U, typename S>
 inline void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& fm, const LocalTensor<S>& filter, const MmadParams& p,
                  OPREG_SITE)
 {
-    using Start = opreg::host::Product::Start;
-    const Start start = p.cmatrixInitVal && !p.isBias ? Start::Zero : p.cmatrixSource ? Start::Bias : Start::Sums;
-    opreg::host::Multiply({"Mmad", site}, RefOf(dst), RefOf(fm), RefOf(filter), nullptr,
-                          {p.m, p.n, p.k, start, p.unitFlag, p.kDirectionAlign, !p.disableGemv});
+    opreg::host::MultiplyAsAsked({"Mmad", site}, RefOf(dst), RefOf(fm), RefOf(filter), nullptr, p,
+                                 opreg::host::Product::Kind::Plain, !p.disableGemv);
 }
 
 template <typename T, typename U, typename S, typename V>
@@ -201,22 +211,31 @@ inline void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& fm, const Loca
                  const LocalTensor<V>& bias, const MmadParams& p, OPREG_SITE)
 {
     const opreg::host::Ref table = RefOf(bias);
-    opreg::host::Multiply({"Mmad", site}, RefOf(dst), RefOf(fm), RefOf(filter), &table,
-                          {p.m, p.n, p.k, opreg::host::Product::Start::Bias, p.unitFlag, p.kDirectionAlign, !p.disableGemv});
+    opreg::host::MultiplyAsAsked({"Mmad", site}, RefOf(dst), RefOf(fm), RefOf(filter), &table, p,
+                                 opreg::host::Product::Kind::Plain, !p.disableGemv);
+}
+
+template <typename T = int32_t, typename U = int8_t>
+inline void MmadWithSparse(const LocalTensor<T>& dst, const LocalTensor<U>& fm, const LocalTensor<U>& filter,
+                           const MmadParams& p, OPREG_SITE)
+{
+    static_assert(std::is_same_v<T, int32_t> && std::is_same_v<U, int8_t>, "a sparse product sums int8_t as int32_t");
+    opreg::host::MultiplyAsAsked({"MmadWithSparse", site}, RefOf(dst), RefOf(fm), RefOf(filter), nullptr, p,
+                                 opreg::host::Product::Kind::Sparse, false);
 }
 
 #define OPREG_FIXPIPE(Dst, Params)                                                                                    \
     template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>                                    \
     inline void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const Params& params, OPREG_SITE)               \
     {                                                                                                                 \
-        opreg::host::DrainSums({"Fixpipe", site}, RefOf(dst), RefOf(src), opreg::host::DrainOf<T>(params, config.format)); \
+        opreg::host::DrainSums({"Fixpipe", site}, RefOf(dst), RefOf(src), opreg::host::DrainOf<T>(params, config));  \
     }                                                                                                                 \
     template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>                                    \
     inline void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<uint64_t>& cbufWorkspace,     \
                         const Params& params, OPREG_SITE)                                                             \
     {                                                                                                                 \
         const opreg::host::Ref scales = RefOf(cbufWorkspace);                                                         \
-        opreg::host::Drain drain = opreg::host::DrainOf<T>(params, config.format);                                    \
+        opreg::host::Drain drain = opreg::host::DrainOf<T>(params, config);                                           \
         drain.scales = &scales;                                                                                       \
         opreg::host::DrainSums({"Fixpipe", site}, RefOf(dst), RefOf(src), drain);                                     \
     }
