@@ -15,8 +15,10 @@
 
 namespace AscendC {
 
-template <class A_TYPE, class B_TYPE, class C_TYPE, class BIAS_TYPE = C_TYPE, const auto& MM_CFG = CFG_NORM>
-using Matmul = opreg::host::matmul::Object<A_TYPE, B_TYPE, C_TYPE, BIAS_TYPE, MM_CFG, OPREG_MATMUL_CLIENT>;
+template <class A_TYPE, class B_TYPE, class C_TYPE, class BIAS_TYPE = C_TYPE, const auto& MM_CFG = CFG_NORM,
+          class MM_CB = MatmulCallBackFunc<>, MATMUL_POLICY_DEFAULT_OF(MatmulPolicy)>
+using Matmul = opreg::host::matmul::Object<A_TYPE, B_TYPE, C_TYPE, BIAS_TYPE, MM_CFG, OPREG_MATMUL_CLIENT, MM_CB,
+                                           MATMUL_POLICY<MM_CFG, void, A_TYPE, B_TYPE, C_TYPE, BIAS_TYPE>::kPolicy>;
 
 inline void clearWorkspace(GM_ADDR workspace, OPREG_SITE) { opreg::host::ClearSystemWorkspace({"clearWorkspace", site}, workspace); }
 

@@ -23,7 +23,7 @@ constexpr int64_t Divisor(int64_t whole, int64_t limit)
     return divisor;
 }
 
-enum class Home { GM, UB, L1 };
+enum class Home { GM, UB, L1, L0C };
 
 // What a MatmulType says, as a value.
 struct Matrix {

@@ -15,7 +15,9 @@ struct Request {
     Soc soc{};
     int64_t bytes[4] = {4, 4, 4, 4};
     bool transposed[4] = {};
-    bool bias = false, scales = false;
+    bool local[4] = {};  // in UB or L1, where the kernel puts it
+    bool bias = false, scales = false, mx = false, sparse = false;
+    bool threeByThree = false;  // NBuffer33: all of K in three blocks at most
     int32_t order = -1;
     int64_t cores = 1, kb = 0;
     int64_t whole[3] = {}, shape[3] = {}, alignment[3] = {};

@@ -24,16 +24,17 @@ namespace matmul_tiling {
 
 enum class DataType : int32_t {
     DT_FLOAT = 0, DT_FLOAT16 = 1, DT_INT8 = 2, DT_INT32 = 3, DT_UINT8 = 4, DT_BF16 = 27, DT_INT4 = 29,
-    DT_BFLOAT16 = 33, DT_FLOAT8_E4M3FN = 35, DT_FLOAT8_E5M2 = 36
+    DT_BFLOAT16 = 33, DT_HIFLOAT8 = 34, DT_FLOAT8_E4M3FN = 35, DT_FLOAT8_E5M2 = 36, DT_FLOAT4_E2M1 = 37,
+    DT_FLOAT8_E8M0 = 38, DT_FLOAT4_E1M2 = 39
 };
 enum class TPosition : int32_t {
     GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, SPM, SHM = SPM, TSCM, MAX
 };
 enum class CubeFormat : int32_t { ND, NZ, ZN, ZZ, NN, ND_ALIGN, SCALAR, VECTOR, ROW_MAJOR = ND, COLUMN_MAJOR = 8 };
 enum class MatrixTraverse : int32_t { NOSET, FIRSTM, FIRSTN };
-enum class MatrixMadType : int32_t { NORMAL, HF32 };
+enum class MatrixMadType : int32_t { NORMAL, HF32, MXMODE };
 enum class DequantType : int32_t { SCALAR, TENSOR };
-enum class ScheduleType : int32_t { INNER_PRODUCT, OUTER_PRODUCT };
+enum class ScheduleType : int32_t { INNER_PRODUCT, OUTER_PRODUCT, N_BUFFER_33 };
 
 struct PlatformInfo {
     platform_ascendc::SocVersion socVersion;
@@ -63,10 +64,10 @@ public:
     }
     virtual ~MatmulApiTilingBase() = default;
 
-    int32_t SetAType(TPosition, CubeFormat, DataType type, bool isTrans = false) { return SetType(0, type, isTrans); }
-    int32_t SetBType(TPosition, CubeFormat, DataType type, bool isTrans = false) { return SetType(1, type, isTrans); }
-    int32_t SetCType(TPosition, CubeFormat, DataType type) { return SetType(2, type, false); }
-    int32_t SetBiasType(TPosition, CubeFormat, DataType type) { return SetType(3, type, false); }
+    int32_t SetAType(TPosition pos, CubeFormat, DataType type, bool isTrans = false) { return SetType(0, pos, type, isTrans); }
+    int32_t SetBType(TPosition pos, CubeFormat, DataType type, bool isTrans = false) { return SetType(1, pos, type, isTrans); }
+    int32_t SetCType(TPosition pos, CubeFormat, DataType type) { return SetType(2, pos, type, false); }
+    int32_t SetBiasType(TPosition pos, CubeFormat, DataType type) { return SetType(3, pos, type, false); }
     int32_t SetShape(int32_t m, int32_t n, int32_t k) { return Set(request_.shape, m, n, k); }
     int32_t SetOrgShape(int32_t m, int32_t n, int32_t k) { return SetOrgShape(m, n, k, k); }
     int32_t SetOrgShape(int32_t m, int32_t n, int32_t ka, int32_t kb)
@@ -94,6 +95,7 @@ public:
     int32_t SetTraverse(MatrixTraverse traverse) { return request_.order = static_cast<int32_t>(traverse) - 1, 0; }
     void SetMatmulConfigParams(const MatmulConfigParams& params)
     {
+        request_.threeByThree = params.scheduleType == ScheduleType::N_BUFFER_33;
         if (params.traverse != MatrixTraverse::NOSET) {
             SetTraverse(params.traverse);
         }
@@ -112,8 +114,11 @@ public:
                SetCLayout(batchA > batchB ? batchA : batchB, m, 1, 1, n);
     }
     int32_t SetBatchNum(int32_t batch) { return request_.batches = batch, 0; }
+    int32_t SetMadType(MatrixMadType type) { return request_.mx = type == MatrixMadType::MXMODE, 0; }
+    int32_t SetSparse(bool isSparse = false) { return request_.sparse = isSparse, 0; }
     // These only steer CANN's search.
-    int32_t SetMadType(MatrixMadType) { return 0; }
+    int32_t SetScaleAType(TPosition, CubeFormat, bool = false) { return 0; }
+    int32_t SetScaleBType(TPosition, CubeFormat, bool = false) { return 0; }
     int32_t SetDoubleBuffer(bool, bool, bool, bool, bool = true, bool = true) { return 0; }
 
     int32_t GetBaseM() const { return found_.baseM; }
@@ -143,12 +148,13 @@ protected:
 
     int32_t SetLayout(int role, const opreg::host::matmul::BatchAxes& axes) { return request_.layouts[role] = axes, 0; }
 
-    int32_t SetType(int role, DataType type, bool transposed)
+    int32_t SetType(int role, TPosition position, DataType type, bool transposed)
     {
         const bool wide = type == DataType::DT_FLOAT || type == DataType::DT_INT32;
         const bool narrow = type == DataType::DT_FLOAT16 || type == DataType::DT_BF16 || type == DataType::DT_BFLOAT16;
         request_.bytes[role] = wide ? 4 : narrow ? 2 : 1;
         request_.transposed[role] = transposed;
+        request_.local[role] = position != TPosition::GM;
         return 0;
     }
 

@@ -8,7 +8,7 @@ namespace {
 // The axes of an operand or of the result. S counts a matrix's rows, and D its columns.
 struct Layout {
     LayoutMode mode;
-    int64_t b, n, g, d;
+    int64_t b, s, n, g, d;
 
     // Whether the rows of several matrices lie side by side.
     bool Interleaved() const { return mode == LayoutMode::BSNGD || mode == LayoutMode::SBNGD; }
@@ -19,20 +19,42 @@ struct Layout {
     }
 
     int64_t Stride(int64_t height, int64_t width) const { return Interleaved() ? width : height * width; }
+
+    // Where the matrix of this number starts, if a row of one takes `width`.
+    int64_t Start(int64_t number, int64_t width) const
+    {
+        const int64_t heads = n * g;
+        if (mode == LayoutMode::BSNGD) {
+            return (number / heads * s * heads + number % heads) * width;
+        }
+        return number * Stride(s, width);
+    }
 };
 
 Layout LayoutOf(const Spec& spec, const TCubeTiling& t, Role role)
 {
-    const Layout layouts[] = {{spec.layouts[kA], t.ALayoutInfoB, t.ALayoutInfoN, t.ALayoutInfoG, t.ALayoutInfoD},
-                              {spec.layouts[kB], t.BLayoutInfoB, t.BLayoutInfoN, t.BLayoutInfoG, t.BLayoutInfoD},
-                              {spec.layouts[kC], t.CLayoutInfoB, t.CLayoutInfoN, t.CLayoutInfoG, t.CLayoutInfoS2}};
+    const Layout layouts[] = {
+        {spec.layouts[kA], t.ALayoutInfoB, t.ALayoutInfoS, t.ALayoutInfoN, t.ALayoutInfoG, t.ALayoutInfoD},
+        {spec.layouts[kB], t.BLayoutInfoB, t.BLayoutInfoS, t.BLayoutInfoN, t.BLayoutInfoG, t.BLayoutInfoD},
+        {spec.layouts[kC], t.CLayoutInfoB, t.CLayoutInfoS1, t.CLayoutInfoN, t.CLayoutInfoG, t.CLayoutInfoS2}};
     return layouts[role];
 }
 
-Ref Moved(Ref tensor, int64_t elements)
+// How many products are summed into one matrix of C: all of G, where C has none.
+int64_t Reduced(const Spec& spec, const TCubeTiling& t)
 {
-    tensor.address += BytesIn(tensor.type, elements);
-    return tensor;
+    return spec.layouts[kA] != LayoutMode::NORMAL && t.CLayoutInfoG == 1 ? Most(t.ALayoutInfoG, t.BLayoutInfoG) : 1;
+}
+
+int64_t ResultsOf(const Spec& spec, const TCubeTiling& t, const Batch& batch)
+{
+    return Most(batch.counts[kA], batch.counts[kB]) / Reduced(spec, t);
+}
+
+// The elements that a row of `n` takes in C.
+int64_t WidthOfC(const Spec& spec, int64_t n)
+{
+    return spec.matrices[kC].format == CubeFormat::ND_ALIGN ? RoundUp(n, C0Of(spec.types[kC])) : n;
 }
 
 }  // namespace
@@ -55,15 +77,23 @@ void Engine::CheckBatch(const Call& call, const Batch& batch) const
     }
     for (const Role role : {kA, kB, kC}) {
         const Matrix& matrix = spec_.matrices[role];
-        if (matrix.home != Home::GM || matrix.format != CubeFormat::ND || batch.sequential || batch.partialSum) {
-            core.Fault(
-                Rule::Unsupported,
-                "the host model has batches only as ND in global memory, without enSequentialWrite and enPartialSum");
+        const bool nz = matrix.format == CubeFormat::NZ;
+        if (LayoutOf(spec_, tiling_, role).Interleaved() && (nz || (role == kC && batch.sequential))) {
+            core.Fault(Rule::Usage, "BSNGD and SBNGD take only ND, and no enSequentialWrite");
+        }
+        const bool local = role != kC && matrix.home != Home::GM;
+        if ((role == kC && nz) || (local && a.Interleaved()) || batch.partialSum) {
+            core.Fault(Rule::Unsupported,
+                       "the host model's batches have no NZ for C, no enPartialSum, and BSNGD and "
+                       "SBNGD operands only in global memory");
         }
     }
+    if (Reduced(spec_, tiling_) > 1 && spec_.matrices[kC].home != Home::GM) {
+        core.Fault(Rule::Unsupported, "sums along G by atomic additions, so C must lie in global memory");
+    }
     if (a.mode != LayoutMode::NORMAL) {
-        if (a.b != b.b || a.n != b.n || c.b != a.b || c.n != a.n || c.g != Most(a.g, b.g)) {
-            core.Fault(Rule::Unsupported, "the host model broadcasts batches only along G, and reduces none");
+        if (a.b != b.b || a.n != b.n || c.b != a.b || c.n != a.n || (c.g != Most(a.g, b.g) && c.g != 1)) {
+            core.Fault(Rule::Unsupported, "the host model broadcasts and reduces batches only along G");
         }
         if (a.g * batch.counts[kB] != b.g * batch.counts[kA]) {
             core.Fault(Rule::Usage,
@@ -102,23 +132,32 @@ void Engine::IterateBatch(const Call& call, const Ref& c, const Batch& batch)
         const bool turned = operands_[role].transposed == (role == kA);
         const int64_t height = single_[turned ? 2 : role], width = single_[turned ? role : 2];
         const Layout layout = LayoutOf(spec_, tiling_, role);
-        pitches[role] = layout.Pitch(width);
-        strides[role] = batch.strides[role] != 0 ? batch.strides[role] : layout.Stride(height, width);
+        const bool nz = spec_.matrices[role].format == CubeFormat::NZ;
+        const int64_t c0 = C0Of(spec_.types[role]);
+        const int64_t held = nz || spec_.matrices[role].home == Home::UB ? RoundUp(width, c0) : width;
+        // Of the whole shape, an NZ operand takes only its height.
+        pitches[role] = nz ? height : layout.Pitch(width);
+        strides[role] = batch.strides[role] != 0 ? batch.strides[role]
+                                                 : layout.Stride(nz ? RoundUp(height, kFractalRows) : height, held);
     }
-    const Layout result = LayoutOf(spec_, tiling_, kC);
+    Layout result = LayoutOf(spec_, tiling_, kC);
+    result.d = WidthOfC(spec_, result.d);
+    const int64_t reduced = Reduced(spec_, tiling_), strideC = result.Stride(single_[0], WidthOfC(spec_, single_[1]));
+    const bool hasBias = hasBias_;
     orgM_ = orgKa_ = pitches[kA];
     orgN_ = orgKb_ = pitches[kB];
     orgKc_ = result.Pitch(orgKc_);
     const int64_t count = Most(batch.counts[kA], batch.counts[kB]);
     for (int64_t index = 0; index < count; ++index) {
         for (const Role role : {kA, kB}) {
-            operands_[role].tensor = Moved(first[role], index / (count / batch.counts[role]) * strides[role]);
+            operands_[role].tensor = Advanced(first[role], index / (count / batch.counts[role]) * strides[role]);
             operands_[role].group = -1;
         }
+        hasBias_ = hasBias && index % reduced == 0;
         if (hasBias_ && spec_.folded.cfg.isBiasBatch) {
-            bias_ = Moved(firstBias, index * single_[1]);
+            bias_ = Advanced(firstBias, index / reduced * single_[1]);
         }
-        IterateAll(call, Moved(c, index * result.Stride(single_[0], single_[1])), batch.atomic, false);
+        IterateAll(call, Advanced(c, index / reduced * strideC), reduced > 1 ? 1 : batch.atomic, batch.sequential);
     }
     orgM_ = whole[0], orgN_ = whole[1], orgKa_ = whole[2], orgKb_ = whole[3], orgKc_ = whole[4];
     for (const Role role : {kA, kB}) {
@@ -126,6 +165,60 @@ void Engine::IterateBatch(const Call& call, const Ref& c, const Batch& batch)
         operands_[role].group = -1;
     }
     bias_ = firstBias;
+    hasBias_ = hasBias;
+}
+
+void Engine::IterateBatches(const Call& call, int64_t loops, const Batch& batch)
+{
+    Require(call, spec_.folded.cfg.isNBatch, "isNBatch");
+    RefuseDualMaster(call);
+    if (spec_.layouts[kA] == LayoutMode::NORMAL || spec_.layouts[kC] == LayoutMode::NORMAL) {
+        Fail(call, Rule::Unsupported, "takes the layouts BSNGD, SBNGD and BNGS1S2, and not NORMAL");
+    }
+    CheckBatch(call, batch);
+    const Ref first[] = {operands_[kA].tensor, operands_[kB].tensor}, firstBias = bias_, c = Workspace(call);
+    const Layout result = LayoutOf(spec_, tiling_, kC);
+    const int64_t results = ResultsOf(spec_, tiling_, batch);
+    for (int64_t loop = 0; loop < loops; ++loop) {
+        for (const Role role : {kA, kB}) {
+            const Layout layout = LayoutOf(spec_, tiling_, role);
+            operands_[role].tensor = Advanced(first[role], layout.Start(loop * batch.counts[role], layout.d));
+        }
+        bias_ = Advanced(firstBias, loop * results * result.d);
+        IterateBatch(call, Advanced(c, result.Start(loop * results, WidthOfC(spec_, result.d))), batch);
+    }
+    operands_[kA].tensor = first[kA];
+    operands_[kB].tensor = first[kB];
+    bias_ = firstBias;
+    taken_ = 0;
+    batchesLeft_ = loops;
+}
+
+Ref Engine::TakeBatch(const Call& call, const Batch& batch, const Ref* local)
+{
+    Require(call, spec_.folded.cfg.isNBatch, "isNBatch");
+    if (batchesLeft_-- <= 0) {
+        Fail(call, Rule::Deadlock, "waits for a result that no IterateNBatch has left");
+    }
+    Await(call);
+    const int64_t loop = taken_++;
+    if (local == nullptr) {
+        return Advanced(Workspace(call), loop * Most(batch.counts[kA], batch.counts[kB]) * single_[0] * single_[1]);
+    }
+    Layout result = LayoutOf(spec_, tiling_, kC);
+    const int64_t results = ResultsOf(spec_, tiling_, batch), width = WidthOfC(spec_, single_[1]);
+    result.d = WidthOfC(spec_, result.d);
+    const Ref place = Advanced(Workspace(call), result.Start(loop * results, width));
+    // The rows keep their gaps in UB.
+    const int64_t bytes = BytesIn(place.type, results * width), gap = BytesIn(place.type, result.Pitch(width)) - bytes;
+    CopyBlocks(call, *local, place,
+               result.Interleaved() ? Bursts{single_[0], bytes, gap, gap} : Bursts{1, bytes * single_[0], 0, 0});
+    return place;
+}
+
+void Engine::AwaitCopy(const Call& call) const
+{
+    Enter(call).Order(PIPE_MTE2, PIPE_V);
 }
 
 }  // namespace opreg::host::matmul

@@ -69,12 +69,12 @@ struct Overlap {
 
 bool IsMdl(const MatmulConfig& config) { return config.doMultiDataLoad || config.doSpecialMDL; }
 
-// CopyToNz for elements of any size. It moves pairs of int4b_t as bytes.
+// CopyToNz for elements of any size. It moves pairs of a 4-bit type as bytes.
 void CopyElements(const Call& call, const Ref& dst, const Ref& src, ToNz p)
 {
-    if (src.type == DType::I4) {
+    if (BitsIn(src.type) == 4) {
         if (p.columns % 2 != 0 || p.srcRow % 2 != 0) {
-            Fail(call, Rule::Alignment, "the rows of an int4b_t operand must have an even length");
+            Fail(call, Rule::Alignment, "the rows of an operand of %s must have an even length", NameOf(src.type));
         }
         p.columns /= 2, p.srcMatrix /= 2, p.srcRow /= 2, p.dstMatrix /= 2;
     }
@@ -86,6 +86,9 @@ QuantMode_t ModeFor(DType sums, DType result, bool scaled, bool perColumn)
     const bool whole = sums == DType::I32;
     if (!scaled) {
         return result == DType::F16 ? F322F16 : result == DType::BF16 ? F322BF16 : NoQuant;
+    }
+    if (result == DType::E4M3 || result == DType::HIF8) {
+        return QuantMode_t((result == DType::E4M3 ? QF322FP8_PRE : QF322HIF8_PRE) + perColumn);
     }
     const QuantMode_t mode = result == DType::F16    ? (whole ? DEQF16 : QF322F16_PRE)
                              : result == DType::BF16 ? (whole ? QS322BF16_PRE : QF322BF16_PRE)
@@ -102,13 +105,14 @@ DType SumsOf(DType operand) { return IsFloat(operand) ? DType::F32 : DType::I32;
 struct Engine::Block {
     Fractals fractals;
     bool turned;
+    int64_t side;  // where its scales or indices are staged
 };
 
 int64_t Engine::BlockBytes(Role role) const
 {
     const int64_t c0 = C0Of(spec_.types[role]);
     const bool turned = spec_.matrices[role].transposed == (role == kA);
-    return BytesIn(spec_.types[role], RoundUp(base_[role], turned ? c0 : kFractalRows) * RoundUp(base_[2], c0));
+    return BytesIn(spec_.types[role], RoundUp(base_[role], turned ? c0 : kFractalRows) * RoundUp(Terms(role, base_[2]), c0));
 }
 
 void Engine::Claim(const Call& call)
@@ -122,14 +126,17 @@ void Engine::Claim(const Call& call)
         if (!operands_[role].given) {
             Fail(call, Rule::Usage, "the Matmul has no %c; call SetTensor%c first", "AB"[role], "AB"[role]);
         }
+        if (const Product::Kind kind = spec_.sides[role].kind; kind != Product::Kind::Plain && !operands_[role].hasSide) {
+            const char* setter = kind == Product::Kind::Sparse ? "SetSparseIndex" : role == kA ? "SetTensorScaleA" : "SetTensorScaleB";
+            Fail(call, Rule::Usage, "the Matmul's %c lacks its scales or indices; call %s first", "AB"[role], setter);
+        }
     }
     // The buffers lie at the ends of L1 and L0C, clear of those that the TPipe hands out. All objects share them.
-    sums_ = Enter(call).soc().l0c - base_[0] * base_[1] * 4 * tiling_.dbL0C;
+    sums_ = Enter(call).soc().l0c - (spec_.matrices[kC].home == Home::L0C ? 0 : base_[0] * base_[1] * 4 * tiling_.dbL0C);
     const int64_t rowBytes = base_[1] * ((hasBias_ ? spec_.matrices[kBias].bytes : 0) + (hasScales_ ? 8 : 0));
-    const bool staged[] = {spec_.matrices[kA].home != Home::L1, spec_.matrices[kB].home != Home::L1};
     const int64_t l1 = Enter(call).soc().l1;
-    operands_[kB].l1 = l1 - staged[kB] * tiling_.depthB1 * BlockBytes(kB);
-    operands_[kA].l1 = operands_[kB].l1 - staged[kA] * tiling_.depthA1 * BlockBytes(kA);
+    operands_[kB].l1 = l1 - tiling_.depthB1 * SlotBytes(kB);
+    operands_[kA].l1 = operands_[kB].l1 - tiling_.depthA1 * SlotBytes(kA);
     rowsL1_ = operands_[kA].l1 - rowBytes;
     const int64_t taken[] = {Unreserved(call, TPosition::A1).bufferAddr, Unreserved(call, TPosition::CO1).bufferAddr};
     if (rowsL1_ < taken[0] || sums_ < taken[1]) {
@@ -170,16 +177,20 @@ bool Engine::Advance()
 void Engine::CopyBlock(const Call& call, Role role, int64_t index, int64_t indexK, int64_t address)
 {
     Core& core = Enter(call);
+    if (spec_.copyIn[role] != nullptr) {
+        return CopyInByCallback(core, role, index, indexK, address);
+    }
     const Operand& operand = operands_[role];
     const Matrix& matrix = spec_.matrices[role];
     const bool turned = operand.transposed == (role == kA);
     // The stored matrix has rows along axis `down` and columns along axis `across`.
     const int down = turned ? 2 : role, across = turned ? role : 2;
-    const int64_t whole[] = {orgM_, orgN_, role == kA ? orgKa_ : orgKb_};
-    const int64_t* sizes = matrix.home == Home::UB ? single_ : whole;
-    const int64_t row = (turned ? indexK : index) * base_[down], column = (turned ? index : indexK) * base_[across];
-    const int64_t rows = Least(base_[down], single_[down] - row), columns = Least(base_[across], single_[across] - column);
-    const int64_t c0 = C0Of(operand.tensor.type), height = RoundUp(base_[down], turned ? c0 : kFractalRows);
+    const int64_t whole[] = {orgM_, orgN_, Terms(role, role == kA ? orgKa_ : orgKb_)};
+    const int64_t single[] = {single_[0], single_[1], Terms(role, single_[2])}, base[] = {base_[0], base_[1], Terms(role, base_[2])};
+    const int64_t* sizes = matrix.home == Home::UB ? single : whole;
+    const int64_t row = (turned ? indexK : index) * base[down], column = (turned ? index : indexK) * base[across];
+    const int64_t rows = Least(base[down], single[down] - row), columns = Least(base[across], single[across] - column);
+    const int64_t c0 = C0Of(operand.tensor.type), height = RoundUp(base[down], turned ? c0 : kFractalRows);
     const Ref dst = Local(core, Memory::L1, address, operand.tensor.type);
     if (matrix.format == CubeFormat::NZ) {
         const int64_t plane = RoundUp(sizes[down], kFractalRows) * c0;
@@ -202,11 +213,17 @@ Engine::Block Engine::Fetch(const Call& call, Role role, int64_t indexK)
     const bool turned = operand.transposed == (role == kA);
     const int down = turned ? 2 : role, across = turned ? role : 2;
     const int64_t index = at_[role], c0 = C0Of(operand.tensor.type);
-    if (spec_.matrices[role].home == Home::L1) {
+    const bool inL1 = spec_.matrices[role].home == Home::L1;
+    Fractals given{};
+    if (inL1) {
         const int64_t row = (turned ? indexK : index) * base_[down], column = (turned ? index : indexK) * base_[across];
         const int64_t height = RoundUp(single_[down], turned ? Most(c0, kFractalRows) : kFractalRows) / kFractalRows;
         core.RequireRange("the first column of a block in L1, modulo C0,", column % c0, 0, 0);
-        return {{operand.tensor, row / kFractalRows + column / c0 * height, 1, height}, turned};
+        given = {operand.tensor, row / kFractalRows + column / c0 * height, 1, height};
+    }
+    const int64_t slotBytes = SlotBytes(role), blockBytes = slotBytes - SideBytes(role);
+    if (slotBytes == 0) {
+        return {given, turned, 0};
     }
     // Blocks stay for another block of C only if all of K is there; otherwise they are loaded for each.
     const int64_t blocksK = DivUp(single_[2], base_[2]), depth = role == kA ? tiling_.depthA1 : tiling_.depthB1;
@@ -221,16 +238,22 @@ Engine::Block Engine::Fetch(const Call& call, Role role, int64_t indexK)
         overlap.JoinCopies(IsMdl(spec_.folded.cfg));
         for (int64_t slot = 0; slot < step * stepK; ++slot) {
             const int64_t i = operand.group * step + slot / stepK, j = operand.groupK * stepK + slot % stepK;
-            if (i * base_[role] < single_[role] && j < blocksK) {
-                CopyBlock(call, role, i, j, operand.l1 + slot * BlockBytes(role));
+            const bool exists = i * base_[role] < single_[role] && j < blocksK;
+            if (exists && !inL1) {
+                CopyBlock(call, role, i, j, operand.l1 + slot * slotBytes);
+            }
+            if (exists && slotBytes != blockBytes) {
+                CopySide(call, role, i, j, operand.l1 + slot * slotBytes + blockBytes);
             }
         }
         overlap.JoinCopies(false);
         overlap.Pass(PIPE_MTE2, PIPE_MTE1);
     }
-    const int64_t address = operand.l1 + (index % step * stepK + indexK % stepK) * BlockBytes(role);
-    const int64_t height = RoundUp(base_[down], turned ? c0 : kFractalRows) / kFractalRows;
-    return {{Local(core, Memory::L1, address, operand.tensor.type), 0, 1, height}, turned};
+    const int64_t address = operand.l1 + (index % step * stepK + indexK % stepK) * slotBytes;
+    // A callback packs a tail by its own rows.
+    const int64_t rows = spec_.copyIn[role] != nullptr ? Extent(down, turned ? indexK : index) : base_[down];
+    const int64_t height = RoundUp(rows, turned ? Most(c0, kFractalRows) : kFractalRows) / kFractalRows;
+    return {inL1 ? given : Fractals{Local(core, Memory::L1, address, operand.tensor.type), 0, 1, height}, turned, address + blockBytes};
 }
 
 // The biases or scales of the current block's columns, in L1.
@@ -248,54 +271,76 @@ Ref Engine::FetchRow(const Call& call, const Ref& row, int64_t address)
     return staged;
 }
 
-bool Engine::Iterate(const Call& call, bool partialSum)
+bool Engine::Iterate(const Call& call, bool partialSum, const Ref* sums)
+{
+    if (spec_.policy == Policy::NBuffer33) {
+        Fail(call, Rule::Usage, "NBuffer33MatmulPolicy gives C only through IterateAll");
+    }
+    return Compute(call, partialSum, sums);
+}
+
+bool Engine::Compute(const Call& call, bool partialSum, const Ref* ownSums)
 {
     Require(call);
+    if (spec_.matrices[kC].home == Home::L0C && ownSums == nullptr) {
+        Fail(call, Rule::Usage, "the MatmulType of C says CO1; pass Iterate a tensor there");
+    }
     Claim(call);
     Service service(call, spec_.client);
-    if (!Advance()) {
+    if (nextK_ == 0 && !Advance()) {
         return computed_ = false;
     }
     Core& core = service.core();
     computed_ = true;
-    if (!core.Runs(AscendC::AIC)) {
+    const int64_t blocksK = DivUp(single_[2], base_[2]), firstK = nextK_;
+    const int64_t endK = spec_.folded.cfg.isPartialOutput && IsMdl(spec_.folded.cfg) ? firstK + 1 : blocksK;
+    nextK_ = endK % blocksK;
+    if (!core.Runs(AscendC::AIC) || Skips()) {
         return true;
     }
     const DType sums = SumsOf(spec_.types[kA]);
-    const Ref c = Local(core, Memory::L0C, sums_, sums), table = Local(core, Memory::BIAS, 0, sums);
+    const Ref c = ownSums != nullptr ? *ownSums : Local(core, Memory::L0C, sums_, sums), table = Local(core, Memory::BIAS, 0, sums);
     const Ref l0[] = {Local(core, Memory::L0A, 0, spec_.types[kA]), Local(core, Memory::L0B, 0, spec_.types[kB])};
     const int64_t extents[] = {Extent(0, at_[0]), Extent(1, at_[1])};
     CubeState& cube = core.Extension<CubeState>();
     cube.hf32 = hf32_, cube.hf32TiesToZero = tiesToZero_;
     const Overlap overlap{core.timeline};
-    for (int64_t indexK = 0; indexK * base_[2] < single_[2]; ++indexK) {
+    for (int64_t indexK = firstK; indexK < endK; ++indexK) {
         overlap.Step(IsMdl(spec_.folded.cfg), spec_.folded.baseK != -1);
         const Block blocks[] = {Fetch(call, kA, indexK), Fetch(call, kB, indexK)};
-        const bool first = indexK == 0 && !partialSum;
-        const Ref biases = first && hasBias_ ? FetchRow(call, bias_, rowsL1_) : Ref{};
-        const int64_t k = Extent(2, indexK), units = DivUp(k, C0Of(spec_.types[kA]));
+        const bool first = indexK == firstK && !partialSum, biased = first && indexK == 0 && hasBias_;
+        const Ref biases = biased ? FetchRow(call, bias_, rowsL1_) : Ref{};
+        const int64_t k = Extent(2, indexK);
         Enter(call).OrderFreely(PIPE_MTE2, PIPE_MTE1);
         core.OrderFreely(PIPE_M, PIPE_MTE1);
         overlap.Claim(PIPE_MTE1, Ring::L0, Least(tiling_.dbL0A, tiling_.dbL0B));
         for (const Role role : {kA, kB}) {
-            const int64_t rows = DivUp(extents[role], kFractalRows);
+            const int64_t rows = DivUp(extents[role], kFractalRows), units = DivUp(Terms(role, k), C0Of(spec_.types[role]));
             MoveFractals(core, OperandLayout(core, l0[role], rows, units), blocks[role].fractals, rows, units, blocks[role].turned);
+            if (spec_.sides[role].kind != Product::Kind::Plain) {
+                LoadSideOf(core, role, indexK, blocks[role].side, l0[role]);
+            }
         }
         overlap.Free(PIPE_MTE1, Ring::L1A);
         overlap.Free(PIPE_MTE1, Ring::L1B);
-        if (first && hasBias_) {
+        if (biased) {
             FillBiasTable(core, table, 0, biases, 0, extents[1]);
         }
         core.OrderFreely(PIPE_MTE1, PIPE_M);
-        core.OrderFreely(PIPE_FIX, PIPE_M);
+        if (ownSums == nullptr) {
+            core.OrderFreely(PIPE_FIX, PIPE_M);
+        }
         overlap.Pass(PIPE_MTE1, PIPE_M);
-        if (first && spec_.folded.cfg.enUnitFlag && tiling_.dbL0C == 1) {
+        const bool claims = first && ownSums == nullptr;
+        if (claims && spec_.folded.cfg.enUnitFlag && tiling_.dbL0C == 1) {
             overlap.Trail(PIPE_FIX, PIPE_M);
-        } else if (first) {
+        } else if (claims) {
             overlap.Claim(PIPE_M, Ring::L0C, tiling_.dbL0C);
         }
-        const auto start = !first ? Product::Start::Sums : hasBias_ ? Product::Start::Bias : Product::Start::Zero;
-        Multiply(call, c, l0[kA], l0[kB], &table, {extents[0], extents[1], k, start, 0, false, false});
+        const auto start = !first ? Product::Start::Sums : biased ? Product::Start::Bias : Product::Start::Zero;
+        // The kernel's own Fixpipe may wait for the flags.
+        const uint8_t unitFlag = ownSums != nullptr && spec_.folded.cfg.enUnitFlag ? (indexK + 1 == endK ? 3 : 2) : 0;
+        Multiply(call, c, l0[kA], l0[kB], &table, {extents[0], extents[1], k, start, unitFlag, false, false, {}, spec_.sides[kB].kind});
         overlap.Free(PIPE_M, Ring::L0);
     }
     cube.hf32 = false;
@@ -322,7 +367,7 @@ void Engine::Store(const Call& call, const Ref& c, uint8_t atomic, bool sequenti
     sequential = sequential || (ahead_ && c.memory == Memory::UB);
     Service service(call, spec_.client);
     Core& core = service.core();
-    if (!core.Runs(AscendC::AIC)) {
+    if (!core.Runs(AscendC::AIC) || Skips()) {
         return;
     }
     core.RequireRange("enAtomic", atomic, 0, 3);
@@ -353,6 +398,10 @@ void Engine::Store(const Call& call, const Ref& c, uint8_t atomic, bool sequenti
         }
         offset = row * drain.dstStride + column;
     }
+    Ref from = Local(core, Memory::L0C, sums_, sums);
+    if (spec_.client && spec_.sharesBoth && c.memory == Memory::UB && core.soc().arch == kArch950) {
+        KeepOwnHalf(core, drain, from, offset);
+    }
     Ref scales{};
     if (hasScales_) {
         core.OrderFreely(PIPE_FIX, PIPE_MTE2);
@@ -369,9 +418,33 @@ void Engine::Store(const Call& call, const Ref& c, uint8_t atomic, bool sequenti
     } else if (spec_.client) {
         core.registers.atomic = Atomic::None;  // the vector core's mode is not the cube core's
     }
-    StoreSums(core, Advanced(c, offset), Local(core, Memory::L0C, sums_, sums), drain);
+    if (spec_.copyOut != nullptr && c.memory == Memory::GM) {
+        CopyOutByCallback(core, Advanced(c, offset), from, drain);
+    } else {
+        StoreSums(core, Advanced(c, offset), from, drain);
+    }
     overlap.Free(PIPE_FIX, Ring::L0C);
     core.registers = before;
+}
+
+void Engine::StoreTwice(const Call& call, const Ref& global, const Ref& local, uint8_t atomic, bool sequential)
+{
+    Store(call, global, atomic, sequential);
+    computed_ = true;
+    Store(call, local, 0, sequential);
+    Await(call);
+}
+
+Ref Engine::StoreInWorkspace(const Call& call)
+{
+    Require(call);
+    if (!ahead_) {
+        Fail(call, Rule::Usage, "returns a block of the workspace only after Iterate<false>");
+    }
+    const Ref place = Advanced(Workspace(call), taken_++ * base_[0] * base_[1]);
+    Store(call, place, 0, true);
+    Await(call);
+    return place;
 }
 
 void Engine::IterateAll(const Call& call, const Ref& c, uint8_t atomic, bool sequential)
@@ -386,7 +459,7 @@ void Engine::IterateAll(const Call& call, const Ref& c, uint8_t atomic, bool seq
             return;
         }
     }
-    for (int64_t done = 0; Iterate(call, false); done += Extent(0, at_[0]) * Extent(1, at_[1])) {
+    for (int64_t done = 0; Compute(call, false, nullptr); done += Extent(0, at_[0]) * Extent(1, at_[1])) {
         Store(call, sequential ? Advanced(c, done) : c, atomic, sequential);
     }
 }

@@ -59,6 +59,7 @@ void Engine::Init(const Call& call, const TCubeTiling* tiling)
     single_[0] = t.singleCoreM, single_[1] = t.singleCoreN, single_[2] = t.singleCoreK;
     base_[0] = t.baseM, base_[1] = t.baseN, base_[2] = t.baseK;
     CheckTiling(call);
+    CheckPolicy(call);
     ready_ = true;
     Restart();
 }
@@ -87,9 +88,7 @@ void Engine::CheckTiling(const Call& call) const
     RequireRoom(call, "baseM x baseK x its size x dbL0A", BlockBytes(kA) * pairs, "L0A", soc.l0a);
     RequireRoom(call, "baseK x baseN x its size x dbL0B", BlockBytes(kB) * pairs, "L0B", soc.l0b);
     RequireRoom(call, "baseM x baseN x 4 x dbL0C", base_[0] * base_[1] * 4 * t.dbL0C, "L0C", soc.l0c);
-    RequireRoom(call, "depthA1 blocks of A + depthB1 blocks of B",
-                (spec_.matrices[kA].home == Home::L1 ? 0 : t.depthA1 * BlockBytes(kA)) +
-                    (spec_.matrices[kB].home == Home::L1 ? 0 : t.depthB1 * BlockBytes(kB)),
+    RequireRoom(call, "depthA1 blocks of A + depthB1 blocks of B", t.depthA1 * SlotBytes(kA) + t.depthB1 * SlotBytes(kB),
                 "L1", soc.l1);
     const int64_t groups[] = {int64_t{t.stepM} * t.stepKa, int64_t{t.stepN} * t.stepKb};
     const int64_t depths[] = {t.depthA1, t.depthB1};
@@ -111,6 +110,31 @@ void Engine::Require(const Call& call, bool enabled, const char* option) const
     if (!enabled) {
         Fail(call, Rule::Usage, "the device would ignore this call, since the Matmul has %s off", option);
     }
+}
+
+void Engine::RefuseDualMaster(const Call& call) const
+{
+    if (spec_.folded.cfg.enableMixDualMaster) {
+        Fail(call, Rule::Unsupported, "cannot be called under enableMixDualMaster");
+    }
+}
+
+void Engine::RequireHome(const Call& call, const Ref& tensor, Home home, const char* what)
+{
+    const Memory declared = home == Home::GM ? Memory::GM : home == Home::UB ? Memory::UB : Memory::L1;
+    if (tensor.memory != declared) {
+        Fail(call, Rule::Usage, "the tensor lies in %s, but the MatmulType of %s says %s", NameOf(tensor.memory), what, NameOf(declared));
+    }
+}
+
+Ref Engine::Workspace(const Call& call) const
+{
+    if (workspace_.address == 0) {
+        Fail(call, Rule::Usage, "keeps its results in the Matmul's workspace; call SetWorkspace first");
+    }
+    Ref workspace = workspace_;
+    workspace.type = spec_.types[kC];
+    return workspace;
 }
 
 void Engine::SetOrgShape(const Call& call, int64_t m, int64_t n, int64_t ka, int64_t kb, int64_t kc)
@@ -161,11 +185,7 @@ void Engine::SetOperand(const Call& call, Role role, const Ref& tensor, bool tra
         Fail(call, Rule::Usage, "the transpose flag is %s, but the MatmulType of %c has isTrans = %s; make them agree",
              transposed ? "true" : "false", "AB"[role], matrix.transposed ? "true" : "false");
     }
-    const Memory declared = matrix.home == Home::GM ? Memory::GM : matrix.home == Home::UB ? Memory::UB : Memory::L1;
-    if (tensor.memory != declared) {
-        Fail(call, Rule::Usage, "the tensor lies in %s, but the MatmulType of %c says %s", NameOf(tensor.memory), "AB"[role],
-             NameOf(declared));
-    }
+    RequireHome(call, tensor, matrix.home, role == kA ? "A" : "B");
     Operand& operand = operands_[role];
     operand.tensor = tensor;
     operand.given = true;
