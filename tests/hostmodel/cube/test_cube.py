@@ -1,6 +1,8 @@
 """The cube's basic calls and the Matmul interface. Each broken kernel differs from its twin by one flag."""
 
 import functools
+import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -21,10 +23,9 @@ def run(make_project):
         )
         return program
 
-    def run(name, *words, arch=2201):
-        done = subprocess.run(
-            [build(name, arch), *words], capture_output=True, text=True, check=False, timeout=120
-        )
+    def run(name, *words, arch=2201, **variables):
+        argv, environment = [build(name, arch), *words], os.environ | variables
+        done = subprocess.run(argv, env=environment, capture_output=True, text=True, check=False, timeout=120)
         return done.returncode, done.stdout
 
     return run
@@ -121,3 +122,49 @@ def test_batches_int4_and_two_objects(run, scenario, fault):
     status, output = run("more", scenario, "slip")
     assert status == 2
     assert fault in output
+
+
+EXTRAS = [
+    (2201, "sparse", "is 3; each must be 0, 1 or 2"),
+    (2201, "sparse-fractal", "[unwritten] Fixpipe"),
+    (2201, "triangle", "[bounds] DataCopy"),
+    (2201, "own-sums", "HardEvent::M_FIX"),
+    (2201, "reduced", "waits for a result that no IterateNBatch has left"),
+    (2201, "shared", "Matmul objects and of TSCM buffers that UB fills is 11"),
+    (2201, "buffered", "give the host's tiling ScheduleType::N_BUFFER_33"),
+    (2201, "ahead", "call SetWorkspace first"),
+    (2201, "wrapped", "a boundaryValue that is not 0 is 512"),
+    (3510, "mx", "call SetTensorScaleB first"),
+    (3510, "mx-transposed", "call SetTensorScaleB first"),
+    (3510, "halves", "[unwritten] DataCopy"),
+    (3510, "relay", "has written to this core's UB, which DataCopy at"),
+    (3510, "split", "[unwritten] DataCopy"),
+    (3510, "from-ub", "[unwritten] Fixpipe"),
+]
+
+
+@pytest.mark.parametrize(("arch", "scenario", "fault"), EXTRAS)
+def test_sparse_and_mx_products_policies_and_the_routes_between_cores(run, arch, scenario, fault):
+    assert run("extras", scenario, arch=arch) == (0, "0 wrong\n")
+    status, output = run("extras", scenario, "slip", arch=arch)
+    assert status == 2
+    assert fault in output
+
+
+@pytest.mark.parametrize(("arch", "scenario"), [each[:2] for each in EXTRAS])
+def test_their_dry_runs_give_the_estimates_of_real_ones(run, tmp_path, arch, scenario):
+    estimates = []
+    for dry in (False, True):
+        file = tmp_path / f"{dry}.json"
+        status, output = run(
+            "extras", scenario, arch=arch, OPREG_ESTIMATE=str(file), OPREG_DRY_RUN=str(int(dry))
+        )
+        assert status != 2, output
+        estimates.append(json.loads(file.read_text()))
+        assert estimates[-1].pop("dry_run") is dry
+    assert estimates[0]["microseconds"] > estimates[0]["launch_microseconds"]
+    assert estimates[0] == estimates[1]
+
+
+def test_every_code_of_hifloat8_and_the_4_bit_floats_and_ties_that_round_away(run):
+    assert run("extras", "codes", arch=3510) == (0, "0 wrong\n" * 5)
