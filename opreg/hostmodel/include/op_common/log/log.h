@@ -23,6 +23,12 @@ inline std::string ToString(const gert::Shape& shape)
     return "[" + text + "]";
 }
 
+// What a message calls its subject, which is a text or a context.
+inline std::string GetOpInfo(const std::string& name) { return name; }
+inline std::string GetOpInfo(const char* name) { return name == nullptr ? "nil" : name; }
+inline std::string GetOpInfo(const gert::ComputeNodeInfo* node) { return node == nullptr ? "nil" : node->GetNodeName(); }
+inline const char* GetSafeStr(const std::string& text) { return text.c_str(); }
+
 }  // namespace Ops::Base
 
 namespace opreg::host {
@@ -53,6 +59,10 @@ void ReportInvalid(const char* file, uint32_t line, const char* form, const Deta
 #define OP_LOGW OP_LOGD
 #define OP_LOGE(subject, ...) do { (void)sizeof(subject); REPORT_INNER_ERR_MSG("EZ9999", __VA_ARGS__); } while (0)
 #define OP_LOGE_WITHOUT_REPORT OP_LOGE
+#define D_OP_LOGD OP_LOGD
+#define D_OP_LOGI OP_LOGD
+#define D_OP_LOGW OP_LOGD
+#define D_OP_LOGE OP_LOGE
 #define OP_CHECK_IF(condition, log, leave) do { if (condition) { log; leave; } } while (0)
 #define OP_CHECK_NULL_WITH_CONTEXT(context, pointer) \
     OP_CHECK_IF((pointer) == nullptr, OP_LOGE(context, "%s is null", #pointer), return ge::GRAPH_FAILED)

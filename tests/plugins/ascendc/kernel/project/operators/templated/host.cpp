@@ -24,7 +24,8 @@ static ge::graphStatus Tile(gert::TilingContext* context)
     const gert::RuntimeAttrs* attrs = context->GetAttrs();
     const std::string mode = attrs->GetStr(3);
     OP_CHECK_IF(*attrs->GetInt(1) != 77, OP_LOGE(context, "the default was not passed"), return ge::GRAPH_FAILED);
-    OP_CHECK_IF(mode == "divide", OP_LOGE(context, "no mode %s", mode.c_str()), return ge::GRAPH_FAILED);
+    OP_CHECK_IF(mode == "divide", D_OP_LOGE(Ops::Base::GetSafeStr(Ops::Base::GetOpInfo(context)), "no mode %s", mode.c_str()),
+                return ge::GRAPH_FAILED);
     auto* data = context->GetTilingData<TemplatedData>();
     OP_CHECK_IF(!Ops::Base::GetConstInt(context, 1, data->count), OP_LOGE(context, "no count"), return ge::GRAPH_FAILED);
     data->step = 0;
