@@ -207,12 +207,12 @@ def main() -> None:
             shutil.copytree(ROOT / part, Path(folder, part))
         Path(folder, f"registry/{SQUARE}.yaml").write_text("backend: ascendc\nkind: matmul\n")
         settings = Settings(Path(folder), os.environ, target="host", soc=options.soc)
-        for plan in Project(settings._replace(op=tuple(options.operators))).plans():
-            operator = plan.operator
-            if operator.ranks or operator.backend == "tilelang" or not plan.variants:
-                continue
-            if operator.name not in CASES:
-                parser.exit(1, f"no sizes are stated for {operator.name}\n")
+        plans = Project(settings._replace(op=tuple(options.operators))).plans()
+        built = (plan.operator for plan in plans if plan.variants)
+        operators = [each for each in built if not each.ranks and each.backend != "tilelang"]
+        if missing := [each.name for each in operators if each.name not in CASES]:
+            parser.exit(1, f"no sizes are stated for {', '.join(missing)}\n")
+        for operator in operators:
             for cells in rows(settings, operator):
                 print("|", " | ".join(cells), "|", flush=True)
 
