@@ -34,6 +34,12 @@ inline errno_t strcpy_s(char* to, size_t room, const char* from)
     return from == nullptr ? EINVAL : memmove_s(to, room, from, strlen(from) + 1);
 }
 
+inline errno_t strcat_s(char* to, size_t room, const char* from)
+{
+    const size_t used = to == nullptr ? room : strnlen(to, room);
+    return used == room ? EINVAL : strcpy_s(to + used, room - used, from);
+}
+
 inline int vsnprintf_s(char* to, size_t room, size_t count, const char* format, va_list values)
 {
     const size_t limit = count < room ? count + 1 : room;

@@ -123,6 +123,10 @@ inline void GetReduceRepeatMaxMinSpr(T& maxMinValue, T& maxMinIndex, OPREG_SITE)
 template <typename T>
 inline T GetAccVal(OPREG_SITE) { return GetReduceRepeatSumSpr<T>(site); }
 
+// Without a type, they give the register's bits.
+inline int64_t GetReduceRepeatSumSpr(OPREG_SITE) { return opreg::host::ReductionRegister({"GetReduceRepeatSumSpr", site}, 0); }
+inline int64_t GetAccVal(OPREG_SITE) { return GetReduceRepeatSumSpr(site); }
+
 template <typename T>
 inline void GetReduceMaxMinCount(T& maxMinValue, T& maxMinIndex, OPREG_SITE) { GetReduceRepeatMaxMinSpr(maxMinValue, maxMinIndex, site); }
 

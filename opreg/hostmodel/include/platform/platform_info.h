@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/abi.h"
+#include "platform/platform_info_def.h"
 
 enum class NpuArch : uint32_t {
     DAV_1001 = 1001, DAV_2002 = 2002, DAV_2201 = 2201, DAV_3002 = 3002, DAV_3003 = 3003, DAV_3102 = 3102,
@@ -73,6 +74,16 @@ public:
     uint32_t GetRuntimePlatformInfosByDevice(uint32_t, PlatFormInfos& platform)
     {
         platform = PlatFormInfos();
+        return 0;
+    }
+
+    uint32_t GetPlatformInfoWithOutSocVersion(PlatformInfo& platform, OptionalInfo& optional)
+    {
+        const opreg::host::Soc& soc = opreg::host::UnitSoc();
+        PlatFormInfos().GetPlatformRes("version", "Short_SoC_version", platform.str_info.short_soc_version);
+        platform.soc_info = {static_cast<uint32_t>(soc.cubeCores), static_cast<uint32_t>(soc.vectorCores)};
+        platform.ai_core_spec = {soc.l0a, soc.l0b, soc.l0c, soc.l1, soc.ub};
+        optional.soc_version = soc.name;
         return 0;
     }
 };

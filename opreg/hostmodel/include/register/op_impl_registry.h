@@ -82,6 +82,9 @@ public:
     OpImplRegisterV2& OutputShapeDependOnCompute(std::initializer_list<int32_t>) { return *this; }
     OpImplRegisterV2& NullableOutputs(std::initializer_list<int32_t>) { return *this; }
 
+    template <typename... Default>
+    OpImplRegisterV2& PrivateAttr(const char*, const Default&...) { return *this; }
+
 private:
     OpImplRegisterV2& Mark(uint64_t& bits, std::initializer_list<int32_t> indices)
     {
