@@ -15,6 +15,7 @@ from .expressions import Expression
 from .hardware import DType, Soc
 
 BUILT_IN_VALUES = ("cores", "ub_bytes", "ranks")
+NZ = "nz"
 GRADIENT = "grad_"  # before a tensor's name, it names that tensor's gradient
 
 
@@ -31,7 +32,10 @@ class Shape:
 
 @dataclass(frozen=True)
 class Tensor:
-    """An input or an output. `dtype` is the name of a type or of another tensor."""
+    """An input or an output. `dtype` is the name of a type or of another tensor.
+
+    The `shape` of a list has one axis, the number of its members. Each call gives those shapes of their own.
+    """
 
     name: str
     shape: Shape | None = None
@@ -42,6 +46,8 @@ class Tensor:
     default: float | None = None
     tolerance: Mapping[str, Any] | None = None
     unique: bool = False  # the caller's promise that, as indices, its values in range differ
+    is_list: bool = False
+    format: str = "nd"  # only NZ changes where an element lies; the others name the axes
 
 
 @dataclass(frozen=True)
@@ -112,6 +118,9 @@ class Defaults:
     input shapes by name, attrs by name) and returns the outputs' shapes by name, or raises UserError. Tensors
     without a `shape` are then unconstrained, and each variant checks them when it launches.
 
+    With `infers_shapes`, tensors without a `shape` are unconstrained too, and the library gives those of the outputs.
+    With `takes_storage`, the backend's units take tensor lists and formats other than ND.
+
     `archs` lists the architectures that can run the operator, if not all can. With `cube`, the `cores` of
     expressions counts cube cores instead of vector cores. `places` says where the file implies a key, for messages.
 
@@ -129,6 +138,8 @@ class Defaults:
     places: Mapping[KeyPath, Location] = field(default_factory=dict)
     parsed: object = field(default=None, repr=False, compare=False)
     backward: Callable[[Operator], Mapping[str, Any]] | None = field(default=None, repr=False, compare=False)
+    infers_shapes: bool = False
+    takes_storage: bool = False
 
 
 class Existing(NamedTuple):
@@ -137,6 +148,7 @@ class Existing(NamedTuple):
     `keys` are those of its registry file, under the project's own names: `inputs`, `outputs`, `attrs`, `dtypes` as a
     list of maps that each name every tensor, then any others. They hold for `soc`, and for the chips that `socs`
     names as a `soc` key does. `case_lists` are files that `opreg import` reads. `notes` say what was left out.
+    With `infers_shapes`, its keys leave the shapes to the operator.
     """
 
     name: str
@@ -147,6 +159,7 @@ class Existing(NamedTuple):
     case_lists: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
+    infers_shapes: bool = False
 
 
 @dataclass(frozen=True)
@@ -184,6 +197,9 @@ class Operator:
     require_reasons: Mapping[str, str] = field(default_factory=dict)
     parsed: object = field(default=None, repr=False, compare=False)
     backward: str | None = None  # the operator that gives its gradient, which is NAME_backward for `auto`
+    infers_shapes: bool = False
+    # Asks the library for the shapes of `inferred_outputs`. Only an operator that has been built has one.
+    inference: Callable[..., Any] | None = field(default=None, repr=False, compare=False)
 
     @property
     def backend(self) -> str:
@@ -213,6 +229,22 @@ class Operator:
     def in_place(self) -> frozenset[str]:
         """The names that are both an input and an output."""
         return frozenset(tensor.name for tensor in self.inputs) & {tensor.name for tensor in self.outputs}
+
+    @cached_property
+    def lists(self) -> tuple[Tensor, ...]:
+        """Its tensors that are lists."""
+        return tuple(tensor for tensor in self.tensors if tensor.is_list)
+
+    @property
+    def has_plain_storage(self) -> bool:
+        """Whether each tensor is one row-major array in device memory."""
+        return not any(tensor.is_list or tensor.format == NZ for tensor in self.tensors)
+
+    @cached_property
+    def inferred_outputs(self) -> tuple[Tensor, ...]:
+        """Those whose shapes, or whose members' shapes, its own inference gives."""
+        fresh = self.tensors[len(self.inputs) :] if self.infers_shapes else ()
+        return tuple(tensor for tensor in fresh if tensor.is_list or not tensor.shape)
 
     @cached_property
     def dimensions(self) -> tuple[str, ...]:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from opreg.errors import UserError, suggest
 from opreg.hardware import Soc, find_dtype
 from opreg.model import Operator, Tensor, Variant
 from opreg.values.attrs import complete_attrs, split_items, whole_number
-from opreg.values.shapes import Binding, Extents, bind, given_values, leading_groups
+from opreg.values.shapes import Binding, Extents, Members, bind, given_values, leading_groups
 
 Spec = Mapping[str, Any]
 
@@ -19,6 +20,8 @@ Spec = Mapping[str, Any]
 EXTRAS = "with"
 MAX_CASE_BYTES = 8 * 2**30
 _DEFAULT_ROWS = 3
+_DEFAULT_MEMBERS = 3
+_MAX_DERIVED_MEMBERS = 4096
 
 
 @dataclass(frozen=True)
@@ -45,14 +48,30 @@ class Case:
         return when is None or bool(when.evaluate(self.binding.values))
 
 
+def _case_groups(operator: Operator) -> list[list[Tensor]]:
+    """The tensors that a case sizes together: also the members of lists, and inputs that an inference leaves free."""
+    groups = leading_groups(operator)
+    if not operator.lists and not operator.infers_shapes:
+        return groups
+    free = [replace(tensor, shape=None) for tensor in operator.inputs if tensor.is_list or not tensor.shape]
+    return [group for group in groups if group[0].shape] + ([free] if free else [])
+
+
+def count_names(operator: Operator) -> set[str]:
+    """The dimensions that count the members of a list."""
+    counts = [tensor.shape.dims[0] for tensor in operator.lists if tensor.shape]
+    return {name for count in counts for name in count.names if name in operator.dimensions}
+
+
 def open_axes(operator: Operator) -> tuple[str, ...]:
     """The names by which a case sizes the axes that the registry leaves unnamed.
 
     `rows` or `shape` stands for `...`. Tensors without a shape take `n`, `rows` and `cols`, or `shape`.
     """
     names: list[str] = []
-    for group in leading_groups(operator):
-        if any(tensor in operator.inputs for tensor in group):
+    inputs = {tensor.name for tensor in operator.inputs}
+    for group in _case_groups(operator):
+        if any(tensor.name in inputs for tensor in group):
             names += ["rows", "shape"] if group[0].shape else ["n", "rows", "cols", "shape"]
     taken = {*operator.dimensions, *(attr.name for attr in operator.attrs)}
     return tuple(name for name in dict.fromkeys(names) if name not in taken)
@@ -87,15 +106,21 @@ def resolve(operator: Operator, soc: Soc, spec: Spec) -> Case:
     attrs = complete_attrs(operator, {a.name: spec[a.name] for a in operator.attrs if a.name in spec})
     ranks = _extent("ranks", spec.get("ranks", min(operator.ranks, default=1)), least=1)
     values = given_values(operator, attrs, soc, ranks)
-    given = _given_shapes(operator, spec)
+    given, members = _given_shapes(operator, spec)
     values |= {name: _extent(name, spec[name]) for name in operator.dimensions if name in spec}
-    _solve(operator, given, values)
+    _solve(operator, {**given, **{name: (len(each),) for name, each in members.items()}}, values)
+    for name in count_names(operator):
+        values.setdefault(name, next(map(len, members.values()), _DEFAULT_MEMBERS))
     shapes = dict(given)
     for tensor in operator.inputs:
-        if tensor.name not in given:
+        if tensor.is_list and tensor.name not in given:
+            own = members.get(tensor.name) or _derive_members(operator, tensor, spec, members, values)
+            members[tensor.name] = own
+            values[f"numel({tensor.name})"] = sum(map(math.prod, own))
+        elif tensor.name not in given:
             shapes[tensor.name] = _derive(operator, tensor, spec, given, values)
             values[f"numel({tensor.name})"] = math.prod(shapes[tensor.name] or ())
-    binding = bind(operator, shapes, attrs, soc, ranks)
+    binding = bind(operator, shapes, attrs, soc, ranks, members)
     for name in operator.dimensions:
         if name in spec and binding.values[name] not in (values[name], 0):
             message = f"the case sets {name} = {values[name]}, but its shapes give {binding.values[name]}"
@@ -121,6 +146,8 @@ def spec_from_cells(operator: Operator, cells: Mapping[str, str]) -> dict[str, A
 
 
 def _spell(value: Any) -> str:
+    if isinstance(value, list | tuple) and any(isinstance(each, list | tuple) for each in value):
+        return "+".join(map(_spell, value))
     if isinstance(value, list | tuple):
         return "x".join(map(str, value)) or "[]"
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
@@ -142,7 +169,19 @@ def _extents(name: str, raw: Any) -> Extents:
     return tuple(_extent(f"an extent of {name}", item) for item in split_items(raw))
 
 
-def _given_shapes(operator: Operator, spec: Spec) -> dict[str, Extents | None]:
+def _member_shapes(name: str, raw: Any) -> tuple[Extents, ...]:
+    """From `[[3, 4], [5]]` or `3x4+5`. One shape alone is one member."""
+    if isinstance(raw, str):
+        raw = re.findall(r"[\[(][^\[\]()]*[\])]|[^\[\]()+,\s][^\[\]()+]*", raw) or [raw]
+    elif not isinstance(raw, list | tuple) or not any(isinstance(each, list | tuple) for each in raw):
+        raw = [raw]
+    return tuple(_extents(name, each) for each in raw)
+
+
+def _given_shapes(
+    operator: Operator, spec: Spec
+) -> tuple[dict[str, Extents | None], dict[str, tuple[Extents, ...]]]:
+    """The single tensors and the absent ones, and then the members of lists."""
     shapes = spec.get("shapes") or {}
     inputs = [tensor.name for tensor in operator.inputs]
     if not isinstance(shapes, Mapping):
@@ -150,7 +189,12 @@ def _given_shapes(operator: Operator, spec: Spec) -> dict[str, Extents | None]:
     for name in shapes:
         if name not in inputs:
             raise UserError(f'{operator.name} has no input "{name}"', remedy=suggest(str(name), inputs))
-    return {name: None if raw is None else _extents(name, raw) for name, raw in shapes.items()}
+    lists = [tensor.name for tensor in operator.lists if shapes.get(tensor.name) is not None]
+    singles = {name: raw for name, raw in shapes.items() if name not in lists}
+    return (
+        {name: None if raw is None else _extents(name, raw) for name, raw in singles.items()},
+        {name: _member_shapes(name, shapes[name]) for name in lists},
+    )
 
 
 def _solve(operator: Operator, given: Mapping[str, Extents | None], values: dict[str, Any]) -> None:
@@ -192,12 +236,37 @@ def _derive(
     )
 
 
+def _derive_members(
+    operator: Operator, tensor: Tensor, spec: Spec, lists: Members, values: Spec
+) -> tuple[Extents, ...]:
+    """Those of another list that has as many, or else members of the case's shape.
+
+    If every output is a list too, the operator takes each member on its own, so their lengths are made to differ.
+    """
+    assert tensor.shape is not None
+    [count] = tensor.shape.dims
+    shape = _leading(operator, replace(tensor, shape=None), spec, {})
+    if all(name in values for name in count.names):
+        number = int(count.evaluate(values))
+        if number > _MAX_DERIVED_MEMBERS:
+            message = f"{tensor.name} would have {number:,} members"
+            raise UserError(message, remedy=f"a case gives a list {_MAX_DERIVED_MEMBERS:,} at most")
+        if alike := next((each for each in lists.values() if len(each) == number), None):
+            return alike
+        if shape and all(each.is_list for each in operator.outputs):
+            return tuple((*shape[:-1], -(-shape[-1] // part)) for part in range(1, number + 1))
+        if shape is not None:
+            return (shape,) * number
+    message = f"the case does not give the members of {tensor.name}"
+    raise UserError(message, remedy=f"add shapes: {{{tensor.name}: [[4, 8], [5]]}}")
+
+
 def _leading(
     operator: Operator, tensor: Tensor, spec: Spec, given: Mapping[str, Extents | None]
 ) -> Extents | None:
     if tensor.shape and not tensor.shape.batch:
         return ()
-    group = next((group for group in leading_groups(operator) if tensor in group), None)
+    group = next((group for group in _case_groups(operator) if tensor in group), None)
     if group is None:
         return None
     axes = open_axes(operator)
@@ -206,6 +275,8 @@ def _leading(
     names = ["rows"] if tensor.shape else ["rows", "cols", "n"]
     if named := tuple(_extent(name, spec[name]) for name in names if name in axes and name in spec):
         return named
+    if tensor.optional and operator.infers_shapes and not tensor.shape:
+        return None
     others = [
         shape[: len(shape) - len(each.shape.dims)] if each.shape else shape
         for each in sorted(group, key=lambda each: each.broadcast)

@@ -18,6 +18,7 @@ from opreg.errors import UserError, suggest
 from opreg.hardware import DType
 from opreg.model import Tensor
 from opreg.values.arrays import Array, bits, float_info, has_infinity, numpy_dtype, store, widen
+from opreg.values.storage import join_members, split_members
 
 Inputs = dict[str, Array | None]
 
@@ -238,8 +239,11 @@ def _replace(
 ) -> None:
     """Let a `data` function replace some inputs."""
     operator, dtypes = subject.operator, subject.variant.dtypes
-    wide = {key: None if array is None else widen(array) for key, array in inputs.items()}
-    shapes = {key: None if array is None else array.shape for key, array in inputs.items()}
+    lists = {key: members for key, members in case.binding.members.items() if key in inputs}
+    wide: dict[str, Any] = {key: None if array is None else widen(array) for key, array in inputs.items()}
+    wide |= {key: split_members(wide[key], members) for key, members in lists.items()}
+    shapes: dict[str, Any] = {key: None if array is None else array.shape for key, array in inputs.items()}
+    shapes |= lists
     offered = {"rng": rng, "inputs": wide, "shapes": shapes, "attrs": case.attrs, "dtypes": dtypes}
     offered |= {"operator": operator, "ranks": case.ranks, **case.attrs, **wide}
     offered |= {key: case.binding.values[key] for key in operator.dimensions}
@@ -251,7 +255,12 @@ def _replace(
         for key, values in made.items():
             if key not in inputs:
                 raise UserError(f'{name} made "{key}", which is no input', remedy=suggest(str(key), inputs))
-            if shapes[key] is not None:
+            if key in lists:
+                if (found := tuple(np.shape(each) for each in values)) != lists[key]:
+                    message = f"{name} made {key} with the members {list(map(list, found))}"
+                    raise UserError(message, remedy=f"this case needs {list(map(list, lists[key]))}")
+                inputs[key] = store(join_members(values), dtypes[key])
+            elif shapes[key] is not None:
                 inputs[key] = array = store(values, dtypes[key])
                 if array.shape != shapes[key]:
                     message = f"{name} made {key} with shape {list(array.shape)}"

@@ -47,6 +47,8 @@ def dry_run(subject: Subject, case: Case, launcher: Launcher, reason: str) -> Fi
     assert isinstance(launcher, AclLauncher)
     if subject.operator.data:
         raise UnavailableError(f"{reason}; a dry run cannot call the operator's `data` function")
+    if not subject.operator.has_plain_storage:
+        raise UnavailableError(f"{reason}; a dry run takes no tensor list, nor the format nz")
     blanks = blank_arrays(case, subject.variant)
     hollow = {name: array for name, array in blanks.items() if array.nbytes > _MOST_HELD_BYTES}
     inputs = make_inputs(subject, case, given=hollow)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from opreg.checks.case import Case, Spec, open_axes, resolve
+from opreg.checks.case import Case, Spec, count_names, open_axes, resolve
 from opreg.checks.subject import Subject
 from opreg.errors import UserError
 from opreg.expressions import Expression
@@ -21,7 +21,9 @@ _USUAL_MULTIPLES = (8, 16, 32, 64, 128, 256, 512)
 
 def size_keys(operator: Operator) -> list[str]:
     """The keys of a case that hold one extent."""
-    return [*operator.dimensions, *(name for name in open_axes(operator) if name != "shape")]
+    counts = count_names(operator)
+    dimensions = [name for name in operator.dimensions if name not in counts]
+    return [*dimensions, *(name for name in open_axes(operator) if name != "shape")]
 
 
 def thresholds(condition: Expression, values: Spec) -> list[int]:

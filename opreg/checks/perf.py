@@ -69,7 +69,8 @@ class Perf:
             opened.callback(close_quietly, launcher)
             if isinstance(launcher, AclLauncher) and isinstance(self.launcher, AclLauncher):
                 launcher.use_stream_of(self.launcher)
-            given = [case.binding.shapes[tensor.name] for tensor in subject.operator.inputs]
+            spelt = {**case.binding.shapes, **case.binding.members}
+            given = [spelt[tensor.name] for tensor in subject.operator.inputs]
             inputs = manifest.operator.inputs
             shapes: dict[str, Any] = {tensor.name: None for tensor in inputs if tensor.optional}
             shapes |= {tensor.name: shape for tensor, shape in zip(inputs, given, strict=False)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from opreg.checks.subject import Subject
 from opreg.errors import UserError, suggest
 from opreg.runtime.errors import UnavailableError
 from opreg.values.arrays import Array, float_info, widen
+from opreg.values.storage import join_members, split_members
 
 Arrays = Mapping[str, Array]
 
@@ -93,24 +94,33 @@ class Reference:
         return evaluate(self.operator, subject.variant.dtypes, list(inputs.values()), self.case.attrs)
 
     def _call_named(self, name: str, inputs: Inputs) -> Any:
-        arguments: list[Any] = list(inputs.values())
+        lists = self.case.binding.members
+        arguments: list[Any] = [
+            split_members(array, lists[key]) if array is not None and key in lists else array
+            for key, array in inputs.items()
+        ]
         if ":" in name:
             function = load_function(self.subject.manifest.root / self.operator.folder, name)
             return function(*arguments, **self.case.attrs)
         function = _library_function(name)
         if name.startswith("torch."):
-            import torch
-
-            arguments = [None if array is None else torch.from_numpy(array) for array in arguments]
+            arguments = list(map(_for_torch, arguments))
         return function(*arguments, **self.case.attrs)
 
     def _by_output(self, result: Any) -> Arrays:
         names = [tensor.name for tensor in self.operator.outputs]
         what = f"the reference {self.name or 'of ' + self.operator.name}"
-        if isinstance(result, Mapping):
+        if by_name := isinstance(result, Mapping):
             result = tuple(result[name] for name in names if name in result)
         several = isinstance(result, tuple) or (isinstance(result, list) and len(names) > 1)
-        parts = [np.asarray(part) for part in (result if several else [result])]
+        lists = self.case.binding.members
+        if len(names) == 1 and names[0] in lists and not by_name:
+            several = False
+        given = list(result) if several else [result]
+        for index, name in enumerate(names[: len(given)]):
+            if name in lists:
+                given[index] = _joined(given[index], lists[name], f"{what} gave {name}")
+        parts = [np.asarray(part) for part in given]
         if len(parts) != len(names) or any(part.dtype.kind in "OUSc" for part in parts):
             form = f"a tuple of real arrays: {', '.join(names)}" if names[1:] else f"{names[0]}, a real array"
             found = "None" if result is None else f"{len(parts)} value{'s' * (len(parts) != 1)}"
@@ -128,7 +138,7 @@ class Reference:
         """For each output element, the error that rounding on the way to it can cause."""
         with np.errstate(all="ignore"):
             slack = {name: np.nan_to_num(each, posinf=0.0) for name, each in self._rounding().items()}
-            if self.name and not any(tensor.shape for tensor in self.operator.tensors):
+            if self.name and not any(t.shape and not t.is_list for t in self.operator.tensors):
                 # A formula beside a reference is only a method, and must not amplify its rounding.
                 slack = {name: np.minimum(each, self._ceiling(name)) for name, each in slack.items()}
         return slack
@@ -192,6 +202,25 @@ class Reference:
                     return np.full(values.shape, np.inf)
                 ceiling = np.fmax(ceiling, np.abs(array))
         return np.asarray(4 * unit * ceiling)
+
+
+def _for_torch(argument: Any) -> Any:
+    import torch
+
+    if isinstance(argument, list):
+        return list(map(torch.from_numpy, argument))
+    return None if argument is None else torch.from_numpy(argument)
+
+
+def _joined(members: Any, shapes: Sequence[tuple[int, ...]], what: str) -> Array:
+    """An output list as one flat array. Raises UserError unless it has these members."""
+    remedy = f"this case needs a list of arrays, of the shapes {list(map(list, shapes))}"
+    if not isinstance(members, list | tuple):
+        raise UserError(f"{what} no list", remedy=remedy)
+    found = [np.shape(member) for member in members]
+    if found != list(shapes):
+        raise UserError(f"{what} the members {list(map(list, found))}", remedy=remedy)
+    return join_members(members)
 
 
 def _broadcasts(shape: tuple[int, ...], to: tuple[int, ...]) -> bool:

@@ -27,6 +27,11 @@ def run(options: argparse.Namespace, settings: Settings) -> int:
     from opreg.values.attrs import complete_attrs
 
     operator, _ = Project(settings).registry.read(options.name)
+    if operator.lists:
+        message = f"{operator.lists[0].name} of {operator.name} is a tensor list, and a file holds one array"
+        raise UserError(
+            message, remedy=f'call it in Python: opreg.load("{operator.name}") takes lists of arrays'
+        )
     sources = _pairs("--in", options.inputs, [tensor.name for tensor in operator.inputs])
     check_names(operator, sources)
     targets = _targets(options.outputs, [tensor.name for tensor in operator.outputs])

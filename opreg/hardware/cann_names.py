@@ -29,3 +29,8 @@ def cann_dtype(dtype: DType) -> str:
 def compute_unit(soc: Soc) -> str:
     """The chip's name for AddConfig and ASCEND_COMPUTE_UNIT."""
     return next(name for name, start in SOC_FAMILIES.items() if soc.matches(start))
+
+
+def cann_format(name: str) -> str:
+    """The enumerator for a registry file's `format`."""
+    return "FORMAT_FRACTAL_NZ" if name == "nz" else f"FORMAT_{name.upper()}"

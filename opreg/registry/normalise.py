@@ -34,6 +34,8 @@ def normalise(document: Document, schema: Mapping[str, Any]) -> Document:
         if rule.get("format") == "names" and (names := _names(value)):
             sources = [(*old, i) if isinstance(value, list) else old for i in range(len(names))]
             return {n: visit({}, {}, source, (*new, n)) for n, source in zip(names, sources, strict=True)}
+        if types == ["integer", "array"] and not isinstance(value, list):
+            return _scalar(value, rule, types)  # a quoted extent is a number, and no list of one
         if "array" in types and value is not None and json_type(value) not in types:
             return [visit(value, rule.get("items"), old, (*new, 0))]
         if isinstance(value, list):

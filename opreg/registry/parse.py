@@ -47,13 +47,15 @@ def parse_leniently(name: str, document: Document, defaults: Defaults) -> tuple[
     data = document.data
     inputs = {key: parser.tensor("inputs", key) for key in data.get("inputs", {})}
     outputs = {key: parser.tensor("outputs", key) for key in data.get("outputs", {})}
+    is_open = defaults.shape_rule or defaults.infers_shapes
+    outputs_follow_input = inputs and not is_open and all(t.shape and not t.is_list for t in inputs.values())
     for key, output in outputs.items():
         if key in inputs:
             tolerance = output.tolerance or inputs[key].tolerance
             inputs[key] = outputs[key] = replace(inputs[key], tolerance=tolerance, broadcast=False)
-        elif (
-            not output.shape and not defaults.shape_rule and inputs and all(t.shape for t in inputs.values())
-        ):
+        elif not output.shape and output.is_list:
+            outputs[key] = replace(output, shape=next((t.shape for t in inputs.values() if t.is_list), None))
+        elif not output.shape and outputs_follow_input:
             outputs[key] = replace(output, shape=next(iter(inputs.values())).shape)
     if not outputs:
         raise UserError("the operator has no output", document.locate(), "declare one under `outputs`")
@@ -93,6 +95,7 @@ def parse_leniently(name: str, document: Document, defaults: Defaults) -> tuple[
         require_reasons=data.get("require_reasons", {}),
         parsed=defaults.parsed,
         backward=name + DERIVED if data.get("backward") == AUTO else data.get("backward"),
+        infers_shapes=defaults.infers_shapes,
     )
     return operator, parser.problems
 
@@ -153,9 +156,10 @@ class _Parser:
         for key in ("domain", "broadcast", "optional", "default", "unique") if side == "outputs" else ():
             if self.document.has(side, name, key):
                 self._note((side, name, key), f'an output cannot have "{key}"', "only inputs have it")
+        shape = self._shape(side, name, "shape") if "shape" in keys else None
         return Tensor(
             name,
-            self._shape(side, name, "shape") if "shape" in keys else None,
+            self._count(side, name) if keys.get("list") else shape,
             dtype,
             self._domain(side, name, "domain") if "domain" in keys else None,
             keys.get("broadcast", False),
@@ -163,7 +167,15 @@ class _Parser:
             keys.get("default"),
             keys.get("tolerance"),
             keys.get("unique", False),
+            keys.get("list", False),
+            keys.get("format", "nd"),
         )
+
+    def _count(self, side: str, name: str) -> Shape | None:
+        """The one axis of a list. That of an output is left to the first input list, unless it is stated."""
+        if "count" in self._get(side, name):
+            return Shape(False, (self.expression(side, name, "count"),))
+        return Shape(False, (Expression.parse(f"{name}_count"),)) if side == "inputs" else None
 
     def _shape(self, *path: str) -> Shape | None:
         items = self._get(*path)

@@ -17,6 +17,7 @@ from opreg.registry.outlines import ValidOutlines
 from opreg.registry.parse import parse_leniently, with_defaults
 from opreg.registry.rules import check_rules, check_text, unused_attrs
 from opreg.registry.schema import Validator
+from opreg.registry.storage import check_storage
 
 FORMAT = 1
 
@@ -124,7 +125,9 @@ class Registry:
             # What a file lacks as a whole is likely to follow from the part that was refused.
             later = [p for p in error.problems if not problems or p.location != Location(document.file)]
             raise UserError.of([*problems, *later]) from None
-        warnings = raise_errors([*problems, *mistakes, *check_rules(operator)])
+        warnings = raise_errors(
+            [*problems, *mistakes, *check_rules(operator), *check_storage(operator, defaults)]
+        )
         # Beside a mistake, an attr may only seem unused.
         return _Reading(operator, defaults, (*warnings, *unused_attrs(operator, defaults)))
 

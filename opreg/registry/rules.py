@@ -108,7 +108,9 @@ def check_expression(operator: Operator, expression: Expression, path: KeyPath) 
 def _expressions(operator: Operator) -> Iterator[tuple[KeyPath, Expression]]:
     for tensor in operator.tensors:
         side = "inputs" if tensor in operator.inputs else "outputs"
-        if tensor.shape:
+        if tensor.shape and tensor.is_list:
+            yield (side, tensor.name, "count"), tensor.shape.dims[0]
+        elif tensor.shape:
             for index, dim in enumerate(tensor.shape.dims, tensor.shape.batch):
                 yield (side, tensor.name, "shape", index), dim
         for index, end in enumerate(tensor.domain or ()):
@@ -159,7 +161,7 @@ def _dimensions(operator: Operator) -> Iterator[Problem]:
             yield operator.document.problem(_declaration(operator, name), f'no shape gives "{name}"', remedy)
     outputs = {tensor.name for tensor in operator.outputs} - operator.in_place
     for path, dim in _expressions(operator):
-        if path[2:3] == ("shape",) and outputs.intersection(dim.tensors):
+        if path[2:3] in (("shape",), ("count",)) and outputs.intersection(dim.tensors):
             yield operator.document.problem(path, "a shape cannot depend on an output", "use the inputs")
 
 

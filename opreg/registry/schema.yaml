@@ -48,7 +48,14 @@ $defs:
         default: {description: What an absent optional input is in a formula., type: number}
         unique: {description: "The caller's promise that this index tensor's values in range all differ.", type: boolean}
         tolerance: *tolerance
-        format: {description: Reserved., not: {}}
+        list: {description: "Whether it is a list of tensors, of one dtype and any shapes.", type: boolean}
+        count:
+          description: The number of a list's members, as a dimension's name or an expression.
+          type: [string, integer]
+          minimum: 1
+        format:
+          description: How a hand-written kernel's tensor lies in memory. All but nz are row-major.
+          enum: [nd, nz, ncl, nchw, nhwc, ncdhw, ndhwc]
         strided: {description: Reserved., not: {}}
 title: opreg operator
 type: object
@@ -126,9 +133,11 @@ properties:
         name: {description: "Its name, for `case=`.", type: string}
         dtype: {description: The only type that it runs in., type: string}
         shapes:
-          description: The shape of each input.
+          description: The shape of each input, or of each of its members.
           type: object
-          additionalProperties: {type: [array, "null"], items: {type: integer, minimum: 0}}
+          additionalProperties:
+            type: [array, "null"]
+            items: {type: [integer, array], minimum: 0, items: {type: integer, minimum: 0}}
   generate: {description: The number of seeded cases to generate., type: integer, minimum: 0, maximum: 100000}
   tolerance: *tolerance
   waive:

@@ -12,7 +12,7 @@ from ..errors import UserError, error_text, suggest
 from ..model import Operator, Variant
 from ..values.arrays import Array, numpy_dtype
 from ..values.attrs import complete_attrs
-from ..values.shapes import bind
+from ..values.shapes import NO_LISTS, Members, bind
 from .launcher import Call, Launcher
 from .manifest import Manifest
 from .results import check_out_shapes
@@ -59,12 +59,13 @@ def plan_call(
     shapes: Shapes,
     attrs: Mapping[str, Any],
     refusal: Callable[[Call], str | None],
+    members: Members = NO_LISTS,
 ) -> Call:
     """The call of the first variant that takes these shapes. Raises UserError."""
     operator = manifest.operator
     attrs = complete_attrs(operator, attrs)
     ranks, shapes = _split_ranks(operator, shapes)
-    binding = bind(operator, shapes, attrs, manifest.soc, ranks)
+    binding = bind(operator, shapes, attrs, manifest.soc, ranks, members)
     reasons = []
     for variant in variants:
         call, when = Call(variant, binding, attrs, ranks), variant.profile.when
@@ -82,16 +83,19 @@ def run_arrays(
     attrs: Mapping[str, Any],
     types: Mapping[str, str] = {},
     shapes: Mapping[str, Sequence[int]] = {},
+    members: Members = NO_LISTS,
 ) -> tuple[Call, dict[str, Array]]:
     """The call that ran, and new arrays for all outputs, those updated in place too.
 
-    `types` and `shapes` are what the caller asks of outputs.
+    `types` and `shapes` are what the caller asks of outputs. A list is one flat array, and `members` has the shapes
+    in each input list.
     """
     manifest = launcher.manifest
     operator = manifest.operator
     check_names(operator, inputs)
     variants = matching_variants(manifest, {**{n: a.dtype.name for n, a in inputs.items()}, **types})
-    call = plan_call(manifest, variants, {n: a.shape for n, a in inputs.items()}, attrs, launcher.refusal)
+    given_shapes = {name: array.shape for name, array in inputs.items()}
+    call = plan_call(manifest, variants, given_shapes, attrs, launcher.refusal, members)
     dtypes = {name: numpy_dtype(dtype) for name, dtype in call.variant.dtypes.items()}
     plain: dict[str, Array | None] = dict.fromkeys(tensor.name for tensor in operator.inputs)
     plain |= {name: np.asarray(array, dtypes[name], order="C") for name, array in inputs.items()}

@@ -37,7 +37,8 @@ def python_parameters(operator: Operator) -> list[Parameter]:
 
 
 def result_annotation(operator: Operator) -> str:
-    return _tensors(len(operator.outputs))
+    results = ["list[Tensor]" if tensor.is_list else "Tensor" for tensor in operator.outputs]
+    return results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"
 
 
 def python_signature(operator: Operator) -> inspect.Signature | None:
@@ -80,7 +81,8 @@ def _parameter(each: Tensor | Attr) -> Parameter:
     if isinstance(each, Attr):
         default = REQUIRED if each.default is None else each.default
         return Parameter(each.name, _PYTHON_TYPES.get(each.type, each.type), default)
-    return Parameter(each.name, "Tensor | None", None) if each.optional else Parameter(each.name, "Tensor")
+    kind = "Sequence[Tensor]" if each.is_list else "Tensor"
+    return Parameter(each.name, f"{kind} | None", None) if each.optional else Parameter(each.name, kind)
 
 
 def _arguments(operator: Operator) -> list[str]:
@@ -99,6 +101,8 @@ def _arguments(operator: Operator) -> list[str]:
 
 def _tensor(operator: Operator, tensor: Tensor) -> str:
     words = [f"a tensor of shape {tensor.shape}" if tensor.shape else "a tensor"]
+    if tensor.is_list:
+        words = ["a list of tensors"]
     traits = {
         "optional": tensor.optional,
         "may broadcast": tensor.broadcast,

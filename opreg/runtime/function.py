@@ -15,6 +15,8 @@ import numpy as np
 from ..hardware import DTYPES
 from ..model import Attr, Tensor
 from ..values.arrays import Array, numpy_dtype
+from ..values.shapes import NO_LISTS, Members
+from ..values.storage import join_members, split_members
 from .acl import Acl
 from .calling import run_arrays
 from .describing import docstring, python_signature
@@ -82,7 +84,7 @@ class Function:
         self._runtimes: dict[str, Acl] = {}
         self._torch: Any = None
         self._torch_type: Any = ()
-        if importlib.util.find_spec("torch"):
+        if operator.has_plain_storage and importlib.util.find_spec("torch"):
             from .torch_ops import TorchFunction
 
             self._torch = TorchFunction(self, namespace, native_files, shipped=shipped)
@@ -171,16 +173,18 @@ class Function:
         attrs: Mapping[str, Any],
         types: Mapping[str, str],
         shapes: Mapping[str, Sequence[int]],
-    ) -> dict[str, Array]:
-        """New arrays for all outputs. `types` and `shapes` are what the caller asks of them."""
+        members: Members = NO_LISTS,
+    ) -> dict[str, Any]:
+        """New arrays, or lists of them, for all outputs. The arguments are those of `run_arrays`."""
         self._require_launcher()
         with exclusive_call(), self._keeping_context(manifest):
             launcher = self._launcher(manifest)
-            _, outputs = run_arrays(launcher, inputs, attrs, types, shapes)
+            call, outputs = run_arrays(launcher, inputs, attrs, types, shapes, members)
             self.note_evidence(launcher.evidence())
             for text in launcher.take_warnings():
                 warnings.warn(text, RuntimeWarning, stacklevel=1)
-        return outputs
+        lists = call.binding.members
+        return {n: split_members(array, lists[n]) if n in lists else array for n, array in outputs.items()}
 
     def _require_launcher(self) -> None:
         if self._needs_group:
@@ -256,15 +260,11 @@ class Function:
     def _call_numpy(self, given: Mapping[str, Any], tensors: Sequence[Any], dtype: Any) -> list[Array]:
         out = dict(zip(self._fresh, tensors, strict=False))
         arrays = {name: given[name] for name in self._inputs if given[name] is not None} | out
+        lists = {t.name: arrays.pop(t.name) for t in self.manifest.operator.lists if t.name in arrays}
         for name, array in arrays.items():
-            if not isinstance(array, np.ndarray | np.generic):
-                label = OUT if name in out else name
-                raise TypeError(
-                    f"{label} must be a NumPy array or a torch tensor, not {type(array).__name__}"
-                )
-            if name in self._outputs and not array.flags.writeable:
-                role = "out is written" if name in out else f"{name} is updated in place"
-                raise ValueError(f"{role}, but the array is read-only")
+            self._check_array(name, array, OUT if name in out else name)
+        for name, members in lists.items():
+            self._check_list(name, members)
         refuse_overlap(self.manifest.operator, arrays, out)
         types = {name: array.dtype.name for name, array in out.items()}
         if dtype is not None:
@@ -273,10 +273,34 @@ class Function:
             types[self._typed] = dtype.name
         inputs, attrs = self.split(given)
         shapes = {name: array.shape for name, array in out.items()}
-        outputs = self.run(self.build_for(self.manifest.target, ""), inputs, attrs, types, shapes)
+        inputs |= {name: join_members(members) for name, members in lists.items()}
+        in_lists = {name: tuple(each.shape for each in members) for name, members in lists.items()}
+        outputs = self.run(self.build_for(self.manifest.target, ""), inputs, attrs, types, shapes, in_lists)
+        for name in outputs.keys() & lists.keys():
+            for member, updated in zip(lists[name], outputs[name], strict=True):
+                member[...] = updated
         for name in outputs.keys() & arrays.keys():
             arrays[name][...] = outputs[name]
         return [out.get(name, outputs[name]) for name in self._fresh]
+
+    def _check_array(self, name: str, array: Any, label: str) -> None:
+        if not isinstance(array, np.ndarray | np.generic):
+            found = type(array).__name__
+            if self.manifest.operator.has_plain_storage:
+                raise TypeError(f"{label} must be a NumPy array or a torch tensor, not {found}")
+            reason = "an operator with a tensor list or the format nz takes no torch tensors"
+            raise TypeError(f"{label} must be a NumPy array, not {found}: {reason}")
+        if name in self._outputs and not array.flags.writeable:
+            role = f"{label} is updated in place" if name in self._inputs else "out is written"
+            raise ValueError(f"{role}, but the array is read-only")
+
+    def _check_list(self, name: str, members: Any) -> None:
+        if not isinstance(members, list | tuple) or not members:
+            raise TypeError(f"{name} must be a list of one or more NumPy arrays")
+        for index, member in enumerate(members):
+            self._check_array(name, member, f"{name}[{index}]")
+            if member.dtype != members[0].dtype:
+                raise TypeError(f"{name}[{index}] is {member.dtype}, but {name}[0] is {members[0].dtype}")
 
 
 def _numpy_type(dtype: Any) -> np.dtype[Any]:

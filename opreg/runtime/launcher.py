@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
-from ..model import Variant
+from ..model import NZ, Variant
 from ..values.arrays import Array, bits
 from ..values.shapes import Binding
+from ..values.storage import from_nz, split_members, to_nz
 from .acl import Acl
 from .errors import LaunchError, UnavailableError
 from .library import DeviceTensor, Library
@@ -202,7 +203,15 @@ class AclLauncher(Launcher):
                 f"the {self.manifest.operator.backend} backend runs one rank, not {call.ranks}"
             )
         acl = self.acl
-        arrays = {name: array for name, array in {**inputs, **outputs}.items() if array is not None}
+        in_nz = {tensor.name for tensor in self.manifest.operator.tensors if tensor.format == NZ}
+        # Each member of a list has memory of its own, so that a kernel cannot stray from one into the next.
+        pieces: dict[str, tuple[str, Array]] = {}
+        for name, array in {**inputs, **outputs}.items():
+            if array is not None and name in call.binding.members:
+                members = enumerate(split_members(array, call.binding.members[name]))
+                pieces |= {_member_label(name, index): (name, member) for index, member in members}
+            elif array is not None:
+                pieces[name] = (name, to_nz(array) if name in in_nz else array)
         guard = _GUARD if call.checked and not acl.modelled else _GUARD[:0]
         memory: list[int] = []
         workspaces: dict[tuple[int, int], int] = {}
@@ -235,20 +244,23 @@ class AclLauncher(Launcher):
         acl.call("aclrtSetDevice", self.device)
         acl.waive(self.manifest.operator.waivers)
         try:
-            addresses = {name: allocate(array.nbytes + guard.size) for name, array in arrays.items()}
-            for name, array in arrays.items():
-                acl.upload(addresses[name], array)
-                acl.upload(addresses[name] + array.nbytes, guard)
-            self._names = {address: name for name, address in addresses.items()}
+            addresses = {label: allocate(array.nbytes + guard.size) for label, (_, array) in pieces.items()}
+            for label, (_, array) in pieces.items():
+                acl.upload(addresses[label], array)
+                acl.upload(addresses[label] + array.nbytes, guard)
+            self._names = {addresses[label]: name for label, (name, _) in pieces.items()}
             tensors = device_tensors(call, addresses)
             yield launch
             self.synchronize()
-            for name, array in arrays.items():
+            for label, (name, array) in pieces.items():
+                address = addresses[label]
                 if name in outputs:
-                    acl.download(array, addresses[name])
+                    acl.download(array, address)
+                    if name in in_nz:
+                        outputs[name][...] = from_nz(array, outputs[name].shape)
                 elif call.checked:
-                    self._expect(array, addresses[name], f"changed its input {name}, first at element")
-                self._expect(guard, addresses[name] + array.nbytes, f"wrote past the end of {name}, at byte")
+                    self._expect(array, address, f"changed its input {label}, first at element")
+                self._expect(guard, address + array.nbytes, f"wrote past the end of {label}, at byte")
         except BaseException:
             # The first error is the cause. After it, a device refuses these calls too.
             with contextlib.suppress(LaunchError):
@@ -300,7 +312,15 @@ def library_refusal(library: Library, call: Call) -> str | None:
 
 
 def device_tensors(call: Call, addresses: Mapping[str, int]) -> dict[str, DeviceTensor]:
-    return {
-        name: DeviceTensor(dtype.name, call.binding.shapes[name], addresses.get(name, 0))
-        for name, dtype in call.variant.dtypes.items()
-    }
+    tensors = {}
+    for name, dtype in call.variant.dtypes.items():
+        members = [
+            DeviceTensor(dtype.name, shape, addresses.get(_member_label(name, index), 0))
+            for index, shape in enumerate(call.binding.members.get(name, ()))
+        ]
+        tensors[name] = DeviceTensor(dtype.name, call.binding.shapes[name], addresses.get(name, 0), members)
+    return tensors
+
+
+def _member_label(name: str, index: int) -> str:
+    return f"{name}[{index}]"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import POINTER, c_char, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from .loading import load_library
 from .manifest import Manifest
 
 _OK, _REFUSED = 0, 1
+_MOST_AXES = 25  # of a shape in CANN
 _Allocate = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_uint64)
 
 
@@ -42,11 +44,12 @@ class _Call(ctypes.Structure):
 
 
 class DeviceTensor(NamedTuple):
-    """A contiguous tensor in device memory. `shape` is None for an absent input."""
+    """A contiguous tensor in device memory. `shape` is None for an absent input. A list has `members`."""
 
     dtype: str
     shape: Sequence[int] | None
     address: int = 0
+    members: Sequence[DeviceTensor] = ()
 
 
 class Library:
@@ -104,6 +107,16 @@ class Library:
             if failures:
                 raise LaunchError(f"the workspace cannot be allocated: {failures[0]}")
 
+    def infer(self, tensors: Mapping[str, DeviceTensor], attrs: Mapping[str, Any]) -> list[tuple[int, ...]]:
+        """The shape of each inferred output, or of each of its members, in order. It reads no data."""
+        count = sum(len(tensors[each.name].members) or 1 for each in self.operator.inferred_outputs)
+        words = (c_int64 * (count * (1 + _MOST_AXES)))()
+        entry = self.function(f"opreg_{self.operator.name}__shapes")
+        call = _Call(choose_only=1)
+        self._invoke(lambda address: entry(address, words, c_int64(len(words))), call, tensors, attrs)
+        rest = iter(words)
+        return [tuple(itertools.islice(rest, next(rest))) for _ in range(count)]
+
     def function(self, name: str) -> Any:
         """One of its own, or of a library that it is linked with. Raises LaunchError."""
         try:
@@ -125,23 +138,36 @@ class Library:
     def _call(
         self, call: _Call, tensors: Mapping[str, DeviceTensor], attrs: Mapping[str, Any], variant: str | None
     ) -> str:
+        call.variant = variant.encode() if variant else None
+        self._invoke(self.entry, call, tensors, attrs)
+        if not call.choose_only:
+            self._warning = call.message.decode(errors="replace")
+        return str(call.chosen.decode())
+
+    def _invoke(
+        self,
+        entry: Callable[[Any], int],
+        call: _Call,
+        tensors: Mapping[str, DeviceTensor],
+        attrs: Mapping[str, Any],
+    ) -> None:
         operator = self.operator
         kept: list[Any] = []
-        c_tensors = [_tensor(tensors[each.name]) for each in operator.tensors]
+        c_tensors = [_tensor(tensors[each.name], kept) for each in operator.tensors]
         c_attrs = [_attr(each, attrs.get(each.name, each.default), kept) for each in operator.attrs]
         call.tensors = (_Tensor * len(c_tensors))(*c_tensors)
         call.attrs = (OpregAttr * len(c_attrs))(*c_attrs)
-        call.variant = variant.encode() if variant else None
-        status = self.entry(ctypes.byref(call))
-        if status == _OK:
-            if not call.choose_only:
-                self._warning = call.message.decode(errors="replace")
-            return str(call.chosen.decode())
-        message = call.message.decode(errors="replace")
-        raise UserError(message) if status == _REFUSED else LaunchError(message)
+        status = entry(ctypes.byref(call))
+        if status != _OK:
+            message = call.message.decode(errors="replace")
+            raise UserError(message) if status == _REFUSED else LaunchError(message)
 
 
-def _tensor(tensor: DeviceTensor) -> _Tensor:
+def _tensor(tensor: DeviceTensor, kept: list[Any]) -> _Tensor:
+    if count := len(tensor.members):
+        members = (_Tensor * count)(*(_tensor(each, kept) for each in tensor.members))
+        kept.append(members)
+        return _Tensor(ctypes.addressof(members), (c_int64 * 1)(count), tensor.dtype.encode(), 1)
     if tensor.shape is None:
         return _Tensor(None, None, tensor.dtype.encode(), -1)
     rank = len(tensor.shape)

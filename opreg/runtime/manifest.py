@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -53,10 +53,17 @@ class Manifest:
     def load(cls, path: str | Path, root: Path) -> Manifest:
         """Raises UserError for a file with other fields, which another version of opreg has left."""
         try:
-            return cls.loads((root / path).read_text(encoding="utf-8"), root)
+            manifest = cls.loads((root / path).read_text(encoding="utf-8"), root)
         except (KeyError, TypeError) as error:
             message = f"{path} was not written by this version of opreg"
             raise UserError(message, remedy="run scons build") from error
+        if not manifest.operator.infers_shapes or not manifest.library:
+            return manifest
+        from .inference import Inference
+
+        inferring = replace(manifest, operator=replace(manifest.operator, inference=Inference(manifest)))
+        vars(inferring)["opened"] = manifest.opened  # both keep to one build of the library
+        return inferring
 
     @classmethod
     def loads(cls, text: str, root: Path) -> Manifest:

@@ -14,6 +14,7 @@ from ..model import Attr, Operator, Profile, Shape, Tensor, Variant
 _PLAIN = (
     "name",
     "shape_rule",
+    "infers_shapes",
     "cube",
     "description",
     "formula",

@@ -16,11 +16,14 @@ def fresh_outputs(operator: Operator) -> list[str]:
 
 
 def result_keywords(operator: Operator) -> list[str]:
-    """Those of `out` and `dtype` that a call takes. An input or an attr called `out` keeps the word."""
+    """Those of `out` and `dtype` that a call takes. An input or an attr called `out` keeps the word.
+
+    An operator with a tensor list takes no `out`.
+    """
     if not fresh_outputs(operator):
         return []
     taken = [tensor.name for tensor in operator.inputs] + [attr.name for attr in operator.attrs]
-    return [DTYPE] if OUT in taken else [OUT, DTYPE]
+    return [DTYPE] if OUT in taken or operator.lists else [OUT, DTYPE]
 
 
 def takes_group(operator: Operator) -> bool:

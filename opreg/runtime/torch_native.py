@@ -292,7 +292,7 @@ def _parameter(planner: Planner, name: str) -> _Parameter:
         slot, attr = attrs[name]
         in_shapes = any(name in dim.names for t in operator.tensors if t.shape for dim in t.shape.dims)
         # Only Python sees a NUL in a text.
-        keyed = in_shapes or bool(operator.shape_rule) or attr.type == "str"
+        keyed = in_shapes or bool(operator.shape_rule) or operator.infers_shapes or attr.type == "str"
         return _Parameter(_KINDS.index(attr.type), slot, False, False, keyed)
     # `dtype=`, or a `dim` that can only name the last axis.
     return _Parameter(_KINDS.index(DTYPE if name == DTYPE else "int"), -1, False, False, True)

@@ -24,7 +24,8 @@ def traced_shapes(
 ) -> Shapes:
     """Raises UserError. With symbols it omits the checks that would tie a graph to one size: the call makes them."""
     operator = manifest.operator
-    if any(map(_is_symbolic, (*shapes.values(), *attrs.values()))) and not has_ranks(operator):
+    needs_numbers = has_ranks(operator) or operator.infers_shapes
+    if any(map(_is_symbolic, (*shapes.values(), *attrs.values()))) and not needs_numbers:
         values = {
             attr.name: attrs[attr.name]
             if _is_symbolic(attrs[attr.name])

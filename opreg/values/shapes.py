@@ -8,15 +8,18 @@ from __future__ import annotations
 import math
 import pkgutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ..errors import UserError
 from ..expressions import Expression
 from ..hardware import Soc
-from ..model import Operator, Tensor
+from ..model import NZ, Operator, Tensor
 
 Extents = tuple[int, ...]
+Members = Mapping[str, tuple[Extents, ...]]  # the shapes in each list that is present
+NO_LISTS: Members = MappingProxyType({})
 
 
 class Source(NamedTuple):
@@ -37,10 +40,14 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Binding:
-    """A legal call: every tensor's shape (None for an absent input), and the values of expressions' names."""
+    """A legal call: every tensor's shape (None for an absent input), and the values of expressions' names.
+
+    A list counts as one flat array, which holds its `members` one after another.
+    """
 
     shapes: Mapping[str, Extents | None]
     values: Mapping[str, Any]
+    members: Members = field(default_factory=dict)
 
 
 def solving_order(operator: Operator) -> list[Source]:
@@ -71,7 +78,8 @@ def solving_order(operator: Operator) -> list[Source]:
 def leading_groups(operator: Operator) -> list[list[Tensor]]:
     """The sets of tensors that share their leading axes: those with `...`, and those with no shape at all."""
     batched = [tensor for tensor in operator.tensors if tensor.shape and tensor.shape.batch]
-    free = [] if operator.shape_rule else [tensor for tensor in operator.tensors if not tensor.shape]
+    is_open = operator.shape_rule or operator.infers_shapes
+    free = [] if is_open else [tensor for tensor in operator.tensors if not tensor.shape]
     return [group for group in (batched, free) if group]
 
 
@@ -91,11 +99,16 @@ def bind(
     attrs: Mapping[str, Any],
     soc: Soc,
     ranks: int = 1,
+    members: Members = NO_LISTS,
 ) -> Binding:
-    """Check a call against the declared shapes and `require`. Raises UserError, naming tensor and values."""
+    """Check a call against the declared shapes and `require`. Raises UserError, naming tensor and values.
+
+    `members` gives the input lists. Inferred outputs are scalars until the operator has been built.
+    """
     values = given_values(operator, attrs, soc, ranks)
-    known = _input_shapes(operator, shapes)
-    values |= {f"numel({t.name})": _numel(known.get(t.name)) for t in operator.inputs}
+    known = _input_shapes(operator, {**shapes, **{name: (len(each),) for name, each in members.items()}})
+    flat = {**known, **_flat_shapes(members)}
+    values |= {f"numel({t.name})": _numel(flat.get(t.name)) for t in operator.inputs}
     values |= dict.fromkeys(operator.dimensions, 0)
     for source in solving_order(operator):
         if source.tensor.name in known and source.packed:
@@ -116,15 +129,57 @@ def bind(
         rule = pkgutil.resolve_name(operator.shape_rule)
         by_rule = rule(operator, known, {attr.name: values[attr.name] for attr in operator.attrs})
         result |= {name: tuple(shape) for name, shape in by_rule.items()}
+    if operator.lists or operator.infers_shapes:
+        own = {attr.name: values[attr.name] for attr in operator.attrs}
+        inferred, members = _open_outputs(operator, result, members, own)
+        result |= inferred | _flat_shapes(members)
     values |= {f"numel({name})": _numel(shape) for name, shape in result.items()}
     for condition in operator.require:
         if not condition.evaluate(values):
             remedy = f"{_describe([condition], values)}\n{operator.reason_for(condition)}".strip()
             raise UserError(f"{operator.name} requires {condition}", remedy=remedy)
-    for name, shape in result.items():
+    _check_extents(operator, result)
+    return Binding(result, values, dict(members))
+
+
+def _check_extents(operator: Operator, shapes: Mapping[str, Extents | None]) -> None:
+    for name, shape in shapes.items():
         if shape and min(shape) < 0:
             raise UserError(f"{name} would have shape {list(shape)}", remedy="no extent may be negative")
-    return Binding(result, values)
+    for tensor in operator.tensors:
+        shape = shapes[tensor.name]
+        if tensor.format != NZ or shape is None or len(shape) >= 2:
+            continue
+        if operator.inference or tensor not in operator.inferred_outputs:
+            message = f"{tensor.name} has shape {list(shape)}"
+            raise UserError(message, remedy="the format nz needs at least two axes")
+
+
+def _flat_shapes(members: Members) -> dict[str, Extents]:
+    return {name: (sum(map(math.prod, shapes)),) for name, shapes in members.items()}
+
+
+def _open_outputs(
+    operator: Operator, shapes: Mapping[str, Extents | None], members: Members, attrs: Mapping[str, Any]
+) -> tuple[dict[str, Extents], Members]:
+    """The shapes of the inferred outputs, and the members of every list. In `shapes`, a list has its count."""
+    counts = {t.name: shape[0] for t in operator.lists if (shape := shapes[t.name]) is not None}
+    for name, count in counts.items():
+        if count < 1:
+            raise UserError(f"the list {name} has no member", remedy="a list needs one at least")
+    outputs = {name: count for name, count in counts.items() if name not in members}
+    if operator.infers_shapes:
+        blank = {**members, **{name: ((),) * count for name, count in outputs.items()}}
+        if not operator.inference or not operator.inferred_outputs:
+            return {}, blank
+        inferred, lists = operator.inference(shapes, blank, attrs)
+        return inferred, {**blank, **lists}
+    first = operator.lists[0].name
+    for name, count in outputs.items():
+        if count != counts.get(first):
+            message = f"{name} would have {count} members, and {first} has {counts.get(first, 0)}"
+            raise UserError(message, remedy="an output list has the shapes of the first input list")
+    return {}, {**members, **dict.fromkeys(outputs, members.get(first, ()))}
 
 
 def _numel(shape: Extents | None) -> int:
@@ -180,6 +235,9 @@ def _trailing(tensor: Tensor, values: Mapping[str, Any]) -> Extents:
 def _verify(tensor: Tensor, shape: Extents, leading: Extents | None, values: Mapping[str, Any]) -> None:
     trailing = _trailing(tensor, values)
     own = shape[: len(shape) - len(trailing)]
+    if tensor.is_list and shape != trailing:
+        remedy = _describe(tensor.shape.dims if tensor.shape else (), values)
+        raise UserError(f"{tensor.name} has {shape[0]} members, but must have {trailing[0]}", remedy=remedy)
     if tensor.shape and shape[len(own) :] != trailing:
         raise UserError(
             f"{tensor.name} has shape {list(shape)}, but must be {tensor.shape}",

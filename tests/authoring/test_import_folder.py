@@ -102,6 +102,43 @@ def test_lists_multiply_and_other_formats_are_left_out(opreg, project):
     assert keys["outputs"] == {"y": {"dtype": "ids"}}
 
 
+def test_lists_and_a_format_are_carried_over(opreg, project):
+    body = """
+        this->Input("x").ParamType(DYNAMIC).DataType({ge::DT_FLOAT}).Format({ge::FORMAT_ND});
+        this->Input("w").DataType({ge::DT_INT8}).Format({ge::FORMAT_FRACTAL_NZ});
+        this->Output("y").ParamType(DYNAMIC).Follow("x");
+    """
+    opreg("import", write_operator(project, body=body, tensors=("x", "w", "y")))
+    keys = registry(project)
+    assert keys["inputs"] == {"x": {"list": True}, "w": {"format": "nz", "dtype": "int8"}}
+    assert keys["outputs"] == {"y": {"list": True, "dtype": "x"}}
+
+
+def test_an_operator_without_outputs_updates_its_first_input(opreg, project):
+    folder = write_operator(project, body='this->Input("x").DataType(kTypes);', tensors=("x",))
+    assert "x is updated in place" in opreg("import", folder)
+    assert registry(project)["outputs"] == {"x": {}}
+
+
+@pytest.mark.parametrize(("body", "shapes"), [("*c->GetOutputShape(0) = {1};", "inferred"), ("", None)])
+def test_shapes_are_left_to_an_inference_that_sets_them(opreg, project, body, shapes):
+    folder = write_operator(project)
+    inference = f"int Infer(InferShapeContext* c) {{ {body} }} IMPL_OP_INFERSHAPE(Neg).InferShape(Infer);"
+    project.write(f"{folder}/op_host/neg_infershape.cpp", inference)
+    opreg("import", folder)
+    assert registry(project)["kernel"].get("shapes") == shapes
+
+
+def test_a_neighbours_header_brings_its_folder(opreg, project):
+    folder = write_operator(project)
+    project.write("repo/math/shared/op_host/tiler.h", "")
+    project.write(
+        f"{folder}/op_host/neg_tiling.cpp", '#include "tiler.h"\nIMPL_OP_OPTILING(Neg).Tiling(Tile);'
+    )
+    opreg("import", folder)
+    assert registry(project)["includes"][-1] == "../../repo/math/shared/op_host"
+
+
 def test_each_chip_has_its_own_sources_and_types(opreg, project):
     later = """
         OpAICoreConfig config;
@@ -162,11 +199,11 @@ def test_a_neighbour_may_register_the_tiling(opreg, project):
 def test_a_repository_gives_what_it_can(opreg, project):
     write_operator(project)
     write_operator(project, group="repo/experimental/math")
-    write_operator(project, "many", TENSORS.replace("REQUIRED", "DYNAMIC"))
+    write_operator(project, "many", TENSORS.replace("kTypes", "{ge::DT_INT4}"))
     output = opreg("import", "repo")
     assert "took neg, in repo/math/neg" in output
     assert "left neg, in repo/experimental/math/neg:\n  registry/neg.yaml already exists" in output
-    assert '"x" of Many is a list of tensors' in output
+    assert "each combination of Many's types has one that opreg lacks" in output
     assert "took 1 of 3 operators" in output
     before = registry(project)
     assert "took 0 of 3" in opreg("import", "repo", status=1)
@@ -183,7 +220,7 @@ def test_a_repository_gives_what_it_can(opreg, project):
         (TENSORS.replace("kTypes", "{ge::DT_FLOAT}", 1), '"x" has 1 types, and another tensor 3'),
         (TENSORS.replace("kTypes", "{ge::DT_INT4}"), "has one that opreg lacks: DT_INT4"),
         (TENSORS + 'this->Output("z").DataType(kTypes).OutputShapeDependOnCompute();', 'the shape of "z"'),
-        ('this->Input("x").DataType(kTypes);', "the OpDef of Neg has no Output"),
+        ('this->Output("y").DataType(kTypes);', "the OpDef of Neg has no Input"),
         (TENSORS + 'this->Attr("pads").ListListInt();', "a type that opreg cannot pass"),
         (TENSORS + 'this->Input("z").DataType(kTypes);', "opreg: neg takes 4 arguments"),
     ],

@@ -82,14 +82,12 @@ def _without_places(file: str) -> Iterator[None]:
 def _registry_text(
     definition: Definition, backend: str, existing: Existing, cases: str | None, suggested: str | None
 ) -> str:
-    tensors = [*definition.inputs.values(), *definition.outputs.values()]
-    # The standard cases would try shapes and broadcasts that nothing says the kernel takes.
-    is_uniform = not any("shape" in keys or "broadcast" in keys for keys in tensors)
     has_defaults = all("default" in keys for keys in definition.attrs.values())
     own = _typed(definition, existing.socs) | {"attrs": definition.attrs}
     data = {key: own.get(key, value) for key, value in existing.keys.items()}
     if cases:
-        data["cases"] = ["standard", cases] if is_uniform and has_defaults else [cases]
+        # The standard cases would try shapes and broadcasts that nothing says the kernel takes.
+        data["cases"] = ["standard", cases] if definition.is_uniform and has_defaults else [cases]
     hint = f"  # or try {suggested}" if suggested else ""
     lines = [
         f"# yaml-language-server: $schema=../{SCHEMA_FILE}",

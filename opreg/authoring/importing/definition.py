@@ -55,6 +55,7 @@ class Definition:
     cases: list[Case] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     ids: dict[Location, str] = field(default_factory=dict)  # of entries, where lines do not tell them apart
+    is_uniform: bool = True  # whether its cases give all tensors one shape
     _stand_ins: bool = False
 
     def note(self, text: str) -> None:

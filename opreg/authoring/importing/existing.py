@@ -11,7 +11,7 @@ from typing import Any
 from opreg.authoring.importing.calls import Call, case_cell, domains
 from opreg.authoring.importing.definition import Case, Definition, dtype_name, listed
 from opreg.authoring.importing.read import read_case_list
-from opreg.authoring.importing.shapes import infer_shapes
+from opreg.authoring.importing.shapes import Shapes, infer_shapes
 from opreg.errors import UserError
 from opreg.model import Existing
 
@@ -52,10 +52,17 @@ def add_own_cases(definition: Definition, existing: Existing) -> None:
     if best and lists[best][0]:
         calls, scratch = lists[best]
         definition.ids = scratch.ids
-        definition.note(f"an OpDef has no shapes, so they are a guess from {best.name}: check the outputs'")
+        if not existing.infers_shapes:
+            definition.note(
+                f"an OpDef has no shapes, so they are a guess from {best.name}: check the outputs'"
+            )
         for note in scratch.notes:
             definition.note(note)
-        _add_calls(definition, calls)
+        _add_calls(definition, calls, existing.infers_shapes)
+    elif existing.infers_shapes:
+        definition.note(
+            "an OpDef has no shapes, so the standard cases give all inputs one; else list `cases`"
+        )
     else:
         definition.note("an OpDef has no shapes, so all tensors share one; add `shape` to any that differs")
 
@@ -79,14 +86,18 @@ def _fitting(definition: Definition, scratch: Definition, calls: Sequence[Call])
     return kept
 
 
-def _add_calls(definition: Definition, calls: Sequence[Call]) -> None:
+def _add_calls(definition: Definition, calls: Sequence[Call], infers_shapes: bool) -> None:
     inputs = list(definition.inputs)
     outputs = [name for name in definition.outputs if name not in inputs]
     by_name = [_shapes(definition, call) for call in calls]
     shapes = infer_shapes(inputs, outputs or inputs[:1], by_name)
+    definition.is_uniform = not any(shapes.keys.values())
+    if infers_shapes:
+        shapes = Shapes({name: {} for name in shapes.keys}, {})
     for name in (*inputs, *outputs):
         side = definition.inputs if name in inputs else definition.outputs
-        side[name] = shapes.keys[name] | side[name]
+        if not side[name].get("list"):
+            side[name] = shapes.keys[name] | side[name]
     for index, ends in domains(calls).items():
         definition.inputs[inputs[index]]["domain"] = ends
     offered = list(dict.fromkeys(key for call in calls for key in call.attrs))

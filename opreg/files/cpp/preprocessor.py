@@ -89,6 +89,7 @@ class CppUnit(CppCode):
         self.defined = frozenset(run.defined)
         self.headers = tuple(run.headers)  # the paths of those that were read
         self.elsewhere = run.elsewhere  # the path that `locate` gave, by the name in the #include
+        self.missing = tuple(run.missing)  # the names of those that were not found
         self._skipped = run.skipped
         self._macros = run.macros
 
@@ -124,6 +125,7 @@ class _Run:
         self.macros = macros
         self.headers: dict[str, None] = {}
         self.elsewhere: dict[str, str] = {}
+        self.missing: dict[str, None] = {}
         self._locate = locate
         self.done: list[Token] = []
         self.undecided: list[CppCode] = []
@@ -203,6 +205,8 @@ class _Run:
                 return path
         if self._locate and (found := self._locate(header)):
             self.elsewhere[header] = found
+        else:
+            self.missing[header] = None
         return self.elsewhere.get(header)
 
     def _branch(self, conditional: _Conditional, source: Source, part: Part) -> None:

@@ -65,6 +65,10 @@ def _require_definable(operator: Operator) -> None:
         raise UnsupportedError("it runs on several ranks")
     if operator.shape_rule:
         raise UnsupportedError("a Python function gives its shapes, and CANN infers shapes in C++")
+    if operator.infers_shapes:
+        raise UnsupportedError("its own op_host sources give its shapes, so it is a CANN project already")
+    if any(tensor.is_list or tensor.format != "nd" for tensor in operator.tensors):
+        raise UnsupportedError("it has a tensor list, or a format other than ND")
     if operator.libraries:
         raise UnsupportedError("it links `libraries`, and CANN links none to a kernel")
 

@@ -19,8 +19,9 @@ from ..matmul.entries import MatmulKeys
 from .core_type import lost_core_type
 from .declarations import waits_for_other_cores
 from .direct import direct_units
-from .op_host import op_host_units
-from .op_host.host import undeclared_soc
+from .library_headers import library_units
+from .op_host import op_host_units, uses_model_headers
+from .op_host.host import read_host, undeclared_soc
 from .siblings import sibling_units
 from .sources import Sources
 from .spec import Kernel
@@ -36,7 +37,12 @@ class _Parsed(NamedTuple):
 def defaults(document: Document) -> Defaults:
     """A `formula` beside a kernel is its reference, and implies its tensors."""
     implied = formula_defaults(document) if "formula" in document.data else Defaults()
-    return replace(implied, parsed=_Parsed(read_matmuls(document.data.get("profiles", {})), Sources()))
+    return replace(
+        implied,
+        parsed=_Parsed(read_matmuls(document.data.get("profiles", {})), Sources()),
+        infers_shapes=document.has("kernel", "shapes"),
+        takes_storage=True,
+    )
 
 
 def validate(operator: Operator, context: Context) -> Iterator[Problem]:
@@ -67,6 +73,9 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
     if mixed and (kernel.uses_matmul or waits_for_other_cores(kernel.code)):
         require_launch_stub(context)
     own += sibling_units(kernel.code.elsewhere, context)
+    if uses_model_headers(context):
+        sources = read_host(kernel).sources.values() if "tiling" in kernel.keys else ()
+        own += library_units(name for code in (kernel.code, *sources) for name in code.missing)
     return with_matmuls(own, operator, variant, context)
 
 

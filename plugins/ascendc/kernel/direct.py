@@ -61,6 +61,10 @@ def direct_units(kernel: Kernel, context: Context) -> list[Unit]:
     soc = context.soc
     check_template(kernel)
     _check_standalone(kernel)
+    for key in ("keys", "shapes"):
+        if key in kernel.keys:
+            remedy = "add `tiling`, the list of the operator's op_host sources"
+            raise kernel.error(kernel.path(key), f"`{key}` is for a kernel with a tiling function", remedy)
     reserved = soc.architecture.system_workspace if kernel.code.has_any(_SYSTEM_USE) else 0
     buffers = ["workspace"] if reserved or "workspace" in kernel.keys else []
     default = [*(tensor.name for tensor in kernel.operator.tensors), *buffers]
@@ -110,7 +114,7 @@ def direct_units(kernel: Kernel, context: Context) -> list[Unit]:
         # The entry is the one symbol of the source that is called, so each variant's needs a name of its own.
         flags += Flags(defines=(f"{kernel.entry.name}={kernel.variant.name}_kernel",))
     unit = Unit(f"{kernel.variant.name}.asc", TEMPLATES / "direct.asc.j2", values, "device", flags, facts)
-    uploads = any(
+    uploads = bool(kernel.operator.lists) or any(
         each.kind == "struct" and each.parameter and each.parameter.is_pointer for each in arguments
     )
     return [unit, *upload_units(kernel)] if uploads else [unit]

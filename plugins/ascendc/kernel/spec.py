@@ -144,17 +144,22 @@ class Kernel:
         entries = self.keys["entry"]
         if isinstance(entries, str):
             return entries, path
-        types = [dtype.name for dtype in self.variant.dtypes.values()]
-        keys = {self._dtype_names(key): key for key in entries}
-        for count in range(len(types), 0, -1):
-            if key := keys.get(tuple(types[:count])):
-                return entries[key], (*path, key)
+        if key := self.dtype_key("entry"):
+            return entries[key], (*path, key)
+        dtype = self.variant.dtype.name
         raise self.error(
-            path, f"there is no entry for {types[0]}", f"add `{types[0]}: NAME`, or take it out of dtypes"
+            path, f"there is no entry for {dtype}", f"add `{dtype}: NAME`, or take it out of dtypes"
         )
 
-    def _dtype_names(self, key: str) -> tuple[str, ...]:
-        """The leading types that a key of `entry` names, joined by underscores as in `dtype=`."""
+    def dtype_key(self, parent: str) -> str | None:
+        """The key of this map that names most of the variant's leading types."""
+        types = [dtype.name for dtype in self.variant.dtypes.values()]
+        keys = {self._dtype_names(parent, key): key for key in self.keys[parent]}
+        found = (keys.get(tuple(types[:count])) for count in range(len(types), 0, -1))
+        return next(filter(None, found), None)
+
+    def _dtype_names(self, parent: str, key: str) -> tuple[str, ...]:
+        """The leading types that a key of the map names, joined by underscores as in `dtype=`."""
         names: list[str] = []
         words = str(key).split("_")
         while words:
@@ -164,7 +169,7 @@ class Kernel:
             count, dtype = next((each for each in spellings if each[1]), (0, None))
             if dtype is None:
                 known = {each.name for variant in self.operator.variants for each in variant.dtypes.values()}
-                location = self.operator.document.locate(*self.path("entry", key), key=True)
+                location = self.operator.document.locate(*self.path(parent, key), key=True)
                 raise UserError(f'unknown dtype "{key}"', location, suggest(str(key), known))
             names.append(dtype.name)
             del words[:count]

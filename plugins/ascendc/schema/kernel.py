@@ -2,6 +2,7 @@
 
 _TEXT = {"type": "string", "minLength": 1}
 _EXPRESSION = {"type": ["string", "number", "boolean"]}
+_KEY = {"type": "integer", "minimum": 0, "maximum": 2**64 - 1}
 _STRUCT = {
     "minProperties": 1,
     "maxProperties": 1,
@@ -30,6 +31,16 @@ KERNEL = {
             "type": "array",
             "minItems": 1,
             "items": _TEXT,
+        },
+        "keys": {
+            "description": "The tiling keys to compile, or a list for each dtype. Absent means all.",
+            "type": ["array", "object"],
+            "items": _KEY,
+            "additionalProperties": {"type": "array", "items": _KEY},
+        },
+        "shapes": {
+            "description": "With `inferred`, the op_host sources give the shapes of outputs that have none",
+            "enum": ["inferred"],
         },
         "blocks": {"description": "How many blocks to launch", "type": ["string", "integer"]},
         "workspace": {"description": "The bytes of the workspace argument", "type": ["string", "integer"]},

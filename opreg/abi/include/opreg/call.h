@@ -10,7 +10,8 @@ enum {
     OPREG_FAILED = 2   /* the runtime reported an error */
 };
 
-/* A contiguous, row-major tensor in device memory. */
+/* A contiguous, row-major tensor in device memory. One with `format: nz` gives its row-major shape all the same.
+ * For a tensor list, `data` is the host's array of its members' OpregTensor, and its shape is their number. */
 typedef struct OpregTensor {
     void* data;
     const int64_t* shape;

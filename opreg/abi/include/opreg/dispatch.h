@@ -39,6 +39,31 @@ inline bool HasRank(const Tensor& tensor, int32_t named, bool batch)
     return batch ? tensor.rank >= named && tensor.rank <= MAX_RANK : tensor.rank == named;
 }
 
+// Whether it has members, each with a shape and of the list's dtype.
+inline bool HasMembers(const TensorList& list)
+{
+    bool valid = list.rank == 1 && list.Count() > 0 && list.data != nullptr;
+    for (int64_t index = 0; valid && index < list.Count(); ++index) {
+        const Tensor member = list.Member(index);
+        valid = HasRank(member, 0, true) && strcmp(member.dtype, list.dtype) == 0;
+    }
+    return valid;
+}
+
+inline bool HaveSameShapes(const TensorList& first, const TensorList& second)
+{
+    bool same = first.Count() == second.Count();
+    for (int64_t index = 0; same && index < first.Count(); ++index) {
+        const Tensor one = first.Member(index);
+        const Tensor other = second.Member(index);
+        same = one.rank == other.rank;
+        for (int32_t axis = 0; same && axis < one.rank; ++axis) {
+            same = one.Dim(axis) == other.Dim(axis);
+        }
+    }
+    return same;
+}
+
 // The value at which a linear expression, known at 0 and at 1, reaches `extent`.
 inline int64_t Solve(int64_t extent, int64_t atZero, int64_t atOne)
 {

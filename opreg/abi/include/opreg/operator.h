@@ -34,6 +34,20 @@ struct Tensor : OpregTensor {
     }
 };
 
+struct TensorList : Tensor {
+    int64_t Count() const { return Present() ? shape[0] : 0; }
+    Tensor Member(int64_t index) const { return {static_cast<const OpregTensor*>(data)[index]}; }
+
+    int64_t Numel() const
+    {
+        int64_t count = 0;
+        for (int64_t index = 0; index < Count(); ++index) {
+            count += Member(index).Numel();
+        }
+        return count;
+    }
+};
+
 struct Text {
     const char* value;
     bool operator==(Text other) const { return strcmp(value, other.value) == 0; }

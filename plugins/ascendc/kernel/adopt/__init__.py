@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from opreg.backend import CppReader
 from opreg.errors import Location, UserError
@@ -16,7 +17,7 @@ from opreg.settings import Settings
 from ..op_host.constants import Constants
 from ..op_host.opdef import Config, Definition, find_definition
 from .layout import Layout, operator_folders
-from .signature import read_signature
+from .signature import Signature, read_signature
 
 
 def existing_operators(folder: Path, settings: Settings, soc: Soc | None) -> Iterator[Existing]:
@@ -62,20 +63,36 @@ def _read(layout: Layout, op_type: str, name: str, root: Path, wanted: Soc | Non
         return os.path.relpath(path, start) if path.is_relative_to(root) else str(path)
 
     own = root / "operators" / name
-    kernel = {
+    kernel: dict[str, Any] = {
         "source": spell(sources.kernel, own),
         "entry": sources.entry,
         "tiling": [spell(path, own) for path in sources.host],
     }
+    infers_shapes = layout.infers_shapes(op_type, sources.host)
+    if infers_shapes:
+        kernel["shapes"] = "inferred"
+    _count_outputs(signature, infers_shapes)
     keys = {
         "inputs": signature.inputs,
         "outputs": signature.outputs,
         "attrs": signature.attrs,
         "dtypes": signature.dtypes,
-        "includes": [spell(path, own) for path in layout.includes],
+        "includes": [spell(path, own) for path in layout.includes_of(sources)],
         "kernel": kernel,
     }
-    return Existing(name, layout.folder, keys, soc, tuple(socs), layout.case_lists(soc), tuple(notes))
+    cases = layout.case_lists(soc)
+    return Existing(name, layout.folder, keys, soc, tuple(socs), cases, tuple(notes), (), infers_shapes)
+
+
+def _count_outputs(signature: Signature, infers_shapes: bool) -> None:
+    """An OpDef does not say how many members an output list has. Without an input list, an attr does."""
+    if not infers_shapes or any(keys.get("list") for keys in signature.inputs.values()):
+        return
+    for name, keys in signature.outputs.items():
+        if keys.get("list"):
+            attrs = (each for each, own in signature.attrs.items() if own["type"] == "int" and "num" in each)
+            keys["count"] = next(attrs, 2)
+            signature.notes.append(f"the number of members of {name}: `count: {keys['count']}` is a guess")
 
 
 def _definition(layout: Layout, op_type: str) -> Definition:

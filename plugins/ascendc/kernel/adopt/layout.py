@@ -11,11 +11,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from opreg.backend import CppCode, CppKernels, CppReader, CppUnit, snake_case
+from opreg.backend import MODEL_INCLUDE, CppCode, CppKernels, CppReader, CppUnit, snake_case
 from opreg.errors import UserError
 from opreg.hardware import Soc
 from opreg.hardware.cann_names import SOC_FAMILIES
 
+from ..op_host import HOST_FOLDERS
 from ..op_host.definition import plain_name
 from ..op_host.opdef import Config
 from ..sources import KEPT, is_foreign
@@ -38,6 +39,7 @@ _MORE_HEADERS = (
     "utils/inc",
 )
 _REGISTERING = ("OP_ADD", "IMPL_OP_OPTILING", "IMPL_OP_INFERSHAPE")
+_SETTING_SHAPES = ("GetOutputShape", "InferShape4Elewise", "InferShape4Broadcast")
 _INFERENCE = ("IMPL_OP_INFERSHAPE", "InferShapeContext")
 
 
@@ -79,8 +81,39 @@ class Layout:
     def preprocess(self, path: Path) -> CppUnit:
         if path not in self._units:
             folders = [str(each) for each in (self.folder / "op_host", *self.includes)]
-            self._units[path] = self._reader.preprocess(str(path), folders, {}, is_foreign, KEPT)
+            self._units[path] = self._reader.preprocess(
+                str(path), folders, {}, is_foreign, KEPT, locate=self._neighbours_header
+            )
         return self._units[path]
+
+    @cached_property
+    def _neighbours(self) -> list[Path]:
+        """ops-nn compiles all tilings as one target, which has each operator's op_host and group to include from."""
+        group, top = self.folder.parent, self._repository
+        return [group, *sorted(group.glob("*/op_host")), *sorted(top.glob("[!.]*/"))] if top else []
+
+    def _neighbour_with(self, header: str) -> Path | None:
+        is_toolkits = any((MODEL_INCLUDE / each / header).is_file() for each in HOST_FOLDERS)
+        if is_toolkits or header.startswith("..") or "." not in header:
+            return None
+        return next((each for each in self._neighbours if (each / header).is_file()), None)
+
+    def _neighbours_header(self, header: str) -> str | None:
+        folder = self._neighbour_with(header)
+        return os.path.normpath(folder / header) if folder else None
+
+    def includes_of(self, sources: SourceFiles) -> list[Path]:
+        """The shared folders, and those of the neighbours whose headers these sources include."""
+        headers = (header for path in sources.host for header in self.preprocess(path).elsewhere)
+        return list(dict.fromkeys([*self.includes, *filter(None, map(self._neighbour_with, headers))]))
+
+    def infers_shapes(self, op_type: str, sources: Sequence[Path]) -> bool:
+        """Whether these register a shape inference that sets an output's shape, as a placeholder does not."""
+        for code in map(self._code, sources):
+            registers = op_type in code and code.find(("InferShape", "SetInferShape"), "(")
+            if registers and code.has_any(_SETTING_SHAPES):
+                return True
+        return False
 
     def _files(self, part: str) -> list[Path]:
         top = self.folder / part

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 from opreg.backend import CppCode
 from opreg.errors import UserError
 from opreg.hardware import DTYPES
-from opreg.hardware.cann_names import cann_dtype
+from opreg.hardware.cann_names import cann_dtype, cann_format
 
 from ..op_host.constants import Constants
 from ..op_host.opdef import ATTR_TYPES, Config, Definition, Member
 
 _DTYPES = {cann_dtype(dtype): name for name, dtype in DTYPES.items()}
+_FORMATS = {cann_format(name): name for name in ("nd", "nz", "ncl", "nchw", "nhwc", "ncdhw", "ndhwc")}
 _MAX_COMBINATIONS = 100_000
 _ZEROS: dict[str, Any] = {"int": 0, "float": 0.0, "bool": False, "str": "", "ints": [], "floats": []}
 
@@ -37,30 +38,35 @@ def read_signature(definition: Definition, config: Config) -> Signature:
     tensors: dict[str, Member] = {}
     for kind, side in (("Input", signature.inputs), ("Output", signature.outputs)):
         for member in definition.members[kind]:
-            if member.is_list:
-                message = f'"{member.name}" of {definition.type} is a list of tensors'
-                raise UserError(message, member.location, "a registry file can only state single tensors")
             if "OutputShapeDependOnCompute" in member.calls:
                 message = f'the kernel of {definition.type} decides the shape of "{member.name}"'
                 raise UserError(message, member.location, "opreg needs each shape before the launch")
-            side[member.name] = {}
+            side[member.name] = {"list": True} if member.is_list else {}
             tensors.setdefault(member.name, config.members.get((kind, member.name), member))
             if member.optional and kind == "Output":
                 signature.notes.append(f"the output {member.name} is optional, and becomes required")
-        if not side:
-            message = f"the OpDef of {definition.type} has no {kind}, outside its SoCs' configurations"
-            remedy = f'opreg needs this->{kind}("NAME"); a tensor updated in place is an Input and an Output'
-            raise UserError(message, remedy=remedy)
+    if not signature.inputs:
+        message = f"the OpDef of {definition.type} has no Input, outside its SoCs' configurations"
+        raise UserError(message, remedy='opreg needs this->Input("NAME")')
+    if not signature.outputs:
+        first = next(iter(signature.inputs))
+        signature.outputs[first] = {}
+        signature.notes.append(
+            f"the OpDef has no output, so {first} is updated in place; add any other such input to `outputs`"
+        )
     for member in definition.members["Input"]:
         if member.optional and member.name not in signature.outputs:
             signature.inputs[member.name]["optional"] = True
-    signature.dtypes.extend(_known_rows(definition, _rows(tensors, signature.notes), signature.notes))
+    formats, positions = _choose_formats(tensors, signature.notes)
+    for name, each in formats.items():
+        (signature.inputs if name in signature.inputs else signature.outputs)[name]["format"] = each
+    signature.dtypes.extend(_known_rows(definition, _rows(tensors, positions), signature.notes))
     for member in definition.members["Attr"]:
         _add_attr(signature, definition, member)
     return signature
 
 
-def _rows(tensors: Mapping[str, Member], notes: list[str]) -> list[dict[str, str]]:
+def _rows(tensors: Mapping[str, Member], positions: Sequence[int] | None) -> list[dict[str, str]]:
     """DataType lists pair by position. Each DataTypeList multiplies them, and Follow repeats another tensor."""
     follows = {
         name: each.calls["Follow"].split('"')[1:2] for name, each in tensors.items() if "Follow" in each.calls
@@ -83,7 +89,7 @@ def _rows(tensors: Mapping[str, Member], notes: list[str]) -> list[dict[str, str
         remedy = "write the registry file, and list in `dtypes` those that are needed"
         raise UserError(f"the OpDef has over {_MAX_COMBINATIONS:,} combinations of types", remedy=remedy)
     rows = []
-    for index in _nd_positions(paired, count, notes):
+    for index in positions or range(count):
         for chosen in itertools.product(*free.values()):
             row = {name: column[index] for name, column in columns.items()} | dict(
                 zip(free, chosen, strict=True)
@@ -92,20 +98,36 @@ def _rows(tensors: Mapping[str, Member], notes: list[str]) -> list[dict[str, str
     return rows
 
 
-def _nd_positions(members: Sequence[Member], count: int, notes: list[str]) -> Sequence[int]:
-    """The positions in the lists at which every format is ND, or else all of them."""
-    columns = [formats for member in members if len(formats := member.formats) == count]
-    if others := sorted({each.removeprefix("FORMAT_") for column in columns for each in column} - {"ND"}):
-        notes.append(f"the formats {', '.join(others)}: every tensor is contiguous ND")
-    plain = [index for index in range(count) if all(column[index] == "FORMAT_ND" for column in columns)]
-    return plain or range(count)
+def _choose_formats(
+    tensors: Mapping[str, Member], notes: list[str]
+) -> tuple[dict[str, str], list[int] | None]:
+    """A tensor has one format. Returns those that are not ND, and the positions in the lists that have them.
+
+    The choice is ND throughout if the OpDef has that, or else its first combination that opreg can state.
+    """
+    columns = {
+        name: each.formats
+        for name, each in tensors.items()
+        if "DataType" in each.calls and len(each.formats) == len(each.dtypes)
+    }
+    rows = list(zip(*columns.values(), strict=False))
+    known = [row for row in rows if all(each in _FORMATS for each in row)]
+    chosen = next((row for row in known if set(row) == {"FORMAT_ND"}), next(iter(known), ()))
+    others = {each for row in rows for index, each in enumerate(row) if not chosen or each != chosen[index]}
+    if left := sorted(each.removeprefix("FORMAT_") for each in others - (set() if chosen else {"FORMAT_ND"})):
+        reason = "a tensor has one `format`" if chosen else "every tensor is contiguous ND"
+        notes.append(f"the formats {', '.join(left)}: {reason}")
+    formats = {
+        name: _FORMATS[each] for name, each in zip(columns, chosen, strict=False) if each != "FORMAT_ND"
+    }
+    return formats, [index for index, row in enumerate(rows) if row == chosen] or None
 
 
 def _known_rows(definition: Definition, rows: list[dict[str, str]], notes: list[str]) -> list[dict[str, str]]:
     lacking = ", ".join(dict.fromkeys(each for row in rows for each in row.values() if each not in _DTYPES))
     known = {tuple(row.items()): row for row in rows if all(each in _DTYPES for each in row.values())}
     if not known:
-        message = f"each ND combination of {definition.type}'s types has one that opreg lacks: {lacking}"
+        message = f"each combination of {definition.type}'s types has one that opreg lacks: {lacking}"
         raise UserError(message, remedy=f"opreg has {', '.join(_DTYPES)}")
     if lacking:
         notes.append(f"the combinations with {lacking}, which opreg lacks")

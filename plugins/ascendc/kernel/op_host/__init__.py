@@ -11,7 +11,7 @@ from pathlib import Path
 from opreg.backend import MODEL_INCLUDE, CppCode, CppUnit, under_fixture
 from opreg.errors import UnsupportedError
 from opreg.hardware import MAX_BLOCKS
-from opreg.hardware.cann_names import cann_dtype
+from opreg.hardware.cann_names import cann_dtype, cann_format
 from opreg.hookspecs import Context
 from opreg.plan import Flags, Unit
 
@@ -19,9 +19,9 @@ from ..arguments import ABSENT, parse_arguments
 from ..declarations import waits_for_other_cores
 from ..direct import INCLUDE, check_template, include_name, source_flags, upload_units
 from ..spec import Kernel
-from .definition import Slot, bind_attrs, bind_tensors, check_dtypes
+from .definition import Slot, bind_attrs, bind_tensors, check_dtypes, check_formats
 from .host import read_host
-from .keys import Build, find_builds
+from .keys import Build, find_builds, has_template_keys, listed_keys
 from .structs import find_structs
 
 _HERE = Path(__file__).parent
@@ -44,7 +44,7 @@ _CANN_LIBRARIES = (
 )
 _BUILDERS = "base/context_builder"
 _CANN_ROOTS = ("include", "pkg_inc")
-_HOST_FOLDERS = ("", "op_common", "op_common/op_host", "exe_graph", "tiling")
+HOST_FOLDERS = ("", "op_common", "op_common/op_host", "exe_graph", "tiling")
 # vllm-ascend's and ops-transformer's log headers expect these from their CMake files.
 _LOG_DEFINES = {"OPS_UTILS_LOG_SUB_MOD_NAME": '"OP_TILING"', "OPS_UTILS_LOG_PACKAGE_TYPE": '""'}
 
@@ -54,24 +54,28 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
     for key in ("blocks", "workspace"):
         if key in kernel.keys:
             raise kernel.error(kernel.path(key), f"the tiling function sets the {key}", f"remove `{key}`")
+    _check_inference(kernel)
     includes, texts, code, constants, definition = read_host(kernel)
     op_type = definition.type
     inputs, outputs = (bind_tensors(kernel, definition, kind) for kind in ("Input", "Output"))
     check_dtypes(kernel, definition, [*inputs, *outputs])
+    check_formats(kernel, definition, [*inputs, *outputs])
     structs = find_structs(kernel, code, op_type, constants)
-    builds = find_builds(kernel, bool(structs.by_key))
-    if builds[0].scope is None:
+    builds = find_builds(kernel, structs)
+    if not has_template_keys(kernel):
         check_template(kernel)
 
     flags = _host_flags(includes, list(texts.values()), context)
     name = kernel.operator.name
     units = [_source_unit(kernel, source, texts[source], op_type, flags) for source in texts]
     call = {"op_type": op_type, "inputs": inputs, "outputs": outputs, "attrs": bind_attrs(kernel, definition)}
+    call["formats"] = _formats(kernel)
     units.append(Unit(f"{name}_tile_{op_type}.cpp", _TEMPLATES / "tile.cpp.j2", call, "host", flags))
     launch = {
         "op_type": op_type,
         "arguments": _arguments(kernel, [*inputs, *outputs]),
         "cleared": [slot.tensor for slot in outputs if slot.tensor and _starts_at_zero(kernel, slot)],
+        "listed_keys": listed_keys(kernel),
     }
     facts = {
         "source": kernel.source,
@@ -88,6 +92,27 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
     )
     values = launch | {"structs": structs} | _types(kernel, inputs, outputs)
     return units + [_kernel_unit(kernel, build, values, context) for build in builds] + upload_units(kernel)
+
+
+def _check_inference(kernel: Kernel) -> None:
+    """A call's shapes are settled before its profile is chosen."""
+    own = kernel.variant.profile.options.get("kernel", {})
+    if "shapes" in own:
+        raise kernel.error(
+            kernel.path("shapes"), "a profile cannot infer shapes", "move it to the operator's `kernel`"
+        )
+    if kernel.operator.infers_shapes and "tiling" in own:
+        message = "with `shapes: inferred`, all profiles have the same op_host sources"
+        raise kernel.error(kernel.path("tiling"), message, "list them once, in the operator's `kernel`")
+
+
+def _formats(kernel: Kernel) -> dict[str, str]:
+    """CANN's name for each tensor's format."""
+    return {tensor.name: cann_format(tensor.format) for tensor in kernel.operator.tensors}
+
+
+def uses_model_headers(context: Context) -> bool:
+    return _toolkit(context) is None
 
 
 def _toolkit(context: Context) -> Path | None:
@@ -110,7 +135,7 @@ def _host_flags(includes: tuple[str, ...], units: Sequence[CppUnit], context: Co
         if any(name in unit or name in unit.named for unit in units)
         and not any(name in unit.defined for unit in units)
     )
-    flags = _OWN + Flags(logs, (*includes, *_cann_folders(context, _HOST_FOLDERS)), ("-fvisibility=hidden",))
+    flags = _OWN + Flags(logs, (*includes, *_cann_folders(context, HOST_FOLDERS)), ("-fvisibility=hidden",))
     toolkit = _toolkit(context)
     if toolkit is None:
         return flags
@@ -170,8 +195,19 @@ def _types(kernel: Kernel, inputs: Sequence[Slot], outputs: Sequence[Slot]) -> d
     # CANN defines the macro of an absent optional tensor too.
     absent = {slot.member.name: kernel.variant.dtype for slot in (*inputs, *outputs) if not slot.tensor}
     macros = {name.upper(): dtype for name, dtype in (*absent.items(), *dtypes.items(), *by_cann.items())}
+    formats = _formats(kernel)
+    formats |= {slot.member.name: formats[slot.tensor] for slot in (*inputs, *outputs) if slot.tensor}
+    by_macro = {name.upper(): each for name, each in formats.items()}
     return {
-        "macros": {name: (dtype.cpp, cann_dtype(dtype)) for name, dtype in macros.items()},
+        "macros": {
+            name: (dtype.cpp, cann_dtype(dtype), by_macro.get(name, "FORMAT_ND"))
+            for name, dtype in macros.items()
+        },
+        "slot_formats": [
+            [f"FORMAT_{slot.member.name.upper()}" for slot in side] for side in (inputs, outputs)
+        ]
+        if set(formats.values()) != {"FORMAT_ND"}
+        else [],
         "slot_types": [
             [f"ORIG_DTYPE_{slot.member.name.upper()}" for slot in side] for side in (inputs, outputs)
         ],
@@ -181,7 +217,11 @@ def _types(kernel: Kernel, inputs: Sequence[Slot], outputs: Sequence[Slot]) -> d
 def _kernel_unit(kernel: Kernel, build: Build, values: dict[str, object], context: Context) -> Unit:
     soc = context.soc
     queues = not waits_for_other_cores(kernel.code)
-    name = kernel.variant.name + f"_key{build.keys[0]}" if build.fixed else kernel.variant.name
+    name = (
+        kernel.variant.name + f"_key{build.keys[0]}"
+        if build.fixed or build.is_one_of_several
+        else kernel.variant.name
+    )
     values = values | {
         "name": name,
         "source": include_name(kernel, kernel.source)[0],

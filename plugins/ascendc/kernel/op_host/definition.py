@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from opreg.backend import RESERVED_NAMES, cpp_name
 from opreg.errors import suggest
-from opreg.hardware.cann_names import cann_dtype
+from opreg.hardware.cann_names import cann_dtype, cann_format
 from opreg.model import Attr, Tensor
 
 from ..spec import Kernel
@@ -28,11 +28,15 @@ def implied_definition(kernel: Kernel, op_type: str) -> Definition:
     operator = kernel.operator
     natural = {types[0]: name for name, (_, types) in reversed(ATTR_TYPES.items())}
     members = {
-        "Input": [Member(tensor.name, {"ParamType": "OPTIONAL"}) for tensor in operator.inputs],
-        "Output": [Member(tensor.name, {}) for tensor in operator.outputs],
+        "Input": [_implied_member(tensor, "OPTIONAL") for tensor in operator.inputs],
+        "Output": [_implied_member(tensor, "REQUIRED") for tensor in operator.outputs],
         "Attr": [Member(attr.name, {natural[attr.type]: ""}) for attr in operator.attrs],
     }
     return Definition(op_type, members)
+
+
+def _implied_member(tensor: Tensor, single: str) -> Member:
+    return Member(tensor.name, {"ParamType": "DYNAMIC" if tensor.is_list else single})
 
 
 def plain_name(name: str) -> str:
@@ -61,6 +65,10 @@ def bind_tensors(kernel: Kernel, definition: Definition, kind: str) -> list[Slot
     key = f"{kind.lower()}s"
     declared: Sequence[Tensor] = getattr(kernel.operator, key)
     members = definition.members[kind]
+    if kind == "Output" and len(declared) > len(members):
+        # A kernel may update an input that its OpDef does not repeat as an output.
+        named = _pair(members, declared).values()
+        declared = [t for t in declared if t.name in named or t.name not in kernel.operator.in_place]
     pairs = _pair(members, declared)
     listed = (
         f"{definition.type} has the {key} {', '.join(m.name + ' (optional)' * m.optional for m in members)}"
@@ -71,18 +79,33 @@ def bind_tensors(kernel: Kernel, definition: Definition, kind: str) -> list[Slot
                 (key, tensor.name), f'{definition.type} has no {kind.lower()} "{tensor.name}"', listed
             )
     optional = {tensor.name for tensor in declared if tensor.optional}
+    lists = {tensor.name for tensor in declared if tensor.is_list}
     for member in members:
-        if member.is_list:
+        name = pairs.get(member.name)
+        if name and member.is_list and name not in lists:
             message = f'"{member.name}" of {definition.type} is a list of tensors'
-            raise kernel.error(
-                kernel.path("tiling"), message, "a registry file can only state single tensors"
-            )
+            raise kernel.error((key, name), message, "add `list: true`, in place of any `shape`")
+        if name in lists and not member.is_list:
+            message = f'"{member.name}" of {definition.type} is a single tensor'
+            raise kernel.error((key, name, "list"), message, "remove `list`")
+        if member.is_list and kind == "Input":
+            continue  # CANN has no other way to say that a list may be absent
         if not member.optional and member.name not in pairs:
             raise kernel.error((key,), f'{definition.type} needs the {kind.lower()} "{member.name}"', listed)
         if not member.optional and pairs[member.name] in optional:
             path = (key, pairs[member.name], "optional")
             raise kernel.error(path, f'"{member.name}" is not optional in {definition.type}', listed)
     return [Slot(member, pairs.get(member.name)) for member in members]
+
+
+def check_formats(kernel: Kernel, definition: Definition, slots: Sequence[Slot]) -> None:
+    """A format that the file states must be among the OpDef's. ND has always stood for the row-major ones too."""
+    for tensor in kernel.operator.tensors if not definition.per_soc else ():
+        known = next((slot.member.formats for slot in slots if slot.tensor == tensor.name), None)
+        if known and tensor.format != "nd" and cann_format(tensor.format) not in known:
+            path = ("inputs" if tensor in kernel.operator.inputs else "outputs", tensor.name, "format")
+            message = f"{definition.type} does not take {tensor.name} in the format {tensor.format}"
+            raise kernel.error(path, message, f"its formats are {', '.join(dict.fromkeys(known))}")
 
 
 def check_dtypes(kernel: Kernel, definition: Definition, slots: Sequence[Slot]) -> None:

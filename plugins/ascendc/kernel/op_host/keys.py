@@ -1,7 +1,8 @@
-"""Tiling keys: which a kernel has, and whether each needs a compile of its own."""
+"""Tiling keys: which a kernel has, and which of them share a compile."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from opreg.backend import TASK_SHAPES, CppCode
@@ -9,6 +10,7 @@ from opreg.backend import TASK_SHAPES, CppCode
 from ..declarations import waits_for_other_cores
 from ..spec import Kernel
 from .constants import Constants
+from .structs import TilingStructs
 
 _TESTS = ("TILING_KEY_IS", "TILING_KEY_LIST")
 _KEY = "TILING_KEY_VAR"
@@ -36,41 +38,72 @@ class Build:
     """One compile of the kernel. It serves `keys`, or any key if there are none.
 
     With `fixed`, its one key is a constant. With `scope`, the namespace of the ASCENDC_TPL_ macros, it serves
-    the keys that they select, and each may choose among `tasks`; otherwise there is one task.
+    the keys that they select, and each may choose among `tasks`; otherwise there is one task. One that
+    `is_one_of_several` drops the branches of other keys, and its tiling data is `struct`.
     """
 
     tasks: tuple[Task, ...]
     keys: tuple[int, ...] = ()
     fixed: bool = False
     scope: str | None = None
+    is_one_of_several: bool = False
+    struct: str | None = None
 
 
-def find_builds(kernel: Kernel, structs_differ: bool) -> list[Build]:
-    """CANN compiles a kernel once for each key. One compile does, unless the key decides something earlier."""
+def has_template_keys(kernel: Kernel) -> bool:
+    return bool(kernel.code.find("ASCENDC_TPL_ARGS_DECL", "(")) and not kernel.entry.template
+
+
+def listed_keys(kernel: Kernel) -> tuple[int, ...] | None:
+    """Those that `keys` gives this variant. None stands for all."""
+    listed = kernel.keys.get("keys")
+    if isinstance(listed, Mapping):
+        listed = listed.get(kernel.dtype_key("keys"))
+    return None if listed is None else tuple(sorted(set(listed)))
+
+
+def find_builds(kernel: Kernel, structs: TilingStructs) -> list[Build]:
+    """CANN compiles a kernel once for each key. Here keys share a compile if they have the same task and struct."""
     code = kernel.code
-    default = default_task(kernel)
+    default, listed = default_task(kernel), listed_keys(kernel)
     in_directive = code.conditions.has_any((_KEY, *_TESTS))
-    if (declarations := code.find("ASCENDC_TPL_ARGS_DECL", "(")) and not kernel.entry.template:
+    if listed == ():
+        return []
+    if has_template_keys(kernel):
         if in_directive:
             message = "the kernel has template tiling keys, and also tests its key in an #if"
             raise kernel.error(kernel.path("source"), message, "test the template's parameters instead")
         chosen = (task for task in _TASKS.values() if f"ASCENDC_TPL_{task.name}" in code)
-        return [Build(tuple(dict.fromkeys([default, *chosen])), scope=_namespace(code[: declarations[0]]))]
+        scope = _namespace(code[: code.find("ASCENDC_TPL_ARGS_DECL", "(")[0]])
+        return [Build(tuple(dict.fromkeys([default, *chosen])), listed or (), scope=scope)]
     constants = Constants(code)
     tested = [key for each in (code, code.conditions) for key in _tested_keys(each)]
     values = {str(key): constants.integer(key) for each in tested for key in each.choices()}
     keys = tuple(sorted({value for value in values.values() if value is not None}))
     unknown = next((text for text, value in values.items() if value is None), None)
+    if listed and keys and not unknown and (strangers := sorted(set(listed) - set(keys))):
+        remedy = f"its keys are {', '.join(map(str, keys))}"
+        raise kernel.error(kernel.path("keys"), f"the kernel has no tiling key {strangers[0]}", remedy)
     tasks = {constants.integer(key): _TASKS[name] for key, name in kernel.kernels.keyed_tasks}
     in_constexpr = any(each.has_any(_TESTS) for call in code.calls("constexpr") for each in call.arguments)
-    if not (structs_differ or tasks or in_directive or in_constexpr or _KEY in code):
+    needs_constant = in_directive or in_constexpr or _KEY in code
+    if not (structs.by_key or tasks or needs_constant or listed):
         return [Build((default,), () if unknown else keys)]
-    if unknown:
-        remedy = "this kernel is compiled once for each key, so each must be a number or a macro for one"
+    if unknown and not listed:
+        remedy = "this kernel is compiled apart for some keys: make each a number or a macro for one, or list `keys`"
         raise kernel.error(
             kernel.path("source"), f'cannot tell the value of the tiling key "{unknown}"', remedy
         )
-    return [Build((tasks.get(key, default),), (key,), fixed=True) for key in keys or (0,)]
+    keys = listed or keys or (0,)
+    if needs_constant or not all(map(structs.is_decided_for, keys)):
+        return [Build((tasks.get(key, default),), (key,), fixed=True) for key in keys]
+    groups: dict[tuple[Task, str | None], list[int]] = {}
+    for key in keys:
+        groups.setdefault((tasks.get(key, default), structs.struct_for(key)), []).append(key)
+    return [
+        Build((task,), tuple(own), is_one_of_several=True, struct=struct)
+        for (task, struct), own in groups.items()
+    ]
 
 
 def _tested_keys(code: CppCode) -> list[CppCode]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from opreg.backend import CppCode
@@ -29,6 +30,17 @@ class TilingStructs:
     declared: dict[str, list[Field]]
     by_key: list[tuple[str, str]]
     default: str | None
+
+    def is_decided_for(self, key: int) -> bool:
+        """Whether each condition can be worked out without a compiler."""
+        return all(_holds(condition, key) is not None for condition, _ in self.by_key)
+
+    def struct_for(self, key: int) -> str | None:
+        return next((name for condition, name in self.by_key if _holds(condition, key)), self.default)
+
+
+def _holds(condition: str, key: int) -> int | None:
+    return CppCode.of(re.sub(r"\bTILING_KEY_VAR\b", str(key), condition)).integer()
 
 
 def find_structs(kernel: Kernel, host_code: CppCode, op_type: str, constants: Constants) -> TilingStructs:

@@ -315,6 +315,22 @@ def test_the_kernel_is_compiled_for_each_key_only_where_the_key_decides_at_compi
         "GET_TILING_DATA", "KERNEL_TASK_TYPE(2, KERNEL_TYPE_MIX_AIV_1_0); GET_TILING_DATA", KERNEL
     )
     assert kernels(edited) == ["affine_float32_key1.asc", "affine_float32_key2.asc"]
+    assert kernels(affine("entry: affine", "entry: affine\n  keys: [2]")) == ["affine_float32_key2.asc"]
+    assert kernels(affine("keys: [2]", "keys: []")) == []
+
+
+def test_keys_share_a_compile_if_they_have_one_struct(affine):
+    other = "REGISTER_TILING_DATA_CLASS(Affine_1000, Another)\nREGISTER_TILING_DATA_CLASS("
+    files = plan(affine("REGISTER_TILING_DATA_CLASS(", other, "op_host/affine_tiling.h")).files
+    [source] = [text for path, text in files.items() if "_key" in Path(path).name]
+    assert "KEYS[] = {1UL, 2UL}" in source
+    assert "Another" not in source
+
+
+@pytest.mark.parametrize(("name", "exists"), [("lib/pad/broadcast.h", True), ("lib/pad/broadcats.h", False)])
+def test_only_a_header_that_the_toolkit_has_is_generated(affine, name, exists):
+    files = plan(affine("#include", f'#include "{name}"\n#include', KERNEL)).files
+    assert any(path.endswith(name) for path in files) == exists
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 #ifndef OPREG_OP_HOST_TILE_H
 #define OPREG_OP_HOST_TILE_H
 
+#include <algorithm>
 #include <exception>
 #include <map>
 #include <memory>
@@ -27,10 +28,47 @@ struct Slot {
 
     bool Present() const { return tensor != nullptr && tensor->Present(); }
 
+    // A list's members, or else the tensor alone. There are none if it is absent.
+    std::vector<Tensor> Members() const
+    {
+        if (!Present() || !isList) {
+            return Present() ? std::vector<Tensor>{*tensor} : std::vector<Tensor>{};
+        }
+        const TensorList& list = static_cast<const TensorList&>(*tensor);
+        std::vector<Tensor> members;
+        for (int64_t index = 0; index < list.Count(); ++index) {
+            members.push_back(list.Member(index));
+        }
+        return members;
+    }
+
     const char* name;
     const Tensor* tensor;
     Need need = SHAPE;
+    ge::Format format = ge::FORMAT_ND;
+    bool isList = false;
 };
+
+// In NZ, [..., m, n] is stored as [..., ceil(n / c0), ceil(m / 16), 16, c0], where c0 elements fill 32 bytes.
+inline gert::StorageShape ShapesOf(const Tensor& tensor, ge::Format format, int64_t elementBytes)
+{
+    const bool inFractals = format == ge::FORMAT_FRACTAL_NZ && tensor.rank >= 2;
+    gert::StorageShape shape;
+    for (int32_t axis = 0; axis < tensor.rank; ++axis) {
+        shape.MutableOriginShape().AppendDim(tensor.Dim(axis));
+        if (!inFractals || axis < tensor.rank - 2) {
+            shape.MutableStorageShape().AppendDim(tensor.Dim(axis));
+        }
+    }
+    if (inFractals) {
+        const int64_t rows = 16;
+        const int64_t width = 32 / elementBytes;
+        for (int64_t extent : {CeilDiv(tensor.Dim(-1), width), CeilDiv(tensor.Dim(-2), rows), rows, width}) {
+            shape.MutableStorageShape().AppendDim(extent);
+        }
+    }
+    return shape;
+}
 
 inline ge::DataType CannType(const char* name)
 {
@@ -67,13 +105,13 @@ public:
         : context_(context), type_(type), platform_(Platform(soc)), inputs_{inputs}, outputs_{outputs},
           appendAttrs_(appendAttrs)
     {
+        static const gert::OpImplSpaceRegistryV2 registry;
+        functions_ = registry.GetOpImpl(type_);
     }
 
     int32_t Run(Tiling& tiling)
     {
         tiling.made = false;
-        static const gert::OpImplSpaceRegistryV2 registry;
-        functions_ = registry.GetOpImpl(type_);
         if (functions_ == nullptr || functions_->tiling == nullptr) {
             return context_.Refuse("the op_host sources register no tiling function for %s", type_);
         }
@@ -83,21 +121,32 @@ public:
         if (OutputsAreEmpty() || (context_.call->choose_only && NeedsValues())) {
             return OPREG_OK;
         }
-        aclGetRecentErrMsg();  // drops what earlier calls left
-        try {
-            int32_t status = Describe(inputs_, true);
-            status = status == OPREG_OK ? Describe(outputs_, false) : status;
-            status = status == OPREG_OK ? CheckShapes() : status;
+        return WithTensors(true, [&] {
+            const int32_t status = CheckShapes();
             return status == OPREG_OK ? Tile(tiling) : status;
-        } catch (const std::exception& error) {
-            return context_.Refuse("the host code of %s threw: %s", type_, error.what());
+        });
+    }
+
+    // Writes the rank and then the extents of each of these outputs, or of each of its members. It reads no data.
+    int32_t Infer(const std::vector<const Tensor*>& wanted, int64_t* words, int64_t capacity)
+    {
+        if (functions_ == nullptr || functions_->infer_shape == nullptr) {
+            return context_.Refuse("the op_host sources register no shape inference for %s: %s", type_, GIVE_SHAPES);
         }
+        for (size_t index = 0; index < inputs_.slots.size(); ++index) {
+            if (inputs_.slots[index].Present() && functions_->IsInputDataDependency(index)) {
+                return context_.Refuse("the shape inference of %s needs the values of %s: %s", type_,
+                                       inputs_.slots[index].name, GIVE_SHAPES);
+            }
+        }
+        return WithTensors(false, [&] { return WriteShapes(wanted, words, capacity); });
     }
 
 private:
+    static constexpr const char* GIVE_SHAPES = "give each output a `shape`";
     static constexpr size_t MAX_WORKSPACES = 16;
 
-    // The present tensors of one side.
+    // The present tensors of one side, with each member of a list on its own.
     struct Side {
         const std::vector<Slot>& slots;
         std::vector<uint32_t> counts = {};
@@ -106,12 +155,28 @@ private:
         std::vector<gert::Tensor*> tensors = {};
     };
 
-    // As in CANN, such a call does nothing, and tiling functions do not expect it.
+    template <typename Work>
+    int32_t WithTensors(bool withValues, Work work)
+    {
+        aclGetRecentErrMsg();  // drops what earlier calls left
+        try {
+            int32_t status = Describe(inputs_, withValues);
+            status = status == OPREG_OK ? Describe(outputs_, withValues) : status;
+            return status == OPREG_OK ? work() : status;
+        } catch (const std::exception& error) {
+            return context_.Refuse("the host code of %s threw: %s", type_, error.what());
+        }
+    }
+
+    // As in CANN, such a call does nothing, and tiling functions do not expect it. An operator without outputs
+    // updates its inputs.
     bool OutputsAreEmpty() const
     {
         bool empty = true;
-        for (const Slot& slot : outputs_.slots) {
-            empty = empty && (!slot.Present() || slot.tensor->Numel() == 0);
+        for (const Slot& slot : outputs_.slots.empty() ? inputs_.slots : outputs_.slots) {
+            for (const Tensor& member : slot.Members()) {
+                empty = empty && member.Numel() == 0;
+            }
         }
         return empty;
     }
@@ -132,41 +197,46 @@ private:
         return needed;
     }
 
-    int32_t Describe(Side& side, bool areInputs)
+    int32_t Describe(Side& side, bool withValues)
     {
+        const bool areInputs = &side == &inputs_;
         for (const Slot& slot : side.slots) {
-            const bool download = areInputs && NeedsValues(side.counts.size());
-            side.counts.push_back(slot.Present());
-            if (!slot.Present()) {
-                continue;
-            }
-            if (areInputs && !download) {
+            const bool needsValues = areInputs && NeedsValues(side.counts.size());
+            const std::vector<Tensor> members = slot.Members();
+            side.counts.push_back(members.size());
+            if (areInputs && slot.Present() && !needsValues) {
                 unread_.push_back(slot.name);
             }
-            const Tensor& tensor = *slot.tensor;
-            if (static_cast<size_t>(tensor.rank) > gert::Shape::kMaxDimNum) {
-                return context_.Refuse("%s has %d axes, more than CANN's shapes hold", slot.name, tensor.rank);
-            }
-            gert::StorageShape shape;
-            for (int32_t axis = 0; axis < tensor.rank; ++axis) {
-                shape.MutableOriginShape().AppendDim(tensor.Dim(axis));
-                shape.MutableStorageShape().AppendDim(tensor.Dim(axis));
-            }
-            const ge::DataType type = CannType(tensor.dtype);
-            void* values = nullptr;
-            if (const size_t bytes = download ? tensor.Numel() * ge::GetSizeByDataType(type) : 0) {
-                values = values_.emplace_back(bytes).data();
-                aclError error = aclrtSynchronizeStream(context_.Stream());
-                error = error != ACL_SUCCESS ? error : aclrtMemcpy(values, bytes, tensor.data, bytes, ACL_MEMCPY_DEVICE_TO_HOST);
-                if (error != ACL_SUCCESS) {
-                    return context_.Fail("reading an input for the tiling function", error);
+            for (const Tensor& member : members) {
+                if (const int32_t status = Add(side, slot, member, needsValues && withValues); status != OPREG_OK) {
+                    return status;
                 }
             }
-            const gert::StorageFormat format(ge::FORMAT_ND, ge::FORMAT_ND, {});
-            side.owned.emplace_back(new gert::Tensor(shape, format, gert::kOnHost, type, values));
-            side.tensors.push_back(side.owned.back().get());
-            side.present.push_back(&slot);
         }
+        return OPREG_OK;
+    }
+
+    int32_t Add(Side& side, const Slot& slot, const Tensor& tensor, bool download)
+    {
+        const bool inFractals = slot.format == ge::FORMAT_FRACTAL_NZ;
+        if (static_cast<size_t>(tensor.rank + (inFractals ? 2 : 0)) > gert::Shape::kMaxDimNum) {
+            return context_.Refuse("%s has %d axes, more than CANN's shapes hold", slot.name, tensor.rank);
+        }
+        const ge::DataType type = CannType(tensor.dtype);
+        const gert::StorageShape shape = ShapesOf(tensor, slot.format, ge::GetSizeByDataType(type));
+        void* values = nullptr;
+        if (const size_t bytes = download ? shape.GetStorageShape().GetShapeSize() * ge::GetSizeByDataType(type) : 0) {
+            values = values_.emplace_back(bytes).data();
+            aclError error = aclrtSynchronizeStream(context_.Stream());
+            error = error != ACL_SUCCESS ? error : aclrtMemcpy(values, bytes, tensor.data, bytes, ACL_MEMCPY_DEVICE_TO_HOST);
+            if (error != ACL_SUCCESS) {
+                return context_.Fail("reading an input for the tiling function", error);
+            }
+        }
+        const gert::StorageFormat format(inFractals ? ge::FORMAT_ND : slot.format, slot.format, {});
+        side.owned.emplace_back(new gert::Tensor(shape, format, gert::kOnHost, type, values));
+        side.tensors.push_back(side.owned.back().get());
+        side.present.push_back(&slot);
         return OPREG_OK;
     }
 
@@ -205,28 +275,75 @@ private:
         return text + "]";
     }
 
-    // An aclnn call takes its outputs as given and infers nothing, so an output of another size only warns.
-    int32_t CheckShapes() const
+    // Fills `shapes` with those of the outputs that are present. False if the inference refuses the call.
+    bool RunInference(std::vector<gert::Shape>& shapes) const
     {
-        if (functions_->infer_shape == nullptr) {
-            return OPREG_OK;
-        }
         gert::OpInferShapeContextBuilder builder;
         Start(builder).InputTensors(inputs_.tensors);
         for (size_t index = 0; index < outputs_.tensors.size(); ++index) {
-            builder.OutputTensorDesc(index, outputs_.tensors[index]->GetDataType(), ge::FORMAT_ND, ge::FORMAT_ND);
+            const gert::Tensor& tensor = *outputs_.tensors[index];
+            builder.OutputTensorDesc(index, tensor.GetDataType(), tensor.GetOriginFormat(), tensor.GetStorageFormat());
         }
         auto holder = builder.Build();
         if (holder.GetContext() == nullptr || !Succeeds("shape inference", functions_->infer_shape, holder.GetContext())) {
-            return Refused("shape inference");
+            return false;
         }
         for (size_t index = 0; index < outputs_.tensors.size(); ++index) {
-            const gert::Shape& inferred = *holder.GetContext()->GetOutputShape(index);
-            const gert::Shape& declared = outputs_.tensors[index]->GetOriginShape();
-            bool known = !inferred.IsScalar();
-            for (size_t axis = 0; axis < inferred.GetDimNum(); ++axis) {
-                known = known && inferred.GetDim(axis) >= 0;
+            shapes.push_back(*holder.GetContext()->GetOutputShape(index));
+        }
+        return true;
+    }
+
+    static bool HasExtents(const gert::Shape& shape)
+    {
+        bool known = true;
+        for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) {
+            known = known && shape.GetDim(axis) >= 0;
+        }
+        return known;
+    }
+
+    int32_t WriteShapes(const std::vector<const Tensor*>& wanted, int64_t* words, int64_t capacity) const
+    {
+        std::vector<gert::Shape> shapes;
+        if (!RunInference(shapes)) {
+            return Refused("shape inference");
+        }
+        std::vector<int64_t> written;
+        for (const Tensor* tensor : wanted) {
+            for (size_t index = 0; index < shapes.size(); ++index) {
+                const Slot& slot = *outputs_.present[index];
+                if (slot.tensor != tensor) {
+                    continue;
+                }
+                if (!HasExtents(shapes[index])) {
+                    return context_.Refuse("%s infers %s, which is no shape: give it a `shape`", type_,
+                                           Text(slot.name, shapes[index]).c_str());
+                }
+                written.push_back(shapes[index].GetDimNum());
+                for (size_t axis = 0; axis < shapes[index].GetDimNum(); ++axis) {
+                    written.push_back(shapes[index].GetDim(axis));
+                }
             }
+        }
+        if (static_cast<int64_t>(written.size()) > capacity) {
+            return context_.Refuse("the shapes take %zu words, more than the capacity", written.size());
+        }
+        std::copy(written.begin(), written.end(), words);
+        return OPREG_OK;
+    }
+
+    // An aclnn call takes its outputs as given and infers nothing, so an output of another size only warns.
+    int32_t CheckShapes() const
+    {
+        std::vector<gert::Shape> shapes;
+        if (functions_->infer_shape != nullptr && !RunInference(shapes)) {
+            return Refused("shape inference");
+        }
+        for (size_t index = 0; index < shapes.size(); ++index) {
+            const gert::Shape& inferred = shapes[index];
+            const gert::Shape& declared = outputs_.tensors[index]->GetOriginShape();
+            const bool known = !inferred.IsScalar() && HasExtents(inferred);
             if (known && inferred.GetShapeSize() != declared.GetShapeSize()) {
                 const char* name = outputs_.present[index]->name;
                 context_.Warn("the registry file gives %s, but %s infers %s, which a graph would use",
@@ -241,10 +358,12 @@ private:
         gert::OpTilingParseContextBuilder builder;
         Start(builder).CompiledJson("{}").CompiledInfo(info).PlatformInfo(platform_);
         for (size_t index = 0; index < inputs_.tensors.size(); ++index) {
-            builder.InputTensorDesc(index, inputs_.tensors[index]->GetDataType(), ge::FORMAT_ND, ge::FORMAT_ND);
+            const gert::Tensor& tensor = *inputs_.tensors[index];
+            builder.InputTensorDesc(index, tensor.GetDataType(), tensor.GetOriginFormat(), tensor.GetStorageFormat());
         }
         for (size_t index = 0; index < outputs_.tensors.size(); ++index) {
-            builder.OutputTensorDesc(index, outputs_.tensors[index]->GetDataType(), ge::FORMAT_ND, ge::FORMAT_ND);
+            const gert::Tensor& tensor = *outputs_.tensors[index];
+            builder.OutputTensorDesc(index, tensor.GetDataType(), tensor.GetOriginFormat(), tensor.GetStorageFormat());
         }
         auto holder = builder.Build();
         auto* parse = reinterpret_cast<gert::KernelContext*>(holder.GetContext());

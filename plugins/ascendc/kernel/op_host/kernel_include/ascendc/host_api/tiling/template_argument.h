@@ -131,14 +131,19 @@ struct TemplateKeys {
             return value;
         }
         const bool isOutput = value >= ASCENDC_TPL_OUTPUT(0);
-        return option.kind == option.FORMAT ? FORMAT_ND
-                                            : (isOutput ? outputs : inputs).begin()[value % ASCENDC_TPL_INPUT(0)];
+        const size_t index = value % ASCENDC_TPL_INPUT(0);
+        if (option.kind == option.DTYPE) {
+            return (isOutput ? outputs : inputs).begin()[index];
+        }
+        return inputFormats.size() == 0 ? FORMAT_ND : (isOutput ? outputFormats : inputFormats).begin()[index];
     }
 
     TemplateRow declared;
     std::initializer_list<TemplateRow> selected;
     std::initializer_list<uint64_t> inputs;  // the tensors' types
     std::initializer_list<uint64_t> outputs;
+    std::initializer_list<uint64_t> inputFormats = {};  // empty if all are ND
+    std::initializer_list<uint64_t> outputFormats = {};
 };
 
 }  // namespace opreg
