@@ -6,15 +6,17 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
+from ..model import Variant
 from ..values.shapes import Extents, Members
 from .library import DeviceTensor, Library
-from .manifest import Manifest
+from .loading import Loadable
 
 
 class Inference:
-    """`Operator.inference`. It loads the library at its first call, and asks with the first variant's dtypes."""
+    """`Operator.inference`. It loads the library at its first call, and asks with this variant's dtypes."""
 
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(self, manifest: Loadable, variant: Variant) -> None:
+        self._variant = variant
         self._manifest = manifest
         self._library: Library | None = None
 
@@ -30,7 +32,7 @@ class Inference:
                 0,
                 [DeviceTensor(dtype.name, each) for each in members.get(name, ())],
             )
-            for name, dtype in self._manifest.variants[0].dtypes.items()
+            for name, dtype in self._variant.dtypes.items()
         }
         inferred = iter(self._library.infer(tensors, attrs))
         singles, lists = {}, {}

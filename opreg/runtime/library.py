@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 from ..errors import UserError
 from ..model import Attr
 from .errors import LaunchError, UnavailableError
-from .loading import load_library
-from .manifest import Manifest
+from .loading import Loadable, load_library
 
 _OK, _REFUSED = 0, 1
 _MOST_AXES = 25  # of a shape in CANN
@@ -55,7 +54,7 @@ class DeviceTensor(NamedTuple):
 class Library:
     """Both methods return the variant's name. They raise UserError if the library refuses the call."""
 
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(self, manifest: Loadable) -> None:
         self.operator = operator = manifest.operator
         self._warning = ""
         self._path = manifest.library

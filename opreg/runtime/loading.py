@@ -5,15 +5,34 @@ from __future__ import annotations
 import ctypes
 import os
 import re
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
-from .manifest import Manifest
+from ..model import Operator
 
 _MISSING = re.compile(r"([^\s/:]+): cannot open shared object file")
 
 
-def load_library(name: str, manifest: Manifest) -> ctypes.CDLL:
+class Loadable(Protocol):
+    """What loading needs of a `Manifest`, which itself loads a library to infer shapes."""
+
+    @property
+    def operator(self) -> Operator: ...
+    @property
+    def target(self) -> str: ...
+    @property
+    def library(self) -> str | None: ...
+    @property
+    def environment(self) -> Mapping[str, str]: ...
+    @property
+    def root(self) -> Path: ...
+    @property
+    def opened(self) -> dict[str, str]: ...
+
+
+def load_library(name: str, manifest: Loadable) -> ctypes.CDLL:
     """Raises OSError. Variables of the manifest's environment that the process lacks are set first.
 
     A manifest keeps the library that it was first given, whatever a later build does to the file.

@@ -57,11 +57,12 @@ class Manifest:
         except (KeyError, TypeError) as error:
             message = f"{path} was not written by this version of opreg"
             raise UserError(message, remedy="run scons build") from error
-        if not manifest.operator.infers_shapes or not manifest.library:
+        if not manifest.operator.infers_shapes or not manifest.library or not manifest.variants:
             return manifest
         from .inference import Inference
 
-        inferring = replace(manifest, operator=replace(manifest.operator, inference=Inference(manifest)))
+        inference = Inference(manifest, manifest.variants[0])
+        inferring = replace(manifest, operator=replace(manifest.operator, inference=inference))
         vars(inferring)["opened"] = manifest.opened  # both keep to one build of the library
         return inferring
 

@@ -70,6 +70,10 @@ def aten_signature(operator: Operator) -> str:
     """The declaration that a hand-written PyTorch binding would have."""
     parameters = []
     for tensor in operator.inputs:
+        if tensor.is_list:
+            kind = "c10::optional<at::TensorList>" if tensor.optional else "at::TensorList"
+            parameters.append(f"{kind} {cpp_name(tensor.name)}")
+            continue
         kind = "const c10::optional<at::Tensor>" if tensor.optional else "const at::Tensor"
         parameters.append(
             f"{'at::Tensor' if tensor.name in operator.in_place else kind} &{cpp_name(tensor.name)}"
@@ -80,7 +84,9 @@ def aten_signature(operator: Operator) -> str:
         parameters.append(
             f"{_ATEN_TYPES[attr.type]} {cpp_name(attr.name)}{_default(attr) * (index > required)}"
         )
-    results = ", ".join(["at::Tensor"] * len(operator.outputs))
+    results = ", ".join(
+        "std::vector<at::Tensor>" if each.is_list else "at::Tensor" for each in operator.outputs
+    )
     result = results if len(operator.outputs) == 1 else f"std::tuple<{results}>"
     return f"{result} {operator.name}({', '.join(parameters)});"
 

@@ -68,8 +68,13 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
     flags = _host_flags(includes, list(texts.values()), context)
     name = kernel.operator.name
     units = [_source_unit(kernel, source, texts[source], op_type, flags) for source in texts]
-    call = {"op_type": op_type, "inputs": inputs, "outputs": outputs, "attrs": bind_attrs(kernel, definition)}
-    call["formats"] = _formats(kernel)
+    call = {
+        "op_type": op_type,
+        "inputs": inputs,
+        "outputs": outputs,
+        "attrs": bind_attrs(kernel, definition),
+        "formats": _formats(kernel),
+    }
     units.append(Unit(f"{name}_tile_{op_type}.cpp", _TEMPLATES / "tile.cpp.j2", call, "host", flags))
     launch = {
         "op_type": op_type,

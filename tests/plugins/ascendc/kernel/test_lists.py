@@ -11,6 +11,7 @@ import pytest
 from opreg.checks.case import resolve, spec_from_text, spec_name
 from opreg.errors import UserError
 from opreg.hardware import DEFAULT_SOCS
+from opreg.outputs.design import aten_signature
 from opreg.planning.project import Project
 from opreg.settings import Settings
 from opreg.values.storage import from_nz, to_nz
@@ -115,7 +116,8 @@ extern "C" __global__ __aicore__ void doubled(GM_ADDR x, uint32_t members, uint6
 }
 """
 CALLS = """
-import json, numpy as np, opreg
+import json, sys, numpy as np, opreg
+sys.modules["torch"] = None  # these operators have no torch binding, so none may be imported
 extended, doubled = opreg.load("extended"), opreg.load("doubled")
 x, w = [np.arange(2, dtype="int32"), np.array([5], "int32")], np.arange(180, dtype="int32").reshape(18, 10)
 calls = {
@@ -218,6 +220,16 @@ def test_a_mistake_in_the_file_is_refused(project, name, old, new, message):
     with pytest.raises(UserError) as caught:
         plan(project, name, old, new)
     assert message in str(caught.value)
+
+
+def test_the_design_declares_lists(project):
+    assert aten_signature(plan(project, "extended").operator) == (
+        "std::vector<at::Tensor> extended(at::TensorList x, const at::Tensor &w, int64_t key = 1);"
+    )
+
+
+def test_lists_are_not_exported(built):
+    assert "it has a tensor list" in built.opreg("export", "doubled", "out", fails=True).output
 
 
 def test_a_generated_kernel_takes_no_format(project):
