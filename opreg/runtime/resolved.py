@@ -31,7 +31,7 @@ _TUPLES = ("archs", "ranks", "cases", "defines", "includes", "libraries")
 
 
 def operator_to_json(operator: Operator) -> dict[str, Any]:
-    """All of it but the places of its keys, and `parsed`."""
+    """All of it but the places of its keys, `parsed` and `inference`."""
     return {
         **{name: getattr(operator, name) for name in (*_PLAIN, *_TUPLES)},
         "document": {"file": operator.document.file, "data": operator.document.data},

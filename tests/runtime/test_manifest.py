@@ -75,7 +75,7 @@ def test_the_rarer_keys_come_back_too(rare):
 
 def test_every_field_is_written_and_read(rare):
     """A field with a default would be lost in silence, wherever no operator above sets it."""
-    names = {field.name for field in dataclasses.fields(Operator)} - {"parsed"}
+    names = {field.name for field in dataclasses.fields(Operator)} - {"parsed", "inference"}
     assert operator_to_json(rare.operator).keys() == names
 
     read = set()
