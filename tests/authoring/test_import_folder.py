@@ -114,6 +114,32 @@ def test_lists_and_a_format_are_carried_over(opreg, project):
     assert keys["outputs"] == {"y": {"list": True, "dtype": "x"}}
 
 
+@pytest.mark.parametrize("condition", ["", "if (IsWanted(type))"])
+def test_types_may_be_mapped_from_another_list(opreg, project, condition):
+    body = f"""
+        std::vector<ge::DataType> types = {{ge::DT_FLOAT16, ge::DT_BF16, ge::DT_INT8}};
+        std::vector<ge::DataType> wide;
+        std::for_each(types.cbegin(), types.cend(), [&wide](ge::DataType type) {{
+            {condition} wide.push_back(Widen(type));
+        }});
+        this->Input("x").DataType(types);
+        this->Output("y").DataType(wide);
+    }}
+    ge::DataType Widen(ge::DataType type) {{
+        switch (type) {{
+            case ge::DT_FLOAT16:
+            case ge::DT_BF16: return ge::DT_FLOAT;
+            default: return ge::DT_INT64;
+        }}
+    """
+    output = opreg("import", write_operator(project, body=body), status=2 if condition else 0)
+    if condition:
+        assert 'the types of "y" cannot be read' in output
+    else:
+        pairs = [(each["x"], each["y"]) for each in registry(project)["dtypes"]]
+        assert pairs == [("float16", "float32"), ("bfloat16", "float32"), ("int8", "int64")]
+
+
 def test_an_operator_without_outputs_updates_its_first_input(opreg, project):
     folder = write_operator(project, body='this->Input("x").DataType(kTypes);', tensors=("x",))
     assert "x is updated in place" in opreg("import", folder)

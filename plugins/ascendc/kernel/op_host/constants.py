@@ -19,6 +19,21 @@ def statement_end(code: CppCode, index: int) -> int:
     return index
 
 
+def _switch_results(code: CppCode, function: str) -> dict[str, CppCode]:
+    """What a function that is one `switch` returns, by the unqualified name of each label, and by "default"."""
+    ends = (call.end for call in code.calls(function))
+    start = next((end for end in ends if (code.at(end), code.at(end + 1)) == ("{", "switch")), None)
+    body = CppCode() if start is None else code[start : code.items(start)[1]]
+    if body.has_any(("if", "break", "?")):
+        return {}
+    results = {}
+    returns = body.find("return")
+    for colon in body.find(":"):
+        if after := next((index for index in returns if index > colon), None):
+            results[body.at(colon - 1)] = body[after + 1 : statement_end(body, after)]
+    return results
+
+
 class Constants:
     """The `const` variables of preprocessed code, by their unqualified names. A name's first definition holds."""
 
@@ -35,6 +50,25 @@ class Constants:
             if code[start:index].has_any(_QUALIFIERS):
                 end = statement_end(code, index)
                 return code[index + 2 if code.at(index + 1) == "=" else index + 1 : end].choices()[0]
+        return self._mapped_list(name)
+
+    def _mapped_list(self, name: str) -> CppCode | None:
+        """A list that `std::for_each` fills from another, with `name.push_back(Function(item))`."""
+        pushes = self._code.find(name, ".", "push_back", "(")
+        if len(pushes) != 1:
+            return None
+        for loop in self._code.calls("for_each"):
+            if not loop.start < pushes[0] < loop.end or len(loop.arguments) != 3:
+                continue
+            source, work = loop.arguments[0].at(0), loop.arguments[2]
+            push = self._code.call(pushes[0] + 2)
+            is_all = len(work.find(";")) == 1 and not work.has_any(("if", "?"))
+            items = self._value(source) if is_all and source != name and push.arguments else None
+            if not items or items.at(0) != "{":
+                return None
+            results = _switch_results(self._code, push.arguments[0].at(0))
+            found = [results.get(each.texts[-1], results.get("default")) for each in items.items(0)[0] if each]
+            return CppCode.of(f"{{{', '.join(map(str, found))}}}") if all(found) else None
         return None
 
     def expand(self, code: CppCode) -> CppCode:
