@@ -212,6 +212,22 @@ def test_cases_come_from_the_projects_own_list(opreg, project):
     ]
 
 
+def test_a_cases_list_of_tensors_stays_one_input(opreg, project):
+    folder = write_operator(project, body=TENSORS.replace("REQUIRED", "DYNAMIC") + A2)
+    lists = [
+        [{"type": "tensors", "dtype": "fp32", "shape": each} for each in shapes]
+        for shapes in ([[2, 8], [5]], [[3]])
+    ]
+    calls = [{"id": index, "aclnn_name": "Neg", "inputs": [each]} for index, each in enumerate(lists)]
+    project.write(f"{folder}/tests/st/aclnnNeg/atk_aclnnNeg.json", json.dumps(calls))
+    opreg("import", folder)
+    assert (project.root / "operators/neg/cases.csv").read_text().splitlines() == [
+        "name,dtype,x",
+        'case0,float32,"[[2, 8], [5]]"',
+        "case1,float32,[[3]]",
+    ]
+
+
 def test_a_neighbour_may_register_the_tiling(opreg, project):
     folder = write_operator(project)
     project.write(

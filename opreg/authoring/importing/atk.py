@@ -41,7 +41,8 @@ def operator_entries(entries: Iterable[_Located], default: str) -> dict[str, lis
 def read_atk(name: str, entries: Sequence[_Located], existing: Operator | None) -> Definition:
     """Cases for the existing operator, or else an operator for the cases. Raises UserError."""
     definition = Definition(name)
-    add_calls(definition, atk_calls(definition, entries), existing)
+    lists = [index for index, tensor in enumerate(existing.inputs) if tensor.is_list] if existing else []
+    add_calls(definition, atk_calls(definition, entries, lists), existing)
     if not existing:
         definition.note(
             "the list gives no outputs: y is a guess, with the first input's dtype and the inputs' broadcast shape"
@@ -50,22 +51,24 @@ def read_atk(name: str, entries: Sequence[_Located], existing: Operator | None) 
     return definition
 
 
-def atk_calls(definition: Definition, entries: Sequence[_Located]) -> list[Call]:
+def atk_calls(definition: Definition, entries: Sequence[_Located], lists: Sequence[int] = ()) -> list[Call]:
+    """A list of tensors gives one input for each, but at the places of the operator's own `lists`."""
     taken: set[str] = set()
     for index, (entry, location) in enumerate(entries):
         own = str(entry.get("id", index) if isinstance(entry, dict) else index)[:30]
         definition.ids[location] = f"{own}_{index}" if own in taken else own
         taken.add(own)
-    return read_calls(definition, entries, partial(_call, definition), _FORM)
+    return read_calls(definition, entries, partial(_call, definition, lists), _FORM)
 
 
-def _call(definition: Definition, entry: Any, location: Location) -> Call:
+def _call(definition: Definition, lists: Sequence[int], entry: Any, location: Location) -> Call:
     """Raises ValueError with the reason."""
     if not isinstance(entry, dict) or not isinstance(entry.get("inputs"), list):
         raise ValueError("it has no list of inputs")
     if entry.get("expected_error_msg"):
         raise ValueError("it expects an error")
     tensors: list[Mapping[str, Any]] = []
+    members: dict[int, list[Extents]] = {}
     attrs: dict[str, Any] = {}
     for position, argument in enumerate(entry["inputs"], 1):
         # An argument that is a list, of tensors or of numbers, has an object for each item.
@@ -75,7 +78,9 @@ def _call(definition: Definition, entry: Any, location: Location) -> Call:
         if not items or items[0].get("dtype") == "non_param":  # tells ATK something, and not the operator
             continue
         if items[0].get("type") in _TENSORS:
-            tensors += items
+            if len(tensors) in lists and (own := _members(items)):
+                members[len(tensors)] = own
+            tensors += items[:1] if len(tensors) in lists else items
             continue
         key = str(items[0].get("name") or f"arg{position}")
         values = [_value(definition, key, item) for item in items]
@@ -101,7 +106,14 @@ def _call(definition: Definition, entry: Any, location: Location) -> Call:
         ranges=list(map(_ends, tensors)),
         input_names=[str(tensor.get("name") or "") for tensor in tensors],
         optional=[index for index, tensor in enumerate(tensors) if tensor.get("required") is False],
+        members=members,
     )
+
+
+def _members(items: Sequence[Mapping[str, Any]]) -> list[Extents]:
+    if any(item.get("dtype") != items[0].get("dtype") for item in items):
+        raise ValueError("the members of a list differ in dtype")
+    return [shape for shape in map(_shape, items) if shape is not None]
 
 
 def _ends(tensor: Mapping[str, Any]) -> list[Any]:

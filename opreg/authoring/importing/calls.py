@@ -28,6 +28,14 @@ class Call(NamedTuple):
     ranges: Sequence[Sequence[Any]]  # the ends of each input's data, if the list gives them
     input_names: Sequence[str] = ()
     optional: Sequence[int] = ()  # the inputs that the list says may be absent
+    members: Mapping[
+        int, Sequence[Extents]
+    ] = {}  # of the inputs that are lists; `inputs` has the first of each
+
+    def cells(self, names: Sequence[str]) -> dict[str, str]:
+        """Its inputs under these names, as a CSV file of cases spells them."""
+        shapes = [self.members.get(index, shape) for index, shape in enumerate(self.inputs)]
+        return dict(zip(names, map(case_cell, shapes), strict=False))
 
 
 def read_calls(
@@ -81,7 +89,7 @@ def add_calls(definition: Definition, calls: list[Call], existing: Operator | No
         types = [dtype_name(text) or text for text in call.dtypes[: len(call.inputs)]]
         leading = types if existing else map(stand_in, call.dtypes)
         cells = {"name": call.name, "dtype": "_".join(leading)}
-        cells |= {tensor: case_cell(shape) for tensor, shape in zip(inputs, call.inputs, strict=False)}
+        cells |= call.cells(inputs)
         cells |= {
             attrs[key]: case_cell(value)
             for key, value in call.attrs.items()
@@ -212,5 +220,5 @@ def _numbered(stem: str, count: int) -> list[str]:
 def case_cell(value: Any) -> str:
     """A shape or an attr's value, as a CSV file of cases spells it."""
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(str, value))}]"
+        return f"[{', '.join(case_cell(each) if isinstance(each, tuple) else str(each) for each in value)}]"
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)

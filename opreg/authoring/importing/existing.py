@@ -38,10 +38,13 @@ def existing_definition(existing: Existing) -> Definition:
 def add_own_cases(definition: Definition, existing: Existing) -> None:
     """Take the cases of the list that has most calls of the operator, and the shapes and domains that they show."""
     lists = {}
+    tensor_lists = [index for index, keys in enumerate(definition.inputs.values()) if keys.get("list")]
     for path in existing.case_lists:
         scratch = Definition(definition.name)
         try:
-            calls = _fitting(definition, scratch, read_case_list(scratch, path, definition.name))
+            calls = _fitting(
+                definition, scratch, read_case_list(scratch, path, definition.name, tensor_lists)
+            )
         except UserError as error:
             definition.note(f"{path.name}: {error.problems[0].message}")
         else:
@@ -111,7 +114,7 @@ def _add_calls(definition: Definition, calls: Sequence[Call], infers_shapes: boo
         definition.note(f"attributes that {definition.name} does not have: {listed(unknown)}")
     for call, tensors in zip(calls, by_name, strict=True):
         cells = {"name": call.name, "dtype": "_".join(call.dtypes)}
-        cells |= {name: case_cell(tensors[name]) for name in inputs}
+        cells |= call.cells(inputs)
         given = {attrs.get(key): value for key, value in call.attrs.items() if value is not None}
         cells |= {name: case_cell(value) for name, value in given.items() if name}
         if shapes.admits(tensors):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from opreg.authoring.importing import atk, problem_sizes, ttk
@@ -38,18 +38,21 @@ def read_definitions(path: Path, name: str | None, existing: _Lookup) -> list[De
     return _from_table(text, path, name, existing)
 
 
-def read_case_list(definition: Definition, path: Path, name: str) -> list[Call]:
-    """The calls of one operator in ATK's or ops-test-kit's list. `definition` gets the notes. Raises UserError."""
+def read_case_list(definition: Definition, path: Path, name: str, lists: Sequence[int] = ()) -> list[Call]:
+    """The calls of one operator in ATK's or ops-test-kit's list. `definition` gets the notes. Raises UserError.
+
+    `lists` are the places of its inputs that are tensor lists.
+    """
     file, wanted = str(path), name.replace("_", "")
     text = read_text(Path(), file, LIMITS.size, LIMITS.remedy).content
     if path.suffix == ".json" and atk.is_atk(entries := json_entries(text, file)):
         groups = atk.operator_entries(zip(entries, entry_locations(text, file), strict=False), name)
         own = [entry for key, some in groups.items() if key.replace("_", "") == wanted for entry in some]
-        return atk.atk_calls(definition, own) if own else []
+        return atk.atk_calls(definition, own, lists) if own else []
     if path.suffix == ".csv" and ttk.is_ttk(rows := _table(text, file, ttk.COLUMNS).rows):
         named = ttk.operator_rows(rows, name)
         kept = [row for key, some in named.items() if key.replace("_", "") == wanted for row in some]
-        return ttk.ttk_calls(definition, kept) if kept else []
+        return ttk.ttk_calls(definition, kept, bool(lists)) if kept else []
     raise _unknown_kind(file)
 
 

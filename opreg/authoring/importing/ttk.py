@@ -10,7 +10,7 @@ from opreg.authoring.importing.calls import Call, add_calls, read_calls, read_sh
 from opreg.authoring.importing.definition import Definition, listed, snake_case
 from opreg.authoring.importing.literals import flatten, literal
 from opreg.authoring.importing.shapes import Extents, broadcast
-from opreg.errors import Location
+from opreg.errors import Location, UserError
 from opreg.files.table import Row
 from opreg.model import Operator
 
@@ -57,12 +57,18 @@ def operator_rows(rows: Sequence[Row], default: str) -> dict[str, list[Row]]:
 def read_ttk(name: str, rows: Sequence[Row], existing: Operator | None) -> Definition:
     """Cases for the existing operator, or else an operator for the cases. Raises UserError."""
     definition = Definition(name)
-    add_calls(definition, ttk_calls(definition, rows), existing)
+    has_lists = existing is not None and any(tensor.is_list for tensor in existing.inputs)
+    add_calls(definition, ttk_calls(definition, rows, has_lists), existing)
     _note_columns(definition, rows)
     return definition
 
 
-def ttk_calls(definition: Definition, rows: Sequence[Row]) -> list[Call]:
+def ttk_calls(definition: Definition, rows: Sequence[Row], has_lists: bool) -> list[Call]:
+    if has_lists:
+        message = f"{definition.name} has a tensor list, and these cases are read as single tensors"
+        raise UserError(
+            message, rows[0].location, "write them under `cases`, as `shapes: {x: [[4, 8], [5]]}`"
+        )
     return read_calls(definition, [(row, row.location) for row in rows], _call, _FORM)
 
 

@@ -67,7 +67,9 @@ class Constants:
             if not items or items.at(0) != "{":
                 return None
             results = _switch_results(self._code, push.arguments[0].at(0))
-            found = [results.get(each.texts[-1], results.get("default")) for each in items.items(0)[0] if each]
+            found = [
+                results.get(each.texts[-1], results.get("default")) for each in items.items(0)[0] if each
+            ]
             return CppCode.of(f"{{{', '.join(map(str, found))}}}") if all(found) else None
         return None
 
