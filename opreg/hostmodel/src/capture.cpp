@@ -1,10 +1,12 @@
-// The rules are those of hicann/runtime@681ef761: docs/zh/dev_guide/04-01_single_stream_capture.md. A capture takes
-// one stream: events do not join others to it.
+// The rules are those of hicann/runtime@681ef761: docs/zh/dev_guide/04-01_single_stream_capture.md. Events join other
+// streams to a capture, and a graph runs the tasks of all in the order in which they were queued.
 #include "capture.h"
 
 #include <stddef.h>
 #include <string.h>
 
+#include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "launched.h"
@@ -18,11 +20,14 @@ struct Capture {
     Graph* graph;
     aclmdlRICaptureMode mode;
     pthread_t thread;
+    bool began = true;  // and did not join
+    std::map<aclrtStream, size_t> follows = {};  // how many tasks of each stream, itself among them
 };
 
 struct Graphs {
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     std::map<aclrtStream, Capture> captures;
+    std::map<aclrtEvent, Capture> events;  // each as its stream was when it was recorded
     std::set<void*> finished;
 };
 
@@ -43,6 +48,13 @@ struct alignas(512) ArgumentBlock {
 aclError RefuseInCapture(aclError code, const char* function)
 {
     return Refuse(code, Format("%s: waits for the device, which a graph capture does not allow", function));
+}
+
+void Forget(std::map<void*, Capture>& captures, const Graph* graph)
+{
+    for (auto each = captures.begin(); each != captures.end();) {
+        each = each->second.graph == graph ? captures.erase(each) : std::next(each);
+    }
 }
 
 aclError CheckGraph(const char* function, aclmdlRI graph)
@@ -69,6 +81,7 @@ aclError Enqueue(aclrtStream stream, Task task)
         const auto capture = TheGraphs().captures.find(stream);
         if (capture != TheGraphs().captures.end()) {
             capture->second.graph->push_back(std::move(task));
+            ++capture->second.follows[stream];
             return ACL_SUCCESS;
         }
     }
@@ -86,6 +99,36 @@ void RecordLaunch(const LaunchRequest& request)
         RunKernel(replay);
         return ACL_SUCCESS;
     });
+}
+
+void MarkEvent(aclrtEvent event, aclrtStream stream)
+{
+    Lock lock(TheGraphs().lock);
+    TheGraphs().events.erase(event);
+    if (const auto capture = TheGraphs().captures.find(stream); capture != TheGraphs().captures.end()) {
+        TheGraphs().events.emplace(event, capture->second);
+    }
+}
+
+aclError FollowEvent(aclrtStream stream, aclrtEvent event)
+{
+    Lock lock(TheGraphs().lock);
+    const auto marked = TheGraphs().events.find(event);
+    if (marked == TheGraphs().events.end()) {
+        return ACL_SUCCESS;
+    }
+    if (stream == nullptr) {
+        return Refuse(ACL_ERROR_RT_PARAM_INVALID, "aclrtStreamWaitEvent: the default stream cannot be captured");
+    }
+    const Capture& source = marked->second;
+    Capture& capture = TheGraphs().captures.emplace(stream, Capture{source.graph, source.mode, source.thread, false}).first->second;
+    if (capture.graph != source.graph) {
+        return Refuse(ACL_ERROR_RT_CAPTURE_DEPENDENCY, "aclrtStreamWaitEvent: the event belongs to another capture");
+    }
+    for (const auto& [other, tasks] : source.follows) {
+        capture.follows[other] = std::max(capture.follows[other], tasks);
+    }
+    return ACL_SUCCESS;
 }
 
 aclError CheckStreamWait(const char* function, aclrtStream stream)
@@ -154,11 +197,25 @@ aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI* modelRI)
         return Refuse(ACL_ERROR_INVALID_PARAM, "aclmdlRICaptureEnd: the result's pointer is null");
     }
     Lock lock(TheGraphs().lock);
-    const auto capture = TheGraphs().captures.extract(stream);
-    if (!capture) {
+    const auto capture = TheGraphs().captures.find(stream);
+    if (capture == TheGraphs().captures.end()) {
         return Refuse(ACL_ERROR_RT_STREAM_NOT_CAPTURED, "aclmdlRICaptureEnd: the stream is not being captured");
     }
-    *modelRI = capture.mapped().graph;
+    if (!capture->second.began) {
+        return Refuse(ACL_ERROR_RT_STREAM_CAPTURE_UNMATCHED, "aclmdlRICaptureEnd: the capture began on another stream");
+    }
+    Graph* graph = capture->second.graph;
+    size_t followed = 0;
+    for (const auto& [other, tasks] : capture->second.follows) {
+        followed += tasks;
+    }
+    Forget(TheGraphs().captures, graph);
+    Forget(TheGraphs().events, graph);
+    if (followed != graph->size()) {
+        delete graph;
+        return Refuse(ACL_ERROR_RT_STREAM_UNJOINED, "aclmdlRICaptureEnd: the stream has not waited for all the work of those that joined it");
+    }
+    *modelRI = graph;
     TheGraphs().finished.insert(*modelRI);
     return ACL_SUCCESS;
 }
@@ -184,6 +241,17 @@ aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream)
         if (const aclError status = task(stream)) {
             return status;
         }
+    }
+    return ACL_SUCCESS;
+}
+
+aclError aclmdlRIDebugJsonPrint(aclmdlRI modelRI, const char* path, uint32_t)
+{
+    if (const aclError status = CheckGraph(__func__, modelRI)) {
+        return status;
+    }
+    if (path == nullptr || !(std::ofstream(path) << "{\"tasks\": " << static_cast<Graph*>(modelRI)->size() << "}" << std::endl)) {
+        return Refuse(ACL_ERROR_INVALID_PARAM, "aclmdlRIDebugJsonPrint: cannot write to the path");
     }
     return ACL_SUCCESS;
 }

@@ -23,6 +23,10 @@ aclError Enqueue(aclrtStream stream, Task task);
 // With a copy of the launch's arguments.
 void RecordLaunch(const LaunchRequest& request);
 
+// An event that is recorded in a capture brings each stream that waits for it into that capture.
+void MarkEvent(aclrtEvent event, aclrtStream stream);
+aclError FollowEvent(aclrtStream stream, aclrtEvent event);
+
 // Each refuses a call that a capture in progress forbids.
 aclError CheckStreamWait(const char* function, aclrtStream stream);
 aclError CheckDeviceWait(const char* function);

@@ -396,18 +396,22 @@ aclError aclrtCreateStream(aclrtStream* stream)
 aclError aclrtDestroyStream(aclrtStream stream) { return Synchronize(false, stream); }
 aclError aclrtSynchronizeStream(aclrtStream stream) { return Synchronize(false, stream); }
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t) { return Synchronize(false, stream); }
-aclError aclrtStreamWaitEvent(aclrtStream, aclrtEvent event) { return aclrtSynchronizeEvent(event); }
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) { return event != nullptr ? FollowEvent(stream, event) : aclrtSynchronizeEvent(event); }
 
 aclError aclrtCreateEvent(aclrtEvent* event) { return Give<void*>(__func__, event, event != nullptr ? new timespec{} : nullptr); }
+aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
+aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return aclrtCreateEvent(event); }
 
 aclError aclrtDestroyEvent(aclrtEvent event)
 {
+    MarkEvent(event, nullptr);
     delete static_cast<timespec*>(event);
     return ACL_SUCCESS;
 }
 
-aclError aclrtRecordEvent(aclrtEvent event, aclrtStream)
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream)
 {
+    MarkEvent(event, stream);
     timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return Give(__func__, static_cast<timespec*>(event), now);
