@@ -35,6 +35,8 @@ APACE_HEADERS = set(ROOT.glob("plugins/apace/*/*apace*/*.h"))
 # Their tests show that they are refused.
 REFUSED = {ROOT / "tests/hostmodel/kernels" / name for name in ("refused.asc", "subset.asc", "sides.asc")}
 FOR_THE_950 = {ROOT / "tests/hostmodel/kernels/registers.asc"}
+# The whole of a header that is only another name for the model's main one.
+OTHER_NAME = '#pragma once\n\n#include "kernel_operator.h"\n'
 # `opreg compile` would also hold the tests' kernels to the device's subset of C++, which they need not keep to.
 DRIVER = """
 import os, pathlib, sys
@@ -96,6 +98,7 @@ def main() -> int:
     files = [Path(name).resolve() for name in sys.argv[1:]] or new_files()
     unformatted = subprocess.run(["clang-format", "--dry-run", "--Werror", *files]).returncode
     compiled = [file for file in files if file not in INSTALL_CALLERS | NPU_QUEUE | APACE_HEADERS | REFUSED]
+    compiled = [file for file in compiled if file.read_text() != OTHER_NAME]
     with ThreadPoolExecutor(2) as pool:
         found = [f for each in pool.map(lambda job: faults(*job), product(compiled, COMPILERS)) for f in each]
     for fault in dict.fromkeys(found):

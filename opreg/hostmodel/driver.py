@@ -18,9 +18,10 @@ from opreg.hardware import ARCHITECTURES
 from opreg.hostmodel import COMMON_FLAGS, COVERAGE_NOTES, FOLDER, MODEL_INCLUDE, DriverError
 from opreg.hostmodel.arguments import Command, Source
 from opreg.hostmodel.lookup import template_declarations
+from opreg.hostmodel.optional_parts import unused_parts
 from opreg.hostmodel.precompiled import Precompiled, Recipe, find_precompiled
 from opreg.hostmodel.shapes import PROBE, Shapes, code_from, judge
-from opreg.hostmodel.unit import Staged, stage
+from opreg.hostmodel.unit import Staged, sources_of, stage
 
 if TYPE_CHECKING:
     from opreg.hostmodel.sides import Report
@@ -110,7 +111,8 @@ class Driver:
             self.compile(source, output, isolate=True, parts=folder)
         else:
             part = folder / f"{_VECTOR}.o"
-            _run(self._argv([], [*self._depend(output, self._depfile(output)), source.path], str(part)))
+            words = [*self._depend(output, self._depfile(output)), source.path]
+            _run(self._argv(self._host_flags(source), words, str(part)))
             shutil.move(part, output)
         for path in folder.glob("*.o*"):
             path.unlink()
@@ -140,7 +142,13 @@ class Driver:
 
     def host_argv(self, source: Source, output: str) -> list[str]:
         """The one command that compiles a source of plain C++."""
-        return self._argv([], [*self._depend(output, self._depfile(output)), source.path], output)
+        words = [*self._depend(output, self._depfile(output)), source.path]
+        return self._argv(self._host_flags(source), words, output)
+
+    def _host_flags(self, source: Source) -> list[str]:
+        command = self._command
+        sources = sources_of(source.path, command.quote_includes, command.includes)
+        return [f"-D{macro}" for macro in unused_parts(sources, command.options)]
 
     def _stage(self, source: Source, folder: Path) -> Staged:
         """Raises DriverError where the tokens show that the device's compiler would refuse it."""
@@ -148,6 +156,7 @@ class Driver:
         staged = stage(source.path, command.quote_includes, command.includes, folder, command.core_rules)
         if refused := [str(each) for each in staged.findings if each.refused]:
             raise DriverError("\n".join(refused))
+        staged = staged._replace(without=unused_parts(staged.sources, command.options))
         return staged if staged.settled else staged._replace(shapes=self._preprocessed_shapes(staged, folder))
 
     def _warn(self, staged: Staged) -> None:
@@ -195,6 +204,7 @@ class Driver:
             f"OPREG_CORE_TYPE={core_type}",
             "OPREG_BLOCK_SHAPE={},{}".format(*staged.shapes.default),
             f"OPREG_AUTO_SYNC={str(self._command.auto_sync).lower()}",
+            *staged.without,
         ]
         if architecture.register_api and staged.uses_registers:
             defines.append("OPREG_WITH_REGISTERS")

@@ -41,6 +41,7 @@ class Staged(NamedTuple):
     opening: tuple[str, ...]  # the model's headers that the source includes before it does anything else
     sources: tuple[Source, ...]
     findings: list[Finding]  # where it leaves the device's subset of C++
+    without: tuple[str, ...] = ()  # the macros that leave out the parts of the model that it does not use
 
     @property
     def uses_registers(self) -> bool:
@@ -148,14 +149,31 @@ def _certain_code(sources: Iterable[Source]) -> Iterator[CppCode]:
 
 
 def _scan(source: str, quoted: Sequence[str], searched: Sequence[str], rules: CoreRules) -> dict[str, _File]:
-    """Every file that the source could include, whatever the preprocessor decides; the source comes first."""
-    files: dict[str, _File] = {}
+    return {
+        path: _File(read, rewrite(read, qualifiers=rules.qualifiers, stub=rules.stub), includes)
+        for path, read, includes in _walk(source, quoted, searched)
+    }
+
+
+def sources_of(source: str, quoted: Sequence[str], searched: Sequence[str]) -> list[Source]:
+    return [read for _, read, _ in _walk(source, quoted, searched)]
+
+
+def _walk(
+    source: str, quoted: Sequence[str], searched: Sequence[str]
+) -> Iterator[tuple[str, Source, dict[Part, str]]]:
+    """Every file that the source could include, whatever the preprocessor decides; the source comes first.
+
+    Each comes after its real path, and before those of the files that it includes.
+    """
+    seen = set()
     pending = [source]
     while pending:
         name = pending.pop()
         path = os.path.realpath(name)
-        if path in files:
+        if path in seen:
             continue
+        seen.add(path)
         read = Source(_read(name), name)
         includes = {}
         beside = str(Path(name).parent)
@@ -166,8 +184,7 @@ def _scan(source: str, quoted: Sequence[str], searched: Sequence[str], rules: Co
                 place = Path(folder, header)
                 includes[part] = os.path.realpath(place)
                 pending.append(str(place))
-        files[path] = _File(read, rewrite(read, qualifiers=rules.qualifiers, stub=rules.stub), includes)
-    return files
+        yield path, read, includes
 
 
 def _read(name: str) -> str:

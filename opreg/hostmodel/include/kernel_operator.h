@@ -18,3 +18,11 @@
 #ifdef OPREG_WITH_REGISTERS
 #include "parts/registers.h"
 #endif
+
+// The compile driver leaves out those that a unit does not name: see optional_parts.py.
+#ifndef OPREG_WITHOUT_EXTRAS
+#include "parts/extras.h"
+#endif
+#ifndef OPREG_WITHOUT_STD
+#include "parts/std.h"
+#endif

@@ -50,6 +50,8 @@ struct Registers {
     Atomic atomic = Atomic::None;
     DType atomicType = DType::F32;
     float deqScale = 1;
+    bool saturatesFloats = false;  // half and bfloat16_t
+    bool saturatesCasts = true;    // to integers
     Bits accumulator = 0;
     Bits extremum[2] = {};
     uint8_t* workspace = nullptr;

@@ -23,13 +23,28 @@ Effort EffortOf(Op op, int bits, bool takesScalar)
     return op == Op::MulAddDst && !takesScalar ? Effort::MultiplyAdd : Effort::Plain;
 }
 
+// An infinity becomes the largest number of its sign, and NaN becomes 0.
+void Saturate(uint8_t* elements, DType type, int64_t count)
+{
+    const uint16_t infinity = type == DType::F16 ? 0x7c00 : 0x7f80;
+    for (uint8_t* at = elements; at != elements + count * sizeof infinity; at += sizeof infinity) {
+        uint16_t bits;
+        memcpy(&bits, at, sizeof bits);
+        if ((bits & INT16_MAX) >= infinity) {
+            bits = (bits & INT16_MAX) == infinity ? bits - 1 : 0;
+            memcpy(at, &bits, sizeof bits);
+        }
+    }
+}
+
 // The arithmetic of one instruction, on up to kChunk packed elements. Narrow floats compute in float32, which rounds
 // to the same result for every single operation.
 class Kernel {
 public:
     Kernel(Core& core, Op op, DType to, const Operand& a, const Operand& b, RoundMode mode, int64_t longest)
         : op_(op), to_(to), from_(a.ref.type), mode_(mode), scalar_(a.ref.address), deqScale_(core.registers.deqScale),
-          scalarB_(b.kind == Operand::Scalar), unary_(b.kind == Operand::Absent)
+          scalarB_(b.kind == Operand::Scalar), unary_(b.kind == Operand::Absent),
+          saturatesFloats_(core.registers.saturatesFloats), saturatesCasts_(core.registers.saturatesCasts)
     {
         if (scalarB_ && IsFloat(from_)) {
             float value;
@@ -45,6 +60,15 @@ public:
     // `index` is the place of the first element in the whole instruction.
     void Apply(uint8_t* dst, const uint8_t* a, const uint8_t* b, int64_t count, int64_t index)
     {
+        Compute(dst, a, b, count, index);
+        if (saturatesFloats_ && (to_ == DType::F16 || to_ == DType::BF16) && op_ != Op::Duplicate && op_ != Op::Copy) {
+            Saturate(dst, to_, count);
+        }
+    }
+
+private:
+    void Compute(uint8_t* dst, const uint8_t* a, const uint8_t* b, int64_t count, int64_t index)
+    {
         switch (op_) {
             case Op::Duplicate: return Fill(dst, count * SizeOf(to_), scalar_, SizeOf(to_));
             case Op::Copy: return Convert(dst, to_, a, to_, count);
@@ -55,7 +79,6 @@ public:
         }
     }
 
-private:
     union Buffer {
         alignas(64) float floats[kChunk];
         int64_t integers[kChunk];
@@ -98,6 +121,10 @@ private:
     void Cast(uint8_t* dst, const uint8_t* a, int64_t count)
     {
         const bool dequantises = from_ == DType::I32 && to_ == DType::F16;
+        if (!saturatesCasts_ && !IsFloat(to_) && to_ != DType::I4) {
+            Convert(result_.integers, DType::I64, a, from_, count, mode_);
+            return StoreWrapped(dst, to_, result_.integers, count);
+        }
         if (!dequantises && (to_ != from_ || !IsFloat(to_))) {
             return Convert(dst, to_, a, from_, count, mode_);
         }
@@ -137,7 +164,7 @@ private:
     const RoundMode mode_;
     const Bits scalar_;
     const float deqScale_;
-    const bool scalarB_, unary_;
+    const bool scalarB_, unary_, saturatesFloats_, saturatesCasts_;
     Buffer a_, b_, result_;
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "device_rules.h"
+#include "parts/extras/buffers.h"
 #include "state.h"
 #include "timing/recorder.h"
 
@@ -190,14 +191,16 @@ void OpenPipe(const Call& call, AscendC::TPipe* pipe, uint32_t mostBuffers)
     }
 }
 
-void ClosePipe(AscendC::TPipe* pipe)
+void ClosePipe(AscendC::TPipe* pipe, bool drains)
 {
     if (runningCore != nullptr && runningCore->state->pipe == pipe) {
         CoreState& state = *runningCore->state;
         AwaitAllFreed(*runningCore);
         memset(state.conduct.queueIds, 0, sizeof state.conduct.queueIds);
         state.conduct.pipeOpen = false;
-        state.Drain();
+        if (drains) {
+            state.Drain();
+        }
     }
 }
 
@@ -279,13 +282,41 @@ void InitQueue(const Call& call, Pool* pool, Queue& queue, uint32_t buffers, uin
         core.RequireRange("the count of Matmul objects and of TSCM buffers that UB fills", conduct.matmuls + conduct.sharedBuffers, 0, 10);
     }
     TBuffAddr address = Take(core, pool, GetPhyType(queue.to) == Memory::GM ? queue.from : queue.to, buffers, bytes);
-    queue.state = core.state->queues.emplace_back(new QueueState);
-    queue.state->buffers.resize(buffers);
-    for (QueueBuffer& buffer : queue.state->buffers) {
-        address.bufferHandle = reinterpret_cast<TBufHandle>(&buffer);
-        buffer.address = address;
+    StartQueue(call, queue, buffers);
+    for (uint32_t index = 0; index < buffers; ++index) {
+        PlaceQueueBuffer(call, queue, index, address);
         address.bufferAddr += address.dataLen;
     }
+}
+
+TBuffAddr PlaceInPool(const Call& call, const Pool& pool, uint32_t address, uint32_t bytes)
+{
+    Core& core = Enter(call);
+    if (address < pool.begin || uint64_t{address} + bytes > pool.end) {
+        core.Fault(Rule::Capacity, "bytes %u to %lu lie outside the pool, which InitBufPool gave %u to %u", address,
+                   uint64_t{address} + bytes, pool.begin, pool.end);
+    }
+    return {bytes, address, nullptr, static_cast<uint8_t>(pool.position)};
+}
+
+void PlaceQueueBuffer(const Call& call, const Queue& queue, uint32_t index, const TBuffAddr& place)
+{
+    if (queue.state == nullptr || index >= queue.state->buffers.size()) {
+        Enter(call).Fault(Rule::Usage, "InitStartBufHandle gave this queue no buffer %u", index);
+    }
+    QueueBuffer& buffer = queue.state->buffers[index];
+    buffer.address = place;
+    buffer.address.bufferHandle = reinterpret_cast<TBufHandle>(&buffer);
+}
+
+SpmBuffer& SpmOfCore(const Call& call) { return Enter(call).Extension<SpmBuffer>(); }
+
+void StartQueue(const Call& call, Queue& queue, uint32_t buffers)
+{
+    Core& core = Enter(call);
+    core.RequireRange("the number of buffers", buffers, 1, 64);
+    queue.state = core.state->queues.emplace_back(new QueueState);
+    queue.state->buffers.resize(buffers);
     const Ends ends = EndsOf(queue.from, queue.to);
     if (queue.depth == 0 && TakesEventIds(core, EventCode(ends.producer, ends.consumer))) {
         for (uint32_t index = 0; index < buffers; ++index) {

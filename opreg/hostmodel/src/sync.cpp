@@ -5,6 +5,7 @@
 #include "device_rules.h"
 #include "launched.h"
 #include "model/sync.h"
+#include "parts/extras/group_barrier.h"
 #include "timing/recorder.h"
 
 namespace opreg::host {
@@ -20,7 +21,7 @@ constexpr int32_t kFirstReservedEventId = 6;
 constexpr uint32_t kBlockMeeting = 1u << 31;  // no SyncAll has this id
 
 // A channel carries clocks in order. An outbox holds a core's signals until its partners have sent theirs.
-enum class Channel : uint64_t { FlagInbox, FlagOutbox, BarrierInbox, BarrierOutbox, BlockEvent };
+enum class Channel : uint64_t { FlagInbox, FlagOutbox, BarrierInbox, BarrierOutbox, BlockEvent, GroupArrived, GroupReleased };
 
 uint64_t Key(Channel kind, uint32_t core, uint32_t id) { return uint64_t(kind) << 56 | uint64_t(core) << 32 | id; }
 
@@ -144,6 +145,23 @@ void CheckWorkspaces(Core& core, const Ref& global, int64_t slot, int64_t slots,
     memcpy(&count, data + slot * kBlockBytes, sizeof count);
     if (count != 0) {
         Report(core, rules::kBarrierWorkspace, "gmWorkspace holds %d at byte %ld, where the cores count from 0; clear it first", count, slot * kBlockBytes);
+    }
+}
+
+// A member's channel. The workspace tells one GroupBarrier from another.
+uint64_t GroupKey(Channel kind, const GroupState& group, uint32_t index)
+{
+    return Key(kind, index, uint32_t(group.workspace.address / kGroupBytesPerCore));
+}
+
+// On a device MTE3 adds to a counter for each member, and so turns the atomic mode off.
+void SignalGroup(Core& core, Channel kind, const GroupState& group, uint32_t members)
+{
+    core.registers.atomic = Atomic::None;
+    const RemoteClock clock = Publish(*core.state, PIPE_MTE3);
+    Lock lock(core.state->launch->lock);
+    for (uint32_t index = 0; index < members; ++index) {
+        Deliver(*core.state->launch, GroupKey(kind, group, index), clock);
     }
 }
 
@@ -437,6 +455,53 @@ void WaitBlockEvent(const Call& call, int32_t block, int32_t id)
         core.state->Drain();
         Receive(core, Key(Channel::BlockEvent, block, id), "an IBSet");
     }
+}
+
+void OpenGroupBarrier(const Call& call, const GroupState& group)
+{
+    constexpr uint32_t kOwnUb = 1600;  // at the end of UB
+    Core& core = Enter(call);
+    if (core.state->record->type != AIV) {
+        return;
+    }
+    core.RequireRange("arriveSize", group.arrivers, 1, core.soc().vectorCores);
+    core.RequireRange("waitSize", group.waiters, 1, core.soc().vectorCores);
+    if (group.workspace.address % kGroupBytesPerCore != 0) {
+        core.Breach(Rule::Alignment, "the workspace must start on a multiple of 512 bytes");
+    }
+    if (core.soc().arch == kArchA2 && core.state->reserved[static_cast<int>(Memory::UB)] > core.soc().ub - kOwnUb) {
+        core.Breach(Rule::Capacity, "overwrites the last %u bytes of UB, which the TPipe has handed out", kOwnUb);
+    }
+    const int64_t slots = std::max(group.arrivers, group.waiters) * kGroupBytesPerCore / kBlockBytes;
+    CheckWorkspaces(core, group.workspace, 0, slots, {}, 0);
+}
+
+// A core arrives again only once every waiter has passed.
+void ArriveAtGroup(const Call& call, GroupState& group, uint32_t index)
+{
+    Core& core = Enter(call);
+    if (core.state->record->type != AIV) {
+        return;
+    }
+    core.RequireRange("arriveIndex", index, 0, group.arrivers - 1);
+    for (uint32_t waiter = 0; group.arrivals > 0 && waiter < group.waiters; ++waiter) {
+        Receive(core, GroupKey(Channel::GroupReleased, group, index), "the GroupBarrier's waiters to pass its last round");
+    }
+    ++group.arrivals;
+    SignalGroup(core, Channel::GroupArrived, group, group.waiters);
+}
+
+void WaitForGroup(const Call& call, const GroupState& group, uint32_t index)
+{
+    Core& core = Enter(call);
+    if (core.state->record->type != AIV) {
+        return;
+    }
+    core.RequireRange("waitIndex", index, 0, group.waiters - 1);
+    for (uint32_t arriver = 0; arriver < group.arrivers; ++arriver) {
+        Receive(core, GroupKey(Channel::GroupArrived, group, index), "an Arrive at the GroupBarrier");
+    }
+    SignalGroup(core, Channel::GroupReleased, group, group.arrivers);
 }
 
 }  // namespace opreg::host

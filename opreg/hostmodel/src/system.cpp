@@ -8,6 +8,7 @@
 #include "device_rules.h"
 #include "launched.h"
 #include "model/debug.h"
+#include "parts/extras/tracing.h"
 
 namespace opreg::host {
 
@@ -64,6 +65,12 @@ void* EnterMarkedWorkspace(const Call& call, const void* workspace, bool registe
 
 void ResetRegisters(const Call& call) { InitCoreState(Enter(call)); }
 
+bool& Saturates(const Call& call, AscendC::SaturationMode mode)
+{
+    Registers& registers = Enter(call).registers;
+    return mode == AscendC::SaturationMode::FLOAT ? registers.saturatesFloats : registers.saturatesCasts;
+}
+
 Bits ConvertScalar(Bits value, DType from, DType to, RoundMode mode)
 {
     Bits result = 0;
@@ -107,6 +114,22 @@ int Print(const char* format, ...)
         free(text);
     }
     return length;
+}
+
+Ref TensorAt(const Call& call, uint64_t address, DType type, Memory memory)
+{
+    Core& core = Enter(call);
+    Ref tensor{address, address, Memory::GM, type};
+    for (int index = 1; index < kMemories; ++index) {
+        const auto& local = core.state->memories[index];
+        if (local.ready && address - reinterpret_cast<uintptr_t>(local.data) < CapacityOf(core.soc(), Memory(index))) {
+            tensor = core.LocalAt(address, type);
+        }
+    }
+    if (memory != Memory::MAX && memory != tensor.memory) {
+        core.Fault(Rule::Usage, "takes an address in %s, and this one is in %s", NameOf(memory), NameOf(tensor.memory));
+    }
+    return tensor;
 }
 
 void Dump(const Call& call, const Ref& tensor, uint32_t description, uint32_t count, uint32_t rowLength)

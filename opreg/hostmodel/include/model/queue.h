@@ -9,6 +9,7 @@
 
 namespace AscendC {
 class TPipe;
+struct DataCopyParams;
 }
 
 namespace opreg::host {
@@ -42,7 +43,7 @@ struct QueueLevels {
 };
 
 OPREG_API void OpenPipe(const Call& call, AscendC::TPipe* pipe, uint32_t mostBuffers);
-OPREG_API void ClosePipe(AscendC::TPipe* pipe);
+OPREG_API void ClosePipe(AscendC::TPipe* pipe, bool drains);
 OPREG_API AscendC::TPipe* CurrentPipe();
 OPREG_API void ResetBuffers(const Call& call, Pool* pool);
 // Without a pool, the bytes come from the core's TPipe.
@@ -177,6 +178,11 @@ public:
         opreg::host::AwaitFreedBuffers({"FreeAllEvent", site}, queue_);
     }
 
+    // parts/extras/buffers.h defines these.
+    void InitStartBufHandle(TBufHandle start, uint8_t num, uint32_t len, OPREG_SITE);
+    template <typename T>
+    void InitBufHandle(T* bufPool, uint32_t index, TBufHandle start, uint32_t address, uint32_t len, OPREG_SITE);
+
     opreg::host::Queue queue_{src, dst, depth};
 };
 
@@ -213,6 +219,11 @@ public:
     void EnQue(const LocalTensor<T>&) {}
     template <typename T>
     void FreeTensor(LocalTensor<T>&) {}
+
+    // parts/extras/buffers.h defines these.
+    void InitStartBufHandle(TBufHandle start, uint8_t num, uint32_t len, OPREG_SITE);
+    template <typename T>
+    void InitBufHandle(T* bufPool, uint32_t index, TBufHandle start, uint32_t address, uint32_t len, OPREG_SITE);
 
     TBuffAddr buffer_;
 };
@@ -283,10 +294,15 @@ public:
     TPipe(OPREG_SITE) { Init(site); }
     // A copy is one more TPipe, so a fault while the first is open. CATLASS passes a destroyed one by value.
     TPipe(const TPipe&, OPREG_SITE) { Init(site); }
-    ~TPipe() { Destroy(); }
+    ~TPipe() { opreg::host::ClosePipe(this, drains_); }
 
-    void Init(OPREG_SITE) { opreg::host::OpenPipe({"TPipe", site}, this, QBUF_MAX_LEN); }
-    void Destroy() { opreg::host::ClosePipe(this); }
+    void Init(OPREG_SITE)
+    {
+        opreg::host::OpenPipe({"TPipe", site}, this, QBUF_MAX_LEN);
+        drains_ = true;
+    }
+    void Destroy() { opreg::host::ClosePipe(this, true); }
+    void DestroyWithoutPipeAll() { opreg::host::ClosePipe(this, drains_ = false); }
 
     template <HardEvent evt>
     TEventID AllocEventID(OPREG_SITE) { return opreg::host::FindEventId({"AllocEventID", site}, evt, true); }
@@ -296,7 +312,22 @@ public:
     TEventID FetchEventID(OPREG_SITE) { return FetchEventID(evt, site); }
     TEventID FetchEventID(HardEvent evt, OPREG_SITE) { return opreg::host::FindEventId({"FetchEventID", site}, evt, false); }
 
+    // parts/extras/buffers.h defines these.
+    template <typename T>
+    void InitSpmBuffer(const GlobalTensor<T>& workspace, int32_t bufferSize, OPREG_SITE);
+    template <typename T>
+    void WriteSpmBuffer(const LocalTensor<T>& from, const DataCopyParams& params, int32_t offset = 0, OPREG_SITE);
+    template <typename T>
+    void WriteSpmBuffer(const LocalTensor<T>& from, int32_t count, int32_t offset = 0, OPREG_SITE);
+    template <typename T>
+    void ReadSpmBuffer(const LocalTensor<T>& to, const DataCopyParams& params, int32_t offset = 0, OPREG_SITE);
+    template <typename T>
+    void ReadSpmBuffer(const LocalTensor<T>& to, int32_t count, int32_t offset = 0, OPREG_SITE);
+
     opreg::host::Pool* GetPool() { return nullptr; }
+
+private:
+    bool drains_;
 };
 
 // Whatever the TPipe has not handed out, as scratch space.

@@ -3,6 +3,10 @@
 
 #include "copy.h"
 
+namespace AscendC {
+enum class SaturationMode : uint8_t { FLOAT, CAST };
+}
+
 namespace opreg::host {
 
 struct Identity {
@@ -19,6 +23,7 @@ OPREG_API uint8_t*& SystemWorkspace(const Call& call);
 OPREG_API uint8_t* UserWorkspace(const Call& call, uint8_t* given);
 OPREG_API void ClearSystemWorkspace(const Call& call, const uint8_t* workspace);
 OPREG_API void ResetRegisters(const Call& call);
+OPREG_API bool& Saturates(const Call& call, AscendC::SaturationMode mode);
 OPREG_API void FlushCache(const Call& call, const Ref& tensor, bool everyLine, bool ofGlobalMemory);
 // The next scalar access goes straight to global memory.
 OPREG_API void BypassCache(const Call& call);

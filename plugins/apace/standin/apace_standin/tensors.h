@@ -3,11 +3,6 @@
 
 #include "kernel_operator.h"
 
-namespace AscendC::Std {
-template <size_t value>
-struct Int {};
-}  // namespace AscendC::Std
-
 namespace AscendC::Te {
 
 namespace Location {

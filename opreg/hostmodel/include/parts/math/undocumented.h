@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "model/lanes.h"
+#include "model/system.h"
 
 using float16_t = half;
 using float32_t = float;
@@ -16,6 +17,12 @@ using float32_t = float;
 namespace AscendC {
 
 struct AscendCUtils {
+    static int32_t GetC0Size() { return 32; }
+    static int32_t GetC0Count(int32_t typeSize) { return GetC0Size() / typeSize; }
+
+    // 1 lets half and bfloat16_t overflow to infinity, and 0 saturates them.
+    static void SetOverflow(uint64_t mode, OPREG_SITE) { opreg::host::Saturates({"SetOverflow", site}, SaturationMode::FLOAT) = mode != 1; }
+
     template <typename T, bool isSetMask = true>
     static void SetMask(int32_t length, OPREG_SITE)
     {

@@ -1,0 +1,3 @@
+#pragma once
+
+#include "parts/std.h"

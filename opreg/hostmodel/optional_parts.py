@@ -1,0 +1,63 @@
+"""The parts of the model's headers that few units use, and that the others therefore do not parse."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from opreg.files.cpp.lexer import Source
+
+_UNREAD = ("-include", "-imacros")  # they bring in a file that is none of the sources
+_STD_IN_EVERY_UNIT = "min|max|is_same|is_same_v|conditional|conditional_t|enable_if|enable_if_t"
+
+
+class _Signs(NamedTuple):
+    """What a unit that uses a part must hold, with spaces between the choices. A match in a comment costs only time."""
+
+    pieces: str  # of names
+    patterns: str  # each starts with plain letters, as it is then found much faster
+
+
+# By the macro that leaves the part out.
+_PARTS = {
+    "OPREG_WITHOUT_LIBRARY": _Signs(
+        """
+        DeepNorm BatchNorm GroupNorm LayerNormGrad Normalize NLCFG_ Welford WFUPDATE_ WFFINALIZE_ SoftmaxGrad
+        SoftMaxGrad SoftMaxParams AdjustSoftMaxRes AntiQuant DropOut SelectWithBytesMask ReduceXorSum
+        GetSelectM PadTiling GetPadM UnPad ConfusionTranspose GetTranspose
+        """,
+        r"Soft[mM]axFlash(?!V2) TransData(?!To5HD) Pad(?<!\wPad)(?:\b|Params[^\w<(])",
+    ),
+    "OPREG_WITHOUT_STD": _Signs(
+        "MakeShape MakeStride MakeCoord Crd2Idx is_layout",
+        rf"Std\b(?!::(?:{_STD_IN_EVERY_UNIT})\b) AscendC::(?:Layout|Shape|Stride|Coord)\b"
+        r" Shape(?<!\wShape)< Stride(?<!\wStride)< Coord(?<!\wCoord)< Layout(?<!\wLayout)<",
+    ),
+    "OPREG_WITHOUT_EXTRAS": _Signs(
+        """
+        GroupBarrier PipeMode CastDeq VdeqInfo VDEQ_ BilinearInterpolation SpmBuffer BufHandle EXTERN_IMPL_BUFPOOL
+        PrintTimeStamp asc_dump asc_time asc_prof_ asc_mark_stamp TRACE_ST SaturationFlag CtrlSpr EngineType
+        GetICachePreloadStatus
+        """,
+        r"SetDeqScale\([^;]*, m(?<![\w:.>]m)(?:in|ax)\s?\(",
+    ),
+}
+
+
+def unused_parts(sources: Sequence[Source], options: Sequence[str]) -> tuple[str, ...]:
+    """The macros that leave out each part which none of a unit's sources and options names."""
+    if any(option.startswith(_UNREAD) for option in options) or any(map(_includes_by_macro, sources)):
+        return ()
+    text = "\n".join([*(source.text for source in sources), *options])
+    return tuple(macro for macro, signs in _PARTS.items() if not _shows(text, signs))
+
+
+def _includes_by_macro(source: Source) -> bool:
+    return any(part.directive == "include" and part not in source.includes for part in source.parts)
+
+
+def _shows(text: str, signs: _Signs) -> bool:
+    if any(piece in text for piece in signs.pieces.split()):
+        return True
+    return any(re.search(pattern, text) for pattern in signs.patterns.split())
