@@ -26,6 +26,9 @@ _NAMES = """
     SetCmpMask SetFixPipeConfig ShiftLeft ShiftRight Sigmoid Sign Silu SimpleSoftMax Sin SinCos Sinh SoftMax
     SoftmaxFlashV2 Sort Sort32 Sqrt Sub SubRelu SubReluCast Sum SwiGLU Swish SyncAll Tan Tanh TopK
     TransDataTo5HD Transpose Trunc Where WholeReduceMax WholeReduceMin WholeReduceSum Xor
+    AdjustSoftMaxRes AscendAntiQuant BatchNorm BilinearInterpolation CastDeq CastDequant DeepNorm DropOut
+    GroupNorm LayerNormGrad LayerNormGradBeta Normalize Pad ReduceXorSum SelectWithBytesMask SoftmaxFlash
+    SoftmaxFlashV3 SoftmaxGrad SoftmaxGradFront TransData UnPad WelfordFinalize WelfordUpdate
 """
 _LETTERS = string.ascii_letters + string.digits
 _BEFORE_A_MEMBER = ("::", ".", "->", "template")

@@ -23,6 +23,9 @@
 #ifndef OPREG_WITHOUT_EXTRAS
 #include "parts/extras.h"
 #endif
+#ifndef OPREG_WITHOUT_LIBRARY
+#include "parts/library.h"
+#endif
 #ifndef OPREG_WITHOUT_STD
 #include "parts/std.h"
 #endif

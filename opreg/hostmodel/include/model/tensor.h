@@ -1,6 +1,7 @@
 // LocalTensor and GlobalTensor.
 #pragma once
 
+#include "data_format.h"
 #include "prelude.h"
 
 namespace AscendC {
@@ -33,7 +34,6 @@ constexpr TPosition GetDefaultPosition(Hardware hard)
     return positions[static_cast<int>(hard)];
 }
 
-enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
 enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT = 4 };
 enum class CacheRwMode { READ = 1, WRITE, RW };
 

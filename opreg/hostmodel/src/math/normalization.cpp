@@ -1,37 +1,13 @@
 // Softmax and the normalisations.
 #include "parts/math/normalization.h"
 
+#include "parts/library/sizes.h"
 #include "row_methods.h"
-#include "workbench.h"
+#include "row_operands.h"
 
 namespace opreg::host {
 
 namespace {
-
-// Where a tensor holds one value for each row: in a block of its own, or packed.
-Grid StatisticGrid(const MathOperand& tensor, int64_t rows, bool packed)
-{
-    const int64_t width = packed ? 1 : kBlockBytes / SizeOf(tensor.tensor.type);
-    return {rows, width, width};
-}
-
-void StoreStatistic(Workbench& bench, const MathOperand& tensor, const char* name, const Values<double>& values, int64_t rows, bool packed)
-{
-    if (tensor.kind == MathOperand::None) {
-        return;
-    }
-    const Grid grid = StatisticGrid(tensor, rows, packed);
-    Values<double> repeated = bench.Blank(rows * grid.columns);
-    for (int64_t i = 0; i < rows * grid.columns; ++i) {
-        repeated.Set(i, values[i / grid.columns], values.TaintAt(i / grid.columns));
-    }
-    bench.Store(tensor.tensor, name, grid, repeated);
-}
-
-Values<double> LoadStatistic(Workbench& bench, const MathOperand& tensor, const char* name, int64_t rows, bool packed)
-{
-    return bench.Load(tensor, name, {rows, 1, tensor.kind == MathOperand::None ? 0 : StatisticGrid(tensor, rows, packed).stride});
-}
 
 Taint TaintIn(const Values<double>& values, int64_t first, int64_t count)
 {
@@ -40,6 +16,17 @@ Taint TaintIn(const Values<double>& values, int64_t first, int64_t count)
         taint = Either(taint, values.TaintAt(i));
     }
     return taint;
+}
+
+TmpSize TmpOf(const SoftmaxCall& softmax)
+{
+    const int64_t rows = softmax.shape.srcM, stride = softmax.shape.srcK;
+    if (softmax.form == SoftmaxCall::FromGiven) {
+        return {};
+    }
+    // SoftmaxFlashV2 keeps no copy of a row of float32.
+    const bool copiesRows = softmax.form < SoftmaxCall::Flash || softmax.src.type != DType::F32;
+    return SoftmaxFlashTmp(rows, copiesRows ? stride : 0, sizeof(float), softmax.form == SoftmaxCall::WholeUpdate);
 }
 
 }  // namespace
@@ -53,35 +40,39 @@ void Softmax(const Call& call, const SoftmaxCall& softmax)
         return;
     }
     core.RequireType(softmax.src.type, {DType::F16, DType::F32});
-    if (softmax.fractal) {
-        core.Fault(Rule::Unsupported, "the host model lacks the NZ form of this interface");
-    }
     const int64_t rows = softmax.shape.srcM, stride = softmax.shape.srcK;
     const int64_t columns = softmax.config.oriSrcK != 0 ? softmax.config.oriSrcK : softmax.shape.oriSrcK;
     core.RequireRange("oriSrcK", columns, 1, stride);
     bench.RequireAlignedRows("srcK", stride, softmax.src.type);
     const bool packed = softmax.config.mode == AscendC::SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC;
-    const bool given = softmax.form == SoftmaxCall::FromGiven, update = softmax.form == SoftmaxCall::FlashUpdate;
+    const bool given = softmax.form == SoftmaxCall::FromGiven, update = softmax.Updates();
+    if (softmax.fractal && packed) {
+        core.Breach(Rule::Usage, "the format NZ takes no SOFTMAX_OUTPUT_WITHOUT_BRC");
+    }
+    if (softmax.ownMax.kind != MathOperand::None && !packed) {
+        core.Breach(Rule::Usage, "with outReduceMax it does nothing, unless config.mode is SOFTMAX_OUTPUT_WITHOUT_BRC");
+    }
     const Grid grid{rows, stride, stride};
-    Values<double> x = bench.Load(softmax.src, "src", grid);
+    Values<double> x = LoadRows(bench, softmax.src, "src", grid, softmax.fractal);
     const Values<double> inSum = LoadStatistic(bench, given || update ? softmax.inSum : MathOperand(), "inSum", rows, packed);
     const Values<double> inMax = LoadStatistic(bench, given || update ? softmax.inMax : MathOperand(), "inMax", rows, packed);
-    const tiles::SoftmaxRows out{x, bench.Blank(rows), bench.Blank(rows), bench.Blank(rows)};
+    const tiles::SoftmaxRows out{x, bench.Blank(rows), bench.Blank(rows), bench.Blank(rows), bench.Blank(rows)};
     const tiles::Meter meter = tiles::Softmax(core.soc(), softmax, {rows, columns, stride}, inSum, inMax, out);
     for (int64_t row = 0, first = 0; row < rows; ++row, first += stride) {
         const Taint taint = Either(Either(inSum.TaintAt(row), inMax.TaintAt(row)), TaintIn(x, first, given ? 0 : columns));
         for (int64_t i = first; i < first + stride; ++i) {
             x.taints[i] = Either(taint, x.taints[i]);
         }
-        out.sums.taints[row] = out.maxima.taints[row] = out.factors.taints[row] = taint;
+        out.sums.taints[row] = out.maxima.taints[row] = out.factors.taints[row] = out.ownMaxima.taints[row] = taint;
     }
     bench.Count(meter.instructions, meter.repeats);
-    bench.Store(softmax.dst, "dst", grid, x);
+    StoreRows(bench, softmax.dst, "dst", grid, softmax.fractal, x);
     StoreStatistic(bench, softmax.sum, "sum", out.sums, rows, packed);
     StoreStatistic(bench, softmax.max, "max", out.maxima, rows, packed);
     StoreStatistic(bench, update ? softmax.expMax : MathOperand(), "expMax", out.factors, rows, packed);
+    StoreStatistic(bench, update ? softmax.ownMax : MathOperand(), "outReduceMax", out.ownMaxima, rows, packed);
     bench.RequireApart(true);
-    bench.UseTmp(softmax.tmp, given ? TmpSize{} : SoftmaxTmp(rows, stride, sizeof(float)));
+    bench.UseTmp(softmax.tmp, TmpOf(softmax));
 }
 
 void Normalize(const Call& call, const NormCall& norm)

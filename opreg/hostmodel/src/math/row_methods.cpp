@@ -2,84 +2,13 @@
 
 #include <algorithm>
 
+#include "tile_rows.h"
+
 namespace opreg::host::tiles {
 
 namespace {
 
-constexpr int64_t kLanes = kRepeatBytes / sizeof(float);
-constexpr int64_t kBlock = kBlockBytes / sizeof(float);
 constexpr int64_t kMostRepeats = 255;
-
-using Row = std::vector<float>;
-
-// Each `size` neighbours become one, pair by pair, as in the reductions of a block or a repeat.
-Row Trees(Op op, Row row, int64_t size)
-{
-    for (; size > 1; size /= 2) {
-        Row left((row.size() + 1) / 2), right(row.size() / 2);
-        for (size_t i = 0; i < row.size(); ++i) {
-            (i % 2 == 0 ? left : right)[i / 2] = row[i];
-        }
-        ComputeFloats(op, left.data(), left.data(), right.data(), right.size());
-        row = std::move(left);
-    }
-    return row;
-}
-
-// Each repeat is taken into the first in turn, and that is then reduced.
-float ByLanes(Op op, Row row)
-{
-    const int64_t length = row.size();
-    for (int64_t first = kLanes; first < length; first += kLanes) {
-        ComputeFloats(op, row.data(), row.data(), row.data() + first, std::min(kLanes, length - first));
-    }
-    row.resize(std::min(kLanes, length));
-    return Trees(op, row, kLanes)[0];
-}
-
-// A tile of rows, `stride` elements apart.
-class Rows {
-public:
-    Rows(int64_t rows, int64_t stride) : rows_(rows), stride_(stride) {}
-
-    // A number for each row, from its first `columns` elements. The caller counts the instructions.
-    template <typename Reduce>
-    Tile Reduced(const Tile& x, int64_t columns, Reduce reduce) const
-    {
-        Tile result{x.meter, x.type, Row(rows_)};
-        for (int64_t row = 0; row < rows_; ++row) {
-            const auto first = x.numbers.begin() + row * stride_;
-            result.numbers[row] = reduce(Row(first, first + columns));
-        }
-        x.meter->Add(0, rows_ * CeilDiv(columns, kLanes));
-        return result;
-    }
-
-    // Each row with its own number, in that many instructions.
-    Tile ByRow(Op op, const Tile& x, const Tile& numbers, int64_t instructions) const
-    {
-        Tile spread = x;
-        for (int64_t row = 0; row < rows_; ++row) {
-            std::fill_n(spread.numbers.begin() + row * stride_, stride_, numbers.numbers[row]);
-        }
-        x.meter->Add(instructions - 1, 0);
-        return Issue(op, x, spread);
-    }
-
-    // Each row with the same weights, in that many instructions. Padding gets zeros.
-    Tile ByColumn(Op op, const Tile& x, const Tile& weights, int64_t instructions) const
-    {
-        Tile spread = Scalar(x, 0);
-        for (int64_t row = 0; row < rows_; ++row) {
-            std::copy(weights.numbers.begin(), weights.numbers.end(), spread.numbers.begin() + row * stride_);
-        }
-        x.meter->Add(instructions - 1, 0);
-        return Issue(op, x, spread);
-    }
-
-private:
-    int64_t rows_, stride_;
-};
 
 // A row's maximum or sum. `blocks` is how many blocks of float32 it is spread over.
 Tile SoftmaxStatistic(Op op, const Tile& x, const Grid& grid, int64_t blocks)
@@ -168,7 +97,7 @@ Meter Softmax(const Soc& soc, const SoftmaxCall& call, const Grid& grid, const V
               const Values<double>& inMax, const SoftmaxRows& out)
 {
     constexpr int64_t kWideRow = 192;  // from which an instruction takes a row, and not a block of every row
-    const bool given = call.form == SoftmaxCall::FromGiven, update = call.form == SoftmaxCall::FlashUpdate;
+    const bool given = call.form == SoftmaxCall::FromGiven, update = call.Updates();
     const MathOperand& stated = given ? call.inSum : call.sum;
     const DType type = call.src.type, statistics = stated.kind == MathOperand::None ? type : stated.tensor.type;
     const RoundMode mode = soc.arch == kArch950 ? RoundMode::CAST_RINT : RoundMode::CAST_ROUND;
@@ -184,16 +113,20 @@ Meter Softmax(const Soc& soc, const SoftmaxCall& call, const Grid& grid, const V
     Tile max = given ? earlier(inMax) : SoftmaxStatistic(Op::Max, x, grid, blocks), factor{};
     if (update) {
         const Tile before = earlier(inMax);
+        if (call.ownMax.kind != MathOperand::None) {
+            CopyOut(Cast(max, statistics, mode), out.ownMaxima);
+        }
         max = Issue(Op::Max, before, max);
         factor = Exp(before - max);
-        CopyOut(Cast(factor, type, mode), out.factors);
         // Statistics of float32 are copied once, and beside data of 16 bits the factors are spread.
         meter.Add(statistics == DType::F32 ? (type == DType::F32 ? 1 : 2) : 0, 0);
     }
     Tile y = Exp(rows.ByRow(Op::Sub, x, max, passes));
     Tile sum = given ? earlier(inSum) : SoftmaxStatistic(Op::Add, y, grid, blocks);
     if (update) {
-        sum = factor * earlier(inSum) + sum;
+        const Tile carried = factor * earlier(inSum);
+        sum = carried + sum;
+        CopyOut(Cast(call.form == SoftmaxCall::WholeUpdate ? carried / sum : factor, type, mode), out.factors);
     }
     if (call.form < SoftmaxCall::Flash) {
         y = rows.ByRow(Op::Div, y, sum, passes);

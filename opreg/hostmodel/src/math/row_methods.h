@@ -9,7 +9,7 @@ namespace opreg::host::tiles {
 
 // `data` holds the source, and gets the result. The others get a number for each row.
 struct SoftmaxRows {
-    Values<double> data, sums, maxima, factors;
+    Values<double> data, sums, maxima, factors, ownMaxima;
 };
 
 struct NormRows {

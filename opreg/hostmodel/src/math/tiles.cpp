@@ -48,6 +48,7 @@ Tile TileOf(Meter& meter, DType type, const Values<double>& values, int64_t coun
 void CopyOut(const Tile& tile, const Values<double>& values)
 {
     std::copy(tile.numbers.begin(), tile.numbers.end(), values.numbers);
+    std::copy(tile.taints.begin(), tile.taints.end(), values.taints);
 }
 
 Tile Scalar(const Tile& like, float value)
@@ -58,7 +59,10 @@ Tile Scalar(const Tile& like, float value)
 
 Tile Issue(Op op, const Tile& a, const Tile& b)
 {
-    Tile result{a.meter, a.type, std::vector<float>(a.Size())};
+    Tile result{a.meter, a.type, std::vector<float>(a.Size()), a.taints};
+    for (size_t i = 0; i < b.taints.size(); ++i) {
+        result.Stain(i, b.taints[i]);
+    }
     ComputeFloats(op, result.numbers.data(), a.numbers.data(), b.numbers.data(), a.Size());
     Round(result.numbers.data(), a.Size(), a.type);
     a.meter->Add(1, a.Repeats());
@@ -73,7 +77,7 @@ Tile Duplicate(const Tile& like, float value)
 
 Tile Cast(const Tile& a, DType type, RoundMode mode)
 {
-    Tile result{a.meter, type, a.numbers};
+    Tile result{a.meter, type, a.numbers, a.taints};
     if (type != a.type) {
         Round(result.numbers.data(), a.Size(), type, mode);
         a.meter->Add(1, std::max(a.Repeats(), result.Repeats()));

@@ -27,6 +27,15 @@ struct Tile {
     Meter* meter;
     DType type;  // that its instructions round to
     std::vector<float> numbers;
+    std::vector<Taint> taints = {};  // empty while there is none, and always in a tile that TileOf gave
+
+    void Stain(int64_t index, Taint taint)
+    {
+        if (taint != 0) {
+            taints.resize(numbers.size());
+            taints[index] = taint;
+        }
+    }
 
     int64_t Size() const { return numbers.size(); }
     int64_t Repeats() const { return CeilDiv(Size() * SizeOf(type), kRepeatBytes); }
@@ -38,10 +47,24 @@ struct Flags {
     std::vector<bool> set;
 };
 
-// These three are no instructions.
+// These are no instructions.
 Tile TileOf(Meter& meter, DType type, const Values<double>& values, int64_t count);
 void CopyOut(const Tile& tile, const Values<double>& values);
 Tile Scalar(const Tile& like, float value);
+
+// `count` elements, each from the index that `source` gives, or 0 where that is negative.
+template <typename Source>
+Tile Picked(const Tile& from, int64_t count, Source source)
+{
+    Tile result{from.meter, from.type, std::vector<float>(count)};
+    for (int64_t i = 0; i < count; ++i) {
+        if (const int64_t index = source(i); index >= 0) {
+            result.numbers[i] = from.numbers[index];
+            result.Stain(i, from.taints.empty() ? 0 : from.taints[index]);
+        }
+    }
+    return result;
+}
 
 Tile Issue(Op op, const Tile& a, const Tile& b);
 Tile Duplicate(const Tile& like, float value);

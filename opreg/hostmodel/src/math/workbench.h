@@ -26,6 +26,22 @@ struct Values {
 inline Taint Either(Taint a, Taint b) { return a != 0 ? a : b; }
 inline Grid Flat(int64_t count) { return {1, count, count}; }
 
+inline MathOperand TensorOperand(const Ref& tensor)
+{
+    MathOperand operand;
+    operand.kind = MathOperand::Tensor;
+    operand.tensor = tensor;
+    return operand;
+}
+
+// The same elements as unsigned integers, which are loaded and stored bit for bit.
+inline Ref AsBits(Ref tensor)
+{
+    const int64_t size = SizeOf(tensor.type);
+    tensor.type = size == 1 ? DType::U8 : size == 2 ? DType::U16 : size == 4 ? DType::U32 : DType::U64;
+    return tensor;
+}
+
 // One call of a high-level interface, on the vector pipe. Numbers are double, or int64_t where that must be exact.
 class Workbench {
 public:

@@ -3,6 +3,7 @@
 
 #include "functions.h"
 #include "graph/tensor.h"
+#include "model/data_format.h"
 #include "tiling/platform/platform_ascendc.h"
 
 namespace opreg::host {
@@ -115,8 +116,6 @@ inline void GetMeanMaxMinTmpSize(uint32_t n, uint32_t typeSize, uint32_t sumSize
 {
     OPREG_GIVE(RowMeanTmp(n, typeSize, sumSize));
 }
-
-enum class ReducePattern : uint32_t { AR, RA };
 
 #define OPREG_REDUCE_SIZES(kind)                                                                                      \
     inline void GetReduce##kind##MaxMinTmpSize(const ge::Shape& shape, ge::DataType type, ReducePattern pattern, bool, \

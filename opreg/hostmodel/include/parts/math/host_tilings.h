@@ -7,13 +7,10 @@
 
 namespace optiling {
 
-#define OPREG_WORD(name) TILING_DATA_FIELD_DEF(uint32_t, name)
-#define OPREG_REAL(name) TILING_DATA_FIELD_DEF(float, name)
-#define OPREG_TILING(name, FIELDS) BEGIN_TILING_DATA_DEF(name) FIELDS(OPREG_WORD, OPREG_REAL) END_TILING_DATA_DEF
-OPREG_MATH_TILINGS(OPREG_TILING)
-#undef OPREG_TILING
-#undef OPREG_REAL
-#undef OPREG_WORD
+#define OPREG_HOST_WORD(name) TILING_DATA_FIELD_DEF(uint32_t, name)
+#define OPREG_HOST_REAL(name) TILING_DATA_FIELD_DEF(float, name)
+#define OPREG_HOST_TILING(name, FIELDS) BEGIN_TILING_DATA_DEF(name) FIELDS(OPREG_HOST_WORD, OPREG_HOST_REAL) END_TILING_DATA_DEF
+OPREG_MATH_TILINGS(OPREG_HOST_TILING)
 
 }  // namespace optiling
 
@@ -28,6 +25,19 @@ void Deliver(Result& result, const Fields& fields)
 }
 
 inline TmpSize SoftmaxTmpOf(const ge::Shape& shape, uint32_t typeSize) { return SoftmaxTmp(RowsOf(shape), ColumnsOf(shape), typeSize); }
+
+// `fitting` rows fit the temporary space at once.
+template <typename Tiling>
+void SplitSoftmax(const ge::Shape& shape, uint32_t typeSize, uint32_t fitting, Tiling& result)
+{
+    const uint32_t rows = RowsOf(shape), columns = ColumnsOf(shape), block = 32 / typeSize;
+    uint32_t part = std::min(rows, fitting);
+    part = part < rows && part > 8 ? part / 8 * 8 : part;
+    const uint32_t parts = part == 0 ? 0 : rows / part, tail = part == 0 ? 0 : rows % part;
+    Deliver(result, AscendC::tiling::SoftMaxTiling{rows, columns, rows * columns, rows, block, rows * block, part, columns,
+                                                   part * columns, part, block, part * block, parts, tail, tail * columns,
+                                                   tail * block});
+}
 
 }  // namespace opreg::host
 
@@ -52,13 +62,7 @@ OPREG_SOFTMAX_SIZES(SoftMaxFlashV2)
 template <typename Tiling>
 void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t typeSize, uint32_t tmpBytes, Tiling& result)
 {
-    const uint32_t rows = opreg::host::RowsOf(shape), columns = opreg::host::ColumnsOf(shape), block = 32 / typeSize;
-    uint32_t part = std::min(rows, tmpBytes / opreg::host::SoftmaxTmpOf(shape, typeSize).least);
-    part = part < rows && part > 8 ? part / 8 * 8 : part;
-    const uint32_t parts = part == 0 ? 0 : rows / part, tail = part == 0 ? 0 : rows % part;
-    opreg::host::Deliver(result, tiling::SoftMaxTiling{rows, columns, rows * columns, rows, block, rows * block, part, columns,
-                                                      part * columns, part, block, part * block, parts, tail,
-                                                      tail * columns, tail * block});
+    opreg::host::SplitSoftmax(shape, typeSize, tmpBytes / opreg::host::SoftmaxTmpOf(shape, typeSize).least, result);
 }
 
 template <typename Tiling>

@@ -39,7 +39,7 @@ namespace opreg::host {
 
 // A row's sum or maximum fills a block of 32 bytes, unless the mode says otherwise. Any of them may be absent.
 struct SoftmaxCall {
-    enum Form : uint8_t { Whole, Logarithm, FromGiven, Flash, FlashUpdate };
+    enum Form : uint8_t { Whole, WholeUpdate, Logarithm, FromGiven, Flash, FlashUpdate };
 
     Form form;
     Ref dst;
@@ -49,6 +49,9 @@ struct SoftmaxCall {
     AscendC::SoftmaxConfig config;
     bool fractal;
     MathOperand sum = {}, max = {}, inSum = {}, inMax = {}, expMax = {};
+    MathOperand ownMax = {};  // of these rows alone, before inMax is taken in
+
+    bool Updates() const { return form == WholeUpdate || form == FlashUpdate; }
 };
 
 // Without `centred` it is RmsNorm. `spread` takes the variance, or with `reciprocal` 1 / sqrt(variance + epsilon).
@@ -110,6 +113,11 @@ namespace AscendC {
 
 OPREG_SOFTMAX_FAMILY(T, T)
 OPREG_SOFTMAX_FAMILY(half, float)
+OPREG_SOFTMAX((typename T, bool isUpdate = false, OPREG_SOFTMAX_FLAGS, OPREG_SOFTMAX_TAIL), SoftmaxFlashV2,
+              (OPREG_LOCAL(T, dst), OPREG_LOCAL(T, ownMax), OPREG_LOCAL(T, sum), OPREG_LOCAL(T, max), OPREG_LOCAL(T, src),
+               OPREG_LOCAL(T, expMax), OPREG_LOCAL(T, inSum), OPREG_LOCAL(T, inMax)),
+              isUpdate ? opreg::host::SoftmaxCall::FlashUpdate : opreg::host::SoftmaxCall::Flash, isDataFormatNZ, sum, max,
+              inSum, inMax, expMax, ownMax)
 OPREG_SOFTMAX((typename T, OPREG_SOFTMAX_FLAGS, const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG), SoftMax,
               (OPREG_LOCAL(T, dst), OPREG_LOCAL(T, src)), opreg::host::SoftmaxCall::Whole, false, {})
 

@@ -29,14 +29,11 @@
 
 #define OPREG_WORD(name) uint32_t name = 0;
 #define OPREG_REAL(name) float name = 0;
-#define OPREG_TILING(name, FIELDS)      \
+#define OPREG_KERNEL_TILING(name, FIELDS) \
     namespace AscendC::tiling {         \
     struct alignas(8) name {            \
         FIELDS(OPREG_WORD, OPREG_REAL)  \
     };                                  \
     }                                   \
     using AscendC::tiling::name;
-OPREG_MATH_TILINGS(OPREG_TILING)
-#undef OPREG_TILING
-#undef OPREG_REAL
-#undef OPREG_WORD
+OPREG_MATH_TILINGS(OPREG_KERNEL_TILING)

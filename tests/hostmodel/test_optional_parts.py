@@ -1,0 +1,74 @@
+"""Which parts of the model's headers a unit parses."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from opreg.files.cpp.lexer import Source
+from opreg.hostmodel import MODEL_INCLUDE
+from opreg.hostmodel.optional_parts import unused_parts
+
+ROOT = Path(__file__).parents[2]
+PARTS = ("LIBRARY", "STD", "EXTRAS")
+# Each is of no use without a name that does bring in its part.
+DEPENDENT = {"MakeLayout", "Async"}
+
+
+def parsed(text, options=()):
+    unused = unused_parts([Source(text, "a.asc")], options)
+    return [part for part in PARTS if f"OPREG_WITHOUT_{part}" not in unused]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "parts"),
+    [
+        ("DataCopyPad(a, b, DataCopyPadParams()); TransDataTo5HD(); SoftmaxFlashV2(); RowLayout l;", [], []),
+        ("Std::min(a, b); std::max(a, b); SetDeqScale(half(1));", [], []),
+        ("PadParams params;", [], ["LIBRARY"]),
+        ("NORM(y, x);", ["-D", "NORM=DeepNorm"], ["LIBRARY"]),
+        ("Std::tuple<int> t; pipe.InitSpmBuffer(w, 32);", [], ["STD", "EXTRAS"]),
+        ("using namespace AscendC::Std; n = min(a, b);", [], ["STD", "EXTRAS"]),
+        ("SetDeqScale(0.5f, 1, true);", [], ["EXTRAS"]),
+        ("", ["-include", "other.h"], list(PARTS)),
+        ("#include HEADER\n", [], list(PARTS)),
+    ],
+)
+def test_a_unit_parses_only_the_parts_that_it_names(text, options, parts):
+    assert parsed(text, options) == parts
+
+
+def test_generated_kernels_parse_none():
+    headers = list(ROOT.glob("plugins/ascendc/*/include/**/*.h"))
+    assert headers
+    assert {path.name: parts for path in headers if (parts := parsed(path.read_text()))} == {}
+
+
+def declared(without):
+    """The functions, types and constants that the headers put straight into the namespace AscendC."""
+    flags = ["-D__NPU_ARCH__=2201", "-DOPREG_CORE_TYPE=2", *(f"-DOPREG_WITHOUT_{part}" for part in without)]
+    text = subprocess.check_output(
+        ["g++", "-std=c++17", "-E", "-P", f"-I{MODEL_INCLUDE}", *flags, "-xc++", "-"],
+        input='#include "kernel_operator.h"\n#include "tiling/tiling_api.h"\n',
+        text=True,
+    )
+    names, scopes, before = set(), [], ""
+    for token, follows in re.findall(r"(\w+|[{}()])(?=\s*(.?))", text):
+        named = follows == "(" or before in ("struct", "class", "using") or (token.isupper() and "_" in token)
+        if token in "{(":
+            scopes.append(before)
+        elif token in "})":
+            scopes.pop()
+        elif scopes == ["AscendC"] and named:
+            names.add(token)
+        before = token
+    return names
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_each_name_brings_in_its_part(part):
+    names = declared(set(PARTS) - {part}) - declared(PARTS) - DEPENDENT
+    assert names
+    wanted = {"LIBRARY", "STD"} if part == "LIBRARY" else {part}  # the one includes the other
+    assert [name for name in sorted(names) if wanted.isdisjoint(parsed(f"AscendC::{name} x"))] == []
