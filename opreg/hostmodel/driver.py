@@ -273,7 +273,9 @@ def _beside(staged: Staged) -> list[str]:
 
 
 def is_clang(compiler: Sequence[str]) -> bool:
-    return any("clang" in Path(path).resolve().name for path in map(shutil.which, compiler) if path)
+    """By its name or by that of its link's target: `c++` may lead to clang, and `clang++` to ccache."""
+    paths = [Path(path) for path in map(shutil.which, compiler) if path]
+    return any("clang" in path.name or "clang" in path.resolve().name for path in paths)
 
 
 def _run(argv: Sequence[str]) -> None:

@@ -13,6 +13,7 @@ from opreg.execute.signatures import Roots
 from opreg.files.cpp.lexer import Source
 from opreg.hardware import DEFAULT_SOCS, find_soc
 from opreg.hostmodel import FOLDER, DriverError
+from opreg.hostmodel.driver import is_clang
 from opreg.hostmodel.rewrite import edited, rewrite
 from opreg.plan import Flags
 from opreg.settings import Settings
@@ -191,3 +192,13 @@ def test_what_only_looks_like_a_launch_is_left(text):
 def test_an_incomplete_launch_is_located():
     with pytest.raises(DriverError, match=r"a\.asc:2:4: this launch is incomplete"):
         rewritten("\n  k<<<1, 0, s>>(x);")
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "expected"),
+    [("c++", "clang-17", True), ("clang++", "ccache", True), ("g++", "ccache", False)],
+)
+def test_clang_is_known_by_either_end_of_a_link(tmp_path, name, target, expected):
+    (tmp_path / target).touch(0o755)
+    (tmp_path / name).symlink_to(target)
+    assert is_clang([str(tmp_path / name)]) == expected
