@@ -30,7 +30,8 @@ def rewrite(source: Source, *, qualifiers: bool = True, stub: bool = True) -> li
         *([_workspace_edits] if stub else []),
         *([_kernel_edits] if qualifiers else []),
     )
-    return [edit for code in as_written(source) for make in makers for edit in make(code)]
+    # Where an #if gives a kernel several heads, each asks for the same edit of its body.
+    return list(dict.fromkeys(edit for code in as_written(source) for make in makers for edit in make(code)))
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
