@@ -139,8 +139,12 @@ void Dump(const Call& call, const Ref& tensor, uint32_t description, uint32_t co
     core.state->Drain();
     core.state->conduct.bypassesCache = tensor.memory == Memory::GM && count != 0;
     const uint8_t* data = core.Read(PIPE_S, tensor, {0, CeilDiv(count * bits, 8)});
-    Print("DumpTensor: desc=%u, data_type=%s, position=%s, dump_size=%u\n", description, NameOf(tensor.type),
-          NameOf(tensor.memory), count);
+    // Scripts read this line, so it has a device's names: float16 for half, and uint64 for uint64_t.
+    const char* type = tensor.type == DType::F16 ? "float16" : tensor.type == DType::F32 ? "float32" : NameOf(tensor.type);
+    const char* suffix = strstr(type, "_t");
+    const char* position = tensor.memory == Memory::BIAS ? "BIAS" : tensor.memory == Memory::FIXBUF ? "FIXBUF" : NameOf(tensor.memory);
+    Print("DumpTensor: desc=%u, data_type=%.*s, position=%s, dump_size=%u\n", description,
+          int(suffix != nullptr ? suffix - type : strlen(type)), type, position, count);
     rowLength = rowLength != 0 ? rowLength : count;
     for (uint32_t i = 0; i < count; ++i) {
         Bits raw = 0;
