@@ -168,3 +168,19 @@ def test_their_dry_runs_give_the_estimates_of_real_ones(run, tmp_path, arch, sce
 
 def test_every_code_of_hifloat8_and_the_4_bit_floats_and_ties_that_round_away(run):
     assert run("extras", "codes", arch=3510) == (0, "0 wrong\n" * 5)
+
+
+def test_the_temporary_sizes_are_the_largest_of_the_tilings_given(run):
+    sums, blocks = 48 * 32 * 4, 12 * 32 * 64 * 2
+    assert run("extras", "sizes") == (0, f"{2 * sums} {blocks} {sums}\n")
+
+
+def test_a_dump_names_types_and_buffers_as_a_device_does(run):
+    assert run("extras", "dumps")[1].splitlines() == [
+        "DumpTensor: desc=1, data_type=float16, position=L1, dump_size=2",
+        "[-4, -1]",
+        "DumpTensor: desc=2, data_type=float32, position=BIAS, dump_size=2",
+        "[-4, -1]",
+        "DumpTensor: desc=3, data_type=uint64, position=FIXBUF, dump_size=1",
+        "[unwritten]",
+    ]

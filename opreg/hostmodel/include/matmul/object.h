@@ -205,6 +205,19 @@ public:
         }
     }
 
+    // Older names.
+    template <bool sync = true>
+    Global<C> GetBatchC(uint32_t batchA, uint32_t batchB, bool enSequentialWrite = false, OPREG_SITE)
+    {
+        return GetBatchTensorC<sync>(batchA, batchB, enSequentialWrite, site);
+    }
+    template <bool sync = true>
+    void GetBatchC(const Local<C>& c, uint32_t batchA, uint32_t batchB, bool enSequentialWrite = false, OPREG_SITE)
+    {
+        GetBatchTensorC<sync>(c, batchA, batchB, enSequentialWrite, site);
+    }
+    void AsyncGetTensorC(const Local<C>& c, OPREG_SITE) { GetTensorC<false>(c, 0, true, site); }
+
     // The form that a cube core calls, after SetBatchNum.
     template <template <typename> class Tensor, bool kCalled = kClient, std::enable_if_t<!kCalled, int> = 0>
     void IterateBatch(const Tensor<typename C::T>& c, bool enPartialSum, uint8_t enAtomic, bool enSequentialWrite,

@@ -121,6 +121,9 @@ public:
     int32_t SetScaleBType(TPosition, CubeFormat, bool = false) { return 0; }
     int32_t SetDoubleBuffer(bool, bool, bool, bool, bool = true, bool = true) { return 0; }
 
+    // This search never lays L1 out for it.
+    bool EnableL1BankConflictOptimise() const { return false; }
+
     int32_t GetBaseM() const { return found_.baseM; }
     int32_t GetBaseN() const { return found_.baseN; }
     int32_t GetBaseK() const { return found_.baseK; }
@@ -205,4 +208,37 @@ public:
     }
 };
 
+struct SysTilingTempBufSize {
+    int32_t ubSize = 0, l1Size = 0, l0cSize = 0;
+};
+
 }  // namespace matmul_tiling
+
+namespace opreg::host::matmul {
+
+// Sizes only grow, so one struct can gather the needs of several tilings.
+inline int32_t GrowSizes(matmul_tiling::SysTilingTempBufSize& sizes, int32_t ub, int32_t transLength, int32_t l1, int32_t l0c)
+{
+    const int32_t needed = ub > 2 * transLength ? ub : 2 * transLength;
+    sizes.ubSize = needed > sizes.ubSize ? needed : sizes.ubSize;
+    sizes.l1Size = l1 > sizes.l1Size ? l1 : sizes.l1Size;
+    sizes.l0cSize = l0c > sizes.l0cSize ? l0c : sizes.l0cSize;
+    return 0;
+}
+
+}  // namespace opreg::host::matmul
+
+#define OPREG_TMP_BUF_SIZE(Name)                                                                                        \
+    inline int32_t Name(optiling::TCubeTiling& t, matmul_tiling::SysTilingTempBufSize& bufSize)                         \
+    {                                                                                                                   \
+        return opreg::host::matmul::GrowSizes(bufSize, t.get_shareUbSize(), t.get_transLength(), t.get_shareL1Size(),   \
+                                              t.get_shareL0CSize());                                                    \
+    }                                                                                                                   \
+    inline int32_t Name##V2(AscendC::tiling::TCubeTiling& t, matmul_tiling::SysTilingTempBufSize& bufSize)              \
+    {                                                                                                                   \
+        return opreg::host::matmul::GrowSizes(bufSize, t.shareUbSize, t.transLength, t.shareL1Size, t.shareL0CSize);    \
+    }
+OPREG_TMP_BUF_SIZE(MatmulGetTmpBufSize)
+OPREG_TMP_BUF_SIZE(MultiCoreMatmulGetTmpBufSize)
+OPREG_TMP_BUF_SIZE(BatchMatmulGetTmpBufSize)
+#undef OPREG_TMP_BUF_SIZE
