@@ -38,7 +38,7 @@ _PARTS = {
         """
         GroupBarrier PipeMode CastDeq VdeqInfo VDEQ_ BilinearInterpolation SpmBuffer BufHandle EXTERN_IMPL_BUFPOOL
         PrintTimeStamp asc_dump asc_time asc_prof_ asc_mark_stamp TRACE_ST SaturationFlag CtrlSpr EngineType
-        GetICachePreloadStatus
+        GetICachePreloadStatus convert_from_bytes
         """,
         r"SetDeqScale\([^;]*, m(?<![\w:.>]m)(?:in|ax)\s?\(",
     ),

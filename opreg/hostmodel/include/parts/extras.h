@@ -2,8 +2,8 @@
 #pragma once
 
 #include "extras/buffers.h"
+#include "extras/builtins.h"
 #include "extras/control.h"
 #include "extras/group_barrier.h"
-#include "extras/min_max.h"
 #include "extras/tracing.h"
 #include "extras/vector.h"
