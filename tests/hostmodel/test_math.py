@@ -210,7 +210,7 @@ def test_a_broken_rule_is_a_fault_and_its_twin_passes(library, name, words):
 
 
 def test_host_code_gets_the_sizes_that_cann_gives(kernels):
-    sizes = kernels("sizes.cpp", "-xasc").run("sizes", NOTHING, np.zeros(18, np.uint32)).reshape(9, 2)
+    sizes = kernels("sizes.cpp", "-xasc").run("sizes", NOTHING, np.zeros(24, np.uint32)).reshape(-1, 2)
     assert sizes.tolist() == [
         [8 * 2048, 8 * 256],
         [2 * 4096, 2 * 256],
@@ -221,4 +221,7 @@ def test_host_code_gets_the_sizes_that_cann_gives(kernels):
         [8 * 800, 800],
         [3, 2],
         [192 * 1024 - 256, 40],
+        [288, 3],
+        [6208, 832],
+        [4608, 1024],
     ]

@@ -22,4 +22,9 @@ extern "C" void run_sizes(void*, uint32_t* y, int64_t)
     platform->GetCoreMemSize(platform_ascendc::CoreMemType::UB, ubBytes);
     y[16] = ubBytes;
     y[17] = platform->GetCoreNumAiv();
+    y[18] = GetSoftMaxFlashV2MinTmpSize(shape, 4, 4, true);
+    SoftMaxFlashV2TilingFunc(shape, 4, 4, 3 * y[18], tiling, true);
+    y[19] = tiling.get_splitM();
+    GetDeepNormMaxMinTmpSize(ge::Shape({1, 8, 64}), 2, false, false, y[20], y[21]);
+    GetNormalizeMaxMinTmpSize(ge::Shape({8, 64}), 2, 2, false, true, false, y[22], y[23]);
 }

@@ -26,6 +26,12 @@ void Deliver(Result& result, const Fields& fields)
 
 inline TmpSize SoftmaxTmpOf(const ge::Shape& shape, uint32_t typeSize) { return SoftmaxTmp(RowsOf(shape), ColumnsOf(shape), typeSize); }
 
+// SoftmaxFlashV2 keeps no copy of a row of float32.
+inline TmpSize FlashTmpOf(const ge::Shape& shape, uint32_t typeSize)
+{
+    return SoftmaxTmp(RowsOf(shape), typeSize == sizeof(float) ? 0 : ColumnsOf(shape), typeSize);
+}
+
 // `fitting` rows fit the temporary space at once.
 template <typename Tiling>
 void SplitSoftmax(const ge::Shape& shape, uint32_t typeSize, uint32_t fitting, Tiling& result)
@@ -43,20 +49,20 @@ void SplitSoftmax(const ge::Shape& shape, uint32_t typeSize, uint32_t fitting, T
 
 namespace AscendC {
 
-#define OPREG_SOFTMAX_SIZES(name)                                                                       \
+#define OPREG_SOFTMAX_SIZES(name, SizeOf)                                                               \
     template <typename... Options>                                                                      \
     uint32_t Get##name##MinTmpSize(const ge::Shape& shape, uint32_t typeSize, Options...)               \
     {                                                                                                   \
-        return opreg::host::SoftmaxTmpOf(shape, typeSize).least;                                        \
+        return opreg::host::SizeOf(shape, typeSize).least;                                              \
     }                                                                                                   \
     template <typename... Options>                                                                      \
     uint32_t Get##name##MaxTmpSize(const ge::Shape& shape, uint32_t typeSize, Options...)               \
     {                                                                                                   \
-        return opreg::host::SoftmaxTmpOf(shape, typeSize).most;                                         \
+        return opreg::host::SizeOf(shape, typeSize).most;                                               \
     }
-OPREG_SOFTMAX_SIZES(SoftMax)
-OPREG_SOFTMAX_SIZES(LogSoftMax)
-OPREG_SOFTMAX_SIZES(SoftMaxFlashV2)
+OPREG_SOFTMAX_SIZES(SoftMax, SoftmaxTmpOf)
+OPREG_SOFTMAX_SIZES(LogSoftMax, SoftmaxTmpOf)
+OPREG_SOFTMAX_SIZES(SoftMaxFlashV2, FlashTmpOf)
 #undef OPREG_SOFTMAX_SIZES
 
 template <typename Tiling>
@@ -72,10 +78,11 @@ void LogSoftMaxTilingFunc(const ge::Shape& shape, uint32_t typeSize, uint32_t tm
 }
 
 template <typename Tiling>
-void SoftMaxFlashV2TilingFunc(const ge::Shape& shape, uint32_t, uint32_t sumSize, uint32_t tmpBytes, Tiling& result, bool,
-                              bool = false, bool = false)
+void SoftMaxFlashV2TilingFunc(const ge::Shape& shape, uint32_t typeSize, uint32_t sumSize, uint32_t tmpBytes, Tiling& result,
+                              bool, bool = false, bool = false)
 {
-    SoftMaxTilingFunc(shape, sumSize, tmpBytes, result);
+    const uint32_t row = (typeSize == sizeof(float) ? opreg::host::FlashTmpOf : opreg::host::SoftmaxTmpOf)(shape, sumSize).least;
+    opreg::host::SplitSoftmax(shape, sumSize, tmpBytes / row, result);
 }
 
 template <typename Tiling>
