@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -37,6 +37,19 @@ class Expected(NamedTuple):
     magnitudes: Callable[[], Any]
 
 
+class Unsettled(Expected):
+    """With `alternatives`, which gives the other `values` that float32 arithmetic may reach through an infinity."""
+
+    alternatives: Callable[[], Iterable[Any]]
+
+    def __new__(
+        cls, values: Any, magnitudes: Callable[[], Any], alternatives: Callable[[], Iterable[Any]]
+    ) -> Unsettled:
+        made = super().__new__(cls, values, magnitudes)
+        made.alternatives = alternatives
+        return made
+
+
 class Reference:
     """The exact outputs of one case, or zeros unless it `exists`.
 
@@ -57,6 +70,7 @@ class Reference:
                 tensor.name: np.zeros(self._shape(tensor.name)) for tensor in self.operator.outputs
             }
         self.slack = cache(self._slack)
+        self.alternatives = cache(self._alternatives)
 
     def _shape(self, name: str) -> tuple[int, ...]:
         return (self.case.ranks,) * bool(self.operator.ranks) + (self.case.binding.shapes[name] or ())
@@ -133,6 +147,22 @@ class Reference:
                 raise UserError(message, remedy=f"the registry declares {list(shape)} for this case")
             arrays[name] = (part if part.dtype.kind in "iub" else part.astype(np.float64)).reshape(shape)
         return arrays
+
+    def _alternatives(self) -> list[Arrays]:
+        """Other values that are as right, where rounding decides among NaN and the infinities.
+
+        Only a formula's steps are known well enough, and only where it is the definition.
+        """
+        if self.name:
+            return []
+        with np.errstate(all="ignore"):
+            if not self.formula:
+                own = self._call_own(self._wide())
+                return list(map(self._by_output, own.alternatives())) if isinstance(own, Unsettled) else []
+            from opreg.formula.reference import SIGNS, evaluate_strayed
+
+            call = self.operator, self.subject.variant.dtypes, list(self._wide().values()), self.case.attrs
+            return [self._by_output(evaluate_strayed(sign, *call)) for sign in SIGNS]
 
     def _slack(self) -> Arrays:
         """For each output element, the error that rounding on the way to it can cause."""

@@ -12,7 +12,7 @@ from opreg.checks.diagnosis import Outcome
 from opreg.checks.doubts import nan_from_finite
 from opreg.checks.references import Reference
 from opreg.checks.subject import Subject
-from opreg.checks.tolerance import judge, marker
+from opreg.checks.tolerance import Verdict, judge, marker
 from opreg.checks.tolerance_rules import choose_rule
 from opreg.execute.capacity import memory_limit
 from opreg.model import Variant
@@ -130,5 +130,14 @@ class Trial:
         ]
         dtype, exact = variant.dtypes[name], self.reference.values[name]
         rule = {} if tolerances[0] == "default" else choose_rule(tolerances, dtype, variant.dtype)
-        verdict = judge(actual, exact, dtype, rule, lambda: self.reference.slack()[name], before)
+
+        def judged(wanted: Array) -> Verdict:
+            return judge(actual, wanted, dtype, rule, lambda: self.reference.slack()[name], before)
+
+        verdict = judged(exact)
+        if not verdict.passed and not np.isfinite(actual).all():
+            for other in self.reference.alternatives():
+                nearer = (judged(other[name]).errors < verdict.errors).reshape(exact.shape)
+                exact = np.where(nearer & ~np.isfinite(other[name]), other[name], exact)
+                verdict = judged(exact)
         return Outcome(name, dtype, actual, exact, verdict, self.inputs, operator.cube)

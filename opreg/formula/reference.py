@@ -16,7 +16,7 @@ from opreg.formula.functions import FUNCTIONS, REDUCTIONS
 from opreg.formula.graph import Node
 from opreg.formula.parse import formula_of
 from opreg.formula.products import factor_type
-from opreg.formula.rounding import Evaluated, error_scale
+from opreg.formula.rounding import Evaluated, error_scale, strayed
 from opreg.formula.tensors import updated_input
 from opreg.formula.types import Use, assign_types
 from opreg.hardware import DEFAULT_SOCS, DType
@@ -25,6 +25,8 @@ from opreg.values.arrays import store
 from opreg.values.shapes import bind
 
 Array = NDArray[Any]
+
+SIGNS = (0, 1, -1)
 
 _MOVES = ("reshape", "broadcast", "permute", "slice", "concat")
 
@@ -44,6 +46,22 @@ def magnitudes(
     It is finite, and 0 where the arithmetic is exact. The last rounding, to the output's type, is not in it.
     """
     return tuple(scale for _, scale in _Call(operator, dtypes, inputs, attrs).run(with_scales=True))
+
+
+def evaluate_strayed(
+    sign: int,
+    operator: Operator,
+    dtypes: Mapping[str, DType],
+    inputs: Sequence[Array | None],
+    attrs: Mapping[str, Any],
+) -> tuple[Array, ...]:
+    """As `evaluate`, but where rounding decides among NaN and the infinities, it takes one of the choices.
+
+    An infinity times a factor that is within its error of 0 may be any of the three. Here each such factor has
+    `sign`, which is one of SIGNS. An operation whose exact result is finite keeps it.
+    """
+    call = _Call(operator, dtypes, inputs, attrs)
+    return tuple(value for value, _ in call.run(with_scales=True, sign=sign))
 
 
 class _Call:
@@ -78,7 +96,7 @@ class _Call:
     def shape(self, node: Node) -> tuple[int, ...]:
         return tuple(map(self.size, self.tensors.shapes[node]))
 
-    def run(self, with_scales: bool) -> Iterator[tuple[Array, Array]]:
+    def run(self, with_scales: bool, sign: int | None = None) -> Iterator[tuple[Array, Array]]:
         values: dict[Use, Array] = {}
         scales: dict[Use, Array] = {}
         last_use = {operand: use for use, operands in self.typing.operands.items() for operand in operands}
@@ -93,6 +111,8 @@ class _Call:
                 if with_scales and value.dtype.kind != "U":
                     errors = self.widen(node, [scales[each] for each in operands])
                     scales[use] = np.atleast_1d(self.scale(node, value, args, errors))
+                    if sign is not None and value.dtype.kind == "f":
+                        values[use] = self.stray(node, value, args, errors, sign)
             for each in set(operands) - set(self.typing.outputs.values()):
                 if last_use[each] == use:
                     del values[each], scales[each]
@@ -100,6 +120,12 @@ class _Call:
             use, shape = self.typing.outputs[tensor.name], self.binding.shapes[tensor.name] or ()
             value, scale = (self.whole(use[0], each[use]).reshape(shape).copy() for each in (values, scales))
             yield value, scale
+
+    def stray(self, node: Node, value: Array, args: list[Array], errors: list[Array], sign: int) -> Array:
+        if np.isfinite(value).all():
+            return value
+        other = self.apply(node, [strayed(*each, sign) for each in zip(args, errors, strict=True)])
+        return np.where(np.isfinite(value) | np.isfinite(other), value, other)
 
     def whole(self, node: Node, array: Array) -> Array:
         """A value in its own shape. Between elementwise operations it is left to broadcast."""

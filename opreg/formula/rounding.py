@@ -23,6 +23,7 @@ Array = NDArray[Any]
 
 UNIT = 2.0**-24
 _LEAST_NORMAL = 2.0**-126
+_LARGEST = float(np.finfo(np.float32).max)
 # An operand this many error bounds from a jump may honestly land on either side of it.
 _REACH = 4
 
@@ -75,6 +76,17 @@ def _by_numpy(rule: str, names: Mapping[str, Any]) -> Any:
 
 def reach(scale: Array) -> Array:
     return scale * (_REACH * UNIT)
+
+
+def strayed(value: Array, scale: Array, sign: int) -> Array:
+    """A value as float32 may hold it: infinite beyond its range, and of this `sign` where that is in doubt.
+
+    Underflow gives 0, but changes no sign.
+    """
+    if value.dtype.kind != "f":
+        return value
+    doubt = _may_be_zero(value, scale) & (sign == 0 or reach(scale) > _LEAST_NORMAL / UNIT)
+    return np.where(doubt, sign * reach(scale), np.where(abs(value) > _LARGEST, value * np.inf, value))
 
 
 def _root(done: Evaluated) -> Any:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from opreg.checks.references import ROUNDING, Expected
+from opreg.checks.references import ROUNDING, Expected, Unsettled
 from opreg.hardware import DType
 from opreg.model import Operator
 
@@ -59,7 +60,7 @@ def fused(
     operator: Operator, dtypes: Mapping[str, DType], inputs: Mapping[str, Any], attrs: Mapping[str, Any]
 ) -> Expected:
     """The epilogue of the exact product. Its slack is what the sum's rounding can do to it, plus its own."""
-    from opreg.formula.reference import evaluate, magnitudes
+    from opreg.formula.reference import SIGNS, evaluate, evaluate_strayed, magnitudes
     from opreg.matmul.epilogue import PRODUCT, epilogue_dtypes, epilogue_inputs, is_per_group
 
     inner = replace(operator, inputs=epilogue_inputs(operator.inputs, operator.kind))
@@ -106,4 +107,4 @@ def fused(
             ]
         return tuple(each / ROUNDING for each in own)
 
-    return Expected(values, sizes)
+    return Unsettled(values, sizes, lambda: [apply(partial(evaluate_strayed, sign), sums) for sign in SIGNS])
