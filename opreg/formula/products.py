@@ -12,7 +12,7 @@ from opreg.formula.forms import Mark
 from opreg.formula.graph import Node
 from opreg.formula.shapes import MisfitError, ShapeInference
 from opreg.formula.tensors import VIEWS
-from opreg.hardware import DTYPES, DType
+from opreg.hardware import DTYPES, DType, sums_type
 
 
 def infer_product(values: ShapeInference, written: Node, a: Node, b: Node) -> Node:
@@ -59,7 +59,7 @@ def factor_type(product: Node, dtypes: Mapping[str, DType]) -> DType:
 
 
 def sum_type(product: Node, dtypes: Mapping[str, DType]) -> DType:
-    return DTYPES["float32" if factor_type(product, dtypes).kind == "float" else "int32"]
+    return sums_type(factor_type(product, dtypes))
 
 
 def _own_type(node: Node, dtypes: Mapping[str, DType]) -> DType | None:

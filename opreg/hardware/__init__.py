@@ -1,7 +1,7 @@
 """Architectures, SoCs, dtypes and capacities, as data."""
 
 from .architectures import ARCHITECTURES, Architecture, archs_with
-from .cube import CUBE_TYPES
+from .cube import CUBE_TYPES, sums_type
 from .dtypes import DTYPES, DType, find_dtype, suggest_dtype
 from .launches import MAX_BLOCKS
 from .socs import DEFAULT_SOCS, SOCS, Soc, find_soc
@@ -20,4 +20,5 @@ __all__ = [
     "find_dtype",
     "find_soc",
     "suggest_dtype",
+    "sums_type",
 ]

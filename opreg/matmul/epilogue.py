@@ -12,7 +12,7 @@ from opreg.expressions import Expression
 from opreg.formula.extents import ONE, Extent
 from opreg.formula.parse import Formula, parse_formula
 from opreg.formula.signature import read_signature
-from opreg.hardware import DTYPES, DType
+from opreg.hardware import DType, sums_type
 from opreg.model import Defaults, Shape, Tensor
 from opreg.registry.fixed import changed_tensors
 
@@ -97,5 +97,5 @@ def _problems(formula: Formula, document: Document) -> Iterator[Problem]:
 
 def epilogue_dtypes(dtypes: Mapping[str, DType]) -> dict[str, DType]:
     """A variant's types, with that of the cube's sums in place of a's and b's."""
-    sums = DTYPES["float32" if dtypes["a"].kind == "float" else "int32"]
+    sums = sums_type(dtypes["a"])
     return {PRODUCT: sums, **{name: each for name, each in dtypes.items() if name not in ("a", "b")}}

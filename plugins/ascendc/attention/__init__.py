@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,26 +14,33 @@ from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Harness, Unit
 
+from ..matmul.header import matmul_libraries
 from .facts import describe
 from .signatures import departures, implied_keys, is_causal, signature_of, unread_keys
 from .tiles import Tiles, tiles_of
 
 if TYPE_CHECKING:
+    from .score import Score
     from .steps import Steps
 
 _BACKEND = Path(__file__).parents[1]
 _FORMULA = _BACKEND / "formula"
 INCLUDES = (Path(__file__).with_name("include"), _BACKEND / "kinds/include", _FORMULA / "include")
 _TEMPLATE = Path(__file__).with_name("templates") / "unit.asc.j2"
-# What a program that uses the Matmul interface links, beyond what bisheng adds by itself.
-_LIBRARIES = ("tiling_api", "register", "platform", "m", "dl")
+
+
+@dataclass
+class _Parsed:
+    """`Operator.parsed`. The formula is read on first use, since that takes the operator's own tensors."""
+
+    scores: list[Score] = field(default_factory=list)
 
 
 def defaults(document: Document) -> Defaults:
     raise_errors(unread_keys(document))
     archs = archs_with(lambda each: each.cube_types and each.split_cores)
     backward = _gradient_keys if document.data["kind"] == "attention" else None
-    return Defaults(implied_keys(document), archs=archs, cube=True, backward=backward)
+    return Defaults(implied_keys(document), archs=archs, cube=True, backward=backward, parsed=_Parsed())
 
 
 def _gradient_keys(operator: Operator) -> dict[str, Any]:
@@ -63,9 +71,13 @@ def _design(operator: Operator, variant: Variant, soc: Soc) -> tuple[Tiles, list
     tiles = tiles_of(operator, variant)
     if operator.formula is None:
         return tiles, []
+    from .score import read_scores
     from .steps import fitted, steps_of
 
-    steps = steps_of(operator, variant, soc)
+    parsed = operator.parsed
+    assert isinstance(parsed, _Parsed)
+    parsed.scores = parsed.scores or read_scores(operator)
+    steps = [steps_of(score, operator, variant, soc) for score in parsed.scores]
     return fitted(tiles, steps, operator, variant, soc), steps
 
 
@@ -75,7 +87,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> Iterable[Un
     values = {"signature": signature, "tiles": tiles, "causal": is_causal(operator), "steps": steps}
     flags = Flags(
         includes=tuple(folder.as_posix() for folder in INCLUDES),
-        libraries=() if context.toolchain.target == "host" else _LIBRARIES,
+        libraries=matmul_libraries(context),
         cores=("cube", "vector"),
     )
     buffers = steps[-1].buffers(tiles) if steps else []

@@ -18,7 +18,7 @@ from opreg.backend import ROUNDING, Array, Expected
 from opreg.hardware import DEFAULT_SOCS, DType
 from opreg.model import GRADIENT, Operator
 
-from .score import INDICES, SCORE, Read, read_score
+from .score import INDICES, SCORE, Read, read_scores
 from .signatures import is_causal, signature_of
 
 Arrays = Mapping[str, Array]
@@ -134,10 +134,8 @@ class _Formula:
         bound = backend.bind(replace(operator, require=()), shapes, attrs, DEFAULT_SOCS[0]).values
         self.values = {name: bound[name] for name in (*operator.dimensions, *attrs)}
         self.inputs = inputs
-        self.score = None if operator.formula is None else read_score(operator)
+        self.score = None if operator.formula is None else read_scores(operator)[-1]
         if self.score:
-            if signature_of(operator).backward:
-                self.score = self.score.differentiated(operator)
             self.operator, self.dtypes = self.score.as_operator(operator), self.score.dtypes(dtypes)
 
     def apply(self, part: _Part, scores: Array) -> tuple[Array, Arrays]:

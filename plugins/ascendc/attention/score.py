@@ -18,7 +18,7 @@ from opreg.hardware import DTYPES, DType
 from opreg.model import GRADIENT, Operator, Tensor
 
 from ..formula.names import unused
-from .signatures import further_inputs
+from .signatures import further_inputs, signature_of
 
 SCORE = "score"
 # These two give members of Axis, in formula.h: by the formula's name for an index, and by a dimension.
@@ -76,8 +76,13 @@ class Score(NamedTuple):
         return self._replace(formula=with_slopes(self.formula, SCORE, slopes), slopes=slopes)
 
 
-def read_score(operator: Operator) -> Score:
-    """The operator must have a formula. Raises UserError."""
+def read_scores(operator: Operator) -> list[Score]:
+    """The operator's formula and then, for a gradient, the same with its slopes. Raises UserError."""
+    score = _read_score(operator)
+    return [score, score.differentiated(operator)] if signature_of(operator).backward else [score]
+
+
+def _read_score(operator: Operator) -> Score:
     document = operator.document
     raise_errors(_declaration_problems(operator))
     written = [line.partition("#")[0] for line in re.split(r"\r\n?|\n", str(operator.formula))]

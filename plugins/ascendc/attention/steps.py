@@ -17,7 +17,7 @@ from ..formula.listing import Listing, list_stage
 from ..formula.names import comment_lines
 from ..formula.scalars import Scalars
 from .facts import Buffer, reserved, vector_buffers
-from .score import INDICES, Score, read_score
+from .score import INDICES, Score
 from .signatures import signature_of
 from .tiles import LEAST_SLAB, Tiles
 
@@ -72,17 +72,8 @@ class Steps(NamedTuple):
         return [Buffer(name, purpose, 1, size) for name, (purpose, size) in sizes.items() if size]
 
 
-def steps_of(operator: Operator, variant: Variant, soc: Soc) -> list[Steps]:
-    """Those that make the scores and then, for a gradient, those that make the slopes too.
-
-    Raises UserError, and UnsupportedError for a type that the SoC lacks.
-    """
-    score = read_score(operator)
-    scores = [score, score.differentiated(operator)] if signature_of(operator).backward else [score]
-    return [_steps(each, operator, variant, soc) for each in scores]
-
-
-def _steps(score: Score, operator: Operator, variant: Variant, soc: Soc) -> Steps:
+def steps_of(score: Score, operator: Operator, variant: Variant, soc: Soc) -> Steps:
+    """Raises UserError, and UnsupportedError for a type that the SoC lacks."""
     dtypes = score.dtypes(variant.dtypes)
     program = lower(score.formula, dtypes)
     for dtype in [

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from opreg.backend import Budget
 from opreg.document import KeyPath
 from opreg.errors import UserError
-from opreg.hardware import DTYPES, DType, Soc, find_dtype, suggest_dtype
+from opreg.hardware import DType, Soc, find_dtype, suggest_dtype, sums_type
 from opreg.model import Operator, Variant
 
 from .entries import Entry, Triple, keys_of
@@ -222,10 +222,6 @@ def _types(operator: Operator, variant: Variant, entry: Entry) -> dict[str, DTyp
         types[role] = dtype
     a = types.get("a", variant.dtype)
     return {"a": a, "b": a, "c": a if a.kind == "float" else sums_type(a), "bias": sums_type(a)} | types
-
-
-def sums_type(operand: DType) -> DType:
-    return DTYPES["float32" if operand.kind == "float" else "int32"]
 
 
 def default_base(matmul: Matmul) -> Triple:

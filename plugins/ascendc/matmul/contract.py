@@ -8,16 +8,16 @@ from typing import Any
 
 from opreg.backend import Buffer, Contract, Extent, Index, Lowered, cpp_name
 from opreg.errors import UnsupportedError
-from opreg.hardware import Soc
+from opreg.hardware import Soc, sums_type
 from opreg.hookspecs import Context
 from opreg.model import Variant
 from opreg.plan import Flags, Unit
 
 from ..formula.addressing import Route
 from ..launch_stub import cores_may_meet
-from .config import Matmul, settled, sums_type
+from .config import Matmul, settled
 from .entries import Entry, Triple
-from .header import INCLUDE, PARTS_BYTES, TEMPLATES, with_header
+from .header import PARTS_BYTES, PRODUCT_INCLUDES, TEMPLATES, with_header
 
 # A longer K is cut into parts. CANN's tiling counts the bits of a core's operand in 32 bits.
 BOUNDS = Triple(128, 256, 2**17)
@@ -102,7 +102,7 @@ def with_products(unit: Unit, lowered: Lowered, variant: Variant, context: Conte
     kernels = lowered.schedule.kernels
     products = {at: kernel for at, kernel in enumerate(kernels) if isinstance(kernel, Contract)}
     matmuls = [matmul_of(kernel, at, context.soc) for at, kernel in products.items()]
-    flags = unit.flags + Flags(includes=(INCLUDE.as_posix(),), cores=("cube", "vector"))
+    flags = unit.flags + Flags(includes=PRODUCT_INCLUDES, cores=("cube", "vector"))
     facts = _facts(unit.facts, matmuls)
     values = {**unit.context, "splits": cores_may_meet(context)}
     unit = replace(

@@ -17,10 +17,16 @@ from .entries import keys_of
 
 TEMPLATES = Path(__file__).with_name("templates")
 INCLUDE = Path(__file__).with_name("include")
+# The second folder has opreg/device_math.h.
+PRODUCT_INCLUDES = (INCLUDE.as_posix(), (Path(__file__).parents[1] / "kinds/include").as_posix())
 PARTS_BYTES = 16 * 1024  # what Adder, of include/opreg/product/vector.h, takes of UB
 
 # What a program that uses the Matmul interface links, beyond what bisheng adds by itself.
 _LIBRARIES = ("tiling_api", "register", "platform", "m", "dl")
+
+
+def matmul_libraries(context: Context) -> tuple[str, ...]:
+    return () if context.toolchain.target == "host" else _LIBRARIES
 
 
 def with_matmuls(units: Sequence[Unit], operator: Operator, variant: Variant, context: Context) -> list[Unit]:
@@ -35,8 +41,7 @@ def with_matmuls(units: Sequence[Unit], operator: Operator, variant: Variant, co
 def with_header(
     units: Sequence[Unit], configurations: Sequence[Matmul], variant: Variant, context: Context
 ) -> list[Unit]:
-    libraries = () if context.toolchain.target == "host" else _LIBRARIES
-    flags = Flags(includes=(f"{context.folder}/{variant.name}",), libraries=libraries)
+    flags = Flags(includes=(f"{context.folder}/{variant.name}",), libraries=matmul_libraries(context))
     facts = {
         "buffers": [buffer for matmul in configurations for buffer in _buffers(matmul)],
         "matmuls": {matmul.name: _summary(matmul) for matmul in configurations},

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, cast
 from opreg.backend import changed_tensors, foreign_names, signature
 from opreg.document import Document, KeyPath
 from opreg.errors import Problem
-from opreg.hardware import Soc, archs_with
+from opreg.hardware import Soc, archs_with, sums_type
 from opreg.hookspecs import Context
 from opreg.model import Defaults, Operator, Variant
 from opreg.plan import Flags, Unit
 
 from ..launch_stub import cores_may_meet
 from ..schedule import block_problems, hint_problems, schedule_of
-from .config import Matmul, matmuls, round_up, sums_type
+from .config import Matmul, matmuls, round_up
 from .dispatch import limits
 from .entries import GROUPED, Triple, keys_of, read_matmuls
-from .header import INCLUDE, TEMPLATES, with_matmuls
+from .header import PRODUCT_INCLUDES, TEMPLATES, with_matmuls
 
 if TYPE_CHECKING:
     from opreg.backend import Formula
@@ -182,7 +182,7 @@ def units(operator: Operator, variant: Variant, context: Context) -> list[Unit]:
         "limits": [limit.text for limit in limits(operator, [matmul])],
     }
     cores = ("cube", "vector") if matmul.shared or splits or grouped else ("cube",)
-    flags = Flags(includes=(INCLUDE.as_posix(),), cores=cores)
+    flags = Flags(includes=PRODUCT_INCLUDES, cores=cores)
     kernel = Unit(f"{variant.name}.asc", TEMPLATES / "matmul.asc.j2", values, "device", flags, facts)
     if operator.formula is not None:
         from .epilogue import add_epilogue

@@ -144,6 +144,8 @@ constexpr auto Mod(A a, B b) { return a - FloorDiv(a, b) * b; }
 template <typename A, typename B>
 constexpr auto CeilDiv(A a, B b) { return -FloorDiv(-a, b); }
 
+constexpr int64_t AlignUp(int64_t value, int64_t alignment) { return CeilDiv(value, alignment) * alignment; }
+
 template <typename A, typename... Rest>
 constexpr auto Min(A a, Rest... rest)
 {

@@ -7,6 +7,8 @@
 
 namespace opreg::formula {
 
+using opreg::AlignUp;
+
 constexpr int32_t MAX_AXES = 8;
 constexpr int64_t MAX_TILE_ROWS = 248;  // a call repeats at most 255 times, and Brcb takes 8 rows at a time
 constexpr int64_t NOT_KEPT = -1;
@@ -51,8 +53,6 @@ struct RowTiling {
     int64_t tailTiles;
     int64_t blocks;
 };
-
-inline int64_t AlignUp(int64_t value, int64_t alignment) { return CeilDiv(value, alignment) * alignment; }
 
 // Whether an input has nothing to broadcast.
 inline bool Fills(const Tensor& input, const Tensor& output)

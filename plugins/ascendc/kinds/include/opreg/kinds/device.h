@@ -3,6 +3,7 @@
 #define OPREG_KINDS_DEVICE_H
 
 #include "kernel_operator.h"
+#include "opreg/device_math.h"
 #include "opreg/kinds/config.h"
 
 namespace opreg::kinds {
@@ -16,23 +17,10 @@ constexpr int64_t REPEAT = 64;
 constexpr uint8_t EVEN = 1;
 constexpr uint8_t ODD = 2;
 
-// For device code. Host code calls opreg::Min, opreg::Max and opreg::CeilDiv.
-__aicore__ inline int64_t Min(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-__aicore__ inline int64_t Max(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-__aicore__ inline int64_t CeilDiv(int64_t count, int64_t each)
-{
-    return (count + each - 1) / each;
-}
-__aicore__ inline int64_t AlignUp(int64_t count, int64_t grid)
-{
-    return CeilDiv(count, grid) * grid;
-}
+using device::AlignUp;
+using device::CeilDiv;
+using device::Max;
+using device::Min;
 
 // The consecutive items that fall to this core.
 struct CoreRange {

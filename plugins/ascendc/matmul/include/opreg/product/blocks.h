@@ -6,19 +6,10 @@
 #define OPREG_PRODUCT_BLOCKS_H
 
 #include "kernel_operator.h"
+#include "opreg/device_math.h"
 #include "opreg/product/tiling.h"
 
 namespace opreg::product {
-
-__aicore__ inline int64_t Least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-__aicore__ inline int64_t DivideUp(int64_t value, int64_t unit)
-{
-    return (value + unit - 1) / unit;
-}
 
 template <typename T>
 __aicore__ inline AscendC::GlobalTensor<T> Global(GM_ADDR address)
@@ -45,15 +36,16 @@ struct Block {
 // Block `number` of the rows from `first` up to `end`. Neighbours share their rows of a.
 __aicore__ inline Block BlockOf(const Tiling& tiling, int64_t number, int64_t first, int64_t end)
 {
-    const int64_t across = DivideUp(tiling.n, tiling.blockN);
+    const int64_t across = device::CeilDiv(tiling.n, tiling.blockN);
     const int64_t row = first + number / across * tiling.blockM;
     const int64_t column = number % across * tiling.blockN;
-    return {0, row, column, Least(tiling.blockM, end - row), Least(tiling.blockN, tiling.n - column), 0, 0, 0};
+    const int64_t rows = device::Min(tiling.blockM, end - row);
+    return {0, row, column, rows, device::Min(tiling.blockN, tiling.n - column), 0, 0, 0};
 }
 
 __aicore__ inline int64_t BlockCount(const Tiling& tiling, int64_t rows)
 {
-    return DivideUp(rows, tiling.blockM) * DivideUp(tiling.n, tiling.blockN);
+    return device::CeilDiv(rows, tiling.blockM) * device::CeilDiv(tiling.n, tiling.blockN);
 }
 
 // The walk over one matrix.
@@ -90,14 +82,14 @@ public:
 
     __aicore__ inline Tiles(const Tiling& tiling, const Block& block, int64_t length, int64_t least) : block_(block)
     {
-        pitch_ = Least(DivideUp(block.columns, ALIGNMENT), length / ALIGNMENT) * ALIGNMENT;
+        pitch_ = device::Min(device::CeilDiv(block.columns, ALIGNMENT), length / ALIGNMENT) * ALIGNMENT;
         // A copy gives the gap between two rows in 32 bits, and an element has up to 8 bytes.
         const int64_t most = tiling.n > UINT32_MAX / 8 ? 1 : MOST_ROWS;
-        rows_ = Least(Least(length / pitch_, most), DivideUp(block.rows, least));
-        down_ = DivideUp(block.rows, rows_);
+        rows_ = device::Min(device::Min(length / pitch_, most), device::CeilDiv(block.rows, least));
+        down_ = device::CeilDiv(block.rows, rows_);
     }
 
-    __aicore__ inline int64_t Count() const { return down_ * DivideUp(block_.columns, pitch_); }
+    __aicore__ inline int64_t Count() const { return down_ * device::CeilDiv(block_.columns, pitch_); }
 
     __aicore__ inline Tile At(int64_t number) const
     {
@@ -106,8 +98,8 @@ public:
         return {block_.matrix,
                 block_.row + row,
                 block_.column + column,
-                static_cast<uint32_t>(Least(rows_, block_.rows - row)),
-                static_cast<uint32_t>(Least(pitch_, block_.columns - column)),
+                static_cast<uint32_t>(device::Min(rows_, block_.rows - row)),
+                static_cast<uint32_t>(device::Min(pitch_, block_.columns - column)),
                 static_cast<uint32_t>(pitch_)};
     }
 

@@ -60,10 +60,10 @@ public:
     __aicore__ inline void StoreInPairs(GM_ADDR c)
     {
         SetPitches(tiling_.n);
-        const int64_t down = DivideUp(tiling_.m, tiling_.blockM);
-        const int64_t across = DivideUp(tiling_.n, tiling_.blockN);
+        const int64_t down = device::CeilDiv(tiling_.m, tiling_.blockM);
+        const int64_t across = device::CeilDiv(tiling_.n, tiling_.blockN);
         const int64_t sharers = B::ibShare ? down : across;
-        const int64_t pairs = DivideUp(sharers, 2);
+        const int64_t pairs = device::CeilDiv(sharers, 2);
         const int64_t count = pairs * (B::ibShare ? across : down);
         for (int64_t pair = AscendC::GetBlockIdx() / 2; pair < count; pair += tiling_.cores) {
             const int64_t own = pair % pairs * 2 + AscendC::GetSubBlockIdx();
@@ -103,7 +103,7 @@ private:
             AscendC::CrossCoreSetFlag<WITHIN_BLOCK, PIPE_FIX>(FILLED + slot);
         }
         // A flag that nothing waited for would still be set in the next kernel.
-        for (int64_t slot = 0; slot < Least(turn, SLOTS); ++slot) {
+        for (int64_t slot = 0; slot < device::Min(turn, SLOTS); ++slot) {
             AscendC::CrossCoreWaitFlag(EMPTIED + slot);
         }
     }
@@ -139,7 +139,7 @@ private:
     __aicore__ inline void Multiply(const Block& block, int64_t part, const AscendC::GlobalTensor<Result>& target)
     {
         const int64_t first = part * tiling_.blockK;
-        const int64_t depth = Least(tiling_.blockK, tiling_.k - first);
+        const int64_t depth = device::Min(tiling_.blockK, tiling_.k - first);
         // Where the sizes are constants, Matmul's loops fold.
         if (block.rows == Config::BLOCK_M && block.columns == Config::BLOCK_N && depth == Config::BLOCK_K) {
             Run(block, first, Config::BLOCK_M, Config::BLOCK_N, Config::BLOCK_K, target);

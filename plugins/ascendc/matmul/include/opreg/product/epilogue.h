@@ -102,8 +102,8 @@ private:
             if (newColumns && done == 0) {
                 body_.LoadShared(tile);
             }
-            tile.rows =
-                static_cast<uint32_t>(Least(Least(part.rows - done, loops.tileRows), loops.extents[0] - tile.index[0]));
+            const int64_t most = device::Min(loops.tileRows, loops.extents[0] - tile.index[0]);
+            tile.rows = static_cast<uint32_t>(device::Min(part.rows - done, most));
             body_.Run(tile, {sums.start + done * sums.pitch, sums.pitch});
         }
     }

@@ -50,7 +50,7 @@ private:
         }
         const int64_t entry = list_.GetValue(seen_++);
         start_ = end_;
-        end_ = entry < start_ ? start_ : Least(entry, tiling_.m);
+        end_ = entry < start_ ? start_ : device::Min(entry, tiling_.m);
         blocksStart_ = blocksEnd_;
         blocksEnd_ += BlockCount(tiling_, end_ - start_);
         return true;
@@ -89,7 +89,7 @@ public:
         queue_.EnQue(zeros);
         zeros = queue_.DeQue<int32_t>();
         for (; next < end; next += tiling_.cores * AscendC::GetTaskRation() * BYTES) {
-            const AscendC::DataCopyExtParams run{1, static_cast<uint32_t>(Least(BYTES, end - next)), 0, 0, 0};
+            const AscendC::DataCopyExtParams run{1, static_cast<uint32_t>(device::Min(BYTES, end - next)), 0, 0, 0};
             AscendC::DataCopyPad(Global<uint8_t>(tensor)[next], zeros.ReinterpretCast<uint8_t>(), run);
         }
         queue_.FreeTensor(zeros);

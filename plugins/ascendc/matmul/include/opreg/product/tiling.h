@@ -37,11 +37,6 @@ struct Limits {
     int64_t parts = 0;  // into which K must be cut, or 0 to leave that open
 };
 
-inline int64_t AlignUp(int64_t value, int64_t alignment)
-{
-    return CeilDiv(value, alignment) * alignment;
-}
-
 // For operands whose rows lie end to end.
 inline Tiling Describe(int64_t m, int64_t n, int64_t k, const Limits& limits)
 {

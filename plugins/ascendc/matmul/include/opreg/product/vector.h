@@ -69,7 +69,7 @@ private:
         }
     }
 
-    // The gap in global memory is in bytes, and that in UB is in blocks.
+    // The gap in global memory is in bytes, and that in UB is in blocks. Tiles keeps the first within 32 bits.
     template <typename T>
     __aicore__ inline static AscendC::DataCopyExtParams Rows(const Tile& tile, int64_t pitch, bool inward)
     {
