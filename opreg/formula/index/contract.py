@@ -184,11 +184,13 @@ def with_epilogues(kernels: Sequence[Kernel]) -> list[Kernel]:
             continue
         readers = [at for at, other in enumerate(result) if kernel.result in other.sources]
         nest = result[readers[0]] if len(readers) == 1 else None
-        if not isinstance(nest, Nest) or not _can_follow(kernel, nest):
+        if not isinstance(nest, Nest):
+            continue
+        target = _stored_as_it_is(kernel, nest)
+        if not (target or _can_follow(kernel, nest)):
             continue
         written = {buffer.name for other in result[position + 1 : readers[0] + 1] for buffer in other.targets}
         if written.isdisjoint(buffer.name for buffer in (*kernel.sources, kernel.result)):
-            target = _stored_as_it_is(kernel, nest)
             result[readers[0]] = replace(kernel, result=target) if target else replace(kernel, epilogue=nest)
             del result[position]
     return result
@@ -225,10 +227,15 @@ def _can_follow(kernel: Contract, nest: Nest) -> bool:
 
 
 def _stored_as_it_is(kernel: Contract, nest: Nest) -> Buffer | None:
-    """The buffer to which a nest only copies the product, if the cube can store its type."""
+    """The buffer to which a nest only copies the product, in rows of any length, if the cube can store its type."""
     write, *others = nest.writes
     target = write.access.buffer
-    if others or write.value.op != "load" or not _is_same(write.access.address, _in_order(nest, kernel.n)):
+    if nest.family != "Map" or others or write.adds or write.value.op != "load":
         return None
+    if product((*nest.rows, write.width)) != product((*kernel.batch, kernel.m, kernel.n)):
+        return None
+    for access in (*nest.loads, write.access):
+        if not _is_same(access.address, _in_order(nest, write.width)):
+            return None
     cube = CUBE_TYPES.get(kernel.a.access.buffer.dtype.name)
     return target if cube and target.dtype.name in cube.results else None

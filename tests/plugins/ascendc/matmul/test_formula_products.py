@@ -222,6 +222,9 @@ def test_the_standard_cases_pass(built):
         (OPERATORS["w8a8"], ["InnerReduce", "Contract"]),
         (OPERATORS["scores"], ["Contract"]),
         (OPERATORS["weight_gradient"], ["Contract"]),
+        ("inputs: {x: {shape: [m, k]}, v: {shape: [k]}}\nformula: y = x @ v", ["Contract"]),
+        (f"{LINEAR}formula: y = reshape(x @ weight.T, [..., n, 1])", ["Contract"]),
+        (f"{LINEAR}formula: y = (x @ weight.T)[..., 1:]\nrequire: [n >= 1]", ["Contract", "Map"]),
         (f"{LINEAR}formula: y = softmax(x @ weight.T)", ["Contract", "InnerReduce"]),
         (f"{LINEAR}formula: y = x[..., ::2] @ weight[:, ::2].T", ["Map", "Map", "Contract"]),
         # Other cores still read the rows that an epilogue would overwrite.
