@@ -118,7 +118,9 @@ CASES: dict[str, Callable[[int], Spec]] = {
     "moe_combine": lambda tokens: {"tokens": tokens, "k": 2, "rows": 2 * tokens, "d": HIDDEN},
     "rope_lookup": lambda tokens: {"tokens": tokens, "heads": HEADS, "d": HEAD_SIZE // 2, "length": CONTEXT},
     "qkv_norm": lambda tokens: {"tokens": tokens, "kv_heads": KV_HEADS, "d": HEAD_SIZE},
-    "w8a16_linear": lambda tokens: _shapes(x=[tokens, HIDDEN], weight=[HIDDEN, HIDDEN]),
+    **dict.fromkeys(
+        ("linear_gelu", "w8a16_linear"), lambda tokens: _shapes(x=[tokens, HIDDEN], weight=[HIDDEN, HIDDEN])
+    ),
     **dict.fromkeys(("static_matmul", "basic_matmul", "quant_matmul_full_load_a"), _product),
     SQUARE: lambda tokens: _product(min(tokens, SQUARE_SIDE)),
     "grouped_matmul": lambda tokens: {**_product(tokens), "groups": EXPERTS},
