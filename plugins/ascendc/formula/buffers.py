@@ -103,9 +103,13 @@ class Placement:
     def largest_tile(self, ub_bytes: int) -> int:
         return _largest_tile(self.total, ub_bytes, self.granule)
 
+    def longest_row(self, ub_bytes: int) -> int:
+        """The largest tile if the stores have one buffer, not two."""
+        return _largest_tile(_without(self.total, self.outputs), ub_bytes, self.granule)
+
     def largest_accepted(self, ub_bytes: int) -> int:
         """Of a profile's tile_length. One that fails to fit only by what is spent on speed is shortened."""
-        needed = Size(*(whole - part for whole, part in zip(self.total, self.for_speed, strict=True)))
+        needed = _without(self.total, self.for_speed)
         return _largest_tile(needed, ub_bytes, _granule(self.kernel, self.slots.values()))
 
     def size_of(self, register: Register) -> Size:
@@ -233,6 +237,10 @@ def _granule(kernel: Kernel, slots: Iterable[Slot]) -> int:
     return (
         _MASK_GRANULE if any(slot.room.kind in ("mask", "scratch") for slot in slots) else _alignment(kernel)
     )
+
+
+def _without(whole: Size, part: Size) -> Size:
+    return Size(*(a - b for a, b in zip(whole, part, strict=True)))
 
 
 def _largest_tile(total: Size, ub_bytes: int, granule: int) -> int:

@@ -72,6 +72,7 @@ def template_context(design: Design) -> dict[str, Any]:
         "reduces": reduces(program),
         "shared": {each.number for each in main.loads.values() if is_shared(program, each.window)},
         "kept": design.worth_keeping() if "LongRows" in design.kernels else [],
+        "longest_row": design.longest_row if "LongRows" in design.kernels else 0,
         "keeping_bytes": design.keeping_bytes() if "LongRows" in design.kernels else 0,
         "serial": any(
             step.instruction.serial for each in design.kernels.values() for step in each.kernel.steps

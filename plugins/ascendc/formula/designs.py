@@ -68,6 +68,14 @@ class Design:
     kernels: dict[str, Tiled]
     addressing: Addressing | None = None  # where its windows have views
 
+    @property
+    def longest_row(self) -> int:
+        """That Rows can reduce. Just above its tile, waiting for each store costs less than the sweeps of LongRows."""
+        rows, ub_bytes = self.kernels["Rows"], self.soc.ub_bytes
+        if "LongRows" not in self.kernels or rows.tile_length < rows.placement.largest_tile(ub_bytes):
+            return rows.tile_length
+        return rows.placement.longest_row(ub_bytes)
+
     def worth_keeping(self) -> list[Transfer]:
         """What LongRows would rather keep in UB than load again: rows that it reads twice, then weights."""
         kernel = self.kernels["LongRows"].kernel

@@ -139,13 +139,13 @@ def _call_sequence(design: Design) -> CallSequence:
 
 def _row_lengths(design: Design) -> list[int]:
     rows = design.kernels["Rows"]
-    lengths = {rows.placement.alignment, rows.tile_length}
+    lengths = {rows.placement.alignment, rows.tile_length, design.longest_row}
     if "LongRows" in design.kernels:
         lengths.add(_REPEAT_LENGTH)
         kept = [each for each in design.worth_keeping() if not is_shared(design.program, each.window)]
         if column_bytes := sum(each.dtype.size for each in kept):
             longest_kept = design.keeping_bytes() // column_bytes // 32 * 32 - _REPEAT_LENGTH
-            lengths.add(max(rows.tile_length, longest_kept))
+            lengths.add(max(design.longest_row, longest_kept))
     return sorted(lengths)
 
 

@@ -121,6 +121,18 @@ def test_a_core_starts_only_for_work_that_repays_it(layer_norm, rows, columns, c
     assert len(layer_norm.launcher.counts()["cores"]) == cores
 
 
+def test_a_row_just_above_the_tile_is_still_taken_whole(layer_norm):
+    facts = layer_norm.manifest.facts["layer_norm_float16"]
+    tile, longest = facts["row_lengths"][2:4]
+    assert facts["tile_length"] == tile < 8192 <= longest
+    counts = []
+    for columns in (tile, longest, longest + 1):
+        x = np.random.default_rng(0).normal(1, 2, (90, columns)).astype(np.float16)
+        layer_norm.assert_agrees_with_numpy(x=x, weight=x[0], bias=x[1])
+        counts.append(layer_norm.launcher.counts()["instructions"])
+    assert counts[1] < 1.2 * counts[0] < counts[2]
+
+
 STORED_AS_LOADED = """
 inputs:
   x: {shape: [..., heads, n]}

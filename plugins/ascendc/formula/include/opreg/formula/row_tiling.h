@@ -204,7 +204,7 @@ void TileRows(RowTiling& tiling, const Window (&windows)[N], int64_t stripLength
     const int64_t strips = CeilDiv(widest, tiling.pitch);
     const int64_t share =
         Max(CeilDiv(RowCount(tiling) * strips, cores), CeilDiv(coreLength, Max(tiling.pitch, SHORTEST_ROW)));
-    const int64_t rows = Min(TallestTile(windows), mostRows, tileLength / tiling.pitch, share);
+    const int64_t rows = Min(TallestTile(windows), mostRows, Max(1, tileLength / tiling.pitch), share);
     tiling.tileRows = CeilDiv(tiling.extents[0], CeilDiv(tiling.extents[0], rows));
     ShareTiles(tiling, strips, cores);
 }
