@@ -124,6 +124,12 @@ def test_batches_int4_and_two_objects(run, scenario, fault):
     assert fault in output
 
 
+def test_a_transposed_half_that_is_not_declared_so_may_be_waived(run):
+    assert "the MatmulType of B has isTrans = false" in run("more", "undeclared")[1]
+    assert run("more", "undeclared", OPREG_WAIVE="usage") == (0, "0 wrong\n")
+    assert run("interface", "direct", "stray-transpose", OPREG_WAIVE="usage")[0] == 2
+
+
 EXTRAS = [
     (2201, "sparse", "is 3; each must be 0, 1 or 2"),
     (2201, "sparse-fractal", "[unwritten] Fixpipe"),

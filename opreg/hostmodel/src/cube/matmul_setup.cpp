@@ -180,10 +180,12 @@ void Engine::SetOperand(const Call& call, Role role, const Ref& tensor, bool tra
     Require(call);
     const Matrix& matrix = spec_.matrices[role];
     // Under a run-time tiling, a 16-bit operand that is declared transposed may be passed either way.
-    const bool either = matrix.transposed && matrix.bytes == 2 && spec_.folded.baseK == -1;
-    if (transposed != matrix.transposed && !either) {
-        Fail(call, Rule::Usage, "the transpose flag is %s, but the MatmulType of %c has isTrans = %s; make them agree",
-             transposed ? "true" : "false", "AB"[role], matrix.transposed ? "true" : "false");
+    // CANN's reference forbids the reverse, but its blocks take the same room and its own sample does so: that may be waived.
+    const bool sameRoom = matrix.bytes == 2 && spec_.folded.baseK == -1;
+    if (transposed != matrix.transposed && !(sameRoom && matrix.transposed)) {
+        const auto report = sameRoom ? Breach : Fail;
+        report(call, Rule::Usage, "the transpose flag is %s, but the MatmulType of %c has isTrans = %s; make them agree",
+               transposed ? "true" : "false", "AB"[role], matrix.transposed ? "true" : "false");
     }
     RequireHome(call, tensor, matrix.home, role == kA ? "A" : "B");
     Operand& operand = operands_[role];
