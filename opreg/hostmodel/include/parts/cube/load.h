@@ -265,7 +265,8 @@ inline void SetLoadDataPaddingValue(T padValue, OPREG_SITE)
 template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>
 inline void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<T>& p, OPREG_SITE)
 {
-    opreg::host::LoadImage({"LoadData", site}, RefOf(dst), RefOf(src), p, config, false);
+    constexpr IsResetLoad3dConfig resets = config;  // clang 14 crashes on the address of a caller's static one
+    opreg::host::LoadImage({"LoadData", site}, RefOf(dst), RefOf(src), p, resets, false);
 }
 
 template <typename T>

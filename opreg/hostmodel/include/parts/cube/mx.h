@@ -76,7 +76,8 @@ template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAUL
 inline void LoadDataWithStride(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<T>& p,
                                OPREG_SITE)
 {
-    opreg::host::LoadImage({"LoadDataWithStride", site}, RefOf(dst), RefOf(src), p, config, true);
+    constexpr IsResetLoad3dConfig resets = config;  // clang 14 crashes on the address of a caller's static one
+    opreg::host::LoadImage({"LoadDataWithStride", site}, RefOf(dst), RefOf(src), p, resets, true);
 }
 
 template <typename T, typename U, typename S>
