@@ -35,8 +35,8 @@ Track& Trace::TrackOf(bool cube, uint32_t core, int pipe)
 
 std::string Trace::Json(const std::vector<Place>& places, double megahertz) const
 {
-    // Rounded before they are subtracted, so that neighbours never overlap.
-    const auto microseconds = [&](double cycles) { return round(cycles / megahertz * 1e4) / 1e4; };
+    // Perfetto keeps whole nanoseconds, and drops a slice that overlaps another. So both ends are rounded to those.
+    const auto microseconds = [&](double cycles) { return round(cycles / megahertz * 1e3) / 1e3; };
     std::string events;
     uint32_t named = 0;
     for (const auto& [key, track] : tracks_) {
