@@ -39,6 +39,9 @@ class Program:
         assert done.returncode == 0, done.stderr
         return json.loads(self.file.read_text())
 
+    def load(self, length=512, *, blocks=1, apart=0, to_nz=0):
+        return self.estimate("load", blocks, 2 * MIB, length, 512, apart, to_nz, dry=True)
+
     def stream(self, tiles, length=8192, *, blocks=40, buffers=2, passes=1, hint=0, **options):
         size = blocks * tiles * length * 4
         return self.estimate(
@@ -46,12 +49,16 @@ class Program:
         )
 
 
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    path = tmp_path_factory.mktemp("timed") / "timed"
-    words = ["--npu-arch=dav-2201", "-O0", str(SOURCE), "-o", str(path)]
+def build(source, arch, folder):
+    path = folder / source.stem
+    words = [f"--npu-arch=dav-{arch}", "-O0", str(source), "-o", str(path)]
     assert run_driver(words, Settings(Path.cwd(), os.environ)) == 0
     return Program(path)
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return build(SOURCE, 2201, tmp_path_factory.mktemp("timed"))
 
 
 def running(estimate):
@@ -112,6 +119,52 @@ def test_a_hint_keeps_the_results_in_l2(program):
 def test_copies_shorter_than_a_line_bring_all_their_bytes_from_hbm_when_l2_is_sampled(program):
     estimate = program.stream(8000, 64, blocks=40)
     assert estimate["hbm_microseconds"] == pytest.approx(estimate["floor_microseconds"] / 2, rel=0.1)
+
+
+def test_a_miss_brings_whole_sectors(program):
+    for length, brought in ((128, 256), (256, 256), (288, 512)):
+        wanted = 1024 * brought / Costs().hbm_rate / 1e3
+        assert program.load(length)["hbm_microseconds"] == pytest.approx(wanted, rel=1e-3)
+
+
+def test_a_line_that_another_core_has_asked_for_is_no_hit_until_it_has_come(program):
+    same, own = (program.load(blocks=2, apart=apart) for apart in (0, MIB))
+    assert same["hbm_microseconds"] == pytest.approx(own["hbm_microseconds"] / 2, rel=1e-3)
+    assert running(same) == pytest.approx(running(own), rel=0.01)
+
+
+def test_the_change_to_nz_slows_a_load_from_hbm(program):
+    plain, changed = (program.load(to_nz=to_nz) for to_nz in (0, 1))
+    wanted = 1024 * (512 / Costs().miss_rate - Costs().miss_request) / MEGAHERTZ
+    assert running(changed) - running(plain) == pytest.approx(wanted, rel=0.02)
+
+
+def test_misses_queue_when_hbm_is_busy(program):
+    def slowing(blocks):
+        usual = program.stream(100, 2048, blocks=blocks, buffers=1)
+        return running(usual) / running(
+            program.stream(100, 2048, blocks=blocks, buffers=1, OPREG_COSTS="queueing=0")
+        )
+
+    assert slowing(1) < 1.02 < 1.15 < slowing(40)
+
+
+def test_a_launch_starts_vector_cores_only_if_they_have_instructions(program):
+    idle, used = program.load(blocks=2), program.estimate("product", 2, MIB, 128, 2, dry=True)
+    for estimate, cores in ((idle, 2), (used, 6)):
+        assert estimate["launch_microseconds"] == pytest.approx(
+            Costs().launch + cores * Costs().launch_per_core
+        )
+
+
+def test_a_vector_function_waits_for_its_longest_chain_and_for_banks(tmp_path):
+    functions = build(SOURCE.with_name("functions.asc"), 3510, tmp_path)
+    one, many, clashing, clear = (functions.estimate(*words) for words in ((1, 0), (25, 0), (0, 16), (0, 17)))
+    cycles = [each["pipes"]["V"] * MEGAHERTZ for each in (one, many, clashing, clear)]
+    assert cycles == pytest.approx([1000 * (1 + Costs().register_latency), 500, 8000, 2000], abs=100)
+    assert "bank_conflicts" in [loss["cause"] for loss in clashing["losses"]]
+    assert "bank_conflicts" not in [loss["cause"] for loss in clear["losses"]]
+    assert (clear["class"], clear["error"] is None) == ("short", False)
 
 
 def test_idle_cores_and_further_blocks(program):
@@ -177,7 +230,9 @@ def test_the_trace_has_a_track_for_each_core_and_pipe_and_stays_small(program):
     slices = [each for each in events if each["ph"] == "X"]
     for track in names:
         own = [each for each in slices if (each["pid"], each["tid"]) == track]
-        assert all(a["ts"] + a["dur"] <= b["ts"] + 1e-6 for a, b in itertools.pairwise(own))
+        # Perfetto rounds each figure to nanoseconds, and drops a slice that then overlaps the one before.
+        spans = [(round(each["ts"] * 1e3), round(each["dur"] * 1e3)) for each in own]
+        assert all(start + length <= later for (start, length), (later, _) in itertools.pairwise(spans))
     assert max(e["ts"] + e["dur"] for e in slices) == pytest.approx(estimate["microseconds"], abs=0.01)
 
 

@@ -3,6 +3,7 @@
 
 #include "fractals.h"
 #include "state.h"
+#include "timing/recorder.h"
 
 namespace opreg::host {
 namespace {
@@ -202,6 +203,9 @@ void StoreAsNz(Core& core, pipe_t pipe, const Ref& dst, const Ref& src, const To
         const Span source = p.srcColumn == 1 ? Span{start, bytes, p.rows, p.srcRow * size}
                                              : Span{start, p.rows * size, p.columns, p.srcColumn * size};
         const uint8_t* from = core.Read(pipe, src, source);
+        if (core.timeline != nullptr && units > 1) {
+            core.timeline->AddToNz();
+        }
         const bool tainted = core.TaintOf(src, source) != 0;
         const bool atOnce = core.dry && p.dstRow == 1;
         if (atOnce) {

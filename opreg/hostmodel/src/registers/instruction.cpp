@@ -2,6 +2,7 @@
 #include "instruction.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "dry_run.h"
 #include "timing/recorder.h"
@@ -41,6 +42,13 @@ int64_t CyclesOf(const Traits& traits, const Operand& typical)
 {
     const int cycles = IsFloat(typical.type) ? traits.floatCycles : traits.integerCycles;
     return cycles == kBySixteen ? LanesOf(typical) / 16 : cycles * typical.registers;
+}
+
+void EndStretch(const Core& core, FunctionState& function)
+{
+    const auto take = [&](Unit unit) { return double(std::exchange(function.cycles[static_cast<int>(unit)], 0)); };
+    function.time.EndStretch(core.timeline->costs,
+                             {take(Unit::Paired), take(Unit::Single), take(Unit::Load), take(Unit::Store)});
 }
 
 }  // namespace
@@ -113,7 +121,8 @@ Instruction::Instruction(const Call& call, Opcode op, const Operand& typical)
         core.state->call = call;
     }
     const Traits& traits = kTraits[static_cast<int>(op)];
-    function.cycles[static_cast<int>(traits.unit)] += CyclesOf(traits, typical);
+    cycles_ = CyclesOf(traits, typical);
+    function.cycles[static_cast<int>(traits.unit)] += cycles_;
     Counts& counts = core.state->record->counts;
     counts.instructions += 1;
     counts.work[PIPE_V] += traits.unit == Unit::Free ? 0 : kRegisterBlocks;
@@ -125,6 +134,15 @@ Taint Instruction::Origin()
         taint = core.FreshTaint();
     }
     return taint;
+}
+
+void Instruction::TimeBlocks(uint64_t address, uint16_t stride, bool writes)
+{
+    if (core.timeline != nullptr) {
+        const timing::Walk walk{int32_t(address / kBlockBytes), stride, 0, kRegisterBlocks, writes};
+        const double banks = timing::BankCycles(core.timeline->costs, &walk, 1, 1);
+        function.time.AddConflict(writes, std::max(banks - cycles_, 0.0));
+    }
 }
 
 Selection Instruction::Select(const MaskReg* mask, int count, int first)
@@ -154,6 +172,7 @@ Selection Instruction::Select(const MaskReg* mask, int count, int first)
     }
     CheckLoad(core, bits.load, bits.load.span);
     newestLoad = std::max(newestLoad, bits.newestLoad);
+    ready_ = std::max(ready_, bits.ready);
     return on;
 }
 
@@ -164,6 +183,7 @@ void Instruction::ReadVector(Vector& vector, int used, int lanes, Values& values
         CheckLoad(core, load, RoundUp(CeilDiv(load.span * used, lanes), load.granule));
     }
     newestLoad = std::max(newestLoad, vector.newestLoad);
+    ready_ = std::max(ready_, vector.ready);
     memcpy(values.bytes + offset, vector.bytes, kVectorBytes);
     if (IsClean(vector)) {
         return;
@@ -209,6 +229,9 @@ void Instruction::WriteVector(Vector& vector, const Values& values, int offset)
     }
     vector.taint = IsClean(vector) ? 0 : Origin();
     vector.newestLoad = newestLoad;
+    if (core.timeline != nullptr) {
+        vector.ready = function.time.Finish(core.timeline->costs, ready_, cycles_);
+    }
     vector.load.span = vector.load.inTensor = vector.load.checked = 0;
 }
 
@@ -271,7 +294,8 @@ bool OpenFunction(const Call& call)
     }
     FunctionState& function = core.Extension<FunctionState>();
     function.depth = 1;
-    function.instructions = function.barriers = 0;
+    function.instructions = 0;
+    function.time = {};
     function.lastSqueezed = -1;
     memset(function.cycles, 0, sizeof function.cycles);
     BeginAccesses(function);
@@ -287,20 +311,16 @@ void CloseFunction()
     }
     EndAccesses(core);
     if (core.timeline != nullptr && function.instructions > 0) {
-        // Loads, stores and arithmetic run side by side. UB serves two accesses in a cycle, and one store at most.
-        const auto cycles = [&](Unit unit) { return double(function.cycles[static_cast<int>(unit)]); };
-        const timing::Costs& costs = core.timeline->costs;
-        const double arithmetic = cycles(Unit::Paired) / costs.register_issue + cycles(Unit::Single);
-        const double memory = std::max((cycles(Unit::Load) + cycles(Unit::Store)) / 2, cycles(Unit::Store));
-        const double total = std::max(arithmetic, memory) + function.barriers * costs.vector_latency;
-        core.timeline->AddWork(PIPE_V, int64_t(total * kRegisterBlocks), Effort::Plain);
+        EndStretch(core, function);
+        core.timeline->AddVectorCycles(function.time.elapsed, function.time.lost);
     }
 }
 
 void OrderAccesses(const Call& call, AscendC::Reg::MemType earlier, AscendC::Reg::MemType later)
 {
     using AscendC::Reg::MemType;
-    FunctionState& function = CoreInFunction(call).Extension<FunctionState>();
+    Core& core = CoreInFunction(call);
+    FunctionState& function = core.Extension<FunctionState>();
     const auto orders = [&](MemType first, MemType second) {
         return (earlier == first || earlier == MemType::VEC_ALL) && (later == second || later == MemType::VEC_ALL);
     };
@@ -313,7 +333,10 @@ void OrderAccesses(const Call& call, AscendC::Reg::MemType earlier, AscendC::Reg
     if (orders(MemType::VEC_LOAD, MemType::VEC_STORE)) {
         function.loadThenStore = function.serial;
     }
-    ++function.barriers;
+    if (core.timeline != nullptr) {
+        EndStretch(core, function);
+        function.time.elapsed += core.timeline->costs.vector_latency;
+    }
 }
 
 int64_t SqueezedBytes(const Call& call)

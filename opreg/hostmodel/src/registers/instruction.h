@@ -13,6 +13,7 @@
 
 #include "parts/registers/library.h"
 #include "state.h"
+#include "timing/function_time.h"
 
 namespace opreg::host::reg {
 
@@ -75,8 +76,8 @@ struct FunctionState {
     uint32_t serial;  // of the last load or store
     // The last access before a LocalMemBar that orders these.
     uint32_t storeThenLoad, storeThenStore, loadThenStore;
-    int64_t cycles[static_cast<int>(Unit::Free) + 1];
-    int64_t barriers;
+    int64_t cycles[static_cast<int>(Unit::Free) + 1];  // since the last barrier
+    timing::FunctionTime time;
 
     // The register AR, which outlasts the function, and its growth by the last Squeeze that is not yet stored.
     int64_t squeezedBytes, lastSqueezed;
@@ -107,6 +108,8 @@ public:
     void NoteTaint(Taint origin) { taint = taint != 0 ? taint : origin; }
     // The origin of unwritten bytes that this instruction has met, or else the instruction itself.
     Taint Origin();
+    // For an estimate: it takes eight blocks of UB that lie `stride` blocks apart.
+    void TimeBlocks(uint64_t address, uint16_t stride, bool writes);
 
     Core& core;
     FunctionState& function;
@@ -116,6 +119,9 @@ public:
 private:
     void ReadVector(Vector& vector, int used, int lanes, Values& values, int offset);
     void WriteVector(Vector& vector, const Values& values, int offset);
+
+    int64_t cycles_;
+    float ready_ = 0;  // of the last of its operands
 };
 
 // memory.cpp

@@ -313,6 +313,9 @@ void LoadBlocks(const Call& call, const Operand& dst, const void* address, uint3
     Instruction load(call, Opcode::LoadTwo, dst);
     const Ref place = Locate(load.core, address);
     RequireAligned(load.core, place.address, kBlockBytes);
+    if (index == nullptr) {
+        load.TimeBlocks(place.address, stride, false);
+    }
     const Selection on = load.Select(&mask, LanesOf(dst));
     const Values offsets = index != nullptr ? load.Read(*index, kBlocks, LanesOf(*index)) : Values(4, kBlocks);
     BeginLoad(load);
@@ -410,6 +413,7 @@ void StoreBlocks(const Call& call, void* address, const Operand& src, uint32_t s
     Instruction store(call, Opcode::StoreTwo, src);
     const Ref place = Locate(store.core, address);
     RequireAligned(store.core, place.address, kBlockBytes);
+    store.TimeBlocks(place.address, stride, true);
     const Selection on = store.Select(&mask, LanesOf(src));
     Values values = store.Read(src, on);
     for (int block = 0, lanes = kBlockBytes / src.size; block * lanes < on.end; ++block) {

@@ -21,9 +21,10 @@ constexpr Field kFields[] = {OPREG_COST_NAMES(OPREG_COST_FIELD)};
 
 // Times are divided by these.
 constexpr double Costs::*kDivisors[] = {
-    &Costs::megahertz,    &Costs::hbm_rate,  &Costs::l2_rate,    &Costs::bank_groups,  &Costs::bank_span,
-    &Costs::l0a_rate,     &Costs::l0b_rate,  &Costs::local_rate, &Costs::ub_read_rate, &Costs::straddle_bytes,
-    &Costs::l1_read_rate, &Costs::miss_rate, &Costs::write_rate, &Costs::fixpipe_rate, &Costs::register_issue};
+    &Costs::megahertz,    &Costs::hbm_rate,       &Costs::l2_rate,        &Costs::bank_groups,
+    &Costs::bank_span,    &Costs::l0a_rate,       &Costs::l0b_rate,       &Costs::local_rate,
+    &Costs::ub_read_rate, &Costs::straddle_bytes, &Costs::l1_read_rate,   &Costs::miss_rate,
+    &Costs::write_rate,   &Costs::fixpipe_rate,   &Costs::register_issue, &Costs::nz_read_rate};
 
 }  // namespace
 

@@ -14,8 +14,9 @@ namespace opreg::host::timing {
     X(gather_blocks) X(gather_mask) X(sort) X(bank_groups) X(bank_span) X(read_write_conflict)                      \
     X(cube_latency) X(float_product) X(load_latency) X(l0a_rate) X(l0b_rate) X(local_rate)                          \
     X(copy_interval) X(hit_latency) X(miss_latency) X(write_latency) X(hit_request) X(miss_request)                 \
-    X(ub_read_rate) X(l1_read_rate) X(miss_rate) X(write_rate) X(fixpipe_rate) X(write_back) X(straddle_bytes)      \
-    X(register_issue) X(shared_request) X(least_judged) X(vector_error) X(cube_error) X(mixed_error)
+    X(ub_read_rate) X(l1_read_rate) X(nz_read_rate) X(miss_rate) X(write_rate) X(fixpipe_rate) X(write_back)        \
+    X(queueing) X(straddle_bytes) X(sector_bytes) X(shared_request) X(register_issue) X(register_latency)           \
+    X(least_judged) X(vector_error) X(cube_error) X(mixed_error) X(short_error)
 // clang-format on
 
 struct Costs {

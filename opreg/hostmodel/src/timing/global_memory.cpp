@@ -1,5 +1,7 @@
 #include "global_memory.h"
 
+#include <math.h>
+
 #include <algorithm>
 
 namespace opreg::host::timing {
@@ -8,6 +10,7 @@ namespace {
 constexpr int64_t kProbesRemembered = 64;
 constexpr int kCrowdBits = 10;
 constexpr int64_t kSampledRows = 16;
+constexpr double kTurnBytes = 128;  // what L2 hands to one core in its turn
 
 // One multiplication alone would leave the lines of some strides in a few sets.
 uint64_t Hash(uint64_t number)
@@ -42,6 +45,11 @@ double PiecesInRow(const Transfer& transfer, int64_t size)
 double Bandwidth::Book(double start, double bytes)
 {
     double left = bytes / rate_, end = start;
+    if (start > loadTime_) {
+        load_ *= exp((loadTime_ - start) / kLoadCycles);
+        loadTime_ = start;
+    }
+    load_ += left / kLoadCycles;
     for (int64_t number = start / kSlotCycles; left > 0; ++number) {
         Slot& slot = slots_[number % kSlots];
         if (slot.number != number) {
@@ -55,39 +63,51 @@ double Bandwidth::Book(double start, double bytes)
     return std::max(end, start + bytes / rate_);
 }
 
-L2::L2(double bytes, int sampling)
+L2::L2(double bytes, double sectorBytes, int sampling)
     : sampling_(sampling),
+      sectorBits_(ilogb(std::clamp<double>(sectorBytes, kBlockBytes, kLineBytes))),
       sets_(std::max<uint64_t>(uint64_t(bytes / kLineBytes / kWays) >> sampling, 1)),
-      ways_(sets_ * kWays)
+      ways_(sets_ * kWays),
+      arrivals_(kCopiesKept)
 {
 }
 
-void L2::Probe(uint64_t hash, const Transfer& transfer, Outcome& outcome)
+void L2::Probe(uint64_t hash, uint16_t sectors, const Transfer& transfer, Outcome& outcome)
 {
-    uint64_t* set = &ways_[((hash << sampling_ >> 32) * sets_ >> 32) * kWays];
-    const uint64_t tag = hash << 1;
-    uint64_t* way = std::find_if(set, set + kWays - 1, [&](uint64_t held) { return held >> 1 << 1 == tag; });
-    const bool hits = *way >> 1 << 1 == tag;
-    ++outcome.probes;
-    outcome.misses += !hits;
+    Way* set = &ways_[((hash << sampling_ >> 32) * sets_ >> 32) * kWays];
+    Way* way = std::find_if(set, set + kWays - 1, [&](const Way& each) { return each.hash == hash; });
+    Way used = way->hash == hash ? *way : Way{hash};
+    const uint16_t missing = sectors & ~used.valid;
+    outcome.probes += __builtin_popcount(sectors);
+    outcome.misses += __builtin_popcount(missing);
+    if (missing != sectors && copies_ - used.copy < kCopiesKept) {
+        outcome.arrival = std::max(outcome.arrival, arrivals_[used.copy % kCopiesKept]);
+    }
     if (transfer.bypassesL2) {
         return;
     }
-    const bool dirty = *way & 1;
-    outcome.writeBacks += dirty && !hits;
+    outcome.writeBacks += way->hash == hash ? 0 : __builtin_popcount(way->dirty);
+    used.copy = missing != 0 ? copies_ : used.copy;
+    used.valid |= sectors;
+    used.dirty |= transfer.writes ? sectors : 0;
     std::copy_backward(set, way, way + 1);
-    *set = tag | (transfer.writes || (dirty && hits));
+    *set = used;
 }
 
 L2::Outcome L2::Touch(uint64_t address, const Transfer& transfer)
 {
+    ++copies_;
+    SetArrival(0);
     Outcome outcome;
     const uint64_t mostSampled = ~0ull >> sampling_;
     for (int64_t row = 0; row < transfer.rows; ++row, address += transfer.stride) {
-        const uint64_t last = (address + transfer.bytes - 1) / kLineBytes;
-        for (uint64_t line = address / kLineBytes; line <= last; ++line) {
+        const uint64_t last = address + transfer.bytes - 1;
+        for (uint64_t line = address / kLineBytes; line <= last / kLineBytes; ++line) {
             if (const uint64_t hash = Hash(line); hash <= mostSampled) {
-                Probe(hash, transfer, outcome);
+                const uint64_t begin = line * kLineBytes;
+                const int low = (std::max(address, begin) - begin) >> sectorBits_;
+                const int high = std::min<uint64_t>(last - begin, kLineBytes - 1) >> sectorBits_;
+                Probe(hash, (2 << high) - (1 << low), transfer, outcome);
             }
         }
     }
@@ -100,7 +120,7 @@ GlobalMemory::GlobalMemory(const Costs& costs, int sampling)
       l2Rate_(costs.l2_rate * 1e3 / costs.megahertz),
       hbm_(hbmRate_),
       l2_(l2Rate_),
-      lines_(costs.l2_bytes, sampling),
+      lines_(costs.l2_bytes, costs.sector_bytes, sampling),
       crowds_(1 << kCrowdBits)
 {
 }
@@ -110,12 +130,13 @@ GlobalMemory::Crowd& GlobalMemory::CrowdAt(uint64_t address)
     return crowds_[Hash(address) >> (64 - kCrowdBits)];
 }
 
-GlobalMemory::Served GlobalMemory::Serve(double start, uint64_t base, const Transfer& given, double rate, Habit& habit)
+GlobalMemory::Served GlobalMemory::Serve(double start, uint64_t base, const Transfer& given, Port port, Habit& habit)
 {
     const Transfer transfer = Compact(given);
     const uint64_t address = base + transfer.offset;
     double misses = habit.misses, writeBacks = habit.writeBacks;
-    if (const L2::Outcome seen = lines_.Touch(address, transfer); seen.probes != 0) {
+    const L2::Outcome seen = lines_.Touch(address, transfer);
+    if (seen.probes != 0) {
         misses = double(seen.misses) / seen.probes;
         writeBacks = double(seen.writeBacks) / seen.probes;
         habit.probes = std::min(habit.probes + seen.probes, std::max(kProbesRemembered, seen.probes));
@@ -126,17 +147,16 @@ GlobalMemory::Served GlobalMemory::Serve(double start, uint64_t base, const Tran
     const double bytes = double(transfer.bytes) * transfer.rows;
     const double requests = PiecesInRow(transfer, L2::kLineBytes) * transfer.rows;
     const double missed = transfer.writes ? 0 : misses;
-    const double hitCycles = bytes / rate, missCycles = bytes / std::min(rate, costs_.miss_rate);
+    const double hitCycles = bytes / port.rate, missCycles = bytes / std::min(port.rate, port.missRate);
     Served served;
     served.alone = std::max(costs_.copy_interval, (1 - missed) * std::max(hitCycles, requests * costs_.hit_request) +
                                                       missed * std::max(missCycles, requests * costs_.miss_request));
     served.lost = served.alone - (1 - missed) * hitCycles - missed * missCycles;
-    served.latency = transfer.writes ? costs_.write_latency : missed > 0 ? costs_.miss_latency : costs_.hit_latency;
 
     // A row pays for the whole of each line that it reaches, unless it lies within one.
-    const int64_t piece = costs_.straddle_bytes;
+    const int64_t piece = costs_.straddle_bytes, sector = lines_.SectorBytes();
     const double straddling = PiecesInRow(transfer, piece) * piece / std::max(transfer.bytes, piece);
-    const double lineBytes = requests * L2::kLineBytes;
+    const double lineBytes = PiecesInRow(transfer, sector) * transfer.rows * sector;
     double fetched = missed * lineBytes, stored = writeBacks * lineBytes;
     if (transfer.bypassesL2) {
         fetched = missed * bytes;
@@ -149,7 +169,8 @@ GlobalMemory::Served GlobalMemory::Serve(double start, uint64_t base, const Tran
 
     // Cores that ask for one line are served in turn. Those that met at this core's last copy are taken to meet again.
     const Crowd& last = CrowdAt(habit.address);
-    const double inTurn = last.address == habit.address ? last.cores * requests * costs_.shared_request : 0;
+    const double turns = std::max(requests, bytes / kTurnBytes);
+    const double inTurn = last.address == habit.address ? last.cores * turns * costs_.shared_request : 0;
     const double cycles = std::max(served.alone, inTurn);
     served.crowded = cycles - served.alone;
     Crowd& crowd = CrowdAt(habit.address = address);
@@ -159,7 +180,24 @@ GlobalMemory::Served GlobalMemory::Serve(double start, uint64_t base, const Tran
     crowd.cores += crowd.cores == 0 || start < crowd.until;
 
     served.end = std::max({start + cycles, hbm_.Book(start, hbmBytes), l2_.Book(start, bytes * straddling)});
+    served.latency = costs_.write_latency;
+    if (!transfer.writes) {
+        AwaitData(served, start + cycles, missed > 0, seen.arrival);
+    }
     return served;
+}
+
+// `sent` is when the read would have ended with the chip to itself. A line that another copy has asked for is no hit
+// until it has come, at `earlierArrival`.
+void GlobalMemory::AwaitData(Served& served, double sent, bool misses, double earlierArrival)
+{
+    // Misses queue well before HBM is full. That wait and the wait for its bandwidth are the same one.
+    const double load = hbm_.Load(), queued = sent + costs_.queueing * load / (1 - load);
+    const double ownArrival = misses ? std::max(served.end, queued) + costs_.miss_latency : 0;
+    served.end = std::max(served.end, earlierArrival - costs_.miss_latency);
+    const double arrival = std::max(misses ? ownArrival : served.end + costs_.hit_latency, earlierArrival);
+    served.latency = arrival - served.end;
+    lines_.SetArrival(arrival);
 }
 
 }  // namespace opreg::host::timing

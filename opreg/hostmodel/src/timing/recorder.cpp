@@ -83,7 +83,7 @@ void Recorder::Begin(pipe_t pipe)
     open_.served = state_.actingAs != state_.record->type;
     open_.chained = open_.hasTransfer = false;
     open_.target = Memory::MAX;
-    open_.cycles = open_.repeats = open_.walkCount = 0;
+    open_.cycles = open_.lost = open_.repeats = open_.walkCount = 0;
     issue_ += pipe == PIPE_S ? 0 : costs.issue;
 }
 
@@ -112,7 +112,7 @@ void Recorder::Close()
     double cycles = open_.cycles;
     if (open_.pipe == PIPE_V) {
         cycles = std::max(cycles, costs.least_vector);
-        event.lost = open_.walkCount > 0 ? std::max(ConflictCycles() - cycles, 0.0) : 0;
+        event.lost = open_.walkCount > 0 ? std::max(ConflictCycles() - cycles, 0.0) : open_.lost;
     } else if (open_.pipe != PIPE_M && open_.pipe != PIPE_S) {
         const Memory target = open_.target;
         cycles /= target == Memory::L0A ? costs.l0a_rate : target == Memory::L0B ? costs.l0b_rate : costs.local_rate;
@@ -205,6 +205,13 @@ void Recorder::AddSteps(int64_t steps)
     Begin(PIPE_V);
     open_.cycles += std::max<int64_t>(steps - 1, 0) * costs.vector_latency;
     issue_ += std::max<int64_t>(steps - 1, 0) * costs.issue;
+}
+
+void Recorder::AddVectorCycles(double cycles, double lost)
+{
+    Begin(PIPE_V);
+    open_.cycles += cycles - lost;
+    open_.lost += lost;
 }
 
 void Recorder::Wait(pipe_t pipe, const Clock& clock)

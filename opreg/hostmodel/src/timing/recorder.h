@@ -19,10 +19,14 @@ public:
     // Parts of the current instruction.
     void AddWork(pipe_t pipe, int64_t work, Effort effort);
     void AddGlobal(pipe_t pipe, const Transfer& transfer);
+    // The transfer that it has just added goes from ND to NZ.
+    void AddToNz() { open_.transfer.toNz = true; }
     void AddLocal(pipe_t pipe, const Ref& tensor, const Span& span, bool writes);
     void AddWalk(const Walk& walk, int64_t repeats);
     // It is a call of the vector library, whose work is this many instructions that each need the one before.
     void AddSteps(int64_t steps);
+    // It is a vector function of this length, of which bank conflicts took `lost`.
+    void AddVectorCycles(double cycles, double lost);
 
     void Note(Doubt doubt) { spool_.Note(doubt, CurrentPlace()); }
 
@@ -62,7 +66,7 @@ private:
         uint32_t instruction = 0, place = 0;
         bool served = false, chained = false, hasTransfer = false;
         Memory target = Memory::MAX;
-        double cycles = 0;
+        double cycles = 0, lost = 0;
         int64_t repeats = 0;
         int walkCount = 0;
         Walk walks[kMostWalks];

@@ -53,6 +53,7 @@ struct Transfer {
     uint32_t allocation;
     bool writes;
     bool bypassesL2;
+    bool toNz = false;  // it cuts its rows into fractals on the way
 };
 
 // An instruction's line.

@@ -61,7 +61,8 @@ public:
         const uint32_t resident = std::min(launch_.blocks, room);
         units_.resize(resident * width_);
         result_.cores.resize(units_.size());
-        result_.overhead = (costs_.launch + costs_.launch_per_core * units_.size()) * costs_.megahertz;
+        const size_t started = launch_.cubes == 0 || UsesVectorCores() ? units_.size() : resident;
+        result_.overhead = (costs_.launch + costs_.launch_per_core * started) * costs_.megahertz;
         start_ = end_ = start + result_.overhead;
         bases_.resize(launch_.allocations.size());
         for (uint32_t index = 0; index < units_.size(); ++index) {
@@ -95,6 +96,22 @@ public:
 
 private:
     using Turn = std::pair<double, Unit*>;
+
+    // The toolkit starts no vector cores for a kernel that has no instruction for them.
+    bool UsesVectorCores() const
+    {
+        Event event;
+        Transfer transfer;
+        for (size_t core = 0; core < launch_.cores.size(); ++core) {
+            Reader reader(spool_, launch_.cores[core]);
+            while (core % width_ >= launch_.cubes && reader.Next(event, transfer)) {
+                if (event.pipe != PIPE_S && (event.kind == Event::Work || event.kind == Event::Copy)) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
 
     void Wake(Unit& unit) { ready_.push({unit.pipes[PIPE_S].free, &unit}); }
     Unit* BlockOf(Unit& unit) { return &units_[(&unit - units_.data()) / width_ * width_]; }
@@ -280,6 +297,18 @@ private:
         }
     }
 
+    GlobalMemory::Port PortOf(int pipe, const Transfer& transfer, bool onCube) const
+    {
+        if (transfer.writes) {
+            const double rate = pipe == PIPE_FIX ? costs_.fixpipe_rate : costs_.write_rate;
+            return {rate, rate};
+        }
+        if (onCube && !transfer.toNz) {
+            return {costs_.l1_read_rate, costs_.l1_read_rate};
+        }
+        return {onCube ? costs_.nz_read_rate : costs_.ub_read_rate, costs_.miss_rate};
+    }
+
     void Copy(Unit& unit, Pipe& pipe, double start, bool onCube)
     {
         const Transfer& transfer = unit.transfer;
@@ -287,10 +316,9 @@ private:
         if (base == 0) {
             base = memory_.BaseOf(launch_.allocations[transfer.allocation]);
         }
-        const double readRate = onCube ? costs_.l1_read_rate : costs_.ub_read_rate;
-        const double writeRate = unit.event.pipe == PIPE_FIX ? costs_.fixpipe_rate : costs_.write_rate;
-        const GlobalMemory::Served served = memory_.Serve(start, base, transfer, transfer.writes ? writeRate : readRate,
-                                                          unit.habits[2 * transfer.allocation + transfer.writes]);
+        const GlobalMemory::Served served =
+            memory_.Serve(start, base, transfer, PortOf(unit.event.pipe, transfer, onCube),
+                          unit.habits[2 * transfer.allocation + transfer.writes]);
         pipe.use->alone += served.alone + served.crowded;
         pipe.use->crowded += served.crowded;
         result_.hbm += served.hbm;

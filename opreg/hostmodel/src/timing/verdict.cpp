@@ -105,7 +105,8 @@ std::string Verdict::Accuracy(const Costs& costs) const
 {
     const bool isShort = cycles / costs.megahertz < costs.least_judged * launches_;
     const char* kind = isShort ? "short" : mixes_ ? "mixed" : usesCubes_ ? "cube" : "vector";
-    const double error = isShort ? 0 : mixes_ ? costs.mixed_error : usesCubes_ ? costs.cube_error : costs.vector_error;
+    const double longer = mixes_ ? costs.mixed_error : usesCubes_ ? costs.cube_error : costs.vector_error;
+    const double error = isShort ? costs.short_error : longer;
     return Format(R"("class": "%s", "error": %s)", kind, error > 0 ? Number(error).c_str() : "null");
 }
 

@@ -27,6 +27,7 @@ struct Vector {
     uint64_t unwritten[kVectorBytes / 64] = {~0ull, ~0ull, ~0ull, ~0ull};  // a bit for each byte
     uint16_t taint = 0;                                                    // of those bytes, once they were read
     uint32_t newestLoad = 0;                                               // the serial of the last that it depends on
+    float ready = 0;                                                       // for an estimate, in its function's cycles
     PendingLoad load;
 };
 
