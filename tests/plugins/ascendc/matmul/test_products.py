@@ -34,8 +34,8 @@ formula: |
   positive = product > 0
 dtypes: [int8]""",
 }
-# With K in one part, with K split, and with more blocks for each core than it has slots.
-SHAPES = [(37, 70, 33), (5, 40, 4099), (1100, 1900, 2)]
+# With K in one part, with K split, with more blocks for each core than it has slots, and with two bands of blocks.
+SHAPES = [(37, 70, 33), (5, 40, 4099), (1100, 1900, 2), (2700, 520, 2)]
 
 
 @pytest.fixture(scope="module")

@@ -33,14 +33,25 @@ struct Block {
     int64_t c;
 };
 
-// Block `number` of the rows from `first` up to `end`. Neighbours share their rows of a.
+// Of the rows from `first` up to `end`, the block that lies `down` blocks down and `right` blocks to the right.
+__aicore__ inline Block BlockAt(const Tiling& tiling, int64_t down, int64_t right, int64_t first, int64_t end)
+{
+    const int64_t row = first + down * tiling.blockM;
+    const int64_t column = right * tiling.blockN;
+    const int64_t rows = device::Min(tiling.blockM, end - row);
+    return {0, row, column, rows, device::Min(tiling.blockN, tiling.n - column), 0, 0, 0};
+}
+
+// Block `number` of those rows. Cores that read the same addresses in step slow each other, so neighbours lie on a
+// diagonal, within a band that has a row of blocks for each core.
 __aicore__ inline Block BlockOf(const Tiling& tiling, int64_t number, int64_t first, int64_t end)
 {
     const int64_t across = device::CeilDiv(tiling.n, tiling.blockN);
-    const int64_t row = first + number / across * tiling.blockM;
-    const int64_t column = number % across * tiling.blockN;
-    const int64_t rows = device::Min(tiling.blockM, end - row);
-    return {0, row, column, rows, device::Min(tiling.blockN, tiling.n - column), 0, 0, 0};
+    const int64_t top = number / (across * tiling.cores) * tiling.cores;
+    const int64_t below = device::CeilDiv(end - first, tiling.blockM) - top;
+    const int64_t height = below > 0 ? device::Min(below, tiling.cores) : 1;  // a walk asks past its last block
+    const int64_t inBand = number - top * across;
+    return BlockAt(tiling, top + inBand % height, (inBand / height + inBand % height) % across, first, end);
 }
 
 __aicore__ inline int64_t BlockCount(const Tiling& tiling, int64_t rows)

@@ -68,8 +68,9 @@ public:
         for (int64_t pair = AscendC::GetBlockIdx() / 2; pair < count; pair += tiling_.cores) {
             const int64_t own = pair % pairs * 2 + AscendC::GetSubBlockIdx();
             if (own < sharers) {
-                const int64_t number = B::ibShare ? own * across + pair / pairs : pair / pairs * across + own;
-                const Block block = BlockOf(tiling_, number, 0, tiling_.m);
+                const int64_t shared = pair / pairs;
+                const Block block =
+                    BlockAt(tiling_, B::ibShare ? own : shared, B::ibShare ? shared : own, 0, tiling_.m);
                 Multiply(block, 0, Global<Result>(c)[Corner(block)]);
             }
         }
