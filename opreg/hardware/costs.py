@@ -143,6 +143,11 @@ _CLOCKS = {
 }
 
 
+def costs_of(soc: Soc) -> Costs:
+    """Those of Atlas A2 stand in for an architecture that has none."""
+    return _COSTS.get(soc.arch, Costs())
+
+
 def costs_text(soc: Soc) -> str:
     """The costs of a SoC that the host model has, in the form in which it and OPREG_COSTS take them."""
     clock = _CLOCKS[max(filter(soc.name.startswith, _CLOCKS), key=len)]

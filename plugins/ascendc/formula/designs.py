@@ -10,6 +10,7 @@ from functools import cached_property
 from opreg.backend import ONE, Level, Nest, Node, Program, Role, Step, formula_of, lower
 from opreg.errors import UnsupportedError, UserError
 from opreg.hardware import DType, Soc
+from opreg.hardware.costs import costs_of
 from opreg.model import Operator, Variant
 
 from .addressing import Addressing
@@ -49,9 +50,10 @@ class Tiled:
         """So many elements fill whole cache lines in every tensor."""
         return _line_length(self.kernel)
 
-    @property
-    def core_length(self) -> int:
+    def core_length(self, soc: Soc) -> int:
         """So many elements repay the start of one more core. It is 1 where the calls do not tell their time."""
+        if not costs_of(soc).launch_per_core:
+            return 1
         steps, transfers = self.kernel.steps, self.kernel.transfers
         if any(each.window.view for each in transfers) or any(_is_slow(step) for step in steps):
             return 1
