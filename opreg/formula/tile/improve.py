@@ -29,6 +29,7 @@ def improve(
     _skip_neutral(_Flow(stages), target, outputs)
     _keep_narrow(_Flow(stages), target)
     _fuse(_Flow(stages), target)
+    _fuse_relu(_Flow(stages), target)
 
 
 def hoist_fills(stages: Sequence[list[Step]], setup: list[Step]) -> None:
@@ -204,6 +205,21 @@ def _fuse(flow: _Flow, target: Target) -> None:
             continue
         if fused := next(_fusions(flow, product, total, target), None):
             changes |= {product: [], total: fused}
+    flow.rewrite(changes)
+
+
+def _fuse_relu(flow: _Flow, target: Target) -> None:
+    """A sum or difference of rows' values and its relu become one instruction, as each would wait for the last."""
+    changes: dict[Step, list[Step]] = {}
+    for first, relu in (pair for stage in flow.stages for pair in pairwise(stage)):
+        if (
+            relu.op != "relu"
+            or relu.result.level != Level.ROW
+            or flow.only_for(relu, relu.operands[0]) is not first
+        ):
+            continue
+        if fused := _find(target, f"{first.op}_relu", first.instruction.operands, relu.result):
+            changes |= {first: [], relu: [Step(fused, relu.result, first.operands, relu.guard, relu.origin)]}
     flow.rewrite(changes)
 
 

@@ -24,6 +24,7 @@ class Instruction(NamedTuple):
         cast, cast_nearest   to another type, exactly or to the even neighbour of a tie
         cast_serial          the same, between types that only the scalar unit converts
         add_product, mul_add   a + b * c and a * b + c, written over a
+        add_relu, sub_relu     relu(a + b) and relu(a - b)
 
     `operands` has a letter for each:
 

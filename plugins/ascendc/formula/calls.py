@@ -128,6 +128,8 @@ def _arithmetic() -> Iterator[Instruction]:
     yield _call("mul_add", "FusedMulAdd", "ttt", _FLOAT, "{0}, {2}, {3}, {count}")
     for operands in ("ttb", "tlt", "ttl", "tll"):
         yield _strided("mul_add", "FusedMulAdd", operands, _FLOAT)
+    yield _call("add_relu", "AddRelu", "tt", _FLOAT)
+    yield _call("sub_relu", "SubRelu", "tt", _FLOAT)
     for op, name in _OF_ONE_FLOAT.items():
         yield _call(op, name, "t", _HALF + _FLOAT)
     for op, mode in _ROUND_MODES.items():

@@ -121,6 +121,11 @@ def test_a_core_starts_only_for_work_that_repays_it(layer_norm, rows, columns, c
     assert len(layer_norm.launcher.counts()["cores"]) == cores
 
 
+def test_a_relu_of_rows_values_joins_their_difference(layer_norm):
+    calls = layer_norm.manifest.facts["layer_norm_float16"]["calls"]
+    assert "SubRelu" in calls and "Relu" not in calls
+
+
 def test_a_row_just_above_the_tile_is_still_taken_whole(layer_norm):
     facts = layer_norm.manifest.facts["layer_norm_float16"]
     tile, longest = facts["row_lengths"][2:4]
