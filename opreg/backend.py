@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from opreg.formula.index.ir import (
         ACROSS as ACROSS,
         COLUMN as COLUMN,
+        Access as Access,
         Axis as Axis,
         Buffer as Buffer,
         Contract as Contract,
@@ -158,6 +159,7 @@ _NAMES_BY_MODULE = {
     "formula.index.ir": (
         "ACROSS",
         "COLUMN",
+        "Access",
         "Axis",
         "Buffer",
         "Contract",

@@ -33,6 +33,13 @@ class Formula:
         """Whether it only ever works along the last axis, so that one kernel on rows computes it."""
         return first_beyond_rows(self.syntax) is None
 
+    @property
+    def first_with_axes(self) -> Node:
+        """The first node of its syntax that keeps it from being `by_rows`."""
+        node = first_beyond_rows(self.syntax)
+        assert node, "a formula on rows has none"
+        return node
+
     def beyond_elements(self) -> list[Node]:
         """The nodes of its syntax that are not elementwise."""
         allowed = {*FUNCTIONS, "const", "name", "input", "cast"}.difference(REDUCTIONS)

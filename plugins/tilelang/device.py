@@ -19,8 +19,9 @@ from opreg.plan import Flags, Step, Unit
 from . import handwritten, installs
 from .dialect import is_fully_supported, platform
 from .generate import Script
-from .generate.formula import FormulaScript
+from .generate.formula import RowScript
 from .generate.interface import Quantity
+from .generate.matmul import CubeScript
 from .generate.script import script_name
 
 HERE = Path(__file__).parent
@@ -97,6 +98,10 @@ def mainline(script: Script, blocks: dict[str, int], context: Context) -> tuple[
         return unit, None
     files = f"{context.folder}/{unit.name}", path, f"{context.folder}/{stem}.asc"
     return unit, _lower(f"lower {script.variant.name} with mainline TileLang", install, *files, context)
+
+
+def _in_cpp(size: str) -> str:
+    return size if size.isdecimal() else cpp_name(size)
 
 
 class DeviceBuild:
@@ -195,19 +200,18 @@ class DeviceBuild:
             each.cpp.partition(".values")[0] for each in self.quantities if ".values" in each.cpp
         ):
             yield f"{call}.count > Runs::kMost", "an input broadcasts in too many separate places"
-        if self.script and self.operator.kind:
-            m, n, _ = self.script.blocks[0]
-            yield (
-                f"opreg::CeilDiv(m, {m}) * opreg::CeilDiv(n, {n}) > {MAX_BLOCKS}",
-                f"a launch has at most {MAX_BLOCKS} blocks",
-            )
+        if isinstance(self.script, CubeScript):
+            sides = zip(self.script.product.sizes[:2], self.script.blocks[0], strict=False)
+            grid = [*map(_in_cpp, self.script.batch)]
+            grid += [f"opreg::CeilDiv({_in_cpp(size)}, {block})" for size, block in sides]
+            yield f"{' * '.join(grid)} > {MAX_BLOCKS}", f"a launch has at most {MAX_BLOCKS} blocks"
 
     def units(self) -> Iterator[Unit]:
         for request in self.requests:
             yield Unit(f"{self.variant.name}/{request['symbol']}.json", DATA, {"data": request})
         views = self.script.interface.views if self.script else []
         views.sort(key=lambda view: bool(self.script and view in self.script.interface.results))
-        ladder = self.script if isinstance(self.script, FormulaScript) and self.script.blocks[1:] else None
+        ladder = self.script if isinstance(self.script, RowScript) and self.script.blocks[1:] else None
         context = {
             "symbols": [request["symbol"] for request in self.requests],
             "quantities": self.quantities,

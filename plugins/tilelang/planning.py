@@ -17,6 +17,8 @@ from opreg.plan import Harness, Step, Unit
 from . import device, handwritten
 from .dialect import platform
 from .generate import mainline, make_script, matmul as generated_matmul
+from .generate.formula import FormulaScript
+from .generate.product import conditions
 from .generate.script import TEMPLATES, script_name
 from .keys import keys_of, options_of, read_keys
 
@@ -34,6 +36,10 @@ def defaults(document: Document) -> Defaults:
         raise UserError(f'unknown kind "{kind}"', document.locate("kind"), suggest(kind, ["matmul"]))
     elif "formula" in document.data:
         implied = formula_defaults(document)
+        if more := list(conditions(cast("Formula", implied.parsed))):
+            implied = replace(
+                implied, keys={**implied.keys, "require": [*implied.keys.get("require", ()), *more]}
+            )
     else:
         implied = Defaults()
     keys = read_keys(document, cast("Formula | None", implied.parsed))
@@ -72,7 +78,7 @@ def _build(operator: Operator, variant: Variant, context: Context) -> tuple[list
     if context.toolchain.target != "host":
         build = device.DeviceBuild(operator, variant, script, context)
         return [*units, *build.units()], list(build.steps())
-    if script and platform(context.soc) == "A5":
+    if isinstance(script, FormulaScript | generated_matmul.MatmulScript) and platform(context.soc) == "A5":
         own, name = mainline.context(script), script_name(operator, variant, "mainline")
         request, step = device.mainline(
             script, dict(zip(own["block_names"], own["blocks"][0], strict=True)), context

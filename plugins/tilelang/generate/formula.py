@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
@@ -56,24 +57,29 @@ def overflow(buffers: Buffers, rows: int, cols: int, soc: Soc) -> str | None:
     return f"{terms} = {buffers.bytes(rows, cols):,} bytes; UB holds {capacities(soc)['UB']:,}"
 
 
-class FormulaScript:
+class RowScript(ABC):
     """One variant. `blocks` lists the block_M and block_N that it has; a call takes the first wide enough."""
 
     template = "formula.py.j2"
 
-    def __init__(self, operator: Operator, variant: Variant, soc: Soc) -> None:
+    def __init__(
+        self, operator: Operator, variant: Variant, soc: Soc, interface: Interface, program: Program
+    ) -> None:
         """Raises UserError."""
         self.operator, self.variant, self.soc = operator, variant, soc
-        self.program = lower(formula_of(operator), variant.dtypes)
+        self.interface, self.program = interface, program
         raise_errors(type_problems(operator, self.program))
         self.options = options_of(operator, variant)
         self.expert = self.options.expert
-        self.interface: Interface = formula_interface(operator, self.program, soc)
         self.code = VectorCode(self.program, self.interface, soc, expert=self.expert)
         self.width = self.code.width
         self.block_names = ("block_N",) if self.code.flat else ("block_M", "block_N")
         given = self.options.block
         self.blocks = [self._checked(given)] if given else self._chosen()
+
+    @abstractmethod
+    def golden(self) -> list[str]:
+        """The body of the script's own reference."""
 
     def _tile(self, block: tuple[int, ...]) -> tuple[int, int]:
         """What one vector core holds of a block."""
@@ -174,5 +180,17 @@ class FormulaScript:
             "passes": [] if self.expert else [AUTO_SYNC, AUTO_COMBINE, MEMORY_PLANNING],
             "cores": self.soc.vector_cores // 2,
             "workspace": None,
-            "golden": golden(self.program, self.interface, []),
+            "golden": self.golden(),
         }
+
+
+class FormulaScript(RowScript):
+    """For a formula on rows."""
+
+    def __init__(self, operator: Operator, variant: Variant, soc: Soc) -> None:
+        """Raises UserError."""
+        program = lower(formula_of(operator), variant.dtypes)
+        super().__init__(operator, variant, soc, formula_interface(operator, program, soc), program)
+
+    def golden(self) -> list[str]:
+        return golden(self.program, self.interface, [])

@@ -8,6 +8,7 @@ out twice, by the script's `plan` in Python and by the library's host code in C+
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -43,9 +44,24 @@ class Quantity(NamedTuple):
     meaning: str
 
 
+class Fixed(NamedTuple):
+    """An axis of a tensor, along which a whole block has one index."""
+
+    extent: str
+    position: str
+
+
+class RowMap(NamedTuple):
+    """Where the kernel's row `row + i` lies in a tensor, once the `bindings` have run, and if it is `inside`."""
+
+    bindings: tuple[str, ...]
+    row: str
+    inside: tuple[str, ...]
+
+
 @dataclass
 class View:
-    """A tensor parameter. Without `cols` it has one axis. `runs` map the output's rows to its own."""
+    """A tensor parameter. Without `cols` its rows are single elements. `runs` map the output's rows to its own."""
 
     tensor: str
     name: str
@@ -57,6 +73,8 @@ class View:
     narrow: bool = False  # its last axis may be 1 in some calls
     default: float | None = None  # of an optional input, which has no rows when it is absent
     is_copy: bool = False
+    outer: tuple[Fixed, ...] = ()  # the axes before its rows
+    inner: tuple[Fixed, ...] = ()  # and those between its rows and its columns
 
     @property
     def storage(self) -> str:
@@ -64,8 +82,23 @@ class View:
         return "uint8" if self.dtype.kind == "bool" else self.dtype.name
 
     @property
+    def extents(self) -> list[str]:
+        outer, inner = ([axis.extent for axis in axes] for axes in (self.outer, self.inner))
+        return [*outer, self.rows, *inner, *filter(None, [self.cols])]
+
+    @property
     def shape(self) -> str:
-        return f"({self.rows}, {self.cols})" if self.cols else f"({self.rows},)"
+        return f"({', '.join(self.extents)}{',' * (len(self.extents) == 1)})"
+
+    def at(self, row: str, column: str) -> str:
+        outer, inner = ([axis.position for axis in axes] for axes in (self.outer, self.inner))
+        return f"{self.name}[{', '.join([*outer, row, *inner, *([column] if self.cols else [])])}]"
+
+    def tile(self, row: str, column: str, height: str, width: str) -> str:
+        """An operand of a copy. A corner is enough only where the tile lies along the last two axes."""
+        if self.inner:
+            return self.at(f"{row} : {row} + {height}", f"{column} : {column} + {width}")
+        return self.at(row, column)
 
 
 class Interface:
@@ -77,6 +110,8 @@ class Interface:
         self.writes: dict[str, View] = {}
         self.rows = "rows"
         self.lead = "()"  # the leading axes of the outputs, in `plan`
+        self.row_maps: dict[object, RowMap] = {}  # by the `view` of a window whose rows are not the kernel's
+        self.unnamed: dict[str, tuple[str, str]] = {}  # in Python and C++, the extents that are no dimension
         self._extents: dict[Extent, str] = {}
         self._constants = operator.built_in_values(soc)
         self._names = {
@@ -96,7 +131,7 @@ class Interface:
     @property
     def counts(self) -> list[str]:
         """What must fit 32 bits, in Python."""
-        elements = [f"{view.rows} * {view.cols}" if view.cols else view.rows for view in self.views]
+        elements = [" * ".join(view.extents) for view in self.views]
         whole = [
             f"abs({each.name})"
             for each in self.scalars.values()
@@ -104,18 +139,24 @@ class Interface:
         ]
         return list(dict.fromkeys([*elements, *whole]))
 
-    def spell(self, expression: Expression) -> str:
-        return python(expression, self._constants, self._names)
+    def spell(self, expression: Expression, unnamed: Mapping[str, tuple[str, str]] | None = None) -> str:
+        others = {name: text for name, (text, _) in {**self.unnamed, **(unnamed or {})}.items()}
+        return python(expression, self._constants, self._names | others)
+
+    def cpp(self, expression: Expression, unnamed: Mapping[str, tuple[str, str]] | None = None) -> str:
+        others = {name: text for name, (_, text) in {**self.unnamed, **(unnamed or {})}.items()}
+        return cpp_expression(expression, others)
 
     def size(self, extent: Extent, fallback: str, in_python: str = "", in_cpp: str = "") -> str:
         """An extent of a tensor parameter."""
         if not extent.terms:
             return str(extent.constant)
-        if extent not in self._extents:
+        if self._extents.get(extent) not in self.sizes:
             name = identifier(str(extent)) if str(extent) in self.operator.dimensions else fallback
+            self.scalars.pop(name, None)  # the kernel can read the size instead
             self._extents[extent] = name
             in_python = in_python or self.spell(extent.expression)
-            in_cpp = in_cpp or cpp_expression(extent.expression)
+            in_cpp = in_cpp or self.cpp(extent.expression)
             self.sizes[name] = Quantity(
                 name, "int32", in_python, in_cpp, f"a length of {extent}".replace("_", " ")
             )
@@ -126,9 +167,13 @@ class Interface:
         if not extent.terms:
             return str(extent.constant)
         if extent not in self._extents:
-            name = self._names.get(str(extent)) or f"extent{len(self.scalars)}"
+            name = self._names.get(str(extent)) or self._numbered("extent")
             self._extents[extent] = self.scalar(name, "int32", extent.expression)
         return self._extents[extent]
+
+    def _numbered(self, word: str) -> str:
+        names = (f"{word}{number}" for number in itertools.count(len(self.scalars)))
+        return next(name for name in names if name not in self.scalars)
 
     def scalar(self, name: str, type_: str, expression: Expression) -> str:
         spelt = self.spell(expression)
@@ -139,7 +184,7 @@ class Interface:
             if spelt not in self._bools
             else f"int({spelt})"
         )
-        self.scalars[name] = Quantity(name, type_, in_python, cpp_expression(expression), expression.text)
+        self.scalars[name] = Quantity(name, type_, in_python, self.cpp(expression), expression.text)
         return name
 
     def condition(self, test: Node) -> str:
@@ -147,7 +192,7 @@ class Interface:
         words = [arg.value if arg.op == "name" else repr(arg.value) for arg in test.args]
         expression = Expression.parse((" == " if test.op == "eq" else " != ").join(words))
         known = next((each.name for each in self.scalars.values() if each.meaning == expression.text), None)
-        name = known or self.scalar(f"flag{len(self.scalars)}", "int32", expression)
+        name = known or self.scalar(self._numbered("flag"), "int32", expression)
         self.scalars[name] = self.scalars[name]._replace(python=f"int({self.spell(expression)})")
         return name
 
@@ -176,7 +221,7 @@ class Interface:
         for group in leading_groups(self.operator):
             inputs = [tensor for tensor in group if tensor in self.operator.inputs]
             fixed = [tensor for tensor in inputs if not (tensor.broadcast or tensor.optional)][:1]
-            parts = [_leading(tensor) for tensor in fixed or inputs]
+            parts = [leading(tensor) for tensor in fixed or inputs]
             name = "batch" if group[0].shape else "common"
             lines[name] = parts[0] if len(parts) == 1 else f"broadcast({', '.join(parts)})"
             leads |= dict.fromkeys((tensor.name for tensor in group), name)
@@ -188,7 +233,7 @@ class Interface:
         return list(lines.items())
 
 
-def _leading(tensor: Tensor) -> str:
+def leading(tensor: Tensor) -> str:
     shape = f"{identifier(tensor.name)}_shape"
     shape = f"({shape} or ())" if tensor.optional else shape
     return f"{shape}[:-{len(tensor.shape.dims)}]" if tensor.shape and tensor.shape.dims else shape
@@ -209,7 +254,7 @@ def formula_interface(operator: Operator, program: Program, soc: Soc) -> Interfa
     count = "rows", "int32", f"math.prod({interface.lead})", f"Rows({lead_cpp})"
     interface.sizes["rows"] = Quantity(*count, "elements" if layout.flat else "rows of the outputs")
     if layout.free and not layout.flat:
-        interface.size(LAST_AXIS, "cols", *_last_axis(first))
+        interface.size(LAST_AXIS, "cols", *last_axis(first))
     copied = overwritten_early(program)
     for tensor in operator.tensors:
         name, columns = identifier(tensor.name), layout.columns[tensor.name]
@@ -217,7 +262,7 @@ def formula_interface(operator: Operator, program: Program, soc: Soc) -> Interfa
         if tensor.broadcast and layout.free:
             view.cols, view.narrow = f"{name}_cols", True
             interface.sizes[view.cols] = Quantity(
-                view.cols, "int32", *_last_axis(tensor), f"columns of {tensor.name}"
+                view.cols, "int32", *last_axis(tensor), f"columns of {tensor.name}"
             )
         elif not layout.flat and columns != ONE:
             view.cols = interface.size(columns, f"{name}_cols")
@@ -230,7 +275,7 @@ def formula_interface(operator: Operator, program: Program, soc: Soc) -> Interfa
     return interface
 
 
-def _last_axis(tensor: Tensor) -> tuple[str, str]:
+def last_axis(tensor: Tensor) -> tuple[str, str]:
     shape = f"{identifier(tensor.name)}_shape"
     return (
         f"(1, *{f'({shape} or ())' if tensor.optional else shape})[-1]",
@@ -264,10 +309,21 @@ def _place_rows(
         if tensor.optional
         else in_python
     )
-    for run in range((MAX_RUNS if tensor.broadcast else kept) if differs and kept else 0):
+    if differs and kept:
+        view.runs = add_runs(
+            interface, tensor, in_python, in_cpp, lead, MAX_RUNS if tensor.broadcast else kept
+        )
+
+
+def add_runs(
+    interface: Interface, tensor: Tensor, in_python: str, in_cpp: str, lead: str, count: int = MAX_RUNS
+) -> list[str]:
+    """The scalars with which `source_row` finds an input's rows. The texts give its leading axes and the outputs'."""
+    names = []
+    for run in range(count):
         for offset, (word, meaning) in enumerate((("step", "rows between changes"), ("span", "length"))):
-            name, position = f"{view.name}_{word}{run}", 2 * run + offset
-            view.runs.append(name)
+            name, position = f"{identifier(tensor.name)}_{word}{run}", 2 * run + offset
+            names.append(name)
             interface.scalars[name] = Quantity(
                 name,
                 "int32",
@@ -275,3 +331,4 @@ def _place_rows(
                 f"FindRuns({in_cpp}, {lead}).values[{position}]",
                 f"{meaning} of run {run} of the axes that {tensor.name} does not broadcast",
             )
+    return names

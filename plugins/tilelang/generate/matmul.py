@@ -1,16 +1,18 @@
-"""The script of `kind: matmul`. A formula is its epilogue, which the vector cores apply to the `product`."""
+"""The scripts that run a product on the cube, and that of `kind: matmul`, whose formula is its epilogue."""
 
 from __future__ import annotations
 
 import itertools
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from opreg.backend import (
     PRODUCT,
     Budget,
     Extent,
+    Program,
     changed_tensors,
     cpp_name,
     epilogue_dtypes,
@@ -22,7 +24,7 @@ from opreg.backend import (
 )
 from opreg.document import Document
 from opreg.errors import Problem, UserError, raise_errors
-from opreg.hardware import CUBE_TYPES, MAX_BLOCKS, Soc
+from opreg.hardware import CUBE_TYPES, MAX_BLOCKS, Soc, sums_type
 from opreg.model import Defaults, Operator, Variant
 
 from ..dialect import AUTO_COMBINE, AUTO_SYNC, MEMORY_PLANNING, PASS_KEYS, capacities, staged_depth
@@ -54,78 +56,67 @@ def defaults(document: Document) -> Defaults:
     return with_epilogue(base, text, document)
 
 
-class MatmulScript:
+class Product(NamedTuple):
+    """c = a @ b. With an epilogue, c is the workspace. Its `outer` axes are the batch."""
+
+    a: View
+    b: View
+    c: View
+    transposed: tuple[bool, bool]
+    sizes: tuple[str, str, str]  # m, n and k
+
+
+def _tile(view: View, rows: tuple[str, str], columns: tuple[str, str]) -> str:
+    """Each pair is a start and a length."""
+    return view.tile(rows[0], columns[0], rows[1], columns[1])
+
+
+class CubeScript(ABC):
+    """One block of the launch computes one block of a product, and its vector cores run the `program` on that."""
+
     template = "matmul.py.j2"
     block_names = _AXES
 
-    def __init__(self, operator: Operator, variant: Variant, soc: Soc) -> None:
+    def __init__(
+        self,
+        operator: Operator,
+        variant: Variant,
+        soc: Soc,
+        interface: Interface,
+        product: Product,
+        program: Program | None,
+    ) -> None:
         """Raises UserError."""
         self.operator, self.variant, self.soc = operator, variant, soc
+        self.interface, self.product, self.program = interface, product, program
         self.options = options_of(operator, variant)
         self.expert = self.options.expert
-        self.sums = epilogue_dtypes(variant.dtypes)[PRODUCT]
-        keys = keys_of(operator)
-        self.transposed = [keys.matmul_flags.get(f"transpose_{name}", False) for name in "ab"]
-        self.program = lower(keys.formula, epilogue_dtypes(variant.dtypes)) if keys.formula else None
-        self._check_types()
-        self.interface = self._interface()
+        self.sums = sums_type(product.a.dtype)
+        self.transposed = product.transposed
         self.code = None
-        if self.program:
-            program = replace(self.program, layout=replace(self.program.layout, flat=False))
-            self.code = VectorCode(program, self.interface, soc, expert=self.expert)
-            del self.interface.reads[PRODUCT]
-        self.width = "n"
+        if program:
+            interface.reads[product.c.tensor] = product.c
+            program = replace(program, layout=replace(program.layout, flat=False))
+            self.code = VectorCode(program, interface, soc, expert=self.expert)
+            del interface.reads[product.c.tensor]
         given = self.options.block
         self.blocks: list[tuple[int, ...]] = [self._checked(given) if given else self._chosen()]
 
-    def _check_types(self) -> None:
-        a, b, c = (self.variant.dtypes[name].name for name in "abc")
-        place = self.operator.document.locate("dtypes")
-        if a != b or a not in CUBE_TYPES:
-            raise UserError(
-                f"the cube cannot multiply {a} by {b}",
-                place,
-                f"a and b share one of: {', '.join(CUBE_TYPES)}",
-            )
-        results = CUBE_TYPES[a].usual_results
-        if not self.program and c not in results:
-            remedy = f"make c {' or '.join(results)}, or convert it in an epilogue: `formula: c = {PRODUCT}`"
-            raise UserError(f"a product of {a} cannot be stored as {c}", place, remedy)
-        raise_errors(type_problems(self.operator, self.program) if self.program else ())
+    @abstractmethod
+    def case(self, sizes: tuple[int, ...]) -> dict[str, int]:
+        """The sizes of a test case, whose m, n and k are about these."""
 
-    def _interface(self) -> Interface:
-        interface = Interface(self.operator, self.soc)
-        interface.rows = "m"
-        for name in "mnk":
-            interface.size(Extent.term(name), name)
-        for tensor in self.operator.tensors:
-            dims = [dim.text for dim in tensor.shape.dims] if tensor.shape else []
-            rows, cols = ["1", "1", *dims][-2:]
-            view = View(
-                tensor.name,
-                identifier(tensor.name),
-                self.variant.dtypes[tensor.name],
-                rows,
-                None if cols == "1" else cols,
-            )
-            view.single = rows == "1"
-            if tensor.optional:
-                view.rows, view.default = f"{view.name}_rows", tensor.default
-                count = (
-                    f"0 if {view.name}_shape is None else {rows}",
-                    f"args.{cpp_name(tensor.name)}.Present() ? {'args.m' if rows == 'm' else 1} : 0",
-                )
-                interface.sizes[view.rows] = Quantity(
-                    view.rows, "int32", *count, f"rows of {tensor.name}, or 0 without it"
-                )
-            (interface.reads if tensor in self.operator.inputs else interface.writes)[tensor.name] = view
-        if self.program:
-            interface.reads[PRODUCT] = View(PRODUCT, "workspace", self.sums, "m", "n")
-        return interface
+    @abstractmethod
+    def golden(self) -> list[str]:
+        """The body of the script's own reference."""
+
+    @property
+    def batch(self) -> list[str]:
+        return [axis.extent for axis in self.product.c.outer]
 
     def _budget(self, block: tuple[int, ...]) -> tuple[Budget, list[dict[str, Any]]]:
         """What the cube's buffers take, and their rows in the facts."""
-        (m, n, k), dtype = block, self.variant.dtypes["a"]
+        (m, n, k), dtype = block, self.product.a.dtype
         budget, staged = Budget(capacities(self.soc)), staged_depth(k)
         buffers = [
             ("a_l1", f"{m} x {k} of a", "L1", (m, "M"), (k, "K"), dtype),
@@ -161,7 +152,7 @@ class MatmulScript:
     def _steps(self) -> tuple[int, int, int]:
         """What a block's M, N and K are multiples of."""
         # A fractal is 16 rows of 32 bytes, and int8 is transposed in squares of 32.
-        wide = 2 * FRACTAL if self.variant.dtypes["a"].size == 1 else FRACTAL
+        wide = 2 * FRACTAL if self.product.a.dtype.size == 1 else FRACTAL
         m = wide if self.transposed[0] else FRACTAL
         n = FRACTAL if self.transposed[1] else wide
         return m, COLUMN_UNIT if self.code else n, wide
@@ -206,20 +197,21 @@ class MatmulScript:
 
     def _cube_statements(self) -> list[str]:
         """What the cube core runs for one block of the product."""
-        turn_a, turn_b = self.transposed
+        a, b, c, (turn_a, turn_b), (_, _, k) = self.product
+        down, along, across = ("bx", "block_M"), ("ko * block_K", "block_K"), ("by", "block_N")
         barrier = ["T.barrier_all()"] if self.expert else []
         turns = [f"transpose_{name}=True" for name, turn in zip("AB", self.transposed, strict=True) if turn]
         step = [
-            f"T.copy(a[{'ko * block_K, bx' if turn_a else 'bx, ko * block_K'}], a_l1)",
-            f"T.copy(b[{'by, ko * block_K' if turn_b else 'ko * block_K, by'}], b_l1)",
+            f"T.copy({_tile(a, along, down) if turn_a else _tile(a, down, along)}, a_l1)",
+            f"T.copy({_tile(b, across, along) if turn_b else _tile(b, along, across)}, b_l1)",
             *barrier,
             f"T.gemm_v0({', '.join(['a_l1', 'b_l1', 'c_l0', *turns])}, init=(ko == 0))",
             *barrier,
         ]
         statements = [
-            "for ko in T.serial(T.ceildiv(k, block_K)):",
+            f"for ko in T.serial(T.ceildiv({k}, block_K)):",
             *(INDENT + line for line in step),
-            f"T.copy(c_l0, {'workspace' if self.code else 'c'}[bx, by])",
+            f"T.copy(c_l0, {_tile(c, down, across)})",
         ]
         if self.expert and self.code:
             statements.append('T.set_cross_flag("FIX", 0)')
@@ -235,22 +227,24 @@ class MatmulScript:
             "for step in T.serial(half_M // sub_M):",
             f"{INDENT}row = bx + vid * half_M + step * sub_M",
             f"{INDENT}col = by",
-            f"{INDENT}if row < m:",
+            f"{INDENT}if row < {self.product.sizes[0]}:",
             *(2 * INDENT + line for line in self.code.body),
         ]
 
     @property
     def facts(self) -> dict[str, Any]:
         (block,) = self.blocks
+        m, n, _ = self.product.sizes
+        grid = [*self.batch, f"ceil_div({m}, {block[0]})", f"ceil_div({n}, {block[1]})"]
         parts = {"The cube core": self._cube_statements(), "Each vector core": self._vector_statements()}
         return {
             **facts(self.operator, self.variant, self.interface, parts),
             "cores": self.soc.cube_cores,
             "tile": list(block),
-            "grid": f"ceil_div(m, {block[0]}) * ceil_div(n, {block[1]}) blocks, up to {MAX_BLOCKS:,}",
+            "grid": f"{' * '.join(grid)} blocks, up to {MAX_BLOCKS:,}",
             "buffers": self._budget(block)[1]
             + (self.code.buffers.table(self.epilogue_rows(block), block[1]) if self.code else []),
-            "workspace_bytes": "4 * m * n" if self.code else 0,
+            "workspace_bytes": " * ".join(["4", *self.product.c.extents]) if self.code else 0,
         }
 
     @property
@@ -262,12 +256,7 @@ class MatmulScript:
             "every axis padded": (m + 3, n + 5, k + 7),
             "many blocks": (3 * m, 2 * n, 4 * k),
         }
-        cases = [
-            (label, {d: dict(zip("mnk", sizes, strict=True))[d] for d in self.operator.dimensions})
-            for label, sizes in classes.items()
-        ]
-        a, b = (f"{name}.double(){'.T' * flip}" for name, flip in zip("ab", self.transposed, strict=True))
-        first = [f"{PRODUCT} = {a} @ {b}"]
+        cases = [(label, self.case(sizes)) for label, sizes in classes.items()]
         tunable = self.legal_blocks() if self.options.autotune else []
         automatic = list(PASS_KEYS) if self.code else [AUTO_SYNC, AUTO_COMBINE, MEMORY_PLANNING]
         return {
@@ -283,10 +272,78 @@ class MatmulScript:
             "max_blocks": MAX_BLOCKS,
             "epilogue_rows": {block[:2]: self.epilogue_rows(block) for block in [*self.blocks, *tunable]},
             "tunable": tunable,
-            "tuned_against": list("mnk"),
+            "tuned_against": list(self.product.sizes),
             "passes": [] if self.expert else automatic,
-            "workspace": View(PRODUCT, "workspace", self.sums, "m", "n") if self.code else None,
-            "golden": golden(self.program, self.interface, first)
-            if self.program
-            else [*first, f"return [{PRODUCT}.to(torch.{self.variant.dtypes['c'].name})]"],
+            "workspace": self.product.c if self.code else None,
+            "product": self.product,
+            "batch": self.batch,
+            "golden": self.golden(),
         }
+
+
+class MatmulScript(CubeScript):
+    def __init__(self, operator: Operator, variant: Variant, soc: Soc) -> None:
+        """Raises UserError."""
+        self.operator, self.variant = operator, variant
+        keys, types = keys_of(operator), epilogue_dtypes(variant.dtypes)
+        program = lower(keys.formula, types) if keys.formula else None
+        self._check_types(program)
+        interface = self._interface(soc)
+        c = View(PRODUCT, "workspace", types[PRODUCT], "m", "n") if program else interface.writes["c"]
+        turn_a, turn_b = (keys.matmul_flags.get(f"transpose_{name}", False) for name in "ab")
+        product = Product(interface.reads["a"], interface.reads["b"], c, (turn_a, turn_b), ("m", "n", "k"))
+        super().__init__(operator, variant, soc, interface, product, program)
+
+    def _check_types(self, program: Program | None) -> None:
+        a, b, c = (self.variant.dtypes[name].name for name in "abc")
+        place = self.operator.document.locate("dtypes")
+        if a != b or a not in CUBE_TYPES:
+            raise UserError(
+                f"the cube cannot multiply {a} by {b}",
+                place,
+                f"a and b share one of: {', '.join(CUBE_TYPES)}",
+            )
+        results = CUBE_TYPES[a].usual_results
+        if not program and c not in results:
+            remedy = f"make c {' or '.join(results)}, or convert it in an epilogue: `formula: c = {PRODUCT}`"
+            raise UserError(f"a product of {a} cannot be stored as {c}", place, remedy)
+        raise_errors(type_problems(self.operator, program) if program else ())
+
+    def _interface(self, soc: Soc) -> Interface:
+        interface = Interface(self.operator, soc)
+        interface.rows = "m"
+        for name in "mnk":
+            interface.size(Extent.term(name), name)
+        for tensor in self.operator.tensors:
+            dims = [dim.text for dim in tensor.shape.dims] if tensor.shape else []
+            rows, cols = ["1", "1", *dims][-2:]
+            view = View(
+                tensor.name,
+                identifier(tensor.name),
+                self.variant.dtypes[tensor.name],
+                rows,
+                None if cols == "1" else cols,
+            )
+            view.single = rows == "1"
+            if tensor.optional:
+                view.rows, view.default = f"{view.name}_rows", tensor.default
+                count = (
+                    f"0 if {view.name}_shape is None else {rows}",
+                    f"args.{cpp_name(tensor.name)}.Present() ? {'args.m' if rows == 'm' else 1} : 0",
+                )
+                interface.sizes[view.rows] = Quantity(
+                    view.rows, "int32", *count, f"rows of {tensor.name}, or 0 without it"
+                )
+            (interface.reads if tensor in self.operator.inputs else interface.writes)[tensor.name] = view
+        return interface
+
+    def case(self, sizes: tuple[int, ...]) -> dict[str, int]:
+        named = dict(zip("mnk", sizes, strict=True))
+        return {name: named[name] for name in self.operator.dimensions}
+
+    def golden(self) -> list[str]:
+        a, b = (f"{name}.double(){'.T' * flip}" for name, flip in zip("ab", self.transposed, strict=True))
+        first = [f"{PRODUCT} = {a} @ {b}"]
+        if self.program:
+            return golden(self.program, self.interface, first)
+        return [*first, f"return [{PRODUCT}.to(torch.{self.variant.dtypes['c'].name})]"]

@@ -31,7 +31,7 @@ def _example(attr: Attr) -> Any:
     return attr.default if attr.default is not None else next(iter(attr.values), _STAND_INS[attr.type])
 
 
-def _open_sizes(operator: Operator) -> list[str]:
+def open_sizes(operator: Operator) -> list[str]:
     """What a test case gives: the dimensions, and `rows` and `cols` for axes that have no name."""
     unnamed = any(not tensor.shape for tensor in operator.inputs)
     batched = unnamed or any(tensor.shape and tensor.shape.batch for tensor in operator.inputs)
@@ -40,7 +40,7 @@ def _open_sizes(operator: Operator) -> list[str]:
 
 
 def _case_shape(tensor: Tensor, interface: Interface) -> list[str]:
-    lead = ["rows", "lanes"] if "lanes" in _open_sizes(interface.operator) else ["rows"]
+    lead = ["rows", "lanes"] if "lanes" in open_sizes(interface.operator) else ["rows"]
     if not tensor.shape:
         return lead
     return lead * tensor.shape.batch + [interface.spell(dim) for dim in tensor.shape.dims]
@@ -67,12 +67,18 @@ def legal_case(operator: Operator, soc: Soc, wanted: Mapping[str, int]) -> dict[
 
 def row_cases(operator: Operator, rows: int, cols: int) -> list[tuple[str, dict[str, int]]]:
     """The four classes of case, for blocks of so many rows and columns."""
-    keys = _open_sizes(operator)
+    keys = open_sizes(operator)
     last = {
         identifier(n) for t in operator.inputs if t.shape and t.shape.dims for n in t.shape.dims[-1].names
     }
     inner = [key for key in keys if key == "lanes" or (key in last and "lanes" not in keys)]
-    outer = [key for key in keys if key not in inner][:1]
+    return sized_cases(keys, [key for key in keys if key not in inner][:1], inner, rows, cols)
+
+
+def sized_cases(
+    keys: list[str], outer: list[str], inner: list[str], rows: int, cols: int
+) -> list[tuple[str, dict[str, int]]]:
+    """The same, where the `outer` keys count the rows and the `inner` ones the columns. Any other is small."""
     classes = {
         "aligned": (rows, cols),
         "one axis padded": (rows, cols - 3),
@@ -91,7 +97,8 @@ def _random(tensor: Tensor, variant: Variant, interface: Interface) -> str:
     if tensor.domain:
         low, high = ("" if mentions(end.text, "inf") else interface.spell(end) for end in tensor.domain)
         low, high = low or (f"{high} - 10" if high else "-5"), high or (f"{low} + 10" if low else "5")
-    return f"draw(({', '.join(shape)}{',' * (len(shape) == 1)}), {low}, {high}, torch.{dtype.name})"
+    function = "distinct" if tensor.unique else "draw"
+    return f"{function}(({', '.join(shape)}{',' * (len(shape) == 1)}), {low}, {high}, torch.{dtype.name})"
 
 
 def _argument(view: View, optional: bool) -> str:
@@ -138,7 +145,7 @@ def frame(
             _result(interface, interface.writes[each.name], at) for at, each in enumerate(operator.outputs)
         ],
         "out_idx": [index for index, view in enumerate(interface.views) if view in interface.results],
-        "case_keys": _open_sizes(operator),
+        "case_keys": open_sizes(operator),
         "cases": [f"({literal(label)}, {', '.join(map(str, sizes.values()))})" for label, sizes in legal],
         "draws": [
             (identifier(tensor.name), _random(tensor, variant, interface)) for tensor in operator.inputs
@@ -150,7 +157,7 @@ def frame(
             "cols"
             if key == "lanes"
             else key.rstrip("_")
-            if f"{key[:-1]}" not in _open_sizes(operator)
+            if f"{key[:-1]}" not in open_sizes(operator)
             else key
         ),
         "mentions": mentions,

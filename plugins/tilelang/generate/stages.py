@@ -10,6 +10,7 @@ from opreg.backend import (
     COMBINE,
     ONE,
     REDUCTIONS,
+    ZERO,
     Condition,
     Extent,
     Given,
@@ -38,7 +39,7 @@ from .instructions import (
     STORE,
     TARGET,
 )
-from .interface import Interface
+from .interface import Interface, RowMap
 
 _FLOAT = computed_in("float")
 
@@ -48,6 +49,15 @@ class Stage(NamedTuple):
 
     steps: list[Step]
     sweep: Sweep | None = None
+
+
+class Inside(NamedTuple):
+    """Stands for a window in a load that gives 1 for each row whose indices are in range, and else 0."""
+
+    tensor: str
+    start: Extent
+    width: Extent
+    rows: RowMap
 
 
 class Assembly:
@@ -69,7 +79,7 @@ class Assembly:
             self._walk(sweep)
 
     def _addressed(self, load: Node) -> Node:
-        """What a load gives where its tensor is absent, or has one column that stands for all."""
+        """What a load gives where its tensor is absent, has one column that stands for all, or lacks the row."""
         tensor = load.value.tensor
         view = self.interface.reads[tensor]
 
@@ -80,6 +90,11 @@ class Assembly:
         if view.narrow:
             column = made("load", value=load.value._replace(width=ONE), level=Level.ROW)
             value = made("where", Given("narrow", tensor).condition, column, value, level=value.level)
+        rows = self.interface.row_maps.get(load.value.view)
+        if rows and rows.inside:
+            flag = Node("load", (), Inside(tensor, ZERO, ONE, rows), "float", Level.ROW, load.origin)
+            inside = Node("gt", (flag, constant(0, _FLOAT)), None, "bool", Level.ROW, load.origin)
+            value = made("where", inside, value, constant(0, computed_in(load.type)), level=value.level)
         if view.default is None:
             return value
         default = constant(view.default, computed_in(load.type))
@@ -133,6 +148,8 @@ class Assembly:
 
     def _load(self, node: Node) -> Register:
         build, view = self._build, self.interface.reads[node.value.tensor]
+        if isinstance(node.value, Inside):
+            return build.emit(LOAD, build.register(_FLOAT, Level.ROW), Given("window", node.value))
         thin = view.single and node.level == Level.ELEMENT
         raw = build.register(stored_as(view.dtype), node.level, thin=thin)
         value = build.cast(build.emit(LOAD, raw, Given("window", node.value)), computed_in(node.type))

@@ -29,9 +29,10 @@ _TAKEN = frozenset(
     sub_M sub_N half_M m_num n_num block_M block_N block_K VEC_NUM CORES BLOCKS CASES PASS_CONFIGS THREADS
     TUNABLE TOLERANCES l I O maximum minimum to_integer values common counts given present saturate draw within
     tuned label limits listed wanted rtol atol each workspace help EPILOGUE_ROWS
+    matrix counters take put distinct in_range
     """.split()  # noqa: SIM905
 )
-_NUMBERED = re.compile(r"(t|r|u|m|s|v|extent|flag)\d+|.*_(rows|cols|shape|before|(step|span)\d)")
+_NUMBERED = re.compile(r"(t|r|u|m|s|v|i|p|extent|flag|size)\d+|.*_(rows|cols|shape|before|(step|span)\d)")
 
 
 def identifier(name: str) -> str:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
+from functools import reduce
 
 from opreg.backend import (
     COMBINE,
@@ -29,9 +31,9 @@ from opreg.hardware import Soc
 
 from .buffers import LANES, Buffers, storage
 from .instructions import ELEMENT_FORMS, LOAD, REDUCE_INTEGERS, STORE, TARGET
-from .interface import Interface, View
+from .interface import Interface, RowMap
 from .scalars import Scalars
-from .stages import Assembly, Stage
+from .stages import Assembly, Inside, Stage
 from .statements import Statements
 from .text import INDENT
 
@@ -129,6 +131,8 @@ class VectorCode:
             self._out.guard([(self._scalars.spell(test), holds) for test, holds in step.guard])
             self._out.origin = step.origin
             match step.operands:
+                case [Given(_, Inside() as inside)]:
+                    self._mark_inside(inside.rows, step.result)
                 case [Given(_, Window() as window)] if step.instruction == LOAD:
                     self._load(window, step.result)
                 case [Given(_, Window() as window)] if step.instruction == STORE:
@@ -187,42 +191,77 @@ class VectorCode:
             return base or "0"
         return " + ".join(filter(None, [self.interface.extent(start), base]))
 
-    def _at(self, view: View, row: str, column: str) -> str:
-        return f"{view.name}[{row}, {column}]" if view.cols else f"{view.name}[{row}]"
+    @contextlib.contextmanager
+    def _each_row(self, rows: RowMap) -> Iterator[None]:
+        with self._out.block(f"for i in T.serial(T.min(sub_M, {self.interface.rows} - row)):"):
+            for binding in rows.bindings:
+                self._out.add(binding)
+            yield
+
+    @contextlib.contextmanager
+    def _each_row_inside(self, rows: RowMap) -> Iterator[None]:
+        with self._each_row(rows), contextlib.ExitStack() as stack:
+            if rows.inside:
+                stack.enter_context(self._out.block(f"if {_all(rows.inside)}:"))
+            yield
+
+    def _mark_inside(self, rows: RowMap, result: Register) -> None:
+        with self._each_row(rows):
+            self._out.add(f"{self._name(result)}[i] = T.if_then_else({_all(rows.inside)}, 1.0, 0.0)", "s")
 
     def _load(self, window: Window, result: Register) -> None:
         view, add, rows = self.interface.reads[window.tensor], self._out.add, self.interface.rows
-        target = self._name(result)
+        target, column = (
+            self._name(result),
+            self._column(window.start, "" if result.level == Level.ROW else "col"),
+        )
         mapped = f"source_row({', '.join(['row + i', *view.runs])})"
         if self.flat:
             add(f"T.copy({view.name}[col], {target})", "mte2")
+        elif row_map := self.interface.row_maps.get(window.view):
+            with self._each_row_inside(row_map):
+                if result.level == Level.ROW:
+                    add(f"{target}[i] = {view.at(row_map.row, column)}", "s")
+                else:
+                    add(f"T.copy({view.at(row_map.row, column)}, {target}[i, :])", "mte2")
         elif result.level == Level.ROW and not (view.cols or view.runs or view.single):
-            add(f"T.copy({view.name}[row], {target}[0:sub_M])", "mte2")
+            add(f"T.copy({view.at('row', column)}, {target}[0:sub_M])", "mte2")
         elif result.level == Level.ROW:
             row = "0" if view.single else mapped if view.runs else f"T.min(row + i, {rows} - 1)"
-            self._each(result, self._at(view, row, self._column(window.start, "")))
+            self._each(result, view.at(row, column))
         elif not view.runs:
             add(
-                f"T.copy({self._at(view, '0' if view.single else 'row', self._column(window.start))}, {target})",
+                f"T.copy({view.tile('0' if view.single else 'row', column, 'sub_M', 'block_N')}, {target})",
                 "mte2",
             )
         else:
-            column = self._column(window.start)
             with self._out.block(f"if {view.rows} == {rows}:"):
-                add(f"T.copy({self._at(view, 'row', column)}, {target})", "mte2")
+                add(f"T.copy({view.at('row', column)}, {target})", "mte2")
             with self._out.block("else:"), self._out.block(f"for i in T.serial(T.min(sub_M, {rows} - row)):"):
-                add(f"T.copy({self._at(view, mapped, column)}, {target}[i, :])", "mte2")
+                add(f"T.copy({view.at(mapped, column)}, {target}[i, :])", "mte2")
 
     def _store(self, window: Window, value: Register) -> None:
         view, add, source = self.interface.writes[window.tensor], self._out.add, self._name(value)
         if self.flat:
             add(f"T.copy({source}, {view.name}[col])", "mte3")
-        elif not view.cols:
-            add(f"T.copy({source}[0:sub_M], {view.name}[row])", "mte3")
-        elif window.start + window.width == self._columns[window.tensor]:
-            add(f"T.copy({source}, {view.name}[row, {self._column(window.start)}])", "mte3")
-        else:
+            return
+        if not view.cols:
+            add(f"T.copy({source}[0:sub_M], {view.at('row', '')})", "mte3")
+            return
+        column = self._column(window.start)
+        target = view.tile("row", column, "sub_M", "block_N")
+        if window.start + window.width != self._columns[window.tensor]:
             # A copy is cut at the end of the tensor, but this must end with its part of the row.
-            add(f"start = {self._column(window.start)}")
+            add(f"start = {column}")
             add(f"valid = T.min(block_N, {self._width(window.width)} - col)")
-            add(f"T.copy({source}, {view.name}[row : row + sub_M, start : start + valid])", "mte3")
+            column = "start : start + valid"
+            target = view.at("row : row + sub_M", column)
+        if row_map := self.interface.row_maps.get(window.view):
+            with self._each_row_inside(row_map):
+                add(f"T.copy({source}[i, :], {view.at(row_map.row, column)})", "mte3")
+        else:
+            add(f"T.copy({source}, {target})", "mte3")
+
+
+def _all(conditions: Sequence[str]) -> str:
+    return reduce("T.And({}, {})".format, conditions)

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from plugins.tilelang.operators import REGISTRY, plan, registry_text
+from plugins.tilelang.with_axes import TEXTS
 
 from opreg.errors import UserError
 from opreg.toolchain.fixture.layout import write_layout
@@ -143,9 +144,11 @@ def test_the_host_code_passes_every_kind_of_argument_to_the_mock(project):
     project.write(
         "registry/fused.yaml", "backend: tilelang\nkind: matmul\nbias: true\ncases: [{m: 70, n: 33, k: 9}]"
     )
+    for name in ("batched", "rope_lookup"):
+        project.write(f"registry/{name}.yaml", f"backend: tilelang\n{TEXTS[name]}dtypes: [float16]")
     project.opreg("verify", "8.5", "backend=tilelang")
     rows = project.results()
-    assert {row["operator"] for row in rows} == {"scale_add_tl", "rows", "fused"}
+    assert {row["operator"] for row in rows} == {"scale_add_tl", "rows", "fused", "batched", "rope_lookup"}
     assert {(row["status"], row["evidence"], row["fixture"]) for row in rows} == {
         ("passed", "host-standin", True)
     }

@@ -1,4 +1,4 @@
-"""The real fork lowers every shipped kernel. PyPI's tilelang-ascend is built for aarch64 only.
+"""The real fork lowers every shipped kernel, and formulas with axes. PyPI's tilelang-ascend is built for aarch64 only.
 
 It is found as a build finds it: by OPREG_TILELANG, by TL_ROOT, or on this Python's path.
 """
@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from plugins.tilelang.operators import REGISTRY, plan, registry_text
 from plugins.tilelang.test_device import cann
+from plugins.tilelang.with_axes import TEXTS, shipped
 
 from opreg_plugins.tilelang import lowering
 
@@ -33,6 +34,12 @@ def test_the_fork_lowers_every_shipped_kernel(tmp_path):
     settings |= cann(tmp_path)
     names = sorted(path.stem for path in REGISTRY.glob("*_tl.yaml"))
     plans = [plan(tmp_path, registry_text(name), name, named, **settings) for name in names]
+    plans += [
+        plan(tmp_path, f"{text}dtypes: [float16]", name, named, **settings) for name, text in TEXTS.items()
+    ]
+    plans.append(
+        plan(tmp_path, shipped("rotary_embedding") + "dtypes: [float16]", "concat", named, **settings)
+    )
     if not named and not any(made.steps for made in plans):
         pytest.skip("needs tilelang-ascend")
     assert not any(made.skipped for made in plans)

@@ -14,6 +14,8 @@ OPERATORS = [
     "formula: Y = X * rsqrt(mean(X * X)) * W\ninputs: {X: {shape: [..., C]}, W: {shape: [C], broadcast: true}}",
     "kind: matmul\ninputs: {X: {shape: [m, n]}}\nformula: c = max(product + X, 0)",
     "formula: Y = where(X > 0, tanh(X), erf(X))\nmode: expert\noutputs: {Y: {dtype: int8}}",
+    "formula: Y = relu(X @ W)\ninputs: {X: {shape: [..., m, k], broadcast: true}, W: {shape: [..., k, n]}}",
+    "formula: Y = X[A]\ninputs: {X: {shape: [m, n]}, A: {shape: [b, c], dtype: int32}}",
 ]
 
 

@@ -7,6 +7,7 @@ import sys
 import pytest
 from plugins.tilelang.operators import GENERATED, Interpreted, plan, registry_text
 from plugins.tilelang.test_random import TYPES, on_rows
+from plugins.tilelang.with_axes import TEXTS as WITH_AXES
 
 TEXTS = {
     name: registry_text(name) for name in (*GENERATED, "swiglu", "rotary_embedding", "dynamic_quant", "add")
@@ -14,6 +15,9 @@ TEXTS = {
 TEXTS["tuned"] = (
     "inputs: {x: {shape: [rows, cols]}}\nattrs: {by: 2}\nformula: y = by * x / sum(abs(x))\nautotune: true"
 )
+TEXTS |= {name: text + "dtypes: [float16]" for name, text in WITH_AXES.items()}
+# These take long to interpret at a script's own sizes, and are only linted.
+LINTED = WITH_AXES.keys() - {"batched", "from_a_vector", "embedding", "kv_cache_write", "norm_of_each_head"}
 TEXTS["whole"] = on_rows(1, TYPES[2])[0]
 
 # One process imports torch once, and runs each script as the command does.
@@ -58,7 +62,7 @@ def test_ruff_has_nothing_to_say(scripts, words):
 def test_each_passes_its_own_four_classes_of_case(scripts):
     pytest.importorskip("torch")
     own = {name: [path for path in paths if "mainline" not in path.parts] for name, paths in scripts.items()}
-    runs = [[str(path)] for paths in own.values() for path in paths]
+    runs = [[str(path)] for name, paths in own.items() if name not in LINTED for path in paths]
     extra = [
         [str(own["tuned"][0]), "--autotune", "--rows", "9"],
         [str(own["gemm_tl"][1]), "--autotune", "--m", "40", "--n", "70"],
