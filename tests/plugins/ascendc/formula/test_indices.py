@@ -175,7 +175,7 @@ def test_tilelang_refuses_at_the_form_and_names_ascendc(project):
         "backend: tilelang\ninputs: {x: {shape: [m, n]}}\nformula: y = 2 * sum(x, axis=0)\n",
     )
     output = project.opreg("explain", "down", "target=host", fails=True).output
-    assert "registry/down.yaml:3:18: this backend takes only" in output
+    assert "registry/down.yaml:3:18: a TileLang kernel cannot reduce along another axis" in output
     assert "use `backend: ascendc`" in output
 
 
