@@ -1,11 +1,13 @@
 """Gradients by torch's autograd in float64, and random formulas to ask it about."""
 
 import math
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import torch
 from formula.tensor_formulas import DTYPES, FLOATS, INDICES, TensorGenerator
+from formula.whole_language import WholeGenerator
 
 
 class Array(torch.Tensor):
@@ -59,6 +61,23 @@ def prod(x, axes, keepdims):
     return x
 
 
+def cast(x, dtype):
+    """A rounding to a float passes the gradient on as it is."""
+    if not dtype.is_floating_point:
+        return x.detach().round().nan_to_num().to(dtype)
+    return array(x) + (array(x.float().to(dtype)) - array(x)).detach()
+
+
+def scatter_add(x, indices, values, axis):
+    """Into an input, and so rounded to its type."""
+    result = padded(x, axis).scatter_add(axis, inside(indices, x, axis), values)
+    return cast(result.narrow(axis, 0, x.shape[axis]), torch.float32)
+
+
+def number(value):
+    return value if isinstance(value, torch.Tensor) else array(value)
+
+
 NUMPY = SimpleNamespace(
     **{
         name: getattr(torch, name) for name in ("exp", "log", "cumsum", "argmax", "argmin", "arange", "where")
@@ -74,13 +93,43 @@ NUMPY = SimpleNamespace(
     take_along_axis=torch.take_along_dim,
     transpose=torch.permute,
     isnan=torch.isnan,
+    sort=lambda x: x.flip(-1).sort(stable=True).values,
     lexsort=lambda keys, axis: torch.from_numpy(np.lexsort([each.detach().numpy() for each in keys], axis)),
 )
 SCOPE = {
     **{
         name: getattr(torch, name)
-        for name in ("tanh", "softmax", "log_softmax", "rsqrt", "abs", "relu", "sigmoid")
+        for name in (
+            *("tanh", "softmax", "rsqrt", "abs", "relu", "sigmoid", "sign", "round", "floor", "ceil", "sin"),
+            *(
+                "cos",
+                "erf",
+                "exp",
+                "exp2",
+                "expm1",
+                "sqrt",
+                "log2",
+                "log1p",
+                "pow",
+                "where",
+                "isnan",
+                "isinf",
+            ),
+            *("broadcast_to", "zeros", "float16", "bfloat16", "float32", "int32", "int64"),
+        )
     },
+    **{name: getattr(torch.nn.functional, name) for name in ("silu", "gelu")},
+    **{name: partial(getattr(NUMPY, name), axis=-1, keepdims=True) for name in ("sum", "mean")},
+    "amax": lambda x: NUMPY.max(x, [-1], keepdims=True, initial=-math.inf),
+    "amin": lambda x: NUMPY.min(x, [-1], keepdims=True, initial=math.inf),
+    "all": lambda x, axis, keepdims: torch.all(x, axis, keepdims),
+    "log_softmax": lambda x, axis: torch.log_softmax(x, axis),
+    "softplus": partial(torch.nn.functional.softplus, threshold=50),
+    "gelu_tanh": partial(torch.nn.functional.gelu, approximate="tanh"),
+    "clamp": lambda x, low, high: torch.clamp(*torch.broadcast_tensors(x, number(low), number(high))),
+    "ln": torch.log,
+    "cast": cast,
+    "scatter_add": scatter_add,
     "np": NUMPY,
     "padded": padded,
     "inside": inside,
@@ -104,17 +153,12 @@ def by_autograd(outputs, seeds, inputs):
     return [each.numpy() for each in found]
 
 
-class GradientGenerator(TensorGenerator):
-    """Adds kinks, the forms whose gradients are closed, and products."""
+class GradientGenerator(WholeGenerator):
+    """Adds the forms whose gradients are closed, and products."""
 
     STARTS = ("x", "x", "w", "q")
-    PAIRS = (
-        *TensorGenerator.PAIRS,
-        "{0} * {1}",
-        "{0} / (abs({1}) + 1)",
-        "max({0}, {1})",
-        "relu({0}) - sigmoid({1})",
-    )
+    PAIRS = (*WholeGenerator.PAIRS, "{0} * {1}", "relu({0}) - sigmoid({1})")
+    INTEGERS = WholeGenerator.INTEGERS[2:]  # torch refuses to divide by 0
     NORMS = (
         "{0} * rsqrt(mean({0} * {0}, {1}) + 0.25)",
         "({0} - mean({0}, {1})) * rsqrt(var({0}, {1}) + 0.25)",
@@ -123,6 +167,10 @@ class GradientGenerator(TensorGenerator):
 
     def forms(self):
         return [*super().forms(), self.norm, self.product, self.halves, self.pick]
+
+    def draw(self, outputs, steps):
+        """An operator that updates an input has no derived gradient."""
+        return TensorGenerator.draw(self, outputs, steps)
 
     def norm(self, name, shape):
         if not (axis := self.axis(shape)):

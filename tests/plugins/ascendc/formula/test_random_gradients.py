@@ -24,7 +24,8 @@ autograd = pytest.importorskip("formula.autograd")
 def check(root, seed, *, compiled, outputs=2, steps=3, sizes=SIZES, registry=None):
     """The number of calls that agreed. `w` is float16, which a product would round to, so it becomes float32."""
     generator = autograd.GradientGenerator(random.Random(seed), batch=seed % 3 == 2)
-    text = generator.draw(outputs, steps).replace("float16", "float32") + PROFILE + "backward: auto\n"
+    text = generator.draw(outputs, steps).replace("dtype: float16", "dtype: float32")
+    text += PROFILE + "backward: auto\n"
     forward, name = read(root, text, f"drawn{seed}"), f"drawn{seed}_backward"
     try:
         operator = (registry or Registry(root, Plugins(root))).read(name)[0]
