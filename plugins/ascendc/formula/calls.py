@@ -189,7 +189,7 @@ def _moves() -> Iterator[Instruction]:
 
 def _reductions() -> Iterator[Instruction]:
     for op, (struct, combine, *on_floats) in _REDUCERS.items():
-        call = helper(f"Reduce<formula::{struct}>", tuple(on_floats), "{0}, {1}, {2}, {3}, tile")
+        call = helper(f"Reduce<formula::{struct}>", (*on_floats, combine), "{0}, {1}, {2}, {3}, tile")
         yield call._replace(op=op, operands="t", dtypes=_FLOAT, spare=True, overlaps=True)
         call = helper(f"ReduceIntegers<formula::{struct}>", (combine, "GetValue"), "{0}, {1}, {2}, tile")
         yield call._replace(op=op, operands="t", dtypes=_INT32 + _INT64, consumes=True)

@@ -20,7 +20,7 @@ _SCAN = helper("CumulativeSum", _SCAN_CALLS, "{0}, {1}, {2}, {3}, tile", "scan.h
 _CARRIED_SCAN = helper("CumulativeSum", _SCAN_CALLS, "{0}, {1}, {2}, {3}, {4}, tile", "scan.h")
 # These are the parts of a `crossing`, which tries each bit of a positive float32 in turn.
 CROSSING_ROUNDS = 31
-_SUM_CALLS = ("Brcb", "Copy", "Compare", "Select", "BlockReduceSum", "WholeReduceSum")
+_SUM_CALLS = ("Brcb", "Copy", "Compare", "Select", "BlockReduceSum", "WholeReduceSum", "Add")
 _SET_BIT = helper("SetBit", ("Adds",), "{0}, {1}, bit_, tile", "crossing.h")
 _SUM_FROM = helper("SumFrom", _SUM_CALLS, "{0}, {1}, {2}, {3}, {4}, {5}, blocks_, tile", "crossing.h")
 _CROSSING = helper(

@@ -102,12 +102,12 @@ def test_the_two_sources_of_a_call_start_in_different_banks(tmp_path):
     ("dtype", "formula", "calls"),
     [
         ("float32", "y = x * sigmoid(x)", "Muls Exp Adds Div"),
-        ("float32", "y = exp(x - amax(x))", "BlockReduceMax WholeReduceMax Brcb Sub Exp"),
-        ("float32", "y = x / sum(x)", "BlockReduceSum WholeReduceSum Brcb Div"),
+        ("float32", "y = exp(x - amax(x))", "BlockReduceMax WholeReduceMax Max Brcb Sub Exp"),
+        ("float32", "y = x / sum(x)", "BlockReduceSum WholeReduceSum Add Brcb Div"),
         (
             "float32",
             "y = softmax(x)",
-            "BlockReduceMax WholeReduceMax Brcb Sub Exp BlockReduceSum WholeReduceSum Div Brcb Mul",
+            "BlockReduceMax WholeReduceMax Max Brcb Sub Exp BlockReduceSum WholeReduceSum Add Div Brcb Mul",
         ),
         ("float32", "y = exp(exp(x) * x + 2)", "Exp FusedMulAdd Exp"),
         ("float32", "y = exp(exp(x) + x * 3)", "Exp Axpy Exp"),

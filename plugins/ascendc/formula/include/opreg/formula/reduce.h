@@ -164,7 +164,7 @@ __aicore__ inline void Reduce(const AscendC::LocalTensor<float>& results, const 
     }
     AscendC::LocalTensor<float> source = values;
     uint32_t pitch = tile.pitch;
-    for (; columns > REPEAT_LENGTH; columns = (columns + BLOCK_LENGTH - 1) / BLOCK_LENGTH) {
+    while (columns > REPEAT_LENGTH) {
         if (columns == pitch && pitch % REPEAT_LENGTH == 0) {
             // Rows of whole repeats, with no gap between them, are one run.
             ReduceBlocks<Operation>(partials, source, 1, tile.rows * pitch, tile.rows * pitch);
@@ -173,6 +173,13 @@ __aicore__ inline void Reduce(const AscendC::LocalTensor<float>& results, const 
             ReduceBlocks<Operation>(partials, source, tile.rows, columns, pitch);
         }
         source = partials;
+        columns = (columns + BLOCK_LENGTH - 1) / BLOCK_LENGTH;
+        // Down the rows, two repeats take one call to fold, but two to reduce.
+        if (columns <= 2 * REPEAT_LENGTH && RunsDown(tile.rows, columns, pitch)) {
+            Tile rest = tile;
+            rest.pitch = pitch;
+            columns = Fold<Operation>(partials, columns, REPEAT_LENGTH, rest);
+        }
     }
     Operation::Repeats(results, source, columns, tile.rows, pitch / BLOCK_LENGTH);
 }
