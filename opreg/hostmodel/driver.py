@@ -206,8 +206,6 @@ class Driver:
             f"OPREG_AUTO_SYNC={str(self._command.auto_sync).lower()}",
             *staged.without,
         ]
-        if architecture.register_api and staged.uses_registers:
-            defines.append("OPREG_WITH_REGISTERS")
         # objcopy cannot make GCC's unique symbols local.
         return [
             *([] if is_clang(self._compiler) else ["-fno-gnu-unique"]),

@@ -42,6 +42,21 @@ _PARTS = {
         """,
         r"SetDeqScale\([^;]*, m(?<![\w:.>]m)(?:in|ax)\s?\(",
     ),
+    "OPREG_WITHOUT_ASCEND950": _Signs(
+        """
+        NdDma MultiCopy LoopModePara DataCopyMVType PaddingMode CtrlSpr Mutex NumericLimits GetUBSizeInBytes
+        GetRuntimeUBSize
+        """,
+        "",
+    ),
+    "OPREG_WITHOUT_REGISTERS": _Signs(
+        """
+        __simd_ __VEC_SCOPE__ asc_vf_call VF_CALL MicroAPI GetVecLen VECTOR_REG_WIDTH SpecialPurposeReg complex32
+        complex64 int4x2_t ExpConfig LnConfig DivConfig SqrtConfig RsqrtConfig ReciprocalConfig
+        ExpAlgo LnAlgo LogAlgo Log2Algo Log10Algo DivAlgo SqrtAlgo RsqrtAlgo ReciprocalAlgo
+        """,
+        r"Reg(?<!\wReg)\b DEFAULT_(?:EXP|LN|DIV|R?SQRT|RECIPROCAL)_CONFIG Complex(?<!\wComplex)\b",
+    ),
 }
 
 

@@ -17,11 +17,6 @@ from opreg.hostmodel.shapes import Shapes, judge
 from opreg.hostmodel.subset import Finding, check_subset
 
 _INTERFACES = "kernel_operator.h"
-# Each is part of a word that only parts/registers.h declares, or that leads to such words.
-_REGISTER_WORDS = (
-    *("__simd_", "__VEC_SCOPE__", "asc_vf_call", "VF_CALL", "MicroAPI", "Reg::", "::Reg", "namespace Reg"),
-    *("GetVecLen", "VECTOR_REG_WIDTH", "SpecialPurposeReg", "complex32", "complex64", "int4x2_t"),
-)
 
 
 class _File(NamedTuple):
@@ -42,11 +37,6 @@ class Staged(NamedTuple):
     sources: tuple[Source, ...]
     findings: list[Finding]  # where it leaves the device's subset of C++
     without: tuple[str, ...] = ()  # the macros that leave out the parts of the model that it does not use
-
-    @property
-    def uses_registers(self) -> bool:
-        """Whether it may use the 950's register API, which other units are spared."""
-        return any(source.mentions(_REGISTER_WORDS) for source in self.sources)
 
 
 def stage(

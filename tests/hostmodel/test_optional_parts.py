@@ -11,9 +11,10 @@ from opreg.hostmodel import MODEL_INCLUDE
 from opreg.hostmodel.optional_parts import unused_parts
 
 ROOT = Path(__file__).parents[2]
-PARTS = ("LIBRARY", "STD", "EXTRAS")
+OF_THE_950 = ("ASCEND950", "REGISTERS")
+PARTS = ("LIBRARY", "STD", "EXTRAS", *OF_THE_950)
 # Each is of no use without a name that does bring in its part.
-DEPENDENT = {"MakeLayout", "Async"}
+DEPENDENT = {"MakeLayout", "Async", "GetSpr", "ClearSpr"}
 
 
 def parsed(text, options=()):
@@ -39,15 +40,21 @@ def test_a_unit_parses_only_the_parts_that_it_names(text, options, parts):
     assert parsed(text, options) == parts
 
 
-def test_generated_kernels_parse_none():
+def test_generated_kernels_parse_none_but_the_registers_of_a_chain():
     headers = list(ROOT.glob("plugins/ascendc/*/include/**/*.h"))
     assert headers
-    assert {path.name: parts for path in headers if (parts := parsed(path.read_text()))} == {}
+    assert {path.name: parts for path in headers if (parts := parsed(path.read_text()))} == {
+        "chains.h": ["REGISTERS"]
+    }
 
 
-def declared(without):
+def declared(without, arch):
     """The functions, types and constants that the headers put straight into the namespace AscendC."""
-    flags = ["-D__NPU_ARCH__=2201", "-DOPREG_CORE_TYPE=2", *(f"-DOPREG_WITHOUT_{part}" for part in without)]
+    flags = [
+        f"-D__NPU_ARCH__={arch}",
+        "-DOPREG_CORE_TYPE=2",
+        *(f"-DOPREG_WITHOUT_{part}" for part in without),
+    ]
     text = subprocess.check_output(
         ["g++", "-std=c++17", "-E", "-P", f"-I{MODEL_INCLUDE}", *flags, "-xc++", "-"],
         input='#include "kernel_operator.h"\n#include "tiling/tiling_api.h"\n',
@@ -68,7 +75,8 @@ def declared(without):
 
 @pytest.mark.parametrize("part", PARTS)
 def test_each_name_brings_in_its_part(part):
-    names = declared(set(PARTS) - {part}) - declared(PARTS) - DEPENDENT
+    arch = 3510 if part in OF_THE_950 else 2201
+    names = declared(set(PARTS) - {part}, arch) - declared(PARTS, arch) - DEPENDENT
     assert names
     wanted = {"LIBRARY", "STD"} if part == "LIBRARY" else {part}  # the one includes the other
     assert [name for name in sorted(names) if wanted.isdisjoint(parsed(f"AscendC::{name} x"))] == []

@@ -1,4 +1,4 @@
-"""The Ascend 950's register API, through the kernels of registers.asc."""
+"""The Ascend 950's register API and its other vector interfaces, through the kernels of registers.asc."""
 
 import ctypes
 import json
@@ -210,11 +210,46 @@ def test_instructions_are_counted_and_timed_alike_in_a_dry_run(library):
     assert measure(30, dry=True) == (many, long)
 
 
+GRID = np.arange(1, 129, dtype="i4").reshape(8, 16)
+COMPACT = np.array([GRID[row : row + 2, at : at + 3].ravel() for row in (0, 4) for at in (0, 4)])
+
+
+@pytest.mark.parametrize(
+    ("option", "expected"),
+    [
+        (0, np.pad(GRID[:2, :3], ((2, 1), (1, 4)), constant_values=-1)),
+        (1, np.pad(GRID[:2, :6:2], ((1, 0), (1, 2)), "edge")),
+        (2, np.array([GRID.T, GRID.T])),
+        (3, np.pad(COMPACT, ((0, 0), (0, 2)), constant_values=-1)),
+        (4, COMPACT),
+    ],
+    ids=["padded", "nearest", "transposed twice", "compact loops in", "compact loops out"],
+)
+def test_copies_in_several_dimensions(library, option, expected):
+    y = library.run("copies", GRID, np.zeros(256, "i4"), option)
+    np.testing.assert_array_equal(y, np.pad(expected.ravel(), (0, 256 - expected.size)))
+
+
+def test_ctrl_rules_saturation_and_atomics_and_a_config_rules_subnormals(library, capfd):
+    y = library.run("controls", np.full(16, 1e6, "f4"), np.repeat(np.array([0, 1], "f2"), [96, 16]))
+    # The atomic mode's code is 2 for half, and 8 more for the maximum. The kernel adds it to y.
+    rows = [np.inf, 65504, np.inf, 65504, 0, 2**-12, 1 + 110]
+    np.testing.assert_array_equal(y, np.repeat(np.array(rows, "f2"), 16))
+    assert "desc=7, data_type=float32, position=REG, dump_size=2\n[1e+06, 1e+06]" in capfd.readouterr().out
+
+
+def test_a_mutex_orders_the_pipes_that_take_it(library):
+    np.testing.assert_array_equal(library.run("locks", FLOATS, np.zeros(8, "f4")), FLOATS[:8])
+    assert "[hazard] DataCopy" in library.attempt("locks", FLOATS, np.zeros(8, "f4"), 1)[0]
+
+
 @pytest.mark.parametrize(
     ("arch", "text", "words"),
     [
         (2201, "__aicore__ void F() { __VEC_SCOPE__ {} }", "only an Ascend 950 has the register API"),
         (3510, "__simt_vf__ void F() {}", "the host model has no SIMT interfaces"),
+        (3510, '#include "simt_api/asc_simt.h"', "the host model has no SIMT interfaces"),
+        (3510, '#include "tensor_api/tensor.h"', "the host model does not have the tensor API"),
     ],
 )
 def test_what_is_lacking_is_named(tmp_path, capfd, arch, text, words):

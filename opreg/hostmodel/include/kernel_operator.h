@@ -15,10 +15,6 @@
 #include "parts/gather.h"
 #include "parts/math.h"
 
-#ifdef OPREG_WITH_REGISTERS
-#include "parts/registers.h"
-#endif
-
 // The compile driver leaves out those that a unit does not name: see optional_parts.py.
 #ifndef OPREG_WITHOUT_EXTRAS
 #include "parts/extras.h"
@@ -28,4 +24,10 @@
 #endif
 #ifndef OPREG_WITHOUT_STD
 #include "parts/std.h"
+#endif
+#if __NPU_ARCH__ == 3510 && !defined(OPREG_WITHOUT_ASCEND950)
+#include "parts/ascend950.h"
+#endif
+#if __NPU_ARCH__ == 3510 && !defined(OPREG_WITHOUT_REGISTERS)
+#include "parts/registers.h"
 #endif

@@ -1,6 +1,8 @@
 // Every loop here is free of branches, so that the compiler vectorises it.
 #include "arithmetic.h"
 
+#include <string.h>
+
 namespace opreg::host {
 namespace {
 
@@ -45,6 +47,18 @@ OPREG_INLINE float Ln(float x)
 OPREG_INLINE float Max(float a, float b) { return (a > b) | (a != a) ? a : b; }
 OPREG_INLINE float Min(float a, float b) { return (a < b) | (a != a) ? a : b; }
 
+OPREG_INLINE float GreaterZero(float a, float b) { return BitCast<float>(BitCast<uint32_t>(a) & BitCast<uint32_t>(b)); }
+OPREG_INLINE float LesserZero(float a, float b) { return BitCast<float>(BitCast<uint32_t>(a) | BitCast<uint32_t>(b)); }
+
+void FlushSubnormals(float* dst, const float* values, DType type, int64_t count)
+{
+    const float least = type == DType::F16 ? 0x1p-14f : 0x1p-126f;
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) {
+        dst[i] = __builtin_fabsf(values[i]) < least ? __builtin_copysignf(0, values[i]) : values[i];
+    }
+}
+
 }  // namespace
 
 #define OPREG_CASE(name, value)                \
@@ -78,6 +92,40 @@ OPREG_WIDE void ComputeFloats(Op op, float* dst, const float* a, const float* b,
         OPREG_CASE(FusedMulAdd, a[i] * dst[i] + b[i])
         OPREG_CASE(MulAddRelu, Max(a[i] * dst[i] + b[i], 0.0f))
         default: return;
+    }
+}
+
+void ComputeFloatsOn950(Op op, DType type, bool keepsSubnormals, float* dst, const float* a, const float* b, int64_t count)
+{
+    switch (op) {
+        OPREG_CASE(Max, a[i] == b[i] ? GreaterZero(a[i], b[i]) : Max(a[i], b[i]))
+        OPREG_CASE(Min, a[i] == b[i] ? LesserZero(a[i], b[i]) : Min(a[i], b[i]))
+        OPREG_CASE(MulAddDst, __builtin_fmaf(a[i], b[i], dst[i]))
+        OPREG_CASE(FusedMulAdd, __builtin_fmaf(a[i], dst[i], b[i]))
+        OPREG_CASE(MulAddRelu, Max(__builtin_fmaf(a[i], dst[i], b[i]), 0.0f))
+        default: break;
+    }
+    const bool divides = op == Op::Div || op == Op::Reciprocal || op == Op::Sqrt || op == Op::Rsqrt || op == Op::Exp || op == Op::Ln;
+    if (!divides || keepsSubnormals) {
+        return ComputeFloats(op, dst, a, b, count);
+    }
+    float x[kMostOn950], y[kMostOn950];
+    FlushSubnormals(x, a, type, count);
+    FlushSubnormals(y, op == Op::Div ? b : a, type, count);
+    ComputeFloats(op, dst, x, y, count);
+    FlushSubnormals(dst, dst, type, count);
+}
+
+void Saturate(uint8_t* elements, DType type, int64_t count)
+{
+    const uint16_t infinity = type == DType::F16 ? 0x7c00 : 0x7f80;
+    for (uint8_t* at = elements; at != elements + count * sizeof infinity; at += sizeof infinity) {
+        uint16_t bits;
+        memcpy(&bits, at, sizeof bits);
+        if ((bits & INT16_MAX) >= infinity) {
+            bits = (bits & INT16_MAX) == infinity ? bits - 1 : 0;
+            memcpy(at, &bits, sizeof bits);
+        }
     }
 }
 

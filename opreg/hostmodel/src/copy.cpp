@@ -43,6 +43,44 @@ const Route& RouteOf(Core& core, const Ref& dst, const Ref& src)
     core.Fault(Rule::Unsupported, "cannot copy from %s to %s", NameOf(src.memory), NameOf(dst.memory));
 }
 
+Ref Advanced(Ref tensor, int64_t bytes)
+{
+    tensor.address += bytes;
+    if (tensor.memory != Memory::GM) {
+        tensor.limit = tensor.limit > uint64_t(bytes) ? tensor.limit - bytes : 0;
+    }
+    return tensor;
+}
+
+// Copies once, or once for each round of loop mode.
+template <typename Copy>
+void InLoops(Core& core, const Ref& dst, const Ref& src, Copy copy)
+{
+    const bool inward = src.memory == Memory::GM && dst.memory == Memory::UB;
+    const bool outward = src.memory == Memory::UB && dst.memory == Memory::GM;
+    const CopyLoops& loops = inward ? core.registers.loopsIn : core.registers.loopsOut;
+    if (!(inward || outward) || !loops.IsOn()) {
+        return copy(dst, src);
+    }
+    for (int64_t outer = 0; outer < loops.outer.count; ++outer) {
+        for (int64_t inner = 0; inner < loops.inner.count; ++inner) {
+            copy(Advanced(dst, outer * loops.outer.dstStride + inner * loops.inner.dstStride),
+                 Advanced(src, outer * loops.outer.srcStride + inner * loops.inner.srcStride));
+        }
+    }
+}
+
+void CompactIn(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts, const Padding& padding)
+{
+    const int64_t data = bursts.count * bursts.bytes;
+    const Span rest{data, RoundUp(data, kBlockBytes) - data};
+    if (rest.bytes != 0) {
+        Fill(core.Write(PIPE_MTE2, dst, rest), rest.bytes, padding.given ? padding.value : core.registers.padding, SizeOf(dst.type));
+    }
+    core.Move(PIPE_MTE2, dst, {0, bursts.bytes, bursts.count, bursts.bytes}, src,
+              {0, bursts.bytes, bursts.count, bursts.bytes + bursts.srcGap});
+}
+
 void PadIn(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts, const Padding& padding)
 {
     core.RequireRange("leftPadding, in bytes,", padding.leftBytes, 0, kBlockBytes);
@@ -147,10 +185,10 @@ void CopyBlocks(const Call& call, const Ref& dst, const Ref& src, const Bursts& 
     if (!asked && !core.Runs(route.coreType)) {
         return;
     }
-    const Span to = MoveBlocks(core, route.pipe, dst, src, bursts);
     if (src.memory == Memory::UB && dst.memory == Memory::L1) {
-        ShareL1(core, dst, to);
+        return ShareL1(core, dst, MoveBlocks(core, route.pipe, dst, src, bursts));
     }
+    InLoops(core, dst, src, [&](const Ref& to, const Ref& from) { MoveBlocks(core, route.pipe, to, from, bursts); });
 }
 
 void CopyPadded(const Call& call, const Ref& dst, const Ref& src, const Bursts& bursts, const Padding& padding)
@@ -169,11 +207,14 @@ void CopyPadded(const Call& call, const Ref& dst, const Ref& src, const Bursts& 
     if (bursts.bytes % SizeOf(dst.type) != 0) {
         Report(core, rules::kWholeElements, "blockLen is %ld bytes, which is no whole number of %s", bursts.bytes, NameOf(dst.type));
     }
-    if (src.memory == Memory::GM) {
-        return PadIn(core, dst, src, bursts, padding);
-    }
-    core.Move(route.pipe, dst, {0, bursts.bytes, bursts.count, bursts.bytes + bursts.dstGap}, src,
-              {0, bursts.bytes, bursts.count, RoundUp(bursts.bytes, kBlockBytes) + bursts.srcGap});
+    const int64_t srcStride = padding.compact ? bursts.bytes : RoundUp(bursts.bytes, kBlockBytes) + bursts.srcGap;
+    InLoops(core, dst, src, [&](const Ref& to, const Ref& from) {
+        if (src.memory == Memory::GM) {
+            return (padding.compact ? CompactIn : PadIn)(core, to, from, bursts, padding);
+        }
+        core.Move(route.pipe, to, {0, bursts.bytes, bursts.count, bursts.bytes + bursts.dstGap}, from,
+                  {0, bursts.bytes, bursts.count, srcStride});
+    });
 }
 
 void SetPadding(const Call& call, Bits value) { Enter(call).registers.padding = value; }

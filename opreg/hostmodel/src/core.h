@@ -39,7 +39,22 @@ struct Span {
 // Says where unwritten data was first read. 0 stands for data that was written.
 using Taint = uint16_t;
 
-constexpr uint64_t kDefaultControl = 0x1000000000000008;  // of the register CTRL, on a 950
+// Bits of a 950's register CTRL.
+constexpr uint64_t kFloatsOverflow = 1ull << 48, kKeepsNan = 1ull << 50, kIntegersWrap = 1ull << 59,
+                   kIgnoresTraits = 1ull << 60;
+constexpr uint64_t kDefaultControl = kIgnoresTraits | 8;
+
+// A 950's loop mode: two loops around each copy from global memory to UB, or around each copy back.
+struct CopyLoops {
+    struct Loop {
+        int64_t count = 1, srcStride = 0, dstStride = 0;
+    };
+
+    bool IsOn() const { return inner.count != 1 || outer.count != 1; }
+
+    Loop inner, outer;
+    Call setBy{"the kernel", Site()};
+};
 
 // The registers that instructions set and later ones obey.
 struct Registers {
@@ -55,7 +70,9 @@ struct Registers {
     Bits accumulator = 0;
     Bits extremum[2] = {};
     uint8_t* workspace = nullptr;
-    uint64_t control = kDefaultControl;
+    uint64_t control = kDefaultControl;  // the atomic mode and the saturation flags stand for their bits of it
+    CopyLoops loopsIn, loopsOut;
+    bool keepsSubnormals = false;  // in this call on tensors, on a 950
 };
 
 // What makes an instruction slower than a cycle for each repeat, or for each fractal product.
@@ -162,6 +179,9 @@ inline int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
 
 // Converts packed elements between any two types. Integers saturate, and NaN gives 0.
 void Convert(void* dst, DType to, const void* src, DType from, int64_t count, RoundMode mode = RoundMode::CAST_RINT);
+// Prints elements as DumpTensor does. `unwritten` has a flag for each element.
+void PrintDump(DType type, const char* position, uint32_t description, uint32_t count, uint32_t rowLength,
+               const uint8_t* data, const uint8_t* unwritten);
 void Fill(void* dst, int64_t bytes, Bits value, int64_t valueBytes);
 
 }  // namespace opreg::host

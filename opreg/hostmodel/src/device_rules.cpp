@@ -53,6 +53,9 @@ void InitCoreState(Core& core)
     registers.mask[0] = registers.mask[1] = ~0ull;
     if (core.soc().arch == kArch950) {
         registers.deqScale = 1;
+        registers.control = kDefaultControl | (registers.control & kFloatsOverflow);
+        registers.saturatesCasts = true;
+        registers.loopsIn = registers.loopsOut = {};
     }
     core.state->conduct.initialised = true;
 }
@@ -84,6 +87,13 @@ void CheckStateLeft(Core& core)
         state.call = conduct.counterSetBy;
         Report(core, rules::kCounterLeftOn,
                "leaves counter mode on for the next kernel; call SetMaskNorm after its last use");
+    }
+    for (const CopyLoops* loops : {&core.registers.loopsIn, &core.registers.loopsOut}) {
+        if (loops->IsOn()) {
+            state.call = loops->setBy;
+            Report(core, rules::kLoopsLeftOn,
+                   "leaves loop mode on for the next kernel; call ResetLoopModePara after the copy");
+        }
     }
     CheckEventsLeft(core);
     if (request.shape.cubes != 0 && request.shape.vectors != 0 && state.record->index == 0 &&

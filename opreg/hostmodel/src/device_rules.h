@@ -58,6 +58,8 @@ constexpr DeviceRule kHostAccess{
     "SIMD-BuiltIn关键字.md"};
 
 // Events
+constexpr DeviceRule kMutexPairs{Rule::Usage, Verdict::Fault,
+                                 "`Mutex::Lock` and `Mutex::Unlock` take turns, each pair on one pipe.", "Lock.md"};
 constexpr DeviceRule kSetTwice{Rule::Hazard, Verdict::Warning, "An event is waited for before it is set again.",
                                "SetFlag-WaitFlag(ISASI).md"};
 constexpr DeviceRule kEventClash{
@@ -141,6 +143,10 @@ constexpr DeviceRule kPadGap{Rule::Usage, Verdict::Fault,
                              "GMToUB非对齐数据搬运(DataCopyPad).md"};
 constexpr DeviceRule kWidePadding{Rule::Usage, Verdict::Fault, "`paddingValue` is 0 for a 64-bit type.",
                                   "GMToUB非对齐数据搬运(DataCopyPad).md"};
+constexpr DeviceRule kNestedLoops{
+    Rule::Usage, Verdict::Fault,
+    "Where the strides of an NDDMA copy's dst rise, each dimension steps past all those inside it.",
+    "GMToUB多维数据搬运NDDMA(DataCopy).md"};
 
 // Vector functions on a 950
 constexpr DeviceRule kLoadAfterStore{
@@ -189,6 +195,8 @@ constexpr DeviceRule kFlagLeftSet{Rule::State, Verdict::Warning, "Each `CrossCor
                                   "CrossCoreSetFlag(ISASI).md"};
 constexpr DeviceRule kAtomicLeftOn{Rule::State, Verdict::Warning, "Atomic mode is switched off after use.",
                                    "SetAtomicAdd.md"};
+constexpr DeviceRule kLoopsLeftOn{Rule::State, Verdict::Warning, "A 950's loop mode is switched off after use.",
+                                  "ResetLoopModePara.md"};
 constexpr DeviceRule kCounterLeftOn{Rule::State, Verdict::Warning, "The mask's counter mode is switched off after use.",
                                     "SetMaskCount.md"};
 constexpr DeviceRule kNoInitSocState{Rule::State, Verdict::Warning,

@@ -10,6 +10,7 @@ namespace opreg::host {
 namespace {
 
 constexpr int64_t kChunk = 512;
+static_assert(kChunk <= kMostOn950);
 constexpr int64_t kMostCopyRepeatStride = 4095;
 
 bool ReadsDst(Op op) { return op == Op::MulAddDst || op == Op::FusedMulAdd || op == Op::MulAddRelu; }
@@ -23,20 +24,6 @@ Effort EffortOf(Op op, int bits, bool takesScalar)
     return op == Op::MulAddDst && !takesScalar ? Effort::MultiplyAdd : Effort::Plain;
 }
 
-// An infinity becomes the largest number of its sign, and NaN becomes 0.
-void Saturate(uint8_t* elements, DType type, int64_t count)
-{
-    const uint16_t infinity = type == DType::F16 ? 0x7c00 : 0x7f80;
-    for (uint8_t* at = elements; at != elements + count * sizeof infinity; at += sizeof infinity) {
-        uint16_t bits;
-        memcpy(&bits, at, sizeof bits);
-        if ((bits & INT16_MAX) >= infinity) {
-            bits = (bits & INT16_MAX) == infinity ? bits - 1 : 0;
-            memcpy(at, &bits, sizeof bits);
-        }
-    }
-}
-
 // The arithmetic of one instruction, on up to kChunk packed elements. Narrow floats compute in float32, which rounds
 // to the same result for every single operation.
 class Kernel {
@@ -44,7 +31,8 @@ public:
     Kernel(Core& core, Op op, DType to, const Operand& a, const Operand& b, RoundMode mode, int64_t longest)
         : op_(op), to_(to), from_(a.ref.type), mode_(mode), scalar_(a.ref.address), deqScale_(core.registers.deqScale),
           scalarB_(b.kind == Operand::Scalar), unary_(b.kind == Operand::Absent),
-          saturatesFloats_(core.registers.saturatesFloats), saturatesCasts_(core.registers.saturatesCasts)
+          saturatesFloats_(core.registers.saturatesFloats), saturatesCasts_(core.registers.saturatesCasts),
+          on950_(core.soc().arch == kArch950), keepsSubnormals_(core.registers.keepsSubnormals)
     {
         if (scalarB_ && IsFloat(from_)) {
             float value;
@@ -99,7 +87,12 @@ private:
         if (to_ != DType::F32 && ReadsDst(op_)) {
             Convert(result, DType::F32, dst, to_, count);
         }
-        ComputeFloats(op_, result, AsFloats(a_, a, count), scalarB_ || unary_ ? b_.floats : AsFloats(b_, b, count), count);
+        const float *x = AsFloats(a_, a, count), *y = scalarB_ || unary_ ? b_.floats : AsFloats(b_, b, count);
+        if (on950_) {
+            ComputeFloatsOn950(op_, from_, keepsSubnormals_, result, x, y, count);
+        } else {
+            ComputeFloats(op_, result, x, y, count);
+        }
         if (to_ != DType::F32) {
             Convert(dst, to_, result, DType::F32, count);
         }
@@ -164,7 +157,7 @@ private:
     const RoundMode mode_;
     const Bits scalar_;
     const float deqScale_;
-    const bool scalarB_, unary_, saturatesFloats_, saturatesCasts_;
+    const bool scalarB_, unary_, saturatesFloats_, saturatesCasts_, on950_, keepsSubnormals_;
     Buffer a_, b_, result_;
 };
 

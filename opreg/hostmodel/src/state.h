@@ -222,6 +222,10 @@ struct CoreState {
     Clock Release(pipe_t pipe);
     void Acquire(pipe_t pipe, const Clock& clock);
     void Drain();
+    bool HasPipe(pipe_t each) const
+    {
+        return actingAs == AscendC::AIC ? each != PIPE_V : each != PIPE_M && each != PIPE_MTE1 && each != PIPE_FIX;
+    }
     LocalMemory& Local(Memory memory);
 
     Launched* launch;

@@ -173,7 +173,7 @@ EventFlag* FlagOf(Core& core, uint8_t event, int32_t id)
     core.RequireRange("the event id", id, 0, CoreState::kEventIds - 1);
     for (const pipe_t pipe : {Source(event), Target(event)}) {
         core.RequireRange("the pipe", pipe, 0, kPipes - 1);
-        if (core.state->actingAs == AIC ? pipe == PIPE_V : pipe == PIPE_M || pipe == PIPE_MTE1 || pipe == PIPE_FIX) {
+        if (!core.state->HasPipe(pipe)) {
             return nullptr;
         }
     }

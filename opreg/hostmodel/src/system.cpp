@@ -139,24 +139,35 @@ void Dump(const Call& call, const Ref& tensor, uint32_t description, uint32_t co
     core.state->Drain();
     core.state->conduct.bypassesCache = tensor.memory == Memory::GM && count != 0;
     const uint8_t* data = core.Read(PIPE_S, tensor, {0, CeilDiv(count * bits, 8)});
-    // Scripts read this line, so it has a device's names: float16 for half, and uint64 for uint64_t.
-    const char* type = tensor.type == DType::F16 ? "float16" : tensor.type == DType::F32 ? "float32" : NameOf(tensor.type);
-    const char* suffix = strstr(type, "_t");
+    uint8_t* unwritten = core.Scratch(count);
+    for (uint32_t i = 0; i < count; ++i) {
+        unwritten[i] = tensor.memory != Memory::GM && core.TaintOf(tensor, {i * bits / 8, SizeOf(tensor.type)}) != 0;
+    }
     const char* position = tensor.memory == Memory::BIAS ? "BIAS" : tensor.memory == Memory::FIXBUF ? "FIXBUF" : NameOf(tensor.memory);
+    PrintDump(tensor.type, position, description, count, rowLength, data, unwritten);
+}
+
+void PrintDump(DType type, const char* position, uint32_t description, uint32_t count, uint32_t rowLength,
+               const uint8_t* data, const uint8_t* unwritten)
+{
+    const int64_t bits = BitsIn(type);
+    // Scripts read this line, so it has a device's names: float16 for half, and uint64 for uint64_t.
+    const char* name = type == DType::F16 ? "float16" : type == DType::F32 ? "float32" : NameOf(type);
+    const char* suffix = strstr(name, "_t");
     Print("DumpTensor: desc=%u, data_type=%.*s, position=%s, dump_size=%u\n", description,
-          int(suffix != nullptr ? suffix - type : strlen(type)), type, position, count);
+          int(suffix != nullptr ? suffix - name : strlen(name)), name, position, count);
     rowLength = rowLength != 0 ? rowLength : count;
     for (uint32_t i = 0; i < count; ++i) {
         Bits raw = 0;
-        memcpy(&raw, data + i * bits / 8, SizeOf(tensor.type));
+        memcpy(&raw, data + i * bits / 8, SizeOf(type));
         raw >>= i * bits % 8;
         Print(i % rowLength == 0 ? "[" : ", ");
-        if (tensor.memory != Memory::GM && core.TaintOf(tensor, {i * bits / 8, SizeOf(tensor.type)}) != 0) {
+        if (unwritten[i] != 0) {
             Print("unwritten");
-        } else if (IsFloat(tensor.type)) {
-            Print("%g", FromBits<float>(ConvertScalar(raw, tensor.type, DType::F32, RoundMode::CAST_RINT)));
+        } else if (IsFloat(type)) {
+            Print("%g", FromBits<float>(ConvertScalar(raw, type, DType::F32, RoundMode::CAST_RINT)));
         } else {
-            Print(tensor.type == DType::U64 ? "%lu" : "%ld", ConvertScalar(raw, tensor.type, DType::I64, RoundMode::CAST_RINT));
+            Print(type == DType::U64 ? "%lu" : "%ld", ConvertScalar(raw, type, DType::I64, RoundMode::CAST_RINT));
         }
         Print(i % rowLength == rowLength - 1 || i == count - 1 ? "]\n" : "");
     }

@@ -20,6 +20,7 @@ struct Padding {
     uint32_t leftBytes;
     uint32_t rightBytes;
     Bits value;
+    bool compact = false;  // the rows lie end to end in UB (950)
 };
 
 OPREG_API void CopyBlocks(const Call& call, const Ref& dst, const Ref& src, const Bursts& bursts);

@@ -186,7 +186,7 @@ public:
     template <typename U>
     LocalTensor<U> ReinterpretCast() const { return LocalTensor<U>(address_); }
 
-#ifdef OPREG_WITH_REGISTERS
+#if __NPU_ARCH__ == 3510 && !defined(OPREG_WITHOUT_REGISTERS)
     uint64_t GetPhyAddr(uint32_t offset = 0) const { return opreg::host::ExposeToRegisters(RefOf((*this)[offset])); }
 #else
     uint64_t GetPhyAddr(uint32_t offset = 0) const { return opreg::host::ExposeLocal(RefOf((*this)[offset])); }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "instruction.h"
+#include "parts/registers/tensor_modes.h"
 
 namespace opreg::host::reg {
 namespace {
@@ -39,6 +40,8 @@ Op TensorOpOf(Opcode op)
         case Opcode::MulAddDst:
         case Opcode::Axpy:
             return Op::MulAddDst;
+        case Opcode::MulDstAdd:
+            return Op::FusedMulAdd;
         case Opcode::Abs:
             return Op::Abs;
         case Opcode::Relu:
@@ -67,39 +70,18 @@ bool IsBitwise(Opcode op)
     return op == Opcode::And || op == Opcode::Or || op == Opcode::Xor || op == Opcode::Not;
 }
 
-void FlushSubnormals(float* values, DType type, int count)
-{
-    const float least = type == DType::F16 ? 0x1p-14f : 0x1p-126f;
-#pragma omp simd
-    for (int i = 0; i < count; ++i) {
-        values[i] = fabsf(values[i]) < least ? copysignf(0, values[i]) : values[i];
-    }
-}
-
-// `result` comes in as the lane of dst.
-float ComputeFloat(Opcode op, RoundMode rounding, float a, float b, float result)
+// Those that have no operation on tensors.
+float ComputeFloat(Opcode op, RoundMode rounding, float a, float b)
 {
     switch (op) {
-        case Opcode::Prelu:
-        case Opcode::LeakyRelu:
-            return a > 0 ? a : a * b;
         case Opcode::AbsSub:
             return fabsf(a - b);
         case Opcode::Neg:
             return -a;
-        case Opcode::MulAddDst:
-        case Opcode::Axpy:
-            return fmaf(a, b, result);
-        case Opcode::MulDstAdd:
-            return fmaf(result, a, b);
         case Opcode::Truncate:
             return RoundToIntegral(a, rounding);
-        // Of two zeros, the positive one is the greater.
-        case Opcode::Max:
-        case Opcode::Maxs:
-            return a > b || a != a || (a == b && !signbit(a)) ? a : b;
-        default:
-            return a < b || a != a || (a == b && signbit(a)) ? a : b;
+        default:  // Prelu and LeakyRelu
+            return a > 0 ? a : a * b;
     }
 }
 
@@ -109,26 +91,18 @@ void ComputeReals(Opcode op, Options options, DType type, Values& result, const 
     const int count = a.count;
     Convert(x, DType::F32, a.bytes, type, count);
     Convert(y, DType::F32, b.bytes, type, count);
-    const Op same = TensorOpOf(op);
-    const bool flushes =
-        !options.keepsSubnormals && (same == Op::Div || same == Op::Exp || same == Op::Sqrt || same == Op::Ln);
-    if (flushes) {
-        FlushSubnormals(x, type, count);
-        FlushSubnormals(y, type, count);
-    }
-    if (same == Op::Copy || same == Op::MulAddDst || same == Op::Max || same == Op::Min) {
+    if (ReadsDst(op)) {
         Convert(z, DType::F32, result.bytes, type, count);
-        for (int i = 0; i < count; ++i) {
-            z[i] = ComputeFloat(op, options.rounding, x[i], y[i], z[i]);
-        }
+    }
+    if (const Op same = TensorOpOf(op); same != Op::Copy) {
+        ComputeFloatsOn950(same, type, options.keepsSubnormals, z, x, y, count);
     } else {
-        ComputeFloats(same, z, x, y, count);
+        for (int i = 0; i < count; ++i) {
+            z[i] = ComputeFloat(op, options.rounding, x[i], y[i]);
+        }
     }
     for (int i = 0; (op == Opcode::Log2 || op == Opcode::Log10) && i < count; ++i) {
         z[i] *= float(op == Opcode::Log2 ? M_LOG2E : M_LOG10E);
-    }
-    if (flushes) {
-        FlushSubnormals(z, type, count);
     }
     Convert(result.bytes, type, z, DType::F32, count);
 }
@@ -225,6 +199,10 @@ void Compute(const Call& call, Opcode op, Options options, const Operand& dst, c
              const MaskReg* mask)
 {
     Instruction instruction(call, op, a);
+    if (dst.registers == 1 && a.registers == 1 && !IsBitwise(op) && !options.merges &&
+        instruction.PassesOver(*dst.vectors, {a.vectors, b.vectors, ReadsDst(op) ? dst.vectors : nullptr}, mask)) {
+        return;
+    }
     const Selection on = instruction.Select(mask, LanesOf(a));
     if (op == Opcode::Move) {
         Values values = instruction.Read(a, on);
@@ -253,6 +231,9 @@ void Compute(const Call& call, Opcode op, Options options, const Operand& dst, c
         ComputeWhole(op, a.type, result, x, y);
     } else if (!instruction.Skips(x)) {
         ComputeReals(op, options, a.type, result, x, y);
+        if (a.type == DType::F16 && instruction.core.registers.saturatesFloats) {
+            Saturate(result.bytes, a.type, result.count);
+        }
     }
     result.Inherit(x);
     result.Inherit(y);
@@ -335,6 +316,16 @@ void Number(const Call& call, const Operand& dst, const Operand& least, bool fal
         ComputeWhole(Opcode::Add, dst.type, result, steps, instruction.Read(least));
     }
     instruction.Write(dst, result);
+}
+
+void ComputeTensors(const Call& call, Op op, Options options, const Lanes& lanes, const host::Operand& dst,
+                    const host::Operand& a, const host::Operand& b)
+{
+    if (runningCore != nullptr) {
+        runningCore->registers.keepsSubnormals = options.keepsSubnormals;
+    }
+    Elementwise(call, op, lanes, dst, a, b);
+    runningCore->registers.keepsSubnormals = false;
 }
 
 }  // namespace opreg::host::reg

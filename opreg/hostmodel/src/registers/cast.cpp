@@ -13,12 +13,9 @@ using AscendC::Reg::SatMode;
 
 constexpr int kMostElements = kVectorBytes / 2;
 
-// Bits of the register CTRL.
-constexpr int kFloatsOverflow = 48, kKeepsNan = 50, kIntegersWrap = 59, kIgnoresTraits = 60;
-
-bool IsSet(const Core& core, int bit)
+bool IsSet(const Core& core, uint64_t bit)
 {
-    return (core.registers.control >> bit & 1) != 0;
+    return (core.registers.control & bit) != 0;
 }
 
 bool Saturates(const Core& core, const CastTrait& trait, DType to, DType from)
@@ -29,8 +26,11 @@ bool Saturates(const Core& core, const CastTrait& trait, DType to, DType from)
     if (!IsSet(core, kIgnoresTraits)) {
         return trait.satMode == SatMode::SAT;
     }
-    // Elsewhere in the model floats overflow to infinity, so here they do unless the trait too asks otherwise.
-    return IsFloat(to) ? trait.satMode == SatMode::SAT && !IsSet(core, kFloatsOverflow) : !IsSet(core, kIntegersWrap);
+    if (!IsFloat(to)) {
+        return core.registers.saturatesCasts;
+    }
+    // Floats overflow to infinity until the kernel says otherwise. Where it has said nothing, the trait may.
+    return core.registers.saturatesFloats || (trait.satMode == SatMode::SAT && !IsSet(core, kFloatsOverflow));
 }
 
 float LargestOf(DType type)

@@ -33,6 +33,12 @@ bool IsClean(const Vector& vector)
     return (vector.unwritten[0] | vector.unwritten[1] | vector.unwritten[2] | vector.unwritten[3]) == 0;
 }
 
+bool IsSpoilt(const Vector* vector)
+{
+    return vector != nullptr &&
+           (vector->unwritten[0] & vector->unwritten[1] & vector->unwritten[2] & vector->unwritten[3]) == ~0ull;
+}
+
 bool IsUnwritten(const Vector& vector, int byte)
 {
     return (vector.unwritten[byte / 64] >> byte % 64 & 1) != 0;
@@ -145,6 +151,27 @@ void Instruction::TimeBlocks(uint64_t address, uint16_t stride, bool writes)
     }
 }
 
+bool Instruction::PassesOver(Vector& dst, std::initializer_list<const Vector*> sources, const MaskReg* mask)
+{
+    const auto awaitsCheck = [](const Vector* each) { return each != nullptr && each->load.checked < each->load.span; };
+    const Vector* bits = mask != nullptr ? &mask->bits : nullptr;
+    if (!core.dry || std::none_of(sources.begin(), sources.end(), IsSpoilt) ||
+        std::any_of(sources.begin(), sources.end(), awaitsCheck) || awaitsCheck(bits)) {
+        return false;
+    }
+    const auto follow = [&](const Vector* each) {
+        if (each != nullptr) {
+            newestLoad = std::max(newestLoad, each->newestLoad);
+            ready_ = std::max(ready_, each->ready);
+        }
+    };
+    std::for_each(sources.begin(), sources.end(), follow);
+    follow(bits);
+    memset(dst.unwritten, 0xff, sizeof dst.unwritten);
+    NoteWritten(dst);
+    return true;
+}
+
 Selection Instruction::Select(const MaskReg* mask, int count, int first)
 {
     Selection on;
@@ -227,6 +254,11 @@ void Instruction::WriteVector(Vector& vector, const Values& values, int offset)
         memcpy(&flags, values.unwritten + offset + byte, sizeof flags);
         vector.unwritten[byte / 64] |= (flags * 0x0102040810204080 >> 56) << byte % 64;
     }
+    NoteWritten(vector);
+}
+
+void Instruction::NoteWritten(Vector& vector)
+{
     vector.taint = IsClean(vector) ? 0 : Origin();
     vector.newestLoad = newestLoad;
     if (core.timeline != nullptr) {
@@ -337,6 +369,18 @@ void OrderAccesses(const Call& call, AscendC::Reg::MemType earlier, AscendC::Reg
         EndStretch(core, function);
         function.time.elapsed += core.timeline->costs.vector_latency;
     }
+}
+
+void DumpLanes(const Call& call, const Operand& src, uint32_t description, uint32_t count)
+{
+    Instruction instruction(call, Opcode::Store, src);
+    instruction.core.RequireRange("dump_size", count, 0, LanesOf(src));
+    const Values values = instruction.Read(src, count, LanesOf(src));
+    uint8_t unwritten[kVectorBytes];
+    for (uint32_t lane = 0; lane < count; ++lane) {
+        unwritten[lane] = values.IsUnwritten(lane);
+    }
+    PrintDump(src.type, "REG", description, count, count, values.bytes, unwritten);
 }
 
 int64_t SqueezedBytes(const Call& call)

@@ -105,6 +105,8 @@ public:
     {
         return core.dry && memchr(values.unwritten, 0, values.size * values.count) == nullptr;
     }
+    // The short way of a dry run, where nothing of a source is known and no load awaits its check. Spoils all of dst.
+    bool PassesOver(Vector& dst, std::initializer_list<const Vector*> sources, const MaskReg* mask);
     void NoteTaint(Taint origin) { taint = taint != 0 ? taint : origin; }
     // The origin of unwritten bytes that this instruction has met, or else the instruction itself.
     Taint Origin();
@@ -119,6 +121,7 @@ public:
 private:
     void ReadVector(Vector& vector, int used, int lanes, Values& values, int offset);
     void WriteVector(Vector& vector, const Values& values, int offset);
+    void NoteWritten(Vector& vector);
 
     int64_t cycles_;
     float ready_ = 0;  // of the last of its operands

@@ -10,14 +10,10 @@ template <auto mode, bool canMerge = false>
 constexpr Options OptionsOf()
 {
     if constexpr (std::is_pointer_v<decltype(mode)>) {
-        using Algo = decltype(mode->algo);
         Options options = OptionsOf<mode->mrgMode, canMerge>();
-        options.keepsSubnormals = mode->algo == Algo::PRECISION_1ULP_FTZ_FALSE;
-        if constexpr (std::is_same_v<Algo, AscendC::DivAlgo>) {
-            options.keepsSubnormals |= mode->algo == Algo::PRECISION_0ULP_FTZ_FALSE;
-        } else if constexpr (std::is_same_v<Algo, AscendC::SqrtAlgo>) {
-            options.keepsSubnormals |=
-                mode->algo == Algo::PRECISION_0ULP_FTZ_FALSE || mode->algo == Algo::FAST_INVERSE || mode->precisionMode;
+        options.keepsSubnormals = KeepsSubnormals(mode->algo);
+        if constexpr (std::is_same_v<decltype(mode->algo), AscendC::SqrtAlgo>) {
+            options.keepsSubnormals |= mode->precisionMode;
         }
         return options;
     } else {

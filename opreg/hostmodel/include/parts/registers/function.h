@@ -43,6 +43,17 @@ inline void asc_vf_call(Args&&... args)
     }
 }
 
+#define OPREG_DUMP(name)                                                                          \
+    template <typename T = AscendC::Reg::DefaultType, typename U, typename = typename U::RegType> \
+    inline void name(U& input, uint32_t desc, uint32_t count, OPREG_SITE)                         \
+    {                                                                                             \
+        using namespace opreg::host::reg;                                                         \
+        DumpLanes({#name, site}, OperandOf<Opcode::Store, T>(input), desc, count);                \
+    }
+OPREG_DUMP(asc_dump)
+OPREG_DUMP(asc_dump_reg)
+#undef OPREG_DUMP
+
 namespace AscendC {
 
 template <auto function, typename... Args>

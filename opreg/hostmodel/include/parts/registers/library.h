@@ -23,6 +23,18 @@ struct Options {
     RoundMode rounding = RoundMode::CAST_RINT;
 };
 
+template <typename Algo>
+constexpr bool KeepsSubnormals(Algo algo)
+{
+    if constexpr (std::is_same_v<Algo, AscendC::SqrtAlgo> || std::is_same_v<Algo, AscendC::RsqrtAlgo>) {
+        return algo != Algo::INTRINSIC && algo != Algo::PRECISION_1ULP_FTZ_TRUE;
+    } else if constexpr (std::is_same_v<Algo, AscendC::DivAlgo>) {
+        return algo == Algo::PRECISION_0ULP_FTZ_FALSE || algo == Algo::PRECISION_1ULP_FTZ_FALSE;
+    } else {
+        return algo == Algo::PRECISION_1ULP_FTZ_FALSE;
+    }
+}
+
 // A null mask takes every lane.
 OPREG_API void Compute(const Call& call, Opcode op, Options options, const Operand& dst, const Operand& a,
                        const Operand& b, const MaskReg* mask);
@@ -76,6 +88,8 @@ OPREG_API void FinishStore(const Call& call, UnalignReg& unaligned);
 OPREG_API void LoadMask(const Call& call, AscendC::Reg::MaskDist dist, MaskReg& dst, const void* address);
 // It stores every `step`-th bit. `unaligned` is null for an aligned store.
 OPREG_API void StoreMask(const Call& call, void* address, const MaskReg& src, int step, UnalignReg* unaligned);
+
+OPREG_API void DumpLanes(const Call& call, const Operand& src, uint32_t description, uint32_t count);
 
 // False on a core that skips vector functions.
 OPREG_API bool OpenFunction(const Call& call);

@@ -1,0 +1,1 @@
+#error "the host model has no SIMT interfaces"
