@@ -35,6 +35,7 @@ APACE_HEADERS = set(ROOT.glob("plugins/apace/*/*apace*/*.h"))
 # Their tests show that they are refused.
 REFUSED = {ROOT / "tests/hostmodel/kernels" / name for name in ("refused.asc", "subset.asc", "sides.asc")}
 FOR_THE_950 = {ROOT / "tests/hostmodel" / name for name in ("kernels/registers.asc", "timing/functions.asc")}
+FOR_THE_950.add(ROOT / "plugins/ascendc/formula/include/opreg/formula/chains.h")
 # The whole of a header that is only another name for the model's main one.
 OTHER_NAME = '#pragma once\n\n#include "kernel_operator.h"\n'
 # `opreg compile` would also hold the tests' kernels to the device's subset of C++, which they need not keep to.

@@ -132,19 +132,31 @@ def place(kernel: Kernel, soc: Soc) -> Placement:
     # In other kernels, an input may be a row that stays in UB.
     lends = kernel.name in ("Flat", "Rows")
     slots = allocate(stages, TARGET, inputs, outputs) if lends else allocate(stages, TARGET)
-    spaced = _lay_out(kernel, soc, slots, bank_offsets(kernel.steps, slots))
+    scalars = block_scalars(kernel.steps)
+    spaced = _lay_out(kernel, soc, slots, bank_offsets(kernel.steps, slots), scalars)
     return (
         spaced
         if spaced.largest_tile(soc.ub_bytes) >= _LEAST_SPACED_TILE
-        else _lay_out(kernel, soc, slots, {})
+        else _lay_out(kernel, soc, slots, {}, scalars)
     )
+
+
+def without_temporaries(placement: Placement, soc: Soc) -> Placement:
+    """For a kernel that keeps them in registers."""
+    return _lay_out(placement.kernel, soc, {}, {}, ())
 
 
 def _reduces_rows(step: Step) -> bool:
     return step.op in REDUCTIONS and Given("columns", ONE) not in step.operands
 
 
-def _lay_out(kernel: Kernel, soc: Soc, slots: dict[Register, Slot], phases: Mapping[str, int]) -> Placement:
+def _lay_out(
+    kernel: Kernel,
+    soc: Soc,
+    slots: dict[Register, Slot],
+    phases: Mapping[str, int],
+    in_blocks: Iterable[Node | Given],
+) -> Placement:
     queued = {each.name for each in kernel.transfers}
     purposes = {slot: _PURPOSES[slot.room.kind] for slot in slots.values() if slot.name not in queued}
     purposes |= {
@@ -157,7 +169,7 @@ def _lay_out(kernel: Kernel, soc: Soc, slots: dict[Register, Slot], phases: Mapp
         for (name, room), purpose in sorted(purposes.items(), key=lambda item: _slot_order(item[0]))
     ]
     blocks: dict[Node | Given, Block] = {}
-    for scalar in block_scalars(kernel.steps):
+    for scalar in in_blocks:
         name = unused(f"{kernel.scalars.stem(scalar)}Block", {each.name for each in blocks.values()})
         blocks[scalar] = Block(name, _ctype(scalar), kernel.scalars.spell(scalar))
     sizes = {each.name: each.size for each in work} | {

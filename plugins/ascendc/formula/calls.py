@@ -23,7 +23,7 @@ _ARITHMETIC = {
 # The enumerators of Op, in opreg/formula/strided.h.
 _STRIDED = {name: name.upper() for name in ("Add", "Sub", "Mul", "Div", "Max", "Min")}
 _STRIDED |= {"FusedMulAdd": "FUSED_MUL_ADD"}
-_OF_ONE_FLOAT = {"abs": "Abs", "relu": "Relu", "exp": "Exp", "ln": "Ln", "sqrt": "Sqrt"}
+OF_ONE_FLOAT = {"abs": "Abs", "relu": "Relu", "exp": "Exp", "ln": "Ln", "sqrt": "Sqrt"}
 # High-level calls, with their operands and the floats of scratch for each element (Get*TmpBufferFactorSize).
 _LIBRARY = {
     "erf": ("Erf", "t", 3),
@@ -39,9 +39,9 @@ _ON_SCALAR_UNIT = {
     "shift_up": "ShiftUp",
     "shift_down": "ShiftDown",
 }
-_ON_MASKS = {"and": "And", "or": "Or", "not": "Not"}
-_COMPARE_MODES = {"lt": "LT", "le": "LE", "gt": "GT", "ge": "GE", "eq": "EQ", "ne": "NE"}
-_ROUND_MODES = {"round": "RINT", "floor": "FLOOR", "ceil": "CEIL"}
+ON_MASKS = {"and": "And", "or": "Or", "not": "Not"}
+COMPARE_MODES = {"lt": "LT", "le": "LE", "gt": "GT", "ge": "GE", "eq": "EQ", "ne": "NE"}
+ROUND_MODES = {"round": "RINT", "floor": "FLOOR", "ceil": "CEIL"}
 # The struct of opreg/formula/reduce.h for each reduction, and the calls that it makes.
 _REDUCERS = {
     "sum": ("Sum", "Add", "BlockReduceSum", "WholeReduceSum"),
@@ -52,7 +52,7 @@ _REDUCERS = {
 ON_HOST = {
     **{op: name for op, (name, _) in _ARITHMETIC.items()},
     **_ON_SCALAR_UNIT,
-    **_ON_MASKS,
+    **ON_MASKS,
     "lt": "Lt",
     "le": "Le",
     "gt": "Gt",
@@ -130,9 +130,9 @@ def _arithmetic() -> Iterator[Instruction]:
         yield _strided("mul_add", "FusedMulAdd", operands, _FLOAT)
     yield _call("add_relu", "AddRelu", "tt", _FLOAT)
     yield _call("sub_relu", "SubRelu", "tt", _FLOAT)
-    for op, name in _OF_ONE_FLOAT.items():
+    for op, name in OF_ONE_FLOAT.items():
         yield _call(op, name, "t", _HALF + _FLOAT)
-    for op, mode in _ROUND_MODES.items():
+    for op, mode in ROUND_MODES.items():
         yield _call(op, "Cast", "t", _FLOAT, f"{{0}}, {{1}}, AscendC::RoundMode::CAST_{mode}, {{count}}")
     for op, (name, operands, floats) in _LIBRARY.items():
         call = _call(op, name, operands, _FLOAT, f"{_fields(len(operands) + 2)}, {{count}}")
@@ -141,7 +141,7 @@ def _arithmetic() -> Iterator[Instruction]:
 
 def _bitwise() -> Iterator[Instruction]:
     # On Atlas A2, And, Or and Not take only 16-bit types.
-    for op, name in _ON_MASKS.items():
+    for op, name in ON_MASKS.items():
         operands = "t" if op == "not" else "tt"
         words = f"{_fields(len(operands) + 1, 'uint16_t')}, formula::MaskWords({{count}})"
         yield _call(op, name, operands, ("mask",), words)
@@ -155,7 +155,7 @@ def _bitwise() -> Iterator[Instruction]:
 
 
 def _conditions() -> Iterator[Instruction]:
-    for op, mode in _COMPARE_MODES.items():
+    for op, mode in COMPARE_MODES.items():
         arguments = f"{_fields(3)}, AscendC::CMPMODE::{mode}, formula::WholeRepeats({{count}})"
         for name, operands in (("CompareScalar", "ts"), ("Compare", "tt")):
             yield _call(op, name, operands, _FLOAT + _INT32 if op == "eq" else _FLOAT, arguments)

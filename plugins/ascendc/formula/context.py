@@ -55,6 +55,8 @@ def template_context(design: Design) -> dict[str, Any]:
     headers = {step.instruction.needs for each in design.kernels.values() for step in each.kernel.steps} - {
         ""
     }
+    if any(each.chains for each in design.kernels.values()):
+        headers.add("chains.h")
     if "LongRows" in design.kernels or "Across" in design.kernels:
         headers.add("teams.h")
     if addressing:

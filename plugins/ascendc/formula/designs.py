@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,10 +14,11 @@ from opreg.hardware.costs import costs_of
 from opreg.model import Operator, Variant
 
 from .addressing import Addressing
-from .buffers import LINE_BYTES, Placement, place
+from .buffers import LINE_BYTES, Placement, place, without_temporaries
 from .casts import require_support
+from .chains import Chain, find_chains
 from .kernels import Kernel, Transfer, build_kernels, is_shared
-from .listing import Listing, list_stage
+from .listing import Listing, list_chains, list_stage
 from .scalars import Scalars
 
 # While a long row stays in UB, its sweeps still get tiles of this length.
@@ -28,10 +29,11 @@ _CORE_WORK = 2048 * 64
 
 @dataclass(frozen=True)
 class Tiled:
-    """A kernel with the length of its tiles."""
+    """A kernel with the length of its tiles. If it has `chains`, they do its steps."""
 
     placement: Placement
     tile_length: int
+    chains: Sequence[Chain] = ()
 
     @property
     def kernel(self) -> Kernel:
@@ -39,6 +41,8 @@ class Tiled:
 
     @cached_property
     def listings(self) -> list[Listing]:
+        if self.chains:
+            return [list_chains(self.placement, self.chains)]
         return [list_stage(self.placement, stage) for stage in self.kernel.stages]
 
     @property
@@ -127,9 +131,12 @@ def design_program(
         place(kernel, soc)
         for kernel in build_kernels(operator, program, scalars, in_rows=in_rows, nest=nest, teams=teams)
     ]
-    kernels = {
-        each.kernel.name: Tiled(each, _tile_length(operator, variant, each, soc)) for each in placements
-    }
+    kernels = {}
+    for each in placements:
+        may_chain = soc.architecture.register_api and each.kernel.name == "Flat" and not nest
+        chains = find_chains(each.kernel) if may_chain else []
+        placement = without_temporaries(each, soc) if chains else each
+        kernels[each.kernel.name] = Tiled(placement, _tile_length(operator, variant, placement, soc), chains)
     return Design(
         operator, soc, program, scalars, kernels, Addressing(nest, placements[0].kernel) if nest else None
     )

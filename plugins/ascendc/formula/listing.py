@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
 from opreg.backend import Given, Guard, Level, Node, Operand, Register, Size, Step, live_steps, stays_in_place
 
 from .buffers import BLOCK_BYTES, Placement
+from .chains import Chain
 from .kernels import Stage, Transfer
 from .names import comment_text, plain_name, unused
 
@@ -183,3 +185,17 @@ def list_stage(placement: Placement, stage: Stage) -> Listing:
         speller.counts,
         stage.round_of,
     )
+
+
+def list_chains(placement: Placement, chains: Sequence[Chain]) -> Listing:
+    """The one stage of a kernel whose steps are all in vector functions."""
+    (stage,) = placement.kernel.stages
+    speller = _Speller(placement, Stage(stage.name))
+    statements = []
+    for chain in chains:
+        arguments = ", ".join(each.argument for each in chain.parameters)
+        call = f"asc_vf_call<{chain.name}>({arguments}, count, formula::Repeats(count));"
+        statements += (
+            [f"if ({speller.condition(chain.guard)}) {{", f"    {call}", "}"] if chain.guard else [call]
+        )
+    return list_stage(placement, replace(stage, steps=[]))._replace(statements=statements, counts=True)

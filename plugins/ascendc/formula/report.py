@@ -15,7 +15,7 @@ from opreg.backend import (
 )
 from opreg.plan import CallSequence
 
-from .designs import Design
+from .designs import Design, Tiled
 from .kernels import is_shared
 from .launches import Launches
 
@@ -53,11 +53,7 @@ def facts(design: Design) -> dict[str, Any]:
     fields += [(f"scalars.{each.name}", each.type, each.meaning) for each in design.scalars.fields.values()]
     copied = sorted(overwritten_early(design.program)) if "Rows" in design.kernels else []
     result: dict[str, Any] = {
-        "calls": [
-            name
-            for step in live_steps(tiled.kernel.steps, placement.slots)
-            for name in step.instruction.calls
-        ],
+        "calls": _calls(tiled),
         "call_sequence": _call_sequence(design),
         "buffer_coefficient": bits / 8 if bits % 8 else bits // 8,
         "tile_length": tiled.tile_length,
@@ -125,12 +121,20 @@ def variant_facts(made: Launches) -> dict[str, Any]:
     return result
 
 
+def _calls(tiled: Tiled) -> list[str]:
+    if tiled.chains:
+        return [name for chain in tiled.chains for name in chain.calls]
+    steps = live_steps(tiled.kernel.steps, tiled.placement.slots)
+    return [name for step in steps for name in step.instruction.calls]
+
+
 def _call_sequence(design: Design) -> CallSequence:
     """Of every kernel, since each takes some calls."""
     functions = {}
     for kernel, tiled in design.kernels.items():
         if tiled.placement.blocks:
             functions[f"{kernel}Kernel::Init"] = [each.fill for each in tiled.placement.blocks.values()]
+        functions |= {chain.name: [*chain.setup, *chain.body] for chain in tiled.chains}
         for listing in tiled.listings:
             function = "Compute" if kernel == "Flat" else listing.name
             functions[f"{kernel}Kernel::{function}"] = listing.statements
