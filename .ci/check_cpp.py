@@ -34,6 +34,9 @@ NPU_QUEUE = {torch_binding.FOLDER / "npu_queue.cpp"}
 APACE_HEADERS = set(ROOT.glob("plugins/apace/*/*apace*/*.h"))
 # Their tests show that they are refused.
 REFUSED = {ROOT / "tests/hostmodel/kernels" / name for name in ("refused.asc", "subset.asc", "sides.asc")}
+REFUSED |= {
+    ROOT / "opreg/hostmodel/include" / name for name in ("simt_api/asc_simt.h", "tensor_api/tensor.h")
+}
 FOR_THE_950 = {ROOT / "tests/hostmodel" / name for name in ("kernels/registers.asc", "timing/functions.asc")}
 FOR_THE_950.add(ROOT / "plugins/ascendc/formula/include/opreg/formula/chains.h")
 # The whole of a header that is only another name for the model's main one.
