@@ -52,6 +52,8 @@ def require_one_kernel(formula: Formula, lowered: Lowered) -> None:
     nodes = [node for program in lowered.programs.values() for node in program.nodes]
     if any(node.op == "prod" for node in nodes):
         raise refusal(formula, "compute prod")
+    if any(node.op == "crossing" for node in nodes):
+        raise refusal(formula, "sort")
 
 
 class IndexedInterface(Interface):

@@ -7,6 +7,7 @@ from plugins.tilelang.with_axes import TEXTS, shipped
 
 from opreg.errors import UserError
 
+RANKED = "sort(x, descending=True)"
 LINEAR = "inputs: {x: {shape: [m, k]}, w: {shape: [k, k]}}\n"
 
 
@@ -57,6 +58,7 @@ def test_a_product_needs_an_inner_size(tmp_path, name, condition):
         ("sum(x, axis=0) + w", "reduce along another axis than the last"),
         ("cumsum(x) + sum(w[0])", "compute cumsum"),
         ("prod(x) * w[0]", "compute prod"),
+        (f"amin(where(cumsum({RANKED}) - {RANKED} <= 1, {RANKED}, 1)) * w[0]", "cannot sort"),
         ("x[:, ::2] + w[0, ::2]", "move x other than by whole runs of its last axis"),
     ],
 )
