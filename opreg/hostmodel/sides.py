@@ -120,5 +120,6 @@ def _breaches(staged: Staged, parse: Callable[[Sequence[str]], str]) -> list[Bre
 
 def _device_headers(staged: Staged) -> list[str]:
     named = (include.name for source in staged.sources for include in source.includes.values())
-    own = (name for name in named if (MODEL_INCLUDE / name).is_file() and not name.startswith(_HOST_HEADERS))
+    relative = (name for name in named if not name.startswith(("/", "../", *_HOST_HEADERS)))
+    own = (name for name in relative if (MODEL_INCLUDE / name).is_file())
     return list(dict.fromkeys(["kernel_operator.h", *own]))

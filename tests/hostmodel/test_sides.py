@@ -43,6 +43,12 @@ def test_each_breach_is_found_at_its_line_and_nothing_else(tmp_path):
     assert not (tmp_path / "unit.o").exists()
 
 
+def test_a_source_that_is_included_by_its_absolute_path_is_judged_too(tmp_path):
+    (tmp_path / "kernel.h").write_text("#pragma once\n" + FORGETFUL)
+    with pytest.raises(UserError, match=r"kernel\.h:6:14: \[unsupported\] device code calls"):
+        build(tmp_path, f'#include "{tmp_path}/kernel.h"\n')
+
+
 def test_a_waiver_makes_a_warning_of_a_breach(tmp_path, capsys):
     assert build(tmp_path, FORGETFUL, os.environ | {"OPREG_WAIVE": "race, unsupported@unit.asc:5"}) == 0
     assert re.match(r"warning: .*unit\.asc:5:14: \[unsupported\] device code calls", capsys.readouterr().err)
