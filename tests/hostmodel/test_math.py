@@ -144,6 +144,11 @@ def test_power_keeps_the_rules_of_c_and_loses_digits_with_its_exponent(library):
     assert 5e-7 < abs(result[-1] / exact[-1] - 1) < 2e-5
 
 
+def test_an_interface_may_be_a_function_pointer(library):
+    expected = library.run("Tanh_", X, NOTHING) - X
+    assert library.run("ThroughPointers", X, NOTHING).tobytes() == expected.tobytes()
+
+
 def test_tanh_has_the_bits_and_the_counts_of_its_instructions(library):
     x = X * np.float32(10.0) ** np.resize(np.arange(-8, 3, dtype=np.float32), 256)
     by_hand, counts = library.run("TanhByHand", x, NOTHING), library.counts()

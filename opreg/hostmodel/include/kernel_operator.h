@@ -1,6 +1,7 @@
 // opreg's host model of the Ascend C interfaces. docs/host-model.md says what it covers and what it checks.
 #pragma once
 
+#include "model/as_pointers.h"
 #include "model/builtins.h"
 #include "model/composed.h"
 #include "model/copy.h"
