@@ -146,7 +146,7 @@ def test_transpose(check):
 
 
 def test_trans_data_to_5hd(check):
-    for name in ("blocks 16", "blocks by address", "blocks by table"):
+    for name in ("blocks 16", "blocks by address", "blocks by table", "blocks by pointer"):
         check(name, (slice(512), data("u2")[:512].reshape(16, 32).T))
     # A single repeat starts one stride in.
     check("blocks 32", (slice(128, 256), data("u4")[:256].reshape(16, 16)[:, 8:].T))

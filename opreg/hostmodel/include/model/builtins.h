@@ -9,6 +9,12 @@ inline void set_vector_mask(uint64_t high, uint64_t low, OPREG_SITE) { AscendC::
 
 namespace AscendC {
 
+constexpr uint8_t B16_BYTE_SIZE = 2;
+constexpr uint8_t B32_BYTE_SIZE = 4;
+constexpr uint8_t DEFAULT_DATA_COPY_NBURST = 1;
+constexpr uint8_t DEFAULT_DATA_COPY_STRIDE = 0;
+constexpr uint32_t BRCB_BROADCAST_NUMBER = 8;
+constexpr uint32_t ONE_BLK_FLOAT_NUM = 8;
 constexpr uint32_t F32_INF = 0x7f800000;
 constexpr uint32_t F32_NEG_INF = 0xff800000;
 constexpr uint32_t TMP_UB_SIZE = 8 * 1024;
