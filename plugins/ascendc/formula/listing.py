@@ -38,6 +38,7 @@ class Listing(NamedTuple):
     statements: list[str]
     counts: bool  # whether a call reads `count`
     round_of: Node | None
+    after_loads: int = 0  # so many of the last statements need nothing of the input queue
 
 
 class _Argument(NamedTuple):
@@ -172,9 +173,23 @@ def _guarded(steps: Sequence[Step], speller: _Speller) -> list[str]:
     return statements
 
 
+def _while_loads_last(placement: Placement, stage: Stage, steps: Sequence[Step]) -> Sequence[Step]:
+    """The first steps, up to one outside every `if`, after which none touches the input queue's buffer."""
+    queued = {each.name for each in stage.loads}
+    end = len(steps)
+    for number, step in reversed(list(enumerate(steps, 1))):
+        end = end if step.guard else number
+        held = (each for register in step.registers for each in register.held() if not each.choices)
+        if any((each.home or placement.slots[each].name) in queued for each in held):
+            return steps[:end]
+    return steps
+
+
 def list_stage(placement: Placement, stage: Stage) -> Listing:
     speller = _Speller(placement, stage)
-    statements = list(_statements(live_steps(stage.steps, placement.slots), speller))
+    steps = live_steps(stage.steps, placement.slots)
+    statements = list(_statements(steps, speller))
+    early = list(_statements(_while_loads_last(placement, stage, steps), _Speller(placement, stage)))
     return Listing(
         stage.name,
         stage.width,
@@ -184,6 +199,7 @@ def list_stage(placement: Placement, stage: Stage) -> Listing:
         [*(f"const auto {name} = {place};" for (place, _), name in speller.aliases.items()), *statements],
         speller.counts,
         stage.round_of,
+        len(statements) - len(early),
     )
 
 
