@@ -40,7 +40,6 @@ class Architecture(NamedTuple):
     long_rows: bool = False  # data_copy_wrapper_nd.h: rows over 65,535 elements need no intrinsicsCheck
     data_copy_pad: bool = False  # DataCopyPad's pages
     sort32: bool = False  # Sort32.md
-    register_api: bool = False  # LocalMemBar.md, and the other pages on Reg
     select_ub_bytes: int = 0  # Select.md: what it keeps for itself of the end of UB
 
     # What opreg's host model needs, for the architectures that it has. The macros are those of bisheng.
@@ -52,6 +51,8 @@ class Architecture(NamedTuple):
     deduces_cores: bool = False
     # compile_op.py of its operator build: a cube core clears Matmul's messages in the system workspace first.
     clears_workspace: bool = False
+    # LocalMemBar.md, and its other pages on Reg: vector code may work on registers.
+    register_api: bool = False
 
     @property
     def flag_name(self) -> str:
