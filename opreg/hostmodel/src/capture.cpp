@@ -20,7 +20,7 @@ struct Capture {
     Graph* graph;
     aclmdlRICaptureMode mode;
     pthread_t thread;
-    bool began = true;  // and did not join
+    bool began = true;                           // and did not join
     std::map<aclrtStream, size_t> follows = {};  // how many tasks of each stream, itself among them
 };
 
@@ -121,7 +121,8 @@ aclError FollowEvent(aclrtStream stream, aclrtEvent event)
         return Refuse(ACL_ERROR_RT_PARAM_INVALID, "aclrtStreamWaitEvent: the default stream cannot be captured");
     }
     const Capture& source = marked->second;
-    Capture& capture = TheGraphs().captures.emplace(stream, Capture{source.graph, source.mode, source.thread, false}).first->second;
+    Capture& capture =
+        TheGraphs().captures.emplace(stream, Capture{source.graph, source.mode, source.thread, false}).first->second;
     if (capture.graph != source.graph) {
         return Refuse(ACL_ERROR_RT_CAPTURE_DEPENDENCY, "aclrtStreamWaitEvent: the event belongs to another capture");
     }
@@ -213,7 +214,8 @@ aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI* modelRI)
     Forget(TheGraphs().events, graph);
     if (followed != graph->size()) {
         delete graph;
-        return Refuse(ACL_ERROR_RT_STREAM_UNJOINED, "aclmdlRICaptureEnd: the stream has not waited for all the work of those that joined it");
+        return Refuse(ACL_ERROR_RT_STREAM_UNJOINED,
+                      "aclmdlRICaptureEnd: the stream has not waited for all the work of those that joined it");
     }
     *modelRI = graph;
     TheGraphs().finished.insert(*modelRI);
@@ -250,7 +252,8 @@ aclError aclmdlRIDebugJsonPrint(aclmdlRI modelRI, const char* path, uint32_t)
     if (const aclError status = CheckGraph(__func__, modelRI)) {
         return status;
     }
-    if (path == nullptr || !(std::ofstream(path) << "{\"tasks\": " << static_cast<Graph*>(modelRI)->size() << "}" << std::endl)) {
+    if (path == nullptr ||
+        !(std::ofstream(path) << "{\"tasks\": " << static_cast<Graph*>(modelRI)->size() << "}" << std::endl)) {
         return Refuse(ACL_ERROR_INVALID_PARAM, "aclmdlRIDebugJsonPrint: cannot write to the path");
     }
     return ACL_SUCCESS;
