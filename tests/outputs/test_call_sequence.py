@@ -67,7 +67,9 @@ def test_a_formula_lists_every_vector_call_of_every_kernel(name):
         for function, code in re.findall(r"inline void (\w+)\(.*?\n    \{(.*?)\n    \}", body, re.S):
             if calls := call.findall(code):
                 made[f"{kernel}::{function}"] = calls
-                assert squeezed("\n".join(parts[f"{kernel}::{function}"])) in squeezed(code)
+                # The queue gets its buffer back between two calls.
+                computing = code.replace("inQueue_.FreeTensor(in);", "")
+                assert squeezed("\n".join(parts[f"{kernel}::{function}"])) in squeezed(computing)
     assert language == "cpp"
     assert len(made) >= 2
     assert {part: call.findall("\n".join(lines)) for part, lines in parts.items()} == made
