@@ -60,6 +60,7 @@ class Facts(TypedDict, total=False):
     cores: int
     tile_length: int  # elements
     row_lengths: Sequence[int]  # at which a kernel over rows changes its way
+    many_tiles: int  # for each core, from which it changes its way
     any_axis: bool  # whether its kernels may walk along other axes than the last
     tile: Sequence[int]  # a matmul's block, as M, N and K
     shapes: Sequence[Sequence[int]]  # more of those, at which a matmul changes its way

@@ -101,6 +101,9 @@ class _Sizes:
             # More short rows than one instruction can repeat over, and then three tiles for every core.
             yield self.rows(cores * 256 + 3, 3)
             yield self.rows(cores * (2 * max(1, tile // 1000) + 1) + 1, 1000)
+        if many := self.subject.facts.get("many_tiles"):
+            count = cores * many * max(1, tile // 1000) + 1
+            yield {**self.rows(count, 1000), **dict.fromkeys(self.others, 1)}
         for key in self.others:
             for extent in (1, block + 1, 2 * cores + 1):
                 yield {**self.rows(3, 2 * block + 1), key: extent}

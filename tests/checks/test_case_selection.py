@@ -45,6 +45,12 @@ def test_rows_surround_the_lengths_at_which_the_method_changes():
     assert {(0, 8), (33,)} <= set(found)
 
 
+def test_every_core_gets_the_tiles_from_which_the_method_changes():
+    facts = {"tile_length": 4000, "cores": 8}
+    plain, many = (set(shapes(cases(NORM, facts=facts | more))) for more in ({}, {"many_tiles": 10}))
+    assert many - plain == {(8 * 10 * 4 + 1, 1000)}
+
+
 @pytest.mark.parametrize("listed", ["", "cases: [{name: one, cols: 8, mode: 1}]"])
 def test_every_choice_of_attrs_and_optional_inputs_is_covered(listed):
     found = cases(NORM + listed)

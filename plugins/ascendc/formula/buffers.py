@@ -107,6 +107,10 @@ class Placement:
         """The largest tile if the stores have one buffer, not two."""
         return _largest_tile(_without(self.total, self.outputs), ub_bytes, self.granule)
 
+    def largest_streamed(self, ub_bytes: int) -> int:
+        """The largest tile if the loads have three buffers, not two."""
+        return _largest_tile(self.total.plus(self.inputs), ub_bytes, self.granule)
+
     def largest_accepted(self, ub_bytes: int) -> int:
         """Of a profile's tile_length. One that fails to fit only by what is spent on speed is shortened."""
         needed = _without(self.total, self.for_speed)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from opreg.backend import ONE, Role, cpp_name, overwritten_early
 
 from .casts import storage_type
-from .designs import Design
+from .designs import MANY_TILES, Design
 from .kernels import is_shared, reduces
 from .names import comment_lines
 
@@ -75,6 +75,8 @@ def template_context(design: Design) -> dict[str, Any]:
         "shared": {each.number for each in main.loads.values() if is_shared(program, each.window)},
         "kept": design.worth_keeping() if "LongRows" in design.kernels else [],
         "longest_row": design.longest_row if "LongRows" in design.kernels else 0,
+        "streamed_length": design.streamed_length,
+        "many_tiles": MANY_TILES,
         "keeping_bytes": design.keeping_bytes() if "LongRows" in design.kernels else 0,
         "serial": any(
             step.instruction.serial for each in design.kernels.values() for step in each.kernel.steps

@@ -25,6 +25,10 @@ from .scalars import Scalars
 _LEAST_SWEEP_TILE = 512
 # About a microsecond of one core, which takes a cycle for a call on 64 elements, or to copy 64 bytes.
 _CORE_WORK = 2048 * 64
+# While all cores load, a byte from HBM takes about as long as this many calls on an element.
+_CALLS_PER_BYTE = 2
+# From so many tiles for each core, a third buffer for loads gains more than shorter tiles cost.
+MANY_TILES = 8
 
 
 @dataclass(frozen=True)
@@ -56,13 +60,26 @@ class Tiled:
 
     def core_length(self, soc: Soc) -> int:
         """So many elements repay the start of one more core. It is 1 where the calls do not tell their time."""
-        if not costs_of(soc).launch_per_core:
+        if not costs_of(soc).launch_per_core or self._calls is None:
             return 1
-        steps, transfers = self.kernel.steps, self.kernel.transfers
-        if any(each.window.view for each in transfers) or any(_is_slow(step) for step in steps):
-            return 1
-        calls = sum(any(each.level == Level.ELEMENT for each in step.registers) for step in steps)
-        return _CORE_WORK // (calls + sum(each.dtype.size for each in transfers))
+        return _CORE_WORK // (self._calls + sum(each.dtype.size for each in self.kernel.transfers))
+
+    @property
+    def waits_for_loads(self) -> bool:
+        """Whether a tile's loads take at least as long as its calls. A row that repeats is loaded too seldom."""
+        kernel = self.kernel
+        if kernel.shared or any(each.repeats for step in kernel.steps for each in step.registers):
+            return False
+        loaded = sum(each.dtype.size for each in kernel.loads.values() if each.level == Level.ELEMENT)
+        return self._calls is not None and self._calls <= _CALLS_PER_BYTE * loaded and loaded > 0
+
+    @property
+    def _calls(self) -> int | None:
+        """Those on each element, or None where their number does not tell the kernel's time."""
+        steps = self.kernel.steps
+        if any(each.window.view for each in self.kernel.transfers) or any(map(_is_slow, steps)):
+            return None
+        return sum(any(each.level == Level.ELEMENT for each in step.registers) for step in steps)
 
 
 @dataclass(frozen=True)
@@ -81,6 +98,16 @@ class Design:
         if "LongRows" not in self.kernels or rows.tile_length < rows.placement.largest_tile(ub_bytes):
             return rows.tile_length
         return rows.placement.longest_row(ub_bytes)
+
+    @property
+    def streamed_length(self) -> int:
+        """The longest tile of Rows that has three buffers for loads, or 0 if a third would gain nothing."""
+        if list(self.kernels) != ["Rows"] or self.addressing or not self.kernels["Rows"].waits_for_loads:
+            return 0
+        rows, ub_bytes = self.kernels["Rows"], self.soc.ub_bytes
+        length = rows.placement.largest_streamed(ub_bytes)
+        is_chosen = rows.tile_length < rows.placement.largest_tile(ub_bytes)
+        return 0 if is_chosen and rows.tile_length > length else length
 
     def worth_keeping(self) -> list[Transfer]:
         """What LongRows would rather keep in UB than load again: rows that it reads twice, then weights."""

@@ -15,7 +15,7 @@ from opreg.backend import (
 )
 from opreg.plan import CallSequence
 
-from .designs import Design, Tiled
+from .designs import MANY_TILES, Design, Tiled
 from .kernels import is_shared
 from .launches import Launches
 
@@ -42,6 +42,7 @@ _ROW_FIELDS = (
     ("blocks", "int64_t", "cores in use"),
     ("windows", "Window[]", "for each load and store: its first column, width and strides"),
 )
+_LOAD_BUFFERS = ("loadBuffers", "int64_t", "2, or 3 of shorter tiles where each core has many")
 
 
 def facts(design: Design) -> dict[str, Any]:
@@ -50,6 +51,8 @@ def facts(design: Design) -> dict[str, Any]:
     placement = tiled.placement
     bits = placement.total.bits + placement.total.column_bits
     fields = [*(_FLAT_FIELDS if tiled.kernel.name == "Flat" else _ROW_FIELDS)]
+    if design.streamed_length:
+        fields.append(_LOAD_BUFFERS)
     fields += [(f"scalars.{each.name}", each.type, each.meaning) for each in design.scalars.fields.values()]
     copied = sorted(overwritten_early(design.program)) if "Rows" in design.kernels else []
     result: dict[str, Any] = {
@@ -75,6 +78,8 @@ def facts(design: Design) -> dict[str, Any]:
         result["workspace"] = f"a copy of {', '.join(copied)}, only when a row is longer than a tile"
     if tiled.kernel.name == "Rows":
         result["row_lengths"] = _row_lengths(design)
+    if design.streamed_length:
+        result["many_tiles"] = MANY_TILES
     return result
 
 

@@ -8,6 +8,8 @@ import pytest
 from formula.formulas import block
 from plugins.ascendc.formula.running import Built, plan
 
+from opreg.checks.estimate import estimating
+
 EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
 ROUND_ONCE = {
     "x + z": np.add,
@@ -136,6 +138,42 @@ def test_a_row_just_above_the_tile_is_still_taken_whole(layer_norm):
         layer_norm.assert_agrees_with_numpy(x=x, weight=x[0], bias=x[1])
         counts.append(layer_norm.launcher.counts()["instructions"])
     assert counts[1] < 1.2 * counts[0] < counts[2]
+
+
+HALVES = "inputs:\n  x: {shape: [..., 2*d]}\ndtypes: float16\n"
+GATED = "y = x[..., :d] * sigmoid(x[..., :d]) * x[..., d:]"
+
+
+def test_a_third_buffer_for_loads_shortens_only_a_long_call(tmp_path):
+    """The profile's tiles hold as many of these rows as the longest do, and leave no room for it."""
+    free = Built(tmp_path, "free", HALVES + block(GATED))
+    fixed = Built(tmp_path, "fixed", HALVES + "profiles: {two: {tile_length: 8192}}\n" + block(GATED))
+    ratios = []
+    for rows in (512, 4099):
+        x = np.random.default_rng(0).normal(0, 2, (rows, 4096)).astype(np.float16)
+        results, times = [], []
+        for built in (free, fixed):
+            with estimating(built.launcher, 1) as estimate:
+                results.append(built(x=x)["y"])
+            times.append(estimate["microseconds"])
+        np.testing.assert_array_equal(*results)
+        ratios.append(times[0] / times[1])
+    assert ratios[0] == pytest.approx(1) and ratios[1] < 0.99
+
+
+@pytest.mark.parametrize(
+    ("formula", "streams"),
+    [
+        (GATED, True),
+        ("y = gelu(x[..., :d]) * x[..., d:]", False),
+        ("y = x[..., :d] * sum(x[..., d:])", False),
+        ("y = x + 1", False),
+    ],
+)
+def test_only_rows_that_wait_for_their_loads_get_a_third_buffer(tmp_path, formula, streams):
+    made = plan(tmp_path, "op", HALVES + block(formula))
+    assert ("many_tiles" in made.facts["op_float16"]) == streams
+    assert any("loadBuffers" in each for each in made.files.values()) == streams
 
 
 STORED_AS_LOADED = """

@@ -43,7 +43,12 @@ static void CheckRows(int64_t outer, int64_t inner, int64_t columns, int64_t cor
     assert(last[0] == outer * columns && last[1] == outer * inner * columns);
 
     TileRows(tiling, windows, StripLength(tiling, windows, TILE, 128), TILE, 8, cores, cores % 2 == 0 ? 1 : 5000);
-    assert(tiling.pitch % 8 == 0 && tiling.tileRows * tiling.pitch <= TILE && tiling.tileRows <= 248);
+    const bool shortens = tiling.tailTiles >= 8 && tiling.pitch <= 3000 && outer % 2 == 0;
+    if (shortens) {
+        ShortenTiles(tiling, windows, 3000);
+    }
+    assert(tiling.pitch % 8 == 0 && tiling.tileRows * tiling.pitch <= (shortens ? 3000 : TILE) &&
+           tiling.tileRows <= 248);
     assert(tiling.tileRows == 1 || columns * 4 <= UINT32_MAX);
     assert(opreg::CeilDiv(tiling.extents[0], tiling.tileRows) == tiling.rowTiles);
     const int64_t tiles = tiling.blocks * tiling.tailTiles + tiling.formerNum;
