@@ -140,6 +140,20 @@ def test_types_may_be_mapped_from_another_list(opreg, project, condition):
         assert pairs == [("float16", "float32"), ("bfloat16", "float32"), ("int8", "int64")]
 
 
+@pytest.mark.parametrize("other", ["kTypes", "flags"])
+def test_a_list_may_repeat_one_type_as_often_as_another_has_types(opreg, project, other):
+    body = f"""
+        static const std::vector<ge::DataType> flags({other}.size(), ge::DT_BOOL);
+        this->Input("x").DataType(kTypes);
+        this->Output("y").DataType(flags);
+    """
+    output = opreg("import", write_operator(project, body=body), status=0 if other == "kTypes" else 2)
+    if other == "kTypes":
+        assert registry(project)["outputs"] == {"y": {"dtype": "bool"}}
+    else:
+        assert 'the types of "y" cannot be read' in output
+
+
 def test_an_operator_without_outputs_updates_its_first_input(opreg, project):
     folder = write_operator(project, body='this->Input("x").DataType(kTypes);', tensors=("x",))
     assert "x is updated in place" in opreg("import", folder)
@@ -163,6 +177,17 @@ def test_a_neighbours_header_brings_its_folder(opreg, project):
     )
     opreg("import", folder)
     assert registry(project)["includes"][-1] == "../../repo/math/shared/op_host"
+
+
+@pytest.mark.parametrize(("header", "is_taken"), [("cache.h", True), ("infershape_reduce_util.h", False)])
+def test_a_shared_header_does_not_hide_the_toolkits(opreg, project, header, is_taken):
+    folder = write_operator(project)
+    project.write(f"repo/common/inc/op_host/{header}", "")
+    project.write(
+        f"{folder}/op_host/neg_tiling.cpp", f'#include "{header}"\nIMPL_OP_OPTILING(Neg).Tiling(Tile);'
+    )
+    opreg("import", folder)
+    assert ("../../repo/common/inc/op_host" in registry(project)["includes"]) == is_taken
 
 
 def test_each_chip_has_its_own_sources_and_types(opreg, project):
@@ -230,12 +255,13 @@ def test_a_cases_list_of_tensors_stays_one_input(opreg, project):
 
 def test_a_neighbour_may_register_the_tiling(opreg, project):
     folder = write_operator(project)
-    project.write(
-        f"{write_operator(project, 'other')}/op_host/both_tiling.cpp", "IMPL_OP_OPTILING(Neg).Tiling(T);"
-    )
+    other = write_operator(project, "other")
+    project.write(f"{other}/op_host/both_tiling.cpp", "IMPL_OP_OPTILING(Neg).Tiling(T);")
+    project.write(f"{other}/op_host/empty_tiling.cpp", "void TileNothing() {}")
     (project.root / folder / "op_host/neg_tiling.cpp").unlink()
     opreg("import", folder)
-    assert registry(project)["kernel"]["tiling"][-1].endswith("other/op_host/both_tiling.cpp")
+    taken = {path.split("/op_host/")[1] for path in registry(project)["kernel"]["tiling"] if "other/" in path}
+    assert taken == {"both_tiling.cpp", "empty_tiling.cpp", "other_tiling.cpp"}
 
 
 def test_a_repository_gives_what_it_can(opreg, project):

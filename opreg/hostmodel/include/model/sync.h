@@ -82,6 +82,9 @@ inline void PipeBarrier(OPREG_SITE)
 template <MemDsbT kind>
 inline void DataSyncBarrier(OPREG_SITE) { opreg::host::Barrier({"DataSyncBarrier", site}, PIPE_ALL); }
 
+// It holds back only the compiler, and orders no pipe.
+inline void Barrier() {}
+
 template <pipe_t src, pipe_t dst>
 class TQueSync {
 public:

@@ -32,7 +32,6 @@ _CHIP_FOLDERS = {
 }
 _SHARED_HEADERS = ("common/inc", "common/include")
 _MORE_HEADERS = (
-    "common/inc/op_host",
     "common/include/external",
     "common/include/common",
     "common/include/static",
@@ -88,9 +87,19 @@ class Layout:
 
     @cached_property
     def _neighbours(self) -> list[Path]:
-        """ops-nn compiles all tilings as one target, which has each operator's op_host and group to include from."""
+        """ops-nn compiles all tilings as one target, which has each operator's op_host and group to include from.
+
+        ops-math's common/inc/op_host has a header named as one of the toolkit's, which it must not hide.
+        """
         group, top = self.folder.parent, self._repository
-        return [group, *sorted(group.glob("*/op_host")), *sorted(top.glob("[!.]*/"))] if top else []
+        if not top:
+            return []
+        return [
+            top / "common/inc/op_host",
+            group,
+            *sorted(group.glob("*/op_host")),
+            *sorted(top.glob("[!.]*/")),
+        ]
 
     def _neighbour_with(self, header: str) -> Path | None:
         is_toolkits = any((MODEL_INCLUDE / each / header).is_file() for each in HOST_FOLDERS)
@@ -197,14 +206,15 @@ class Layout:
         """One chip's folder may serve others too, and a neighbour's tiling function may serve this operator."""
         if folder := next((path.parent for path in files if self._registers_tiling(path)), None):
             return [path for path in files if path.parent == folder]
-        for path in self._for_chip(sorted(self.folder.parent.glob("*/op_host/**/*tiling*.cpp")), soc):
+        tilings = self._for_chip(sorted(self.folder.parent.glob("*/op_host/**/*tiling*.cpp")), soc)
+        for path in tilings:
             source = self._reader.source(str(path))
             if (
                 source
                 and source.mentions((op_type,))
                 and self._code(path).find("IMPL_OP_OPTILING", "(", op_type)
             ):
-                return [path]
+                return [each for each in tilings if each.parent == path.parent]
         remedy = "if its tiling is elsewhere, write the registry file, and list that source in `tiling`"
         raise UserError(f"no source in op_host registers a tiling function for {op_type}", remedy=remedy)
 

@@ -40,6 +40,7 @@ class Constants:
     def __init__(self, code: CppCode) -> None:
         self._code = code
         self._value = cache(self._find_value)
+        self._filling: set[str] = set()  # two lists may each take the other's size
 
     def _find_value(self, name: str) -> CppCode | None:
         code = self._code
@@ -50,7 +51,19 @@ class Constants:
             if code[start:index].has_any(_QUALIFIERS):
                 end = statement_end(code, index)
                 return code[index + 2 if code.at(index + 1) == "=" else index + 1 : end].choices()[0]
-        return self._mapped_list(name)
+        return self._filled_list(name) or self._mapped_list(name)
+
+    def _filled_list(self, name: str) -> CppCode | None:
+        """A vector that is made as `name(other.size(), value)`."""
+        for index in self._code.find(">", name, "("):
+            arguments = self._code.call(index + 1).arguments
+            if len(arguments) != 2 or str(arguments[0][1:]) != ".size()" or name in self._filling:
+                continue
+            self._filling.add(name)
+            other = self._value(arguments[0].at(0))
+            if other and other.at(0) == "{":
+                return CppCode.of(f"{{{', '.join(str(arguments[1]) for each in other.items(0)[0] if each)}}}")
+        return None
 
     def _mapped_list(self, name: str) -> CppCode | None:
         """A list that `std::for_each` fills from another, with `name.push_back(Function(item))`."""

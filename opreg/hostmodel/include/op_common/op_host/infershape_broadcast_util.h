@@ -2,6 +2,7 @@
 #pragma once
 
 #include "op_common/log/log.h"
+#include "op_common/op_host/util/const_util.h"
 #include "op_common/op_host/util/shape_util.h"
 
 namespace Ops::Base {
@@ -74,6 +75,20 @@ template <typename T>
 ge::graphStatus ReduceDimsWithoutKeepDims(const gert::Shape* shape, const T* axes, int32_t count, gert::Shape* result)
 {
     return ReduceDims(shape, axes, count, false, result);
+}
+
+// The second input lists the axes, and the first attr says whether they stay. With no axis, nothing is reduced.
+inline ge::graphStatus InferShape4Reduce(gert::InferShapeContext* context)
+{
+    gert::Shape axes;
+    const bool* keep = context->GetAttrs()->GetAttrPointer<bool>(0);
+    OP_CHECK_NULL_WITH_CONTEXT(context, keep);
+    OP_CHECK_IF(!GetConstIntToShape(context, 1, axes), OP_LOGE(context, "input 1 gives no axes"), return ge::GRAPH_FAILED);
+    std::vector<int64_t> listed;
+    for (size_t index = 0; index < axes.GetDimNum(); ++index) {
+        listed.push_back(axes[index]);
+    }
+    return ReduceDims(context->GetInputShape(0), listed.data(), static_cast<int32_t>(listed.size()), *keep, context->GetOutputShape(0));
 }
 
 }  // namespace Ops::Base

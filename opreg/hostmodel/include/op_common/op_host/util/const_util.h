@@ -8,7 +8,8 @@ namespace Ops::Base {
 template <typename T>
 bool GetValueToShape(const gert::Tensor* tensor, gert::Shape& values)
 {
-    OP_CHECK_IF(tensor->GetData<T>() == nullptr, OP_LOGE(tensor, "the input is not declared with ValueDepend"), return false);
+    const bool isUnknown = tensor->GetData<T>() == nullptr && tensor->GetShapeSize() != 0;
+    OP_CHECK_IF(isUnknown, OP_LOGE(tensor, "the input is not declared with ValueDepend"), return false);
     values.SetScalar();
     std::for_each(tensor->GetData<T>(), tensor->GetData<T>() + tensor->GetShapeSize(), [&](T value) { values.AppendDim(value); });
     return true;
