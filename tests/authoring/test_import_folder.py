@@ -156,8 +156,19 @@ def test_a_list_may_repeat_one_type_as_often_as_another_has_types(opreg, project
 
 def test_an_operator_without_outputs_updates_its_first_input(opreg, project):
     folder = write_operator(project, body='this->Input("x").DataType(kTypes);', tensors=("x",))
+    project.write(f"{folder}/op_host/neg_infershape.cpp", "IMPL_OP_INFERSHAPE(Neg).InferShape(Infer);")
     assert "x is updated in place" in opreg("import", folder)
     assert registry(project)["outputs"] == {"x": {}}
+    assert not any("infershape" in path for path in registry(project)["kernel"]["tiling"])
+
+
+def test_the_registered_name_may_be_an_alias(opreg, project):
+    folder = write_operator(project)
+    source = project.root / folder / "op_host/neg_def.cpp"
+    text = source.read_text().replace("Neg :", "NegDef :").replace("Neg(", "NegDef(")
+    source.write_text(text.replace("OP_ADD", "using Neg = NegDef;\nOP_ADD"))
+    opreg("import", folder)
+    assert registry(project)["outputs"] == {"y": {"dtype": "x"}}
 
 
 @pytest.mark.parametrize(("body", "shapes"), [("*c->GetOutputShape(0) = {1};", "inferred"), ("", None)])
@@ -210,6 +221,24 @@ def test_each_chip_has_its_own_sources_and_types(opreg, project):
     assert second["dtypes"] == [{"x": ["bfloat16"], "soc": ["Ascend950"]}]
     assert [Path(each).parent.name for each in second["kernel"]["tiling"]] == ["op_host", "arch35"]
     assert second["kernel"]["source"].endswith("neg_apt.cpp")
+
+
+def test_a_kernel_named_for_the_chip_comes_first(opreg, project):
+    folder = write_operator(project)
+    kernel = project.root / folder / "op_kernel/neg.cpp"
+    shutil.copy(kernel, kernel.with_stem("neg_arch22"))
+    opreg("import", folder)
+    assert registry(project)["kernel"]["source"].endswith("neg_arch22.cpp")
+
+
+@pytest.mark.parametrize(("own", "is_taken"), [(";", True), (" {}", False)])
+def test_another_chips_source_comes_with_a_function_that_only_it_defines(opreg, project, own, is_taken):
+    folder = write_operator(project)
+    head = "ge::graphStatus TileLater(gert::TilingContext* context)"
+    project.write(f"{folder}/op_host/neg_tiling.cpp", f"{head}{own}\nIMPL_OP_OPTILING(Neg).Tiling(Tile);")
+    project.write(f"{folder}/op_host/arch35/neg_tiling.cpp", f"{head} {{}}")
+    opreg("import", folder)
+    assert any("arch35" in path for path in registry(project)["kernel"]["tiling"]) == is_taken
 
 
 def test_a_soc_that_is_not_declared_is_a_warning(opreg, project):

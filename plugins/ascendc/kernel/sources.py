@@ -90,6 +90,7 @@ class Sources:
             defines = {
                 "__NPU_ARCH__": str(architecture.number),
                 "__CCE_AICORE__": architecture.cce_name[1:],
+                "__CCE_KT_TEST__": None,  # only a project's own unit tests define it
                 **defines,
             }
         unread = any(word.startswith(_UNREAD) for word in settings.cxxflags) or any(

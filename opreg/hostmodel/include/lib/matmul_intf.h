@@ -20,6 +20,12 @@ template <class A_TYPE, class B_TYPE, class C_TYPE, class BIAS_TYPE = C_TYPE, co
 using Matmul = opreg::host::matmul::Object<A_TYPE, B_TYPE, C_TYPE, BIAS_TYPE, MM_CFG, OPREG_MATMUL_CLIENT, MM_CB,
                                            MATMUL_POLICY<MM_CFG, void, A_TYPE, B_TYPE, C_TYPE, BIAS_TYPE>::kPolicy>;
 
+// Helpers of Matmul's own, which operators call too. CeilDiv has only this narrow form.
+constexpr uint16_t CeilDiv(uint16_t a, uint16_t b) { return static_cast<uint16_t>((a + b - 1) / b); }
+constexpr uint16_t CeilAlign(uint16_t a, uint16_t b) { return static_cast<uint16_t>(CeilDiv(a, b) * b); }
+template <typename T>
+constexpr T CeilAlign(T a, T b) { return (a + b - 1) / b * b; }
+
 inline void clearWorkspace(GM_ADDR workspace, OPREG_SITE) { opreg::host::ClearSystemWorkspace({"clearWorkspace", site}, workspace); }
 
 }  // namespace AscendC

@@ -41,7 +41,9 @@ def _read(layout: Layout, op_type: str, name: str, root: Path, wanted: Soc | Non
     soc = wanted or next(filter(definition.config_for, (*DEFAULT_SOCS, *SOCS.values())), DEFAULT_SOCS[0])
     config = definition.config_for(soc) or Config()
     signature = read_signature(definition, config)
-    sources = layout.sources(op_type, config, soc)
+    # Where the OpDef has no output, an inference has none to set, and may fail for that.
+    has_outputs = bool(definition.members["Output"])
+    sources = layout.sources(op_type, config, soc, infers=has_outputs)
     notes = signature.notes
 
     def is_alike(family: str) -> bool:
@@ -49,7 +51,7 @@ def _read(layout: Layout, op_type: str, name: str, root: Path, wanted: Soc | Non
         other = definition.config_for(chip) or Config()
         try:
             same_types = read_signature(definition, other).dtypes == signature.dtypes
-            return same_types and layout.sources(op_type, other, chip) == sources
+            return same_types and layout.sources(op_type, other, chip, infers=has_outputs) == sources
         except UserError:
             return False
 

@@ -61,6 +61,16 @@ def operator_folders(top: Path) -> list[Path]:
     return sorted(found, key=lambda each: (len(each.parts), each))
 
 
+def _chip_folders(soc: Soc) -> Sequence[str]:
+    return next(each for name, each in _CHIP_FOLDERS.items() if soc.matches(SOC_FAMILIES[name]))
+
+
+def _defined(code: CppCode) -> set[str]:
+    """The functions that return a status, as each step of a tiling does."""
+    calls = (code.call(at + 1) for at in code.find("graphStatus") if code.at(at + 2) == "(")
+    return {call.name for call in calls if code.at(call.end) == "{"}
+
+
 class Layout:
     """One folder with op_host and op_kernel. msopgen's may hold several operators."""
 
@@ -160,14 +170,13 @@ class Layout:
         found = [path for path in (self.folder / "tests/st").rglob("*") if path.suffix in (".csv", ".json")]
         return tuple(sorted(self._for_chip(found, soc)))
 
-    def sources(self, op_type: str, config: Config, soc: Soc) -> SourceFiles:
+    def sources(self, op_type: str, config: Config, soc: Soc, *, infers: bool) -> SourceFiles:
         """Raises UserError if the kernel or the tiling function is not in the folder."""
         kernel, entry = self._kernel(op_type, config, soc)
-        return SourceFiles(kernel, entry, self._host(op_type, soc))
+        return SourceFiles(kernel, entry, self._host(op_type, soc, infers=infers))
 
     def _for_chip(self, paths: Sequence[Path], soc: Soc) -> list[Path]:
-        own = next(each for name, each in _CHIP_FOLDERS.items() if soc.matches(SOC_FAMILIES[name]))
-        others = {folder for each in _CHIP_FOLDERS.values() for folder in each} - set(own)
+        others = {folder for each in _CHIP_FOLDERS.values() for folder in each} - set(_chip_folders(soc))
         return [path for path in paths if others.isdisjoint(path.relative_to(self.folder.parent).parts[1:])]
 
     def _kernel(self, op_type: str, config: Config, soc: Soc) -> tuple[Path, str]:
@@ -175,7 +184,10 @@ class Layout:
         entry = config.extended.get("opInterface.value") or self.name_of(op_type)
         files = self._files("op_kernel")
         own = self._for_chip(files, soc)
-        named = [path for path in (*own, *files) if plain_name(path.stem) == plain_name(stem)]
+        stems = [*(f"{stem}_{chip}" for chip in _chip_folders(soc)), stem]
+        named = [
+            path for each in stems for path in (*own, *files) if plain_name(path.stem) == plain_name(each)
+        ]
         # NAME_apt.cpp is the 950's kernel, where there is another.
         for path in [*named, *sorted(own, key=lambda each: each.stem.endswith("_apt"))]:
             kernels = list(dict.fromkeys(each.name.text for each in CppKernels(self._code(path)).functions))
@@ -188,19 +200,27 @@ class Layout:
         remedy = f"looked for {stem}.cpp, and for a __global__ function named {entry}"
         raise UserError(f"op_kernel has no kernel of {op_type} for {soc.name}", remedy=remedy)
 
-    def _host(self, op_type: str, soc: Soc) -> tuple[Path, ...]:
+    def _host(self, op_type: str, soc: Soc, *, infers: bool) -> tuple[Path, ...]:
         files = [path for path in self._files("op_host") if not self._is_anothers(path, op_type)]
         chosen = self._for_chip(files, soc)
         if not any(map(self._registers_tiling, chosen)):
             chosen += self._tiling_elsewhere(op_type, files, soc)
-        inferring = [path for path in chosen if self._code(path).has_any(_INFERENCE)]
+        inferring = [path for path in chosen if infers and self._code(path).has_any(_INFERENCE)]
         # A prototype for the graph may repeat the inference, and needs the graph's headers.
         inferring = [path for path in inferring if not path.stem.endswith("_proto")] or inferring
         tiling = [path for path in chosen if "tiling" in path.stem or "TilingContext" in self._code(path)]
         found = list(dict.fromkeys([self.types[op_type], *inferring, *tiling]))
+        found += self._called_by(tiling, [path for path in files if path not in chosen])
         for path in found:
             found += [each for each in dict.fromkeys(self._helpers(path)) if each not in found]
         return tuple(found)
+
+    def _called_by(self, callers: Sequence[Path], others: Sequence[Path]) -> list[Path]:
+        """One tiling function may serve all chips, and call a function in another chip's folder."""
+        codes = [self._code(path) for path in callers]
+        declared = {code.at(at + 1) for code in codes for at in code.find("graphStatus")}
+        missing = declared.difference(*map(_defined, codes))
+        return [path for path in others if missing & _defined(self._code(path))]
 
     def _tiling_elsewhere(self, op_type: str, files: Sequence[Path], soc: Soc) -> list[Path]:
         """One chip's folder may serve others too, and a neighbour's tiling function may serve this operator."""

@@ -105,8 +105,9 @@ def find_definition(code: CppCode, op_type: str, constants: Constants) -> Defini
 
 
 def _class_body(code: CppCode, op_type: str) -> CppCode:
-    """That of the OpDef with this name. It is empty if there is none."""
-    for index in code.find(("class", "struct"), op_type):
+    """That of the OpDef with this name, or with this alias. It is empty if there is none."""
+    names = [op_type, *(code.at(index + 3) for index in code.find("using", op_type, "="))]
+    for index in code.find(("class", "struct"), names):
         end = index
         while code.at(end) not in ("{", ";", ""):
             end += 1

@@ -1,4 +1,4 @@
-"""The operator library's own shape inference for a reduction, which takes its axes from an input."""
+"""An operator that leans on CANN's helpers, such as the stock shape inference of a reduction."""
 
 import numpy as np
 import pytest
@@ -21,6 +21,9 @@ IMPL_OP(Reduced).Tiling(Tile).InferShape(Ops::Base::InferShape4Reduce).InputsDat
 """
 KERNEL = """
 #include "kernel_operator.h"
+#include "lib/matmul_intf.h"
+static_assert(AscendC::CeilDiv(33, 16U) == 3 && AscendC::CeilAlign(33, 16U) == 48);
+static_assert(AscendC::CeilAlign(70'001, 16) == 70'016);
 extern "C" __global__ __aicore__ void reduced(GM_ADDR, GM_ADDR, GM_ADDR y, GM_ADDR, GM_ADDR)
 {
     AscendC::GlobalTensor<int32_t> target;

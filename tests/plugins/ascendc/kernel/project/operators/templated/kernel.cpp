@@ -1,6 +1,10 @@
 #include "kernel_operator.h"
 #include "shared.h"
 
+#ifdef __CCE_KT_TEST__
+extern "C" __global__ __aicore__ void templated(GM_ADDR input, GM_ADDR count, GM_ADDR output, GM_ADDR workspace, GM_ADDR tiling);
+#endif
+
 template <typename T, int mode, bool negate>
 __global__ __aicore__ void templated(GM_ADDR input, GM_ADDR count, GM_ADDR output, GM_ADDR workspace, GM_ADDR tiling)
 {
