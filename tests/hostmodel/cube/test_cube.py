@@ -146,6 +146,8 @@ EXTRAS = [
     (3510, "relay", "has written to this core's UB, which DataCopy at"),
     (3510, "split", "[unwritten] DataCopy"),
     (3510, "from-ub", "[unwritten] Fixpipe"),
+    (3510, "narrow", "[unwritten] Fixpipe: fills bytes 116 to 120"),
+    (3510, "narrow-patches", "[unwritten] Fixpipe: fills bytes 116 to 120"),
 ]
 
 

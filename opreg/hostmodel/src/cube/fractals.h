@@ -37,18 +37,28 @@ struct Fractals {
     int64_t Offset(int64_t i, int64_t j) const { return (first + i * down + j * across) * kFractalBytes; }
 };
 
+// Which elements of up to 32 bytes hold unwritten data.
+struct Tainted {
+    uint32_t elements = 0;  // a bit for each
+    Taint taint = 0;
+};
+
+Tainted FindTainted(Core& core, const Ref& tensor, int64_t offset, int64_t bytes);
+void SetTainted(Core& core, const Ref& tensor, int64_t offset, Tainted found);
+
 // The C0 rows of 16 elements that one fractal takes its columns from.
 struct Strip {
-    // A row of floats is two pieces of 32 bytes; any other is one.
-    void Mark(int64_t row, int64_t piece, Taint found)
+    // `found` is of a row's elements from `first` on.
+    void Mark(int64_t row, int64_t first, Tainted found)
     {
-        tainted[piece] |= uint32_t{found != 0} << row;
-        taint = found != 0 ? found : taint;
+        for (int64_t column = first; found.elements != 0 && column < kFractalRows; ++column) {
+            columns[column].elements |= (found.elements >> (column - first) & 1) << row;
+            columns[column].taint = found.taint;
+        }
     }
 
     alignas(64) uint8_t bytes[kFractalBytes];
-    uint32_t tainted[2] = {};  // a bit per row
-    Taint taint = 0;
+    Tainted columns[kFractalRows];
 };
 
 // CopyToNz, on any pipe.

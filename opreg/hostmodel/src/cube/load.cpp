@@ -42,8 +42,8 @@ Strip ReadStrip(Core& core, const Fractals& src, int64_t i, int64_t j)
                 uint8_t* to = strip.bytes + (top + r) * width + left;
                 piece == kBlockBytes ? memcpy(to, from + r * kBlockBytes, 32) : memcpy(to, from + r * kBlockBytes, 16);
                 if (tainted) {
-                    const Span own{start + r * kBlockBytes + byte % kBlockBytes, piece};
-                    strip.Mark(top + r, left / piece, core.TaintOf(src.tensor, own));
+                    const int64_t own = start + r * kBlockBytes + byte % kBlockBytes;
+                    strip.Mark(top + r, left / size, FindTainted(core, src.tensor, own, piece));
                 }
             }
         }
@@ -122,19 +122,33 @@ bool BeginLoad(Core& core, const Ref& dst, const Ref& src)
     return true;
 }
 
+Tainted FindTainted(Core& core, const Ref& tensor, int64_t offset, int64_t bytes)
+{
+    const int64_t size = SizeOf(tensor.type);
+    Tainted found{0, core.TaintOf(tensor, {offset, bytes})};
+    for (int64_t element = 0; found.taint != 0 && element * size < bytes; ++element) {
+        found.elements |= uint32_t{core.TaintOf(tensor, {offset + element * size, size}) != 0} << element;
+    }
+    return found;
+}
+
+void SetTainted(Core& core, const Ref& tensor, int64_t offset, Tainted found)
+{
+    const int64_t size = SizeOf(tensor.type), count = kBlockBytes / size;
+    for (int64_t first = 0, end = 0; found.elements != 0 && first < count; first = end + 1) {
+        for (end = first; end < count && (found.elements >> end & 1); ++end) {
+        }
+        core.SetTaint(tensor, {offset + first * size, (end - first) * size}, found.taint);
+    }
+}
+
 void StoreTurned(Core& core, const Ref& dst, int64_t offset, const Strip& strip)
 {
-    const int64_t size = SizeOf(dst.type), c0 = C0Of(dst.type);
+    const int64_t size = SizeOf(dst.type);
     uint8_t* to = core.Write(PIPE_MTE1, dst, {offset, kFractalBytes});
     (size == 1 ? Turn<uint8_t> : size == 2 ? Turn<uint16_t> : Turn<uint32_t>)(to, strip.bytes);
-    const int64_t rows = size == 4 ? kFractalRows / 2 : kFractalRows;
-    for (const int64_t piece : {0, 1}) {
-        for (int64_t column = 0, end = 0; strip.tainted[piece] != 0 && column < c0; column = end + 1) {
-            for (end = column; end < c0 && (strip.tainted[piece] >> end & 1); ++end) {
-            }
-            const Span run{offset + piece * rows * kBlockBytes + column * size, (end - column) * size, rows, kBlockBytes};
-            core.SetTaint(dst, run, strip.taint);
-        }
+    for (int64_t row = 0; row < kFractalRows; ++row) {
+        SetTainted(core, dst, offset + row * kBlockBytes, strip.columns[row]);
     }
 }
 

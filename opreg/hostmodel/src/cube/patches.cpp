@@ -36,8 +36,8 @@ public:
         return {dst, 0, 1, repeats_.dstStride};
     }
 
-    // Copies one C0 unit of one row of the window, and returns its taint.
-    Taint Read(uint8_t* dst, int64_t row, int64_t unit) const
+    // Copies one C0 unit of one row of the window, and returns what of it is unwritten.
+    Tainted Read(uint8_t* dst, int64_t row, int64_t unit) const
     {
         const int64_t c0 = C0Of(src_.type), height = RoundUp(p_.m, kFractalRows), width = CeilDiv(p_.k, c0);
         const bool inWindow = row < Height() && unit * c0 < Width() && row % height < p_.m;
@@ -45,13 +45,13 @@ public:
         unit = p_.kStart / c0 + unit / width * repeats_.repeatStride + unit % width;
         if (!inWindow || row >= rows_ || unit >= units_) {
             memset(dst, 0, kBlockBytes);
-            return core_.FreshTaint();
+            return {~0U >> (32 - kBlockBytes / SizeOf(src_.type)), core_.FreshTaint()};
         }
         const int64_t y = row / across_ * p_.strideH - image_.pads[2] + unit / p_.filterW % p_.filterH * p_.dilationH;
         const int64_t x = row % across_ * p_.strideW - image_.pads[0] + unit % p_.filterW * p_.dilationW;
         if (y < 0 || y >= image_.height || x < 0 || x >= image_.width) {
             Fill(dst, kBlockBytes, cube_.imagePadding, SizeOf(src_.type));
-            return 0;
+            return {};
         }
         const int64_t plane = unit / (p_.filterW * p_.filterH);
         const int64_t offset = ((plane * image_.height + y) * image_.width + x) * kBlockBytes;
@@ -59,7 +59,7 @@ public:
         const Ref tensor = wraps ? Ref{0, core_.soc().l1, Memory::L1, src_.type} : src_;
         const Span span{wraps ? (int64_t(src_.address) + offset) % cube_.boundary : offset, kBlockBytes};
         memcpy(dst, core_.Read(PIPE_MTE1, tensor, span), kBlockBytes);
-        return core_.TaintOf(tensor, span);
+        return FindTainted(core_, tensor, span.offset, kBlockBytes);
     }
 
 private:
@@ -79,9 +79,8 @@ void LoadPatchRows(Core& core, const Ref& dst, const PatchMatrix& matrix, int64_
         const int64_t i = index / units, j = index % units;
         uint8_t* fractal = core.Write(PIPE_MTE1, dst, {to.Offset(i, j), kFractalBytes});
         for (int64_t row = 0; row < kFractalRows; ++row) {
-            if (const Taint taint = matrix.Read(fractal + row * kBlockBytes, i * kFractalRows + row, j)) {
-                core.SetTaint(dst, {to.Offset(i, j) + row * kBlockBytes, kBlockBytes}, taint);
-            }
+            const Tainted found = matrix.Read(fractal + row * kBlockBytes, i * kFractalRows + row, j);
+            SetTainted(core, dst, to.Offset(i, j) + row * kBlockBytes, found);
         }
     }
     CountLoad(core, dst, rows * units);
@@ -96,12 +95,13 @@ void LoadPatchColumns(Core& core, const Ref& dst, const PatchMatrix& matrix, int
         Strip strip;
         for (int64_t row = 0; pieces == 0 && row < c0; ++row) {
             uint8_t bytes[kBlockBytes];  // a unit of bytes is twice as wide as a strip
-            strip.Mark(row, 0, matrix.Read(bytes, j * c0 + row, i / 2));
+            const Tainted found = matrix.Read(bytes, j * c0 + row, i / 2);
+            strip.Mark(row, 0, {found.elements >> i % 2 * kFractalRows, found.taint});
             memcpy(strip.bytes + row * kFractalRows, bytes + i % 2 * kFractalRows, kFractalRows);
         }
         for (int64_t unit = 0; pieces != 0 && unit < kFractalRows; ++unit) {
             const int64_t row = unit / pieces, piece = unit % pieces;
-            strip.Mark(row, piece, matrix.Read(strip.bytes + unit * kBlockBytes, j * c0 + row, i * pieces + piece));
+            strip.Mark(row, piece * c0, matrix.Read(strip.bytes + unit * kBlockBytes, j * c0 + row, i * pieces + piece));
         }
         StoreTurned(core, dst, to.Offset(i, j), strip);
     }
