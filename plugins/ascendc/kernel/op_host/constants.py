@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
-
 from opreg.backend import CppCode
 
 _QUALIFIERS = ("const", "constexpr", "static", "vector")
@@ -39,8 +37,13 @@ class Constants:
 
     def __init__(self, code: CppCode) -> None:
         self._code = code
-        self._value = cache(self._find_value)
-        self._filling: set[str] = set()  # two lists may each take the other's size
+        self._values: dict[str, CppCode | None] = {}
+
+    def _value(self, name: str) -> CppCode | None:
+        if name not in self._values:
+            self._values[name] = None  # so a list that is made from itself has no value
+            self._values[name] = self._find_value(name)
+        return self._values[name]
 
     def _find_value(self, name: str) -> CppCode | None:
         code = self._code
@@ -57,9 +60,8 @@ class Constants:
         """A vector that is made as `name(other.size(), value)`."""
         for index in self._code.find(">", name, "("):
             arguments = self._code.call(index + 1).arguments
-            if len(arguments) != 2 or str(arguments[0][1:]) != ".size()" or name in self._filling:
+            if len(arguments) != 2 or str(arguments[0][1:]) != ".size()":
                 continue
-            self._filling.add(name)
             other = self._value(arguments[0].at(0))
             if other and other.at(0) == "{":
                 return CppCode.of(f"{{{', '.join(str(arguments[1]) for each in other.items(0)[0] if each)}}}")
@@ -76,7 +78,7 @@ class Constants:
             source, work = loop.arguments[0].at(0), loop.arguments[2]
             push = self._code.call(pushes[0] + 2)
             is_all = len(work.find(";")) == 1 and not work.has_any(("if", "?"))
-            items = self._value(source) if is_all and source != name and push.arguments else None
+            items = self._value(source) if is_all and push.arguments else None
             if not items or items.at(0) != "{":
                 return None
             results = _switch_results(self._code, push.arguments[0].at(0))
