@@ -185,8 +185,8 @@ Selection Instruction::Select(const MaskReg* mask, int count, int first)
     const int stride = kVectorBytes / count;
     for (int lane = 0; lane < count; ++lane) {
         on.lanes[lane] = Selection::State(bits.bytes[lane * stride + first]);
+        on.all &= on.lanes[lane] != Selection::Off;
     }
-    on.all = memchr(on.lanes, Selection::Off, count) == nullptr;
     for (int lane = 0; !IsClean(bits) && lane < count; ++lane) {
         if (IsUnwritten(bits, lane * stride + first)) {
             on.lanes[lane] = Selection::Unknown;
