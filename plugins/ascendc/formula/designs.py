@@ -73,7 +73,7 @@ class Tiled:
         loaded = sum(each.dtype.size for each in kernel.loads.values() if each.level == Level.ELEMENT)
         return self._calls is not None and self._calls <= _CALLS_PER_BYTE * loaded and loaded > 0
 
-    @property
+    @cached_property
     def _calls(self) -> int | None:
         """Those on each element, or None where their number does not tell the kernel's time."""
         steps = self.kernel.steps

@@ -42,10 +42,11 @@ static void CheckRows(int64_t outer, int64_t inner, int64_t columns, int64_t cor
     }
     assert(last[0] == outer * columns && last[1] == outer * inner * columns);
 
-    TileRows(tiling, windows, StripLength(tiling, windows, TILE, 128), TILE, 8, cores, cores % 2 == 0 ? 1 : 5000);
+    const int64_t stripLength = StripLength(tiling, windows, TILE, 128), coreLength = cores % 2 == 0 ? 1 : 5000;
+    TileRows(tiling, windows, stripLength, TILE, 8, cores, coreLength);
     const bool shortens = tiling.tailTiles >= 8 && tiling.pitch <= 3000 && outer % 2 == 0;
     if (shortens) {
-        ShortenTiles(tiling, windows, 3000);
+        TileRows(tiling, windows, stripLength, 3000, 8, cores, coreLength);
     }
     assert(tiling.pitch % 8 == 0 && tiling.tileRows * tiling.pitch <= (shortens ? 3000 : TILE) &&
            tiling.tileRows <= 248);

@@ -209,15 +209,6 @@ void TileRows(RowTiling& tiling, const Window (&windows)[N], int64_t stripLength
     ShareTiles(tiling, strips, cores);
 }
 
-// Takes rows out of the tiles that TileRows made, until one has at most `tileLength` elements. A row must fit.
-template <int32_t N>
-void ShortenTiles(RowTiling& tiling, const Window (&windows)[N], int64_t tileLength)
-{
-    const int64_t rows = Min(tiling.tileRows, tileLength / tiling.pitch);
-    tiling.tileRows = CeilDiv(tiling.extents[0], CeilDiv(tiling.extents[0], rows));
-    ShareTiles(tiling, CeilDiv(Widest(windows), tiling.pitch), tiling.blocks);
-}
-
 // How many cores share a long row: those that no row of their own would keep busy, or as many as can keep all of it in
 // UB. One core keeps `keptLength` columns, or 0 if nothing is read twice.
 template <int32_t N>
