@@ -88,6 +88,13 @@ std::string Describe(const CoreRecord& core)
     return Format("%s core %u", core.type == AscendC::AIC ? "cube" : "vector", core.number);
 }
 
+std::string Describe(const TaintOrigin& origin)
+{
+    return Format(origin.overwrote ? "the last 8 KiB of UB, which %s at %s:%d overwrote with its temporary data"
+                                   : "local memory that was never written, first read by %s at %s:%d",
+                  origin.name, origin.site.file, origin.site.line);
+}
+
 std::string FaultText(const CoreRecord& core, const Call& call, Rule rule, const std::string& detail)
 {
     return Format("%s:%d: %s: [%s] %s: %s", call.site.file, call.site.line, Describe(core).c_str(),

@@ -264,6 +264,9 @@ void AddCounts(const Launched& launch)
         }
     }
     for (const Allocation& allocation : launch.allocations) {
+        if (allocation.inImage) {
+            continue;
+        }
         device.traffic[allocation.address].read += allocation.read;
         device.traffic[allocation.address].written += allocation.written;
     }

@@ -31,6 +31,11 @@ constexpr DeviceRule kPoolBufferCount{Rule::Capacity, Verdict::Fault,
                                       "TBufPool/InitBuffer-56.md"};
 constexpr DeviceRule kEmptyBuffer{Rule::Usage, Verdict::Warning, "A buffer's length is above 0.",
                                   "kernel_tpipe_impl.h"};
+constexpr DeviceRule kReserveTaken{
+    Rule::Capacity, Verdict::Warning,
+    "On A2, `AddDeqRelu` and modes 1 and 2 of `Select` find the last 8 KiB of UB free. Data that they overwrite there "
+    "counts as unwritten.",
+    "Select.md, AddDeqRelu.md, dav_c220/kernel_operator_vec_cmpsel_impl.h"};
 constexpr DeviceRule kOnePipe{Rule::Usage, Verdict::Fault, "A core has one `TPipe` at a time.", "TPipe构造函数.md"};
 constexpr DeviceRule kQueueEventIds{Rule::Capacity, Verdict::Fault,
                                     "On A2, a queued or freed buffer holds one of its event's 8 ids.",

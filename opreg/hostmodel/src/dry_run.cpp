@@ -111,7 +111,8 @@ void FindHeld(Launched& launch)
 {
     Lock lock(TheDryRun().lock);
     for (Allocation& allocation : launch.allocations) {
-        allocation.held = TheDryRun().held.count(allocation.address) != 0 && !IsHollow(allocation.bytes);
+        allocation.held =
+            allocation.constant || (TheDryRun().held.count(allocation.address) != 0 && !IsHollow(allocation.bytes));
     }
 }
 

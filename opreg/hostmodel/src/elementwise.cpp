@@ -226,6 +226,10 @@ void Run(Core& core, Op op, const Lanes& lanes, const Operand& dstOperand, const
     const int widest = dstBits > srcBits ? dstBits : srcBits;
     const Plan plan(core, lanes, widest);
     CheckParameters(core, op, plan, dstOperand, aOperand, bOperand);
+    if (op == Op::AddDeqRelu && core.soc().arch == kArchA2) {
+        const int64_t sums = (plan.packed ? plan.total : plan.repeats * plan.width) * sizeof(int32_t);
+        WorkInReserve(core, sums < kReserveBytes ? sums : kReserveBytes, 0, sizeof(int32_t));
+    }
     Stream dst(core, plan, dstOperand, "dst");
     Stream a(core, plan, aOperand, bOperand.kind == Operand::Tensor ? "src0" : "src");
     Stream b(core, plan, bOperand, "src1");

@@ -35,7 +35,9 @@ uint32_t AllocationOf(Core& core, const Ref& tensor, uint64_t first)
     int64_t index = AllocationAt(*core.state->launch, tensor.limit);
     index = index >= 0 || tensor.limit == 0 ? index : AllocationAt(*core.state->launch, first);
     index = index >= 0 ? index : AllocationNear(*core.state->launch, tensor.limit);
-    if (index < 0) {
+    // A static array that the host passes is the host's own, which a device cannot reach.
+    const Launched& launch = *core.state->launch;
+    if (index < 0 || (launch.allocations[index].inImage && IsArgument(launch.request, tensor.limit))) {
         core.Fault(Rule::Bounds, tensor.limit == 0 ? "uses a GlobalTensor whose buffer is null or was never set"
                                                    : "uses a global address that lies in no aclrtMalloc allocation");
     }
@@ -94,6 +96,9 @@ uint8_t* TouchGlobal(Core& core, pipe_t pipe, const Ref& tensor, const Span& spa
         const bool inMargin = begin >= -int64_t(allocation.margin) && end <= int64_t(allocation.bytes + allocation.margin);
         core.BreachIf(inMargin, Rule::Bounds, "%s bytes %ld to %ld of a global buffer of %lu bytes",
                       reads ? "reads" : "writes", begin, end, allocation.bytes);
+    }
+    if (!reads && allocation.constant) {
+        core.Fault(Rule::Bounds, "writes to a constant of the kernel's source");
     }
     (reads ? allocation.read : allocation.written) += span.bytes * span.count;
     // How often a core polls depends on the host's threads.
@@ -190,10 +195,9 @@ std::string FindUnwrittenOutput(Launched& launch)
         const bool inMargin = begin >= allocation.address + allocation.bytes || taint.end <= allocation.address;
         if (!launch.readBack[taint.allocation] && !inMargin) {
             const std::string fault = BreachText(launch, taint.core, taint.copy, Rule::Unwritten,
-                             Format("fills bytes %ld to %lu of a global buffer of %lu bytes from local memory that was never "
-                                    "written, first read by %s at %s:%d",
+                             Format("fills bytes %ld to %lu of a global buffer of %lu bytes from %s",
                                     begin - allocation.address, taint.end - allocation.address, allocation.bytes,
-                                    taint.origin.name, taint.origin.site.file, taint.origin.site.line));
+                                    Describe(taint.origin).c_str()));
             if (!fault.empty()) {
                 return fault;
             }

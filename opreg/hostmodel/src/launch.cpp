@@ -204,6 +204,7 @@ void RunCores(Launched& launch)
 {
     LayOutCores(launch);
     launch.allocations = LiveAllocations();
+    AddImage(launch);
     FindHeld(launch);
     launch.readBack.resize(launch.allocations.size());
     {

@@ -28,7 +28,7 @@ struct GlobalTaint {
     uint32_t allocation;
     uint32_t core;
     Call copy;
-    Call origin;
+    TaintOrigin origin;
 };
 
 struct Waiter {
@@ -102,6 +102,7 @@ auto SplitAt(Segments& segments, uint64_t address)
 
 std::string Format(const char* format, ...) __attribute__((format(printf, 1, 2)));
 std::string Describe(const CoreRecord& core);
+std::string Describe(const TaintOrigin& origin);
 std::string FaultText(const CoreRecord& core, const Call& call, Rule rule, const std::string& detail);
 
 // With the lock held: queues a message, and wakes the core that waits for it.
@@ -138,6 +139,10 @@ std::vector<Allocation> LiveAllocations();
 bool StreamHasFault(void* stream);
 void ReportFault(void* stream, const std::string& text);
 void AddCounts(const Launched& launch);
+
+// image.cpp
+void AddImage(Launched& launch);
+bool IsArgument(const LaunchRequest& request, uint64_t address);
 
 // loops.cpp
 void AddLoops(const Launched& launch);

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "dry_run.h"
+#include "launched.h"
 #include "registers/pointers.h"
-#include "state.h"
 #include "timing/recorder.h"
 
 namespace opreg::host {
@@ -335,12 +335,13 @@ void Core::Move(pipe_t pipe, const Ref& dst, const Span& to, const Ref& src, con
     CountWork(pipe, CeilDiv(to.bytes, kBlockBytes) * to.count);
 }
 
-Taint NewTaint(CoreState& state, const Call& origin)
+Taint NewTaint(CoreState& state, const TaintOrigin& origin)
 {
-    std::vector<Call>& origins = state.taintOrigins;
+    std::vector<TaintOrigin>& origins = state.taintOrigins;
     for (size_t i = origins.size(); i > 0; --i) {
-        const Call& known = origins[i - 1];
-        if (known.site.line == origin.site.line && known.site.file == origin.site.file && known.name == origin.name) {
+        const TaintOrigin& known = origins[i - 1];
+        if (known.site.line == origin.site.line && known.site.file == origin.site.file && known.name == origin.name &&
+            known.overwrote == origin.overwrote) {
             return Taint(i);
         }
     }
@@ -401,9 +402,9 @@ void Core::PadBlock(const Ref& tensor, int64_t offset)
 void Core::RequireWritten(const Ref& tensor, const Span& span, const char* operand)
 {
     if (const Taint taint = TaintOf(tensor, span)) {
-        const Call& origin = state->taintOrigins[taint - 1];
-        Breach(Rule::Unwritten, "%s comes from local memory that was never written, first read by %s at %s:%d", operand,
-              origin.name, origin.site.file, origin.site.line);
+        char origin[1024] = "";  // a fault would leak a string
+        Describe(state->taintOrigins[taint - 1]).copy(origin, sizeof origin - 1);
+        Breach(Rule::Unwritten, "%s comes from %s", operand, origin);
     }
 }
 

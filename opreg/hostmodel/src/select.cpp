@@ -13,7 +13,7 @@ using AscendC::CMPMODE;
 using AscendC::SELMODE;
 
 constexpr int kMostLanes = 128;
-constexpr uint32_t kSelectScratchBytes = 8 * 1024;
+constexpr int64_t kSelectStagedElements = 32;
 
 // Flags are a byte per lane.
 template <typename T>
@@ -176,11 +176,11 @@ void SelectLanes(const Call& call, SELMODE mode, const Lanes& lanes, const Opera
     }
     if (core.soc().arch != kArch950) {
         core.RequireType(type, {DType::F16, DType::F32});
-        const uint32_t used = core.state->reserved[static_cast<int>(Memory::UB)];
-        if (!reusesBits && bitsOperand.kind == Operand::Tensor && bOperand.kind != Operand::Absent &&
-            used > core.soc().ub - kSelectScratchBytes) {
-            core.Breach(Rule::Capacity, "needs the last 8192 bytes of UB in this mode, and the TPipe has handed out %u of %u",
-                       used, core.soc().ub);
+        // The scalar, or the address of the bits, reaches the compare register through UB.
+        if (!reusesBits && bitsOperand.kind == Operand::Tensor && bOperand.kind != Operand::Absent) {
+            const bool scalar = bOperand.kind == Operand::Scalar;
+            const int64_t size = scalar ? SizeOf(type) : sizeof(uint32_t);
+            WorkInReserve(core, kSelectStagedElements * size, (scalar ? bOperand : bitsOperand).ref.address, size);
         }
     }
     const Plan plan(core, lanes, BitsIn(type));

@@ -68,6 +68,8 @@ struct Allocation {
     uint64_t written;
     uint64_t margin;  // the bytes on either side in which a waived overrun can land
     bool held = false;  // a dry run has its data
+    bool inImage = false;  // see image.cpp
+    bool constant = false;
 };
 
 // One access to global memory, kept until the launch ends and races are sought.
@@ -212,6 +214,12 @@ struct Conduct {
     std::vector<FlagWait> flagWaits[kFlagIds];
 };
 
+// Where undefined data comes from: the call that first read it, or the one that left its temporary data there.
+struct TaintOrigin : Call {
+    TaintOrigin(const Call& call, bool inOverwrote = false) : Call(call), overwrote(inOverwrote) {}
+    bool overwrote;
+};
+
 struct Launched;
 
 struct CoreState {
@@ -255,7 +263,7 @@ struct CoreState {
     Conduct conduct;
 
     LocalMemory memories[kMemories];
-    std::vector<Call> taintOrigins;
+    std::vector<TaintOrigin> taintOrigins;
     uint64_t polledAddress;
     uint32_t polls;
     bool flushed;
@@ -274,7 +282,7 @@ struct CoreState {
 // Null on a thread that is not running a kernel.
 extern __thread Core* runningCore;
 // Remembers `origin` as the place where unwritten data was first read.
-Taint NewTaint(CoreState& state, const Call& origin);
+Taint NewTaint(CoreState& state, const TaintOrigin& origin);
 
 // Faults if a pipe is held up at a SetFlag, since waiting for every pipe would then never end.
 void RequireNoHeldUpSet(Core& core);
@@ -289,6 +297,10 @@ void MeetInBlock(Core& core, pipe_t pipe);
 
 // copy.cpp. Whether this vector core has the cube core that serves its Matmul copy for it, from global memory to L1.
 bool AsksCube(const Core& core);
+
+// reserve.cpp. The instruction fills the first bytes of the reserve, so what the kernel had there is lost.
+constexpr uint32_t kReserveBytes = 8 * 1024;
+void WorkInReserve(Core& core, int64_t bytes, Bits value, int64_t valueBytes);
 
 // queue.cpp
 void AwaitAllFreed(Core& core);

@@ -33,6 +33,10 @@ uint8_t*& SystemWorkspace(const Call& call) { return Enter(call).registers.works
 uint8_t* UserWorkspace(const Call& call, uint8_t* given)
 {
     Core& core = Enter(call);
+    // An operator that asks for no workspace may still ask where it starts. Only using that address is a fault.
+    if (core.registers.workspace == nullptr && given == nullptr) {
+        return nullptr;
+    }
     if (core.registers.workspace == nullptr) {
         Report(core, rules::kUserWorkspace, "ignores its argument on a device, and no system workspace is set; "
                                             "call SetSysWorkspaceForce(workspace) first");

@@ -85,7 +85,7 @@ int Fetch(Instruction& load, const Ref& place, int64_t offset, int bytes, Values
         }
     }
     if (inTensor < bytes) {
-        load.NoteTaint(NewTaint(*core.state, {"a load past the end of its tensor", core.state->call.site}));
+        load.NoteTaint(NewTaint(*core.state, Call{"a load past the end of its tensor", core.state->call.site}));
         values.tainted = true;
         memset(values.unwritten + to + inTensor, 1, bytes - inTensor);
     }

@@ -131,6 +131,9 @@ void Take::Keep(const Launched& launch)
     Lock lock(session_.lock);
     for (const Allocation& allocation : launch.allocations) {
         recorded_.allocations.push_back(allocation.address);
+        if (allocation.inImage && allocation.read + allocation.written == 0) {
+            continue;
+        }
         Session::Traffic& traffic = session_.traffic[allocation.address];
         traffic = {allocation.bytes, traffic.read + allocation.read, traffic.written + allocation.written};
         session_.movedBytes += allocation.read + allocation.written;

@@ -1,0 +1,54 @@
+"""Kernels that are right on a device run, and their faulty twins are stopped."""
+
+import numpy as np
+import pytest
+
+X = np.arange(1024, dtype=np.float32)
+Y = np.zeros(8, np.float32)
+
+
+@pytest.fixture
+def edges(kernels):
+    library = kernels("edges.asc")
+    library.warnings()
+    return library
+
+
+@pytest.mark.parametrize(
+    ("kernel", "call", "lost"),
+    [
+        ("select_floats", "Select", 32),
+        ("select_half_scalar", "Select", 16),
+        ("add_deq_relu", "AddDeqRelu", 48),
+    ],
+)
+def test_only_what_a_call_overwrites_in_the_reserve_is_lost(edges, kernel, call, lost):
+    np.testing.assert_array_equal(edges.run(kernel, X, Y, lost), X[lost : lost + 8])
+    [warning] = edges.warnings()
+    assert f"[capacity] {call}: overwrites UB addresses 188416 to {188416 + 4 * lost}" in warning
+    fault, _ = edges.attempt(kernel, X, Y, lost - 8)
+    assert f"from the last 8 KiB of UB, which {call} at " in fault
+
+
+@pytest.mark.parametrize(
+    ("kernel", "words"),
+    [
+        ("select_during_copy", "[hazard] Select: writes UB address 188416"),
+        ("no_workspace", "buffer is null"),
+        ("own_constant", "[bounds] DataCopy: writes to a constant"),
+    ],
+)
+def test_only_the_faulty_twin_is_stopped(edges, kernel, words):
+    edges.run(kernel, X, Y)
+    fault, _ = edges.attempt(kernel, X, Y, 1)
+    assert words in fault
+
+
+def test_a_kernel_reads_its_own_constant(edges):
+    np.testing.assert_array_equal(edges.run("own_constant", X, Y), X[1:9])
+    assert len(edges.counts()["allocations"]) == 2
+
+
+def test_a_constant_that_the_host_passes_is_out_of_reach(edges):
+    fault, _ = edges.attempt("host_constant", X, Y)
+    assert "lies in no aclrtMalloc allocation" in fault
