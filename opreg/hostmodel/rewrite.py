@@ -1,10 +1,11 @@
-"""Turns what bisheng adds to C++'s grammar into C++: launches, core types, workspaces and vector functions.
+"""Turns what bisheng adds to C++'s grammar into C++: launches, sides, core types, workspaces, vector functions.
 
 It works before the preprocessor, so that a unit costs one compiler call. No line moves.
 """
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
@@ -17,15 +18,21 @@ Edit = tuple[int, int, str]  # what replaces a span of the text
 
 _WORKSPACE_MARK = "__kfc_workspace__"
 _VECTOR_FUNCTION = "__simd_vf__"
+_SIDES = re.compile(r"aicore\s*\]")
+_CLOSURE = "[=](const auto&... opregArgs)"
+_AFTER_A_VALUE = ("and", "or", "xor", "not_eq", "bitand", "bitor")
 _BEFORE_A_LAUNCH = ("else", "return", "do")
 
 
 def rewrite(source: Source, *, qualifiers: bool = True, stub: bool = True) -> list[Edit]:
     """Raises DriverError for a launch that is cut short. The options are those of CoreRules."""
-    if not source.mentions(("<<<", _WORKSPACE_MARK, _VECTOR_FUNCTION, *CORE_TYPES)):
+    if not source.mentions(("<<<", _WORKSPACE_MARK, _VECTOR_FUNCTION, *CORE_TYPES)) and not _SIDES.search(
+        source.text
+    ):
         return []
     makers = (
         _launch_edits,
+        _side_edits,
         _vector_function_edits,
         *([_workspace_edits] if stub else []),
         *([_kernel_edits] if qualifiers else []),
@@ -51,6 +58,16 @@ def _kernel_edits(code: CppCode) -> Iterator[Edit]:
         if len(statements) == 1 and brace not in plain:
             _, after = code.tokens[brace].span
             yield after, after, statements.pop()
+
+
+def _side_edits(code: CppCode) -> Iterator[Edit]:
+    """The attributes that `__aicore__` and `__host_aicore__` stand for. An index or a lambda may look like one."""
+    for index in code.find("[", "aicore", "]"):
+        if code.at(index + 3).isidentifier() and code.at(index + 3) not in _AFTER_A_VALUE:
+            yield code.tokens[index].span[0], code.tokens[index + 2].span[1], " __aicore__ "
+    for index in code.find("[", "host", ",", "aicore", "]"):
+        if code.at(index + 5) not in ("(", "{"):
+            yield code.tokens[index].span[0], code.tokens[index + 4].span[1], " __host_aicore__ "
 
 
 def _vector_function_edits(code: CppCode) -> Iterator[Edit]:
@@ -100,7 +117,7 @@ def _launch_edits(code: CppCode) -> Iterator[Edit]:
                 "  write kernel<<<blocks, nullptr, stream>>>(arguments)"
             )
         before, _ = tokens[start].span
-        yield before, before, " ::opreg::host::Launch(::opreg::host::Site(), [=](const auto&... opregArgs) { "
+        yield before, before, f" ::opreg::host::Launch(::opreg::host::Site(), {_CLOSURE} {{ OPREG_LAUNCHED "
         yield tokens[index].span[0], tokens[index + 1].span[1], "(opregArgs...); }, "
         yield tokens[close].span[0], tokens[close + 2].span[1], ")"
 

@@ -170,7 +170,7 @@ def test_a_launch_is_rewritten_in_place(before, callee, gap, config):
     if before.startswith("#define"):  # a macro goes on only after a backslash
         callee, gap, config = (each.replace("\n", "\\\n") for each in (callee, gap, config))
     text = f"{before}{callee}{gap}<<<{config}>>>{gap}(x, f(y));"
-    head, _, rest = rewritten(text).partition("opregArgs) { ")
+    head, _, rest = rewritten(text).partition("opregArgs) { OPREG_LAUNCHED ")
     assert head.startswith(f"{before} ::opreg::host::Launch(")
     assert rest == f"{callee}{gap}(opregArgs...); }}, {config}){gap}(x, f(y));"
 
@@ -187,6 +187,19 @@ def test_a_launch_is_rewritten_in_place(before, callee, gap, config):
 )
 def test_what_only_looks_like_a_launch_is_left(text):
     assert rewritten(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("inline[aicore] void F();", "inline __aicore__  void F();"),
+        ("#define BOTH inline [host, aicore]", "#define BOTH inline  __host_aicore__ "),
+        ("x = counts[aicore] + 1; y = counts[aicore] and z;", None),
+        ("auto f = [host, aicore](int i) { return i; };", None),
+    ],
+)
+def test_a_side_may_be_spelt_as_bishengs_attribute(text, expected):
+    assert rewritten(text) == (expected or text)
 
 
 def test_an_incomplete_launch_is_located():

@@ -84,7 +84,8 @@ class CppUnit(CppCode):
     def __init__(self, run: _Run) -> None:
         run.flush()
         super().__init__(run.done)
-        self.conditions = CppCode.join(run.undecided)  # of the `#if`s that are left to the compiler
+        self.each_condition = tuple(run.undecided)  # of the `#if`s that are left to the compiler
+        self.conditions = CppCode.join(run.undecided)
         self.named = frozenset(run.named)  # the macros that a directive defines, or asks for
         self.defined = frozenset(run.defined)
         self.headers = tuple(run.headers)  # the paths of those that were read

@@ -147,5 +147,13 @@ struct Launch {
                                                                    registersMatmul);                           \
     }
 
+// Stands before the call that a launch makes. CANN's build of an operator makes its kernel an inline function, and
+// takes no host code from that source. A launch that is left there need not compile, and must not run.
+#define OPREG_LAUNCHED                                                                             \
+    if constexpr (__builtin_strcmp(OPREG_EXPANSION(__global__), "inline") == 0) {                  \
+        ::opreg::host::Fail({"the launch", ::opreg::host::Site()}, ::opreg::host::Rule::Usage,     \
+                            "__global__ is defined as inline here, so this function is no kernel"); \
+    } else
+
 #define OPREG_KERNEL(cubes, vectors) \
     ::opreg::host::DeclareKernel({"the kernel", ::opreg::host::Site()}, {cubes, vectors}, g_coreType);

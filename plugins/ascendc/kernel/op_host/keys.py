@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from opreg.backend import TASK_SHAPES, CppCode
+from opreg.backend import TASK_SHAPES, CppCode, CppUnit
 
 from ..declarations import waits_for_other_cores
 from ..spec import Kernel
@@ -48,6 +48,7 @@ class Build:
     scope: str | None = None
     is_one_of_several: bool = False
     struct: str | None = None
+    hides_key: bool = False  # the source asks whether TILING_KEY_VAR is defined, and is told no
 
 
 def has_template_keys(kernel: Kernel) -> bool:
@@ -70,12 +71,13 @@ def find_builds(kernel: Kernel, structs: TilingStructs) -> list[Build]:
     if listed == ():
         return []
     if has_template_keys(kernel):
-        if in_directive:
+        if in_directive and not _works_without_key(code):
             message = "the kernel has template tiling keys, and also tests its key in an #if"
             raise kernel.error(kernel.path("source"), message, "test the template's parameters instead")
         chosen = (task for task in _TASKS.values() if f"ASCENDC_TPL_{task.name}" in code)
         scope = _namespace(code[: code.find("ASCENDC_TPL_ARGS_DECL", "(")[0]])
-        return [Build(tuple(dict.fromkeys([default, *chosen])), listed or (), scope=scope)]
+        possible = tuple(dict.fromkeys([default, *chosen]))
+        return [Build(possible, listed or (), scope=scope, hides_key=in_directive)]
     constants = Constants(code)
     tested = [key for each in (code, code.conditions) for key in _tested_keys(each)]
     values = {str(key): constants.integer(key) for each in tested for key in each.choices()}
@@ -104,6 +106,13 @@ def find_builds(kernel: Kernel, structs: TilingStructs) -> list[Build]:
         Build((task,), tuple(own), is_one_of_several=True, struct=struct)
         for (task, struct), own in groups.items()
     ]
+
+
+def _works_without_key(code: CppUnit) -> bool:
+    """Whether the key occurs only in conditions that start with `defined(TILING_KEY_VAR) &&`."""
+    testing = [each for each in code.each_condition if each.has_any((_KEY, *_TESTS))]
+    asks_first = _KEY in code.named and all(each.texts[:2] == ["defined", "&&"] for each in testing)
+    return asks_first and not code.has_any((_KEY, *_TESTS))
 
 
 def _tested_keys(code: CppCode) -> list[CppCode]:
