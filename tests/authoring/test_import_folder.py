@@ -154,6 +154,30 @@ def test_a_list_may_repeat_one_type_as_often_as_another_has_types(opreg, project
         assert 'the types of "y" cannot be read' in output
 
 
+@pytest.mark.parametrize("condition", ["", "if (IsWanted())"])
+def test_a_lambda_may_describe_the_tensors(opreg, project, condition):
+    body = f"""
+        auto describe = [&](auto&& tensor) {{
+            tensor.ParamType(REQUIRED);
+            {condition} tensor.DataType({{ge::DT_BF16}});
+        }};
+        describe(this->Input("x"));
+        describe(Output("y"));
+    """
+    output = opreg("import", write_operator(project, body=body), status=2 if condition else 0)
+    if condition:
+        assert 'the types of "x" cannot be read' in output
+    else:
+        assert registry(project)["dtypes"] == [{"x": ["bfloat16"]}]
+
+
+def test_a_configuration_may_have_the_only_tensors(opreg, project):
+    tensors = TENSORS.replace("this->", "config.")
+    body = f'OpAICoreConfig config; {tensors} this->AICore().AddConfig("ascend910b", config);'
+    opreg("import", write_operator(project, body=body))
+    assert (registry(project)["inputs"], registry(project)["outputs"]) == ({"x": {}}, {"y": {"dtype": "x"}})
+
+
 def test_an_operator_without_outputs_updates_its_first_input(opreg, project):
     folder = write_operator(project, body='this->Input("x").DataType(kTypes);', tensors=("x",))
     project.write(f"{folder}/op_host/neg_infershape.cpp", "IMPL_OP_INFERSHAPE(Neg).InferShape(Infer);")
@@ -188,6 +212,31 @@ def test_a_neighbours_header_brings_its_folder(opreg, project):
     )
     opreg("import", folder)
     assert registry(project)["includes"][-1] == "../../repo/math/shared/op_host"
+
+
+def test_a_macro_of_the_repositorys_build_is_defined_where_it_is_asked_for(opreg, project):
+    folder = write_operator(project)
+    project.write("repo/common/inc/legacy.h", "#ifdef NN_ENABLE_DLOPEN_LEGACY\nint Find();\n#endif")
+    project.write(
+        f"{folder}/op_host/neg_tiling.cpp", '#include "legacy.h"\nIMPL_OP_OPTILING(Neg).Tiling(Tile);'
+    )
+    opreg("import", folder)
+    assert registry(project)["defines"] == ["NN_ENABLE_DLOPEN_LEGACY"]
+
+
+def test_a_kernel_gets_the_repositorys_catlass_and_a_clang(opreg, project):
+    folder = write_operator(project)
+    project.write("repo/third_party/catlass/include/catlass/catlass.hpp", "")
+    project.write("repo/math/common/blocks/product.hpp", '#include "catlass/catlass.hpp"')
+    kernel = project.root / folder / "op_kernel/neg.cpp"
+    kernel.write_text('#include "blocks/product.hpp"\n' + kernel.read_text())
+    opreg("import", folder)
+    expected = {"../../repo/math/common", "../../repo/third_party/catlass/include"}
+    assert expected <= set(registry(project)["includes"])
+    assert (
+        "compile only with clang"
+        in project.scons("build", "op=neg", "target=host", "cxx=g++", fails=True).output
+    )
 
 
 @pytest.mark.parametrize(("header", "is_taken"), [("cache.h", True), ("infershape_reduce_util.h", False)])

@@ -37,6 +37,8 @@ _MORE_HEADERS = (
     "common/include/static",
     "utils/inc",
 )
+# ops-nn defines this wherever it compiles common/src, whose functions then have another namespace.
+_BUILD_MACROS = ("NN_ENABLE_DLOPEN_LEGACY",)
 _REGISTERING = ("OP_ADD", "IMPL_OP_OPTILING", "IMPL_OP_INFERSHAPE")
 _SETTING_SHAPES = ("GetOutputShape", "InferShape4Elewise", "InferShape4Broadcast")
 _INFERENCE = ("IMPL_OP_INFERSHAPE", "InferShapeContext")
@@ -99,6 +101,7 @@ class Layout:
     def _neighbours(self) -> list[Path]:
         """ops-nn compiles all tilings as one target, which has each operator's op_host and group to include from.
 
+        vllm-ascend gives some kernels their group's common folder, and a library such as CATLASS.
         ops-math's common/inc/op_host has a header named as one of the toolkit's, which it must not hide.
         """
         group, top = self.folder.parent, self._repository
@@ -109,6 +112,8 @@ class Layout:
             group,
             *sorted(group.glob("*/op_host")),
             *sorted(top.glob("[!.]*/")),
+            group / "common",
+            *sorted(top.glob("third_party/*/include")),
         ]
 
     def _neighbour_with(self, header: str) -> Path | None:
@@ -123,8 +128,15 @@ class Layout:
 
     def includes_of(self, sources: SourceFiles) -> list[Path]:
         """The shared folders, and those of the neighbours whose headers these sources include."""
-        headers = (header for path in sources.host for header in self.preprocess(path).elsewhere)
+        headers = (
+            header for path in (*sources.host, sources.kernel) for header in self.preprocess(path).elsewhere
+        )
         return list(dict.fromkeys([*self.includes, *filter(None, map(self._neighbour_with, headers))]))
+
+    def defines_of(self, sources: SourceFiles) -> list[str]:
+        """The macros of the repository's own build that these sources ask for."""
+        units = [self.preprocess(path) for path in sources.host]
+        return [name for name in _BUILD_MACROS if any(name in unit.named for unit in units)]
 
     def infers_shapes(self, op_type: str, sources: Sequence[Path]) -> bool:
         """Whether these register a shape inference that sets an output's shape, as a placeholder does not."""

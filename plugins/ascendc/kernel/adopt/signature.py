@@ -46,7 +46,7 @@ def read_signature(definition: Definition, config: Config) -> Signature:
             if member.optional and kind == "Output":
                 signature.notes.append(f"the output {member.name} is optional, and becomes required")
     if not signature.inputs:
-        message = f"the OpDef of {definition.type} has no Input, outside its SoCs' configurations"
+        message = f"the OpDef of {definition.type} has no Input"
         raise UserError(message, remedy='opreg needs this->Input("NAME")')
     if not signature.outputs:
         first = next(iter(signature.inputs))

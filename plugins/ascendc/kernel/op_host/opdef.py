@@ -88,19 +88,20 @@ class Definition:
 def find_definition(code: CppCode, op_type: str, constants: Constants) -> Definition | None:
     body = _class_body(code, op_type)
     members: dict[str, dict[str, Member]] = {kind: {} for kind in _KINDS}
+    of_socs: dict[str, dict[str, Member]] = {kind: {} for kind in _KINDS}
     unread = []
-    per_soc = False
     for index in body.find(_KINDS, "("):
         member = _member(body, index, constants)
         if member is None:
             unread.append(body.tokens[index].location)
-        elif body.at(index - 1) == ".":
-            per_soc = True
         else:
-            members[body.at(index)].setdefault(member.name, member)
+            owner = of_socs if body.at(index - 1) == "." else members
+            owner[body.at(index)].setdefault(member.name, member)
+    per_soc = any(of_socs.values())
     if not per_soc and not any(members.values()):
         return None
-    listed = {kind: list(found.values()) for kind, found in members.items()}
+    # OpDef::MergeParam, in metadef's op_def.cc, appends the tensors that only a configuration has.
+    listed = {kind: list((found or of_socs[kind]).values()) for kind, found in members.items()}
     return Definition(op_type, listed, per_soc, _configs(body, constants), tuple(unread))
 
 
@@ -127,12 +128,34 @@ def _member(body: CppCode, index: int, constants: Constants) -> Member | None:
     name = _text(call.arguments[0], constants) if len(call.arguments) == 1 else None
     if name is None:
         return None
-    calls, end = {}, call.end
+    calls = _chain(body, call.end, constants)
+    start = index - 2 if body.at(index - 1) in ("->", ".") else index
+    if body.at(start - 1) == "(":
+        for use in _parameter_uses(body, body.at(start - 2)):
+            calls |= _chain(body, use + 1, constants)
+    return Member(name, calls, body.tokens[index].location)
+
+
+def _chain(body: CppCode, end: int, constants: Constants) -> dict[str, str]:
+    """The arguments of each call that is chained on from `end`."""
+    calls = {}
     while body.at(end) == "." and body.at(end + 2) == "(":
         chained = body.call(end + 1)
         calls[chained.name] = ", ".join(str(constants.expand(each)) for each in chained.arguments)
         end = chained.end
-    return Member(name, calls, body.tokens[index].location)
+    return calls
+
+
+def _parameter_uses(body: CppCode, name: str) -> list[int]:
+    """Where a lambda of one parameter, with no condition or loop, calls that parameter's members."""
+    for index in body.find(name, "=", "["):
+        after_captures = body.items(index + 2)[1]
+        parameters, brace = body.items(after_captures) if body.at(after_captures) == "(" else ([], 0)
+        if len(parameters) == 1 and body.at(brace) == "{":
+            end = body.items(brace)[1]
+            if not body[brace:end].has_any(("if", "switch", "for", "while")):
+                return [at for at in body.find(parameters[0].texts[-1], ".") if brace < at < end]
+    return []
 
 
 def _configs(body: CppCode, constants: Constants) -> dict[str, Config]:
