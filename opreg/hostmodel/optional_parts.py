@@ -10,6 +10,10 @@ from opreg.files.cpp.lexer import Source
 
 _UNREAD = ("-include", "-imacros")  # they bring in a file that is none of the sources
 _STD_IN_EVERY_UNIT = "min|max|is_same|is_same_v|conditional|conditional_t|enable_if|enable_if_t"
+_VECTOR_INTRINSICS = (
+    "(?:add|sub|madd|l)?relu|(?:add|mul|max|min)s?|c[gp]?(?:add|max|min)|r?sqrt|sh[lr]"
+    "|abs|and|axpy|brcb|copy|div|exp|gather|ln|madd|mla|not|or|rec|sel|sub"
+)
 
 
 class _Signs(NamedTuple):
@@ -41,6 +45,21 @@ _PARTS = {
         GetICachePreloadStatus convert_from_bytes
         """,
         r"SetDeqScale\([^;]*, m(?<![\w:.>]m)(?:in|ax)\s?\(",
+    ),
+    "OPREG_WITHOUT_INTERNALS": _Signs(
+        """
+        NotifyEvent DataCopyEnhancedParams Nz2NdParamsFull SoftMaxFlashV2TilingFunc OOMCheckAddrRange __bf16
+        icache_preload sflbits sbitset bcnt0 bcnt1 sff0 sff1 PAD_NONE PAD_MODE
+        """,
+        r"WaitEvent(?<!\wWaitEvent)\b FixpipeParams\b QuantParams(?<!\wQuantParams)\b BlockMode(?<!\wBlockMode)\b"
+        r" DeqScale(?<!\wDeqScale)\b pad_t(?<!\wpad_t)\b clz(?<!\wclz)\b",
+    ),
+    "OPREG_WITHOUT_INTRINSICS": _Signs(
+        """
+        2UBImpl UB2GMImpl copy_gm_to_ubuf copy_ubuf_to_ set_mov_pad_val set_cmpmask get_rsvd_cnt vector_dup vconv_
+        vcmp vreducev2 Order_t
+        """,
+        rf"v(?<!\wv)(?:{_VECTOR_INTRINSICS})\s?\(",
     ),
     "OPREG_WITHOUT_ASCEND950": _Signs(
         """

@@ -12,7 +12,7 @@ from opreg.hostmodel.optional_parts import unused_parts
 
 ROOT = Path(__file__).parents[2]
 OF_THE_950 = ("ASCEND950", "REGISTERS")
-PARTS = ("LIBRARY", "STD", "EXTRAS", *OF_THE_950)
+PARTS = ("LIBRARY", "STD", "EXTRAS", "INTERNALS", "INTRINSICS", *OF_THE_950)
 # Each is of no use without a name that does bring in its part.
 DEPENDENT = {"MakeLayout", "Async", "GetSpr", "ClearSpr"}
 
@@ -32,6 +32,8 @@ def parsed(text, options=()):
         ("Std::tuple<int> t; pipe.InitSpmBuffer(w, 32);", [], ["STD", "EXTRAS"]),
         ("using namespace AscendC::Std; n = min(a, b);", [], ["STD", "EXTRAS"]),
         ("SetDeqScale(0.5f, 1, true);", [], ["EXTRAS"]),
+        ("aclrtStreamWaitEvent(s, e); FixpipeParamsV220 p; __builtin_clz(n); float vmax;", [], []),
+        ("WaitEvent(1); vmax(a, b, c, 1, 1, 1, 1, 8, 8, 8);", [], ["INTERNALS", "INTRINSICS"]),
         ("", ["-include", "other.h"], list(PARTS)),
         ("#include HEADER\n", [], list(PARTS)),
     ],
@@ -80,3 +82,17 @@ def test_each_name_brings_in_its_part(part):
     assert names
     wanted = {"LIBRARY", "STD"} if part == "LIBRARY" else {part}  # the one includes the other
     assert [name for name in sorted(names) if wanted.isdisjoint(parsed(f"AscendC::{name} x"))] == []
+
+
+@pytest.mark.parametrize(("part", "header"), [("INTERNALS", "internals.h"), ("INTRINSICS", "intrinsics.h")])
+def test_each_built_in_brings_in_its_part(part, header):
+    def built_ins(name):
+        flags = ["-D__NPU_ARCH__=2201", "-DOPREG_CORE_TYPE=2", f"-I{MODEL_INCLUDE}"]
+        text = subprocess.check_output(
+            ["g++", "-std=c++17", "-E", "-P", *flags, MODEL_INCLUDE / name], text=True
+        )
+        return set(re.findall(r"inline \w+ ([a-z]\w+)\(", text))
+
+    names = built_ins(f"parts/{header}") - built_ins("model/system.h") - built_ins("model/sync.h")
+    assert names
+    assert [name for name in sorted(names) if part not in parsed(f"{name}(x)")] == []

@@ -26,6 +26,12 @@
 #ifndef OPREG_WITHOUT_STD
 #include "parts/std.h"
 #endif
+#ifndef OPREG_WITHOUT_INTERNALS
+#include "parts/internals.h"
+#endif
+#if __NPU_ARCH__ == 2201 && !defined(OPREG_WITHOUT_INTRINSICS)
+#include "parts/intrinsics.h"
+#endif
 #if __NPU_ARCH__ == 3510 && !defined(OPREG_WITHOUT_ASCEND950)
 #include "parts/ascend950.h"
 #endif

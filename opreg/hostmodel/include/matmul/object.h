@@ -228,6 +228,7 @@ public:
     }
 
     void SetBatchNum(int32_t batchA, int32_t batchB) { batches_[0] = batchA, batches_[1] = batchB; }
+    void SetNBatchOutNum(int32_t) {}  // how many products leave L0C together changes speed only
     void WaitIterateBatch(OPREG_SITE) { engine_.Await({"WaitIterateBatch", site}); }
     void WaitIterateAll(OPREG_SITE) { engine_.Await({"WaitIterateAll", site}); }
     void WaitGetTensorC(OPREG_SITE) { engine_.Await({"WaitGetTensorC", site}); }

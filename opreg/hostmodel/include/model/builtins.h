@@ -7,6 +7,19 @@ inline void set_mask_count(OPREG_SITE) { AscendC::SetMaskCount(site); }
 inline void set_mask_norm(OPREG_SITE) { AscendC::SetMaskNorm(site); }
 inline void set_vector_mask(uint64_t high, uint64_t low, OPREG_SITE) { AscendC::SetVectorMask<uint8_t>(high, low, site); }
 
+namespace opreg::host::builtins {
+
+// The empty pack makes this yield to the C library's, and to a kernel's own template.
+template <typename T, typename... None>
+constexpr std::enable_if_t<std::is_signed_v<T> && sizeof...(None) == 0, T>(abs)(T value, None...)
+{
+    return value <= 0 ? T(0) - value : value;
+}
+
+}  // namespace opreg::host::builtins
+
+using namespace opreg::host::builtins;
+
 namespace AscendC {
 
 constexpr uint8_t B16_BYTE_SIZE = 2;

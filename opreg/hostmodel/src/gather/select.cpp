@@ -29,6 +29,10 @@ struct Addressed {
     Span reach{0, 0};  // of the addresses, within their tensor
 };
 
+struct Packed {
+    uint64_t count;
+};
+
 void RequireElementType(Core& core, DType type)
 {
     if (core.soc().arch == kArch950) {
@@ -321,7 +325,9 @@ uint64_t PackLanes(const Call& call, const Ref& dst, const Ref& src, const Ref* 
         NoteDataRead(core, DType::F32);  // many callers never use the count
     }
     core.registers.maskCounts = false;
-    return kept;
+    return core.Extension<Packed>().count = kept;
 }
+
+uint64_t PackedCount(const Call& call) { return Enter(call).Extension<Packed>().count; }
 
 }  // namespace opreg::host

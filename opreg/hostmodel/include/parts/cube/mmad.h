@@ -63,8 +63,16 @@ struct FixpipeParamsV220 {
 };
 
 struct Nz2NdParams {
+#if __NPU_ARCH__ == 2201
+    Nz2NdParams(bool enabled = false, uint16_t count = 1, uint16_t srcNd = 0, uint16_t dstNd = 0, uint16_t columns = 0)
+        : nz2ndEn(enabled), ndNum(count), srcNdStride(srcNd), dstNdStride(dstNd), originalNSize(columns) {}
+
+    bool nz2ndEn;
+    uint16_t ndNum, srcNdStride, dstNdStride, originalNSize;
+#else
     uint16_t ndNum = 1, srcNdStride = 0;
     uint32_t dstNdStride = 0;
+#endif
 };
 
 struct Nz2DnParams {

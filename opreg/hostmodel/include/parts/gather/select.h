@@ -55,6 +55,8 @@ OPREG_API void GatherBlocks(const Call& call, const Ref& dst, const Ref& src, co
 // `bits` is null for a built-in pattern. Returns the number of elements kept.
 OPREG_API uint64_t PackLanes(const Call& call, const Ref& dst, const Ref& src, const Ref* bits, uint8_t pattern, bool counted,
                              uint32_t count, const AscendC::GatherMaskParams& params);
+// What the last PackLanes gave.
+OPREG_API uint64_t PackedCount(const Call& call);
 
 }  // namespace opreg::host
 

@@ -36,13 +36,7 @@ inline TmpSize FlashTmpOf(const ge::Shape& shape, uint32_t typeSize)
 template <typename Tiling>
 void SplitSoftmax(const ge::Shape& shape, uint32_t typeSize, uint32_t fitting, Tiling& result)
 {
-    const uint32_t rows = RowsOf(shape), columns = ColumnsOf(shape), block = 32 / typeSize;
-    uint32_t part = std::min(rows, fitting);
-    part = part < rows && part > 8 ? part / 8 * 8 : part;
-    const uint32_t parts = part == 0 ? 0 : rows / part, tail = part == 0 ? 0 : rows % part;
-    Deliver(result, AscendC::tiling::SoftMaxTiling{rows, columns, rows * columns, rows, block, rows * block, part, columns,
-                                                   part * columns, part, block, part * block, parts, tail, tail * columns,
-                                                   tail * block});
+    Deliver(result, SoftmaxTilingOf(RowsOf(shape), ColumnsOf(shape), 32 / typeSize, fitting));
 }
 
 }  // namespace opreg::host

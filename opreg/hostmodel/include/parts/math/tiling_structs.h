@@ -37,3 +37,16 @@
     }                                   \
     using AscendC::tiling::name;
 OPREG_MATH_TILINGS(OPREG_KERNEL_TILING)
+
+namespace opreg::host {
+
+// `fitting` rows fit the temporary space at once, and a part that is not the whole has a multiple of `step`.
+constexpr SoftMaxTiling SoftmaxTilingOf(uint32_t rows, uint32_t columns, uint32_t block, uint32_t fitting, uint32_t step = 8)
+{
+    const uint32_t part = fitting >= rows ? rows : fitting > step ? fitting / step * step : fitting;
+    const uint32_t parts = part == 0 ? 0 : rows / part, tail = part == 0 ? 0 : rows % part;
+    return {rows, columns, rows * columns, rows, block, rows * block, part, columns, part * columns, part, block, part * block,
+            parts, tail, tail * columns, tail * block};
+}
+
+}  // namespace opreg::host

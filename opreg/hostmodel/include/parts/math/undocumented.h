@@ -5,6 +5,7 @@
 
 #include "model/lanes.h"
 #include "model/system.h"
+#include "parts/gather/select.h"
 
 using float16_t = half;
 using float32_t = float;
@@ -19,6 +20,8 @@ namespace AscendC {
 struct AscendCUtils {
     static int32_t GetC0Size() { return 32; }
     static int32_t GetC0Count(int32_t typeSize) { return GetC0Size() / typeSize; }
+    static int32_t GetBitSize(int32_t bytes) { return bytes * 8; }
+    static int64_t GetRsvdCnt(OPREG_SITE) { return opreg::host::PackedCount({"GetRsvdCnt", site}); }
 
     // 1 lets half and bfloat16_t overflow to infinity, and 0 saturates them.
     static void SetOverflow(uint64_t mode, OPREG_SITE) { opreg::host::Saturates({"SetOverflow", site}, SaturationMode::FLOAT) = mode != 1; }

@@ -186,7 +186,18 @@ template <> struct TypeFromId<DT_FLOAT8_E4M3FN> { using type = fp8_e4m3fn_t; };
 #define ASCENDC_TPL_DETERMINISTIC_SEL(...) OPREG_TEMPLATE_OPTION(NOTE, 0, 0)
 #define ASCENDC_TPL_TILING_STRUCT_SEL(...) OPREG_TEMPLATE_OPTION(NOTE, 0, 0)
 #define ASCENDC_TPL_ARGS_SEL(...) {__VA_ARGS__}
-#define ASCENDC_TPL_ARGS_DECL(type, ...) constexpr ::opreg::TemplateRow OPREG_DECLARED_ARGUMENTS = {__VA_ARGS__};
-#define ASCENDC_TPL_SEL(...) constexpr std::initializer_list<::opreg::TemplateRow> OPREG_SELECTED_ARGUMENTS = {__VA_ARGS__};
+
+// A header without a guard may repeat these two. CANN's operator compiler reads the first of each (asc-devkit's
+// kernel_info_infer.py), so each use brings back the empty definition for the next.
+#define OPREG_DECLARE_ONCE(...)
+#define OPREG_SELECT_ONCE(...)
+#pragma push_macro("OPREG_DECLARE_ONCE")
+#pragma push_macro("OPREG_SELECT_ONCE")
+#undef OPREG_DECLARE_ONCE
+#undef OPREG_SELECT_ONCE
+#define OPREG_DECLARE_ONCE(...) constexpr ::opreg::TemplateRow OPREG_DECLARED_ARGUMENTS = {__VA_ARGS__};
+#define OPREG_SELECT_ONCE(...) constexpr std::initializer_list<::opreg::TemplateRow> OPREG_SELECTED_ARGUMENTS = {__VA_ARGS__};
+#define ASCENDC_TPL_ARGS_DECL(type, ...) OPREG_DECLARE_ONCE(__VA_ARGS__) _Pragma("pop_macro(\"OPREG_DECLARE_ONCE\")")
+#define ASCENDC_TPL_SEL(...) OPREG_SELECT_ONCE(__VA_ARGS__) _Pragma("pop_macro(\"OPREG_SELECT_ONCE\")")
 
 #endif
