@@ -39,7 +39,10 @@ _HOST_HEADERS = (
     *("acl/", "ascendc/host_api/", "base/", "exe_graph/", "graph/", "lib/matrix/", "op_common/log/"),
     *("op_common/op_host/", "platform/", "register/", "runtime/", "securec.h", "tiling/", "toolchain/"),
 )
-_ERROR = re.compile(r"^(?:(.+?):(\d+):(\d+)|\S+): (fatal )?error: (.*)", re.MULTILINE)
+# An error, and the notes that follow it.
+_ERROR = re.compile(r"^(?:(.+?):(\d+):(\d+)|\S+): (fatal )?error: (.*)((?:\n(?!.*error: ).*)*)", re.MULTILINE)
+# bisheng's `half` and its like are built in. The model's are classes, whose members reach no other address space.
+_NUMBER_MEMBER = re.compile(r"model/numbers\.h:\d+:\d+: note: candidate")
 _HOST_CALL = (
     "device code calls a host function",
     "declare that function `__aicore__ inline`, or use Ascend C's own interfaces in its place",
@@ -99,9 +102,11 @@ def _breaches(staged: Staged, parse: Callable[[Sequence[str]], str]) -> list[Bre
     def errors(*attributes: str) -> dict[Location, str]:
         """Those in the user's device functions."""
         found: dict[Location, str] = {}
-        for file, line, column, fatal, text in _ERROR.findall(parse([*words, *attributes])):
+        for file, line, column, fatal, text, notes in _ERROR.findall(parse([*words, *attributes])):
             if fatal or not file:
                 raise _UnparsedError(text)
+            if _NUMBER_MEMBER.search(notes):
+                continue
             if (source := sources.get(os.path.realpath(file))) and is_device_code(source, int(line)):
                 found.setdefault(Location(file, int(line), int(column)), text)
         return found
