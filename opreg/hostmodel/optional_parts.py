@@ -10,6 +10,7 @@ from opreg.files.cpp.lexer import Source
 
 _UNREAD = ("-include", "-imacros")  # they bring in a file that is none of the sources
 _STD_IN_EVERY_UNIT = "min|max|is_same|is_same_v|conditional|conditional_t|enable_if|enable_if_t"
+_WITH_A_SCALAR = ("Adds", "Muls", "Maxs", "Mins", "LeakyRelu", "ShiftLeft", "ShiftRight")
 _VECTOR_INTRINSICS = (
     "(?:add|sub|madd|l)?relu|(?:add|mul|max|min)s?|c[gp]?(?:add|max|min)|r?sqrt|sh[lr]"
     "|abs|and|axpy|brcb|copy|div|exp|gather|ln|madd|mla|not|or|rec|sel|sub"
@@ -49,10 +50,13 @@ _PARTS = {
     "OPREG_WITHOUT_INTERNALS": _Signs(
         """
         NotifyEvent DataCopyEnhancedParams Nz2NdParamsFull SoftMaxFlashV2TilingFunc OOMCheckAddrRange __bf16
-        icache_preload sflbits sbitset bcnt0 bcnt1 sff0 sff1 PAD_NONE PAD_MODE
+        icache_preload sflbits sbitset bcnt0 bcnt1 sff0 sff1 PAD_NONE PAD_MODE HALF_FACTOR TrueType FalseType
+        MmadImpl SetFixPipeConfigImpl
         """,
         r"WaitEvent(?<!\wWaitEvent)\b FixpipeParams\b QuantParams(?<!\wQuantParams)\b BlockMode(?<!\wBlockMode)\b"
-        r" DeqScale(?<!\wDeqScale)\b pad_t(?<!\wpad_t)\b clz(?<!\wclz)\b",
+        r" DeqScale(?<!\wDeqScale)\b pad_t(?<!\wpad_t)\b clz(?<!\wclz)\b PRELOAD\s?\("
+        r" SYNC_AI(?<!\wSYNC_AI)(?:[CV]_FLAG|C_AIV_FLAG|V_ONLY_ALL)\b "
+        + " ".join(rf"{name}<[^,>]*,(?!\s*(?:true|false)\b)" for name in _WITH_A_SCALAR),
     ),
     "OPREG_WITHOUT_INTRINSICS": _Signs(
         """

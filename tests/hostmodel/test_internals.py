@@ -1,5 +1,7 @@
 """The older and internal interfaces that CANN's own operators call, and the built-ins on pointers."""
 
+import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -8,6 +10,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from opreg.hostmodel import MODEL_INCLUDE
+from opreg.settings import Settings
+from opreg.toolchain.standalone import run_driver
+from opreg_plugins.ascendc.kernel.library_headers import library_units
 
 X = np.random.default_rng(0).integers(-400, 400, 1024).astype(np.float32) / 8
 NOTHING = np.zeros(1024, np.float32)
@@ -22,6 +27,33 @@ def internals(kernels):
 def test_scalar_built_ins(internals):
     y = internals.run("Scalars", X, NOTHING, -(2**40))
     assert list(y[:11]) == [2**40, 61, 3, 61, 3, 3, 62, 5, 5, 16, 2.5]
+
+
+def test_other_spellings(internals):
+    assert_array_equal(internals.run("Named", X, NOTHING)[:18], [*X[:8] + 1, *X[:4] * 2, 0, 0, 0, 0, 7, 5])
+
+
+@pytest.mark.skipif(not shutil.which("clang++"), reason="needs clang")
+def test_the_copies_take_pointers_to_global_memory(tmp_path):
+    (tmp_path / "unit.asc").write_text("""
+        #include "kernel_operator.h"
+        __global__ __vector__ void Kernel(__gm__ half* x)
+        {
+            __ubuf__ half* local = reinterpret_cast<__ubuf__ half*>(0);
+            copy_gm_to_ubuf(local, x, 0, 1, 1, 0, 0);
+            copy_gm_to_ubuf_align_b16(local, x, 0, 1, 2, 0, 0, 0, 0);
+            copy_ubuf_to_gm(x, local, 0, 1, 1, 0, 0);
+            copy_ubuf_to_gm_align_b16(x, local, 0, 1, 2, 0, 0, 0, 0);
+            AscendC::DataCopyUB2GMImpl(x, local, {1, 1, 0, 0});
+            AscendC::OOMCheckAddrRange(x, 2);
+        }
+    """)
+    words = ["--npu-arch=dav-2201", "-O0", "-c", str(tmp_path / "unit.asc"), "-o", str(tmp_path / "unit.o")]
+    assert run_driver(words, Settings(tmp_path, os.environ), check_sides=True) == 0
+
+
+def test_a_toolkits_internal_headers_are_found():
+    assert len(library_units(["kernel_macros.h", "kernel_event.h", "kernel_unknown.h"])) == 2
 
 
 def test_a_kernel_makes_its_softmax_tiling(internals):

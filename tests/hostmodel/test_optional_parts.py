@@ -33,6 +33,8 @@ def parsed(text, options=()):
         ("using namespace AscendC::Std; n = min(a, b);", [], ["STD", "EXTRAS"]),
         ("SetDeqScale(0.5f, 1, true);", [], ["EXTRAS"]),
         ("aclrtStreamWaitEvent(s, e); FixpipeParamsV220 p; __builtin_clz(n); float vmax;", [], []),
+        ("Adds<T, false>(a); Muls<T>(a, b); AIV_SYNC_AIC_FLAG;", [], []),
+        ("Adds<T, T, false>(a);", [], ["INTERNALS"]),
         ("WaitEvent(1); vmax(a, b, c, 1, 1, 1, 1, 8, 8, 8);", [], ["INTERNALS", "INTRINSICS"]),
         ("", ["-include", "other.h"], list(PARTS)),
         ("#include HEADER\n", [], list(PARTS)),

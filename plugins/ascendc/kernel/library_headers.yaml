@@ -17,7 +17,11 @@ basic_api:
     kernel_prof_trace_intf, kernel_struct_aipp, kernel_struct_binary, kernel_struct_brcb, kernel_struct_conv2d,
     kernel_struct_data_copy, kernel_struct_fixpipe, kernel_struct_gather, kernel_struct_mm, kernel_struct_proposal,
     kernel_struct_transpose, kernel_struct_unary, kernel_struct_vdeq, kernel_tensor, kernel_tpipe, kernel_type,
-    kernel_vec_intf]
+    kernel_vec_intf,
+    # From impl/basic_api, which a toolkit has on its include path too.
+    kernel_check, kernel_event, kernel_log, kernel_macros, kernel_operator_coord, kernel_pop_stack_buffer, kernel_reg,
+    kernel_scalar, kernel_scalar_convert, kernel_tensor_base, kernel_tensor_impl, kernel_tpipe_base, kernel_tpipe_impl,
+    kernel_utils_base]
 adv_api:
   .: [kernel_api, matmul_intf]
   activation: [geglu, geglu_tiling, geglu_tiling_intf, gelu, gelu_tiling, gelu_tiling_intf,

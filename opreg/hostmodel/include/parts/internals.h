@@ -3,6 +3,7 @@
 #pragma once
 
 #include "internals/copies.h"
+#include "internals/names.h"
 #include "internals/scalars.h"
 #include "internals/softmax_tiling.h"
 #include "internals/sync.h"

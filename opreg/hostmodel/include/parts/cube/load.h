@@ -103,6 +103,12 @@ struct LoadData3DParamsV2 {
 };
 
 struct LoadData3DParamsV2Pro {
+    LoadData3DParamsV2Pro() {}
+    LoadData3DParamsV2Pro(uint16_t channels, bool transpose, bool smallK, bool wide, bool high, bool right, uint64_t window,
+                          uint64_t filter)
+        : channelSize(channels), enTranspose(transpose), enSmallK(smallK), filterSizeW(wide), filterSizeH(high),
+          fMatrixCtrl(right), extConfig(window), filterConfig(filter) {}
+
     uint16_t channelSize = 0;
     bool enTranspose = false, enSmallK = false, filterSizeW = false, filterSizeH = false, fMatrixCtrl = false;
     uint64_t extConfig = 0;                  // from the low end, 16 bits each: k, m, then their starts
@@ -128,6 +134,7 @@ enum class FmatrixMode : uint8_t { FMATRIX_LEFT, FMATRIX_RIGHT };
 template <typename T>
 struct InitConstValueParams {
     InitConstValueParams() {}
+    InitConstValueParams(uint16_t repeats, T value) : repeatTimes(repeats), initValue(value) {}
     InitConstValueParams(uint16_t repeats, uint16_t blocks, uint16_t gap, T value)
         : repeatTimes(repeats), blockNum(blocks), dstGap(gap), initValue(value) {}
 

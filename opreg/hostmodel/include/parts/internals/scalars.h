@@ -48,13 +48,3 @@ inline void icache_preload(int64_t) {}
 }  // namespace opreg::host::builtins
 
 using namespace opreg::host::builtins;
-
-namespace AscendC {
-
-// It tells CANN's own bounds check of more memory, and does nothing in a build without that check.
-template <typename T>
-inline void OOMCheckAddrRange(__gm__ T*, uint64_t)
-{
-}
-
-}  // namespace AscendC

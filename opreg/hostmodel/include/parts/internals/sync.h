@@ -6,6 +6,9 @@
 
 namespace AscendC {
 
+// The flags of SyncAll, from dav_c220/kernel_operator_sync_impl.h.
+constexpr uint16_t SYNC_AIC_FLAG = 11, SYNC_AIV_FLAG = 12, SYNC_AIC_AIV_FLAG = 13, SYNC_AIV_ONLY_ALL = 14;
+
 template <pipe_t pipe, uint8_t mode = 2>
 inline void NotifyEvent(uint16_t flagId, OPREG_SITE)
 {

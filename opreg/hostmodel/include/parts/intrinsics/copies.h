@@ -48,17 +48,17 @@ OPREG_PADDED_COPIES(DataCopyExtParams, DataCopyPadExtParams<T>)
 
 namespace opreg::host::builtins {
 
-#define OPREG_BLOCK_COPY(name, Impl)                                                                                   \
-    inline void name(void* dst, const void* src, uint8_t /* sid */, uint16_t bursts, uint16_t blocks, uint16_t srcGap, \
-                     uint16_t dstGap, OPREG_SITE)                                                                      \
-    {                                                                                                                  \
-        const Scope scope(#name, site);                                                                                \
-        AscendC::Impl(static_cast<uint8_t*>(dst), static_cast<uint8_t*>(const_cast<void*>(src)),                       \
-                      {bursts, blocks, srcGap, dstGap});                                                               \
+#define OPREG_BURSTS uint8_t /* sid */, uint16_t bursts, uint16_t blocks, uint16_t srcGap, uint16_t dstGap
+#define OPREG_BLOCK_COPY(name, Impl, to, from)                                                 \
+    inline void name(to void* dst, const from void* src, OPREG_BURSTS, OPREG_SITE)             \
+    {                                                                                          \
+        const Scope scope(#name, site);                                                        \
+        AscendC::Impl((to uint8_t*)dst, (from uint8_t*)src, {bursts, blocks, srcGap, dstGap}); \
     }
-OPREG_BLOCK_COPY(copy_gm_to_ubuf, DataCopyGM2UBImpl)
-OPREG_BLOCK_COPY(copy_ubuf_to_gm, DataCopyUB2GMImpl)
-OPREG_BLOCK_COPY(copy_ubuf_to_ubuf, DataCopyUB2UBImpl)
+OPREG_BLOCK_COPY(copy_gm_to_ubuf, DataCopyGM2UBImpl, __ubuf__, __gm__)
+OPREG_BLOCK_COPY(copy_ubuf_to_gm, DataCopyUB2GMImpl, __gm__, __ubuf__)
+OPREG_BLOCK_COPY(copy_ubuf_to_ubuf, DataCopyUB2UBImpl, __ubuf__, __ubuf__)
+#undef OPREG_BURSTS
 #undef OPREG_BLOCK_COPY
 
 // The padding counts elements, and takes the value of set_mov_pad_val.
@@ -69,7 +69,7 @@ OPREG_BLOCK_COPY(copy_ubuf_to_ubuf, DataCopyUB2UBImpl)
     {                                                                                                            \
         using T = uint##bits##_t;                                                                                \
         const Scope scope(__func__, site);                                                                       \
-        AscendC::DataCopyPadGm2UBImpl(static_cast<T*>(dst), static_cast<T*>(const_cast<void*>(src)),             \
+        AscendC::DataCopyPadGm2UBImpl((__ubuf__ T*)dst, (__gm__ T*)src,                                          \
                                       AscendC::DataCopyExtParams(bursts, bytes, srcGap, dstGap, 0),              \
                                       {false, left, right, 0});                                                  \
     }                                                                                                            \
@@ -79,7 +79,7 @@ OPREG_BLOCK_COPY(copy_ubuf_to_ubuf, DataCopyUB2UBImpl)
     {                                                                                                            \
         using T = uint##bits##_t;                                                                                \
         const Scope scope(__func__, site);                                                                       \
-        AscendC::DataCopyPadUB2GMImpl(static_cast<T*>(dst), static_cast<T*>(const_cast<void*>(src)),             \
+        AscendC::DataCopyPadUB2GMImpl((__gm__ T*)dst, (__ubuf__ T*)src,                                          \
                                       AscendC::DataCopyExtParams(bursts, bytes, srcGap, dstGap, 0));             \
     }
 OPREG_BYTE_COPIES(8)
