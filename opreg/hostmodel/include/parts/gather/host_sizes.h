@@ -9,7 +9,7 @@
 namespace optiling {
 
 BEGIN_TILING_DATA_DEF(TopkTiling)
-TILING_DATA_FIELD_DEF_STRUCT(AscendC::tiling::TopkTiling, fields)
+TILING_DATA_FIELD_DEF_ARR(int32_t, sizeof(AscendC::tiling::TopkTiling) / sizeof(int32_t), fields)
 END_TILING_DATA_DEF
 
 }  // namespace optiling
@@ -67,7 +67,10 @@ inline bool TopKTilingFunc(const platform_ascendc::PlatformAscendC& platform, in
 inline bool TopKTilingFunc(const platform_ascendc::PlatformAscendC& platform, int32_t inner, int32_t outter, int32_t k,
                            uint32_t dataTypeSize, bool isInitIndex, TopKMode mode, bool isLargest, optiling::TopkTiling& tiling)
 {
-    return TopKTilingFunc(platform, inner, outter, k, dataTypeSize, isInitIndex, mode, isLargest, tiling.fields);
+    AscendC::tiling::TopkTiling fields;
+    const bool found = TopKTilingFunc(platform, inner, outter, k, dataTypeSize, isInitIndex, mode, isLargest, fields);
+    tiling.CopyFields(&fields);
+    return found;
 }
 
 }  // namespace AscendC

@@ -9,7 +9,10 @@ namespace optiling {
 
 #define OPREG_HOST_WORD(name) TILING_DATA_FIELD_DEF(uint32_t, name)
 #define OPREG_HOST_REAL(name) TILING_DATA_FIELD_DEF(float, name)
-#define OPREG_HOST_TILING(name, FIELDS) BEGIN_TILING_DATA_DEF(name) FIELDS(OPREG_HOST_WORD, OPREG_HOST_REAL) END_TILING_DATA_DEF
+#define OPREG_HOST_TILING(name, FIELDS)                                  \
+    BEGIN_TILING_DATA_DEF(name) FIELDS(OPREG_HOST_WORD, OPREG_HOST_REAL) \
+    using KernelStruct = AscendC::tiling::name;                          \
+    END_TILING_DATA_DEF
 OPREG_MATH_TILINGS(OPREG_HOST_TILING)
 
 }  // namespace optiling
@@ -20,8 +23,14 @@ namespace opreg::host {
 template <typename Result, typename Fields>
 void Deliver(Result& result, const Fields& fields)
 {
-    static_assert(sizeof(Result) == sizeof(Fields), "this is the tiling of another interface");
-    memcpy(static_cast<void*>(&result), &fields, sizeof(fields));
+    if constexpr (std::is_base_of_v<optiling::TilingDef, Result>) {
+        typename Result::KernelStruct same;
+        Deliver(same, fields);
+        result.CopyFields(&same);
+    } else {
+        static_assert(sizeof(Result) == sizeof(Fields), "this is the tiling of another interface");
+        memcpy(static_cast<void*>(&result), &fields, sizeof(fields));
+    }
 }
 
 inline TmpSize SoftmaxTmpOf(const ge::Shape& shape, uint32_t typeSize) { return SoftmaxTmp(RowsOf(shape), ColumnsOf(shape), typeSize); }
