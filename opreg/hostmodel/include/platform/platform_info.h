@@ -32,6 +32,13 @@ public:
         size = sizes[static_cast<int>(type)];
     }
 
+    // In bytes a cycle. Like the intrinsics below, these are from the files in runtime's src/platform/platform_config.
+    // The 950's parts differ in their rate to global memory, and this is that of an Ascend950PR_9599.
+    void GetLocalMemBw(LocalMemType type, uint64_t& rate) const
+    {
+        rate = type == LocalMemType::L2 ? ByArch(114, 110, 100) : type == LocalMemType::HBM ? ByArch(17, 32, 31) : 0;
+    }
+
     bool GetPlatformRes(const std::string& label, const std::string& key, std::string& value) const
     {
         const std::string name = soc_.name;
@@ -45,10 +52,22 @@ public:
             {"SoCInfo/vector_core_cnt", std::to_string(soc_.vectorCores)},
             {"AICoreSpec/ub_size", std::to_string(soc_.ub)},
             {"AICoreSpec/l1_size", std::to_string(soc_.l1)},
+            {"SoCInfo/cube_vector_combine", ByArch("", "split", "split")},
+            {"AICoreintrinsicDtypeMap/Intrinsic_fix_pipe_l0c2out", ByArch("", "f32,s32,f16", "f32,s32,f16")},
+            {"AICoreintrinsicDtypeMap/Intrinsic_fix_pipe_l0c2ub", ByArch("", "", "f32,s32,f16")},
+            {"AICoreintrinsicDtypeMap/Intrinsic_data_move_l12bt",
+             ByArch("", "u8,s8,f16,u16,s16,f32,s32,u32", "u8,s8,f16,bf16,u16,s16,f32,s32,u32")},
+            {"AICoreintrinsicDtypeMap/Intrinsic_data_move_out2l1_nd2nz",
+             ByArch("", "u8,s8,f16,bf16,u16,s16,f32,s32,u32", "hif8,f8,u8,s8,f16,bf16,u16,s16,f32,s32,u32")},
+            {"AICoreintrinsicDtypeMap/Intrinsic_mmad",
+             ByArch("s32u8u8,s32s8s8,s32u8s8,f16f16f16,f32f16f16,s32u8u2,f16f16u2,s32s4s4,u8,s8,f162f16,f162f32,f16u2,u8s8,b8u2,s4,u32u8u8",
+                    "u32u8u8,s32s8s8,s32u8s8,f16f16f16,f32f16f16,f16f16u2,u8,s8,f162f16,f162f32,f16u2,u8s8,h322f32,f32f32f32,f322f32",
+                    "s8,f162f32,s4,bf162f32,f322f32,h322f32,s32s8s8,f16f16f16,f32f16f16,s32u8u2,f16f16u2,s32s4s4,e4m3e4m3,e4m3e5m2,e5m2e4m3,e5m2e5m2")},
         };
         const auto found = values.find(label + "/" + key);
-        value = found == values.end() ? value : found->second;
-        return found != values.end();
+        const bool has = found != values.end() && !found->second.empty();
+        value = has ? found->second : value;
+        return has;
     }
 
     bool GetPlatformResWithLock(const std::string& label, const std::string& key, std::string& value) const
@@ -57,6 +76,9 @@ public:
     }
 
 private:
+    template <typename T>
+    T ByArch(T on310P, T onA2, T on950) const { return soc_.arch == 2002 ? on310P : soc_.arch == 3510 ? on950 : onA2; }
+
     opreg::host::Soc soc_;
     uint32_t cores_;
 };

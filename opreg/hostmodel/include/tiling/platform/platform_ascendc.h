@@ -1,6 +1,11 @@
 // Ascend C's platform queries.
 #pragma once
 
+// op_host sources count on CANN's header to bring this in. It is slow to parse, so a unit with kernels goes without.
+#ifndef __NPU_ARCH__
+#include <mutex>
+#endif
+
 #include "platform/platform_info.h"
 
 namespace platform_ascendc {
@@ -46,6 +51,11 @@ public:
         // On A2 and A3, CANN keeps the last 256 bytes of UB and of L1 for the messages between cores.
         const bool kept = (type == CoreMemType::UB || type == CoreMemType::L1) && GetCurNpuArch() == NpuArch::DAV_2201;
         size -= (kept ? 256 : 0) + (type == CoreMemType::UB ? reserved_ : 0);
+    }
+
+    void GetCoreMemBw(const CoreMemType& type, uint64_t& rate) const
+    {
+        platform_->GetLocalMemBw(static_cast<fe::LocalMemType>(type), rate);
     }
 
     uint32_t CalcTschNumBlocks(uint32_t slices, uint32_t cubeCores, uint32_t vectorCores) const
