@@ -1,4 +1,4 @@
-// The shape that the tiling functions of the high-level interfaces take.
+// The graph compiler's shapes, which the tiling functions of the high-level interfaces take too.
 #pragma once
 
 #include "graph/types.h"
@@ -34,6 +34,26 @@ public:
 
 private:
     std::vector<int64_t> dims_;
+};
+
+class TensorDesc {
+public:
+    TensorDesc() = default;
+    explicit TensorDesc(Shape shape, Format format = FORMAT_ND, DataType type = DT_FLOAT)
+        : shape_(shape), format_(format), type_(type)
+    {
+    }
+
+    Shape GetShape() const { return shape_; }
+    Shape GetOriginShape() const { return {}; }
+    Format GetFormat() const { return format_; }
+    Format GetOriginFormat() const { return FORMAT_ND; }
+    DataType GetDataType() const { return type_; }
+
+private:
+    Shape shape_;
+    Format format_ = FORMAT_ND;
+    DataType type_ = DT_FLOAT;
 };
 
 }  // namespace ge

@@ -13,6 +13,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -70,6 +71,16 @@ inline int64_t GetSizeInBytes(int64_t count, DataType type)
 }
 
 inline int32_t GetPrimaryFormat(int32_t format) { return format & 0xff; }
+
+inline const char* GetFormatName(Format format)
+{
+    switch (format) {
+#define OPREG_FORMAT(name, number) case number: return number < FORMAT_END ? #name : "UNKNOWN";
+        OPREG_GE_FORMATS(OPREG_FORMAT)
+#undef OPREG_FORMAT
+    }
+    return "UNKNOWN";
+}
 
 class AscendString {
 public:

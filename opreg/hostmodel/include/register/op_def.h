@@ -4,11 +4,25 @@
 
 #include <iostream>
 
+#include "graph/operator.h"
 #include "register/op_impl_registry.h"
 
+#define FUNC_CHECK_SUPPORTED "check_supported"
+#define FUNC_OP_SELECT_FORMAT "op_select_format"
+#define FUNC_GET_OP_SUPPORT_INFO "get_op_support_info"
+#define FUNC_GET_SPECIFIC_INFO "get_op_specific_info"
+
 namespace optiling {
+
+// Only the graph compiler asks these functions.
 using OP_CHECK_FUNC = ge::graphStatus (*)(const ge::Operator&, ge::AscendString&);
-}
+
+class OpCheckFuncHelper {
+public:
+    OpCheckFuncHelper(const ge::AscendString&, const ge::AscendString&, OP_CHECK_FUNC) {}
+};
+
+}  // namespace optiling
 
 namespace ops {
 
@@ -89,12 +103,16 @@ public:
     }
 
     gert::OpImplRegisterV2::TilingKernelFunc& GetTiling() { return tiling_; }
-    OpAICoreDef& SetCheckSupport(optiling::OP_CHECK_FUNC) { return *this; }
+    OpAICoreDef& SetCheckSupport(optiling::OP_CHECK_FUNC function) { return checkSupport_ = function, *this; }
+    optiling::OP_CHECK_FUNC& GetCheckSupport() { return checkSupport_; }
+    OpAICoreDef& SetOpSupportInfo(optiling::OP_CHECK_FUNC) { return *this; }
+    OpAICoreDef& SetOpSpecInfo(optiling::OP_CHECK_FUNC) { return *this; }
     OpAICoreDef& SetOpSelectFormat(optiling::OP_CHECK_FUNC) { return *this; }
     OpAICoreDef& AddConfig(const char*, const OpAICoreConfig& = {}) { return *this; }
 
 private:
     gert::OpImplRegisterV2::TilingKernelFunc tiling_ = nullptr;
+    optiling::OP_CHECK_FUNC checkSupport_ = nullptr;
 };
 
 class OpDef {

@@ -8,6 +8,7 @@
 
 #include "../matmul/request.h"
 #include "../register/tilingdata_base.h"
+#include "host_constants.h"
 #include "platform/platform_ascendc.h"
 
 namespace optiling {
@@ -25,7 +26,8 @@ namespace matmul_tiling {
 enum class DataType : int32_t {
     DT_FLOAT = 0, DT_FLOAT16 = 1, DT_INT8 = 2, DT_INT32 = 3, DT_UINT8 = 4, DT_BF16 = 27, DT_INT4 = 29,
     DT_BFLOAT16 = 33, DT_HIFLOAT8 = 34, DT_FLOAT8_E4M3FN = 35, DT_FLOAT8_E5M2 = 36, DT_FLOAT4_E2M1 = 37,
-    DT_FLOAT8_E8M0 = 38, DT_FLOAT4_E1M2 = 39
+    DT_FLOAT8_E8M0 = 38, DT_FLOAT4_E1M2 = 39, DT_INT16 = 6, DT_UINT16 = 7, DT_UINT32 = 8, DT_INT64 = 9, DT_UINT64 = 10,
+    DT_DOUBLE = 11, DT_BOOL = 12, DT_UNDEFINED = 28, DT_MAX = 40
 };
 enum class TPosition : int32_t {
     GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, SPM, SHM = SPM, TSCM, MAX

@@ -79,6 +79,13 @@ private:
     Shape storage_;
 };
 
+// Only a view has strides, and host code is given no views.
+struct Stride : private Shape {
+    using Shape::GetDimNum;
+    using Shape::operator[];
+    int64_t GetStride(size_t axis) const { return GetDim(axis); }
+};
+
 struct ExpandDimsType {};
 
 struct StorageFormat {
@@ -112,14 +119,37 @@ private:
 enum TensorPlacement { kOnDeviceHbm, kOnHost, kFollowing, kOnDeviceP2p, kTensorPlacementEnd };
 using TensorAddress = void*;
 
+struct TensorPlacementUtils {
+    static bool IsOnDevice(TensorPlacement place) { return IsOnDeviceHbm(place) || IsOnDeviceP2p(place); }
+    static bool IsOnDeviceHbm(TensorPlacement place) { return place == kOnDeviceHbm; }
+    static bool IsOnDeviceP2p(TensorPlacement place) { return place == kOnDeviceP2p; }
+    static bool IsOnHost(TensorPlacement place) { return IsOnHostFollowing(place) || IsOnHostNotFollowing(place); }
+    static bool IsOnHostFollowing(TensorPlacement place) { return place == kFollowing; }
+    static bool IsOnHostNotFollowing(TensorPlacement place) { return place == kOnHost; }
+};
+
+class TensorData {
+public:
+    TensorAddress GetAddr() const { return address_; }
+    TensorPlacement GetPlacement() const { return placement_; }
+
+private:
+    friend class Tensor;
+
+    TensorAddress address_ = nullptr;
+    TensorPlacement placement_ = kOnHost;
+};
+
 // Its data is null unless the operator declares that it depends on the values.
 class Tensor : public CompileTimeTensorDesc {
 public:
     Tensor() = default;
     Tensor(const StorageShape& shape, const StorageFormat& format, TensorPlacement placement, ge::DataType type,
            TensorAddress data)
-        : CompileTimeTensorDesc(format, type), shape_(shape), placement_(placement), data_(data)
+        : CompileTimeTensorDesc(format, type), shape_(shape)
     {
+        data_.address_ = data;
+        data_.placement_ = placement;
     }
 
     const StorageShape& GetShape() const { return shape_; }
@@ -129,16 +159,16 @@ public:
     Shape& MutableStorageShape() { return shape_.MutableStorageShape(); }
     int64_t GetShapeSize() const { return GetStorageShape().GetShapeSize(); }
     size_t GetSize() const { return ge::GetSizeInBytes(GetShapeSize(), GetDataType()); }
-    TensorPlacement GetPlacement() const { return placement_; }
-    const void* GetAddr() const { return data_; }
+    TensorPlacement GetPlacement() const { return data_.GetPlacement(); }
+    const TensorData& GetTensorData() const { return data_; }
+    const void* GetAddr() const { return data_.GetAddr(); }
 
     template <typename T>
-    const T* GetData() const { return static_cast<const T*>(data_); }
+    const T* GetData() const { return static_cast<const T*>(GetAddr()); }
 
 private:
     StorageShape shape_;
-    TensorPlacement placement_ = kOnHost;
-    TensorAddress data_ = nullptr;
+    TensorData data_;
 };
 
 template <typename T>

@@ -4,6 +4,10 @@
 #include "exe_graph/runtime/extended_kernel_context.h"
 #include "model/abi.h"
 
+namespace optiling {
+class TilingDef;
+}
+
 namespace gert {
 
 class TilingData {
@@ -76,6 +80,19 @@ public:
     const StorageShape* GetOutputShape(size_t index) const { return index < outputs_.size() ? &outputs_[index].GetShape() : nullptr; }
     OPREG_IR_INPUT_GETTERS(Shape)
 
+    // Every tensor is contiguous, and these are CANN's answers for such a one.
+    bool InputIsView(size_t) const { return false; }
+    bool OptionalInputIsView(size_t) const { return false; }
+    bool RequiredInputIsView(size_t) const { return false; }
+    bool DynamicInputIsView(size_t, size_t) const { return false; }
+    bool OutputIsView(size_t) const { return false; }
+    const Stride* GetInputStride(size_t) const { return nullptr; }
+    const Stride* GetOutputStride(size_t) const { return nullptr; }
+    int64_t GetInputOffset(size_t) const { return -1; }
+    int64_t GetOutputOffset(size_t) const { return -1; }
+    OPREG_IR_INPUT_GETTERS(Stride)
+    OPREG_IR_INPUT_GETTERS(Offset)
+
     fe::PlatFormInfos* GetPlatformInfo() const { return static_cast<fe::PlatFormInfos*>(const_cast<void*>(platformInfo_)); }
     const void* GetCompileInfo() const { return compileInfo_; }
     int32_t GetDeterministic() const { return 0; }
@@ -97,12 +114,17 @@ public:
     OPREG_TILING_RESULT(uint32_t, localMemory_, SetLocalMemorySize, GetLocalMemorySize)
     OPREG_TILING_RESULT(uint32_t, localMemory_, SetDynUBufSize, GetDynUBufSize)
     OPREG_TILING_RESULT(bool, needAtomic_, SetNeedAtomic, NeedAtomic)
+    OPREG_TILING_RESULT(int32_t, condition_, SetTilingCond, GetTilingCond)
 
     TilingData* GetRawTilingData() { return &data_; }
 
     template <typename T>
     T* GetTilingData()
     {
+        if constexpr (std::is_base_of_v<optiling::TilingDef, T>) {
+            throw std::logic_error("GetTilingData takes a plain struct. For a class of BEGIN_TILING_DATA_DEF, "
+                                   "make an object and call its SaveToBuffer");
+        }
         if (sizeof(T) > data_.GetCapacity()) {
             return nullptr;
         }
@@ -125,6 +147,7 @@ private:
     uint32_t scheduleMode_ = 0;
     uint32_t localMemory_ = 0;
     bool needAtomic_ = false;
+    int32_t condition_ = 0;
     TilingData data_;
     ContinuousVector* workspaces_ = nullptr;
 };

@@ -1,6 +1,12 @@
 // The logging and checking macros of CANN's operator libraries. Errors become the reason of a refusal.
 #pragma once
 
+// Operators count on CANN's header to bring these in.
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cinttypes>
+#include <iostream>
 #include <sstream>
 
 #include "base/alog_pub.h"
@@ -9,7 +15,11 @@
 #include "exe_graph/runtime/tiling_context.h"
 #include "graph/utils/type_utils.h"
 
+constexpr int32_t OP_MODULE_ID = OP;
+
 namespace Ops::Base {
+
+inline uint64_t GetTid() { return syscall(SYS_gettid); }
 
 inline std::string ToString(ge::DataType type) { return ge::TypeUtils::DataTypeToSerialString(type); }
 inline std::string ToString(ge::Format format) { return ge::TypeUtils::FormatToSerialString(format); }
@@ -59,6 +69,9 @@ void ReportInvalid(const char* file, uint32_t line, const char* form, const Deta
 #define OP_LOGW OP_LOGD
 #define OP_LOGE(subject, ...) do { (void)sizeof(subject); REPORT_INNER_ERR_MSG("EZ9999", __VA_ARGS__); } while (0)
 #define OP_LOGE_WITHOUT_REPORT OP_LOGE
+#define OP_LOGE_LIBOPAPI_REPORT OP_LOGE
+#define OpLogSub OP_LOGD
+#define OpLogErrSub OP_LOGD
 #define D_OP_LOGD OP_LOGD
 #define D_OP_LOGI OP_LOGD
 #define D_OP_LOGW OP_LOGD
@@ -96,5 +109,9 @@ void ReportInvalid(const char* file, uint32_t line, const char* form, const Deta
 #define OP_LOGE_FOR_INVALID_VALUE_WITH_REASON(...) OPREG_INVALID("value", __VA_ARGS__)
 #define OP_LOGE_FOR_INVALID_VALUES_WITH_REASON(...) OPREG_INVALID("values", __VA_ARGS__)
 #define OP_LOGE_FOR_INVALID_LISTSIZE(...) OPREG_INVALID("list size", __VA_ARGS__)
+#define OP_LOGE_FOR_INVALID_LISTSIZE_WITH_REASON(...) OPREG_INVALID("list size", __VA_ARGS__)
+#define OP_LOGE_FOR_INVALID_CONFIG(...) OPREG_INVALID("configuration", __VA_ARGS__)
+#define OP_LOGE_FOR_INVALID_CONFIG_WITH_REASON(...) OPREG_INVALID("configuration", __VA_ARGS__)
+#define OP_LOGE_FOR_INVALID_CONFIGS_WITH_REASON(...) OPREG_INVALID("configurations", __VA_ARGS__)
 #define OP_LOGE_FOR_INVALID_STRIDE(...) OPREG_INVALID("stride", __VA_ARGS__)
 #define OP_LOGE_FOR_INVALID_ARGUMENT_WITH_REASON(...) OPREG_INVALID("argument", __VA_ARGS__)

@@ -39,5 +39,9 @@ uint32_t GetUbSize(const Context* context)
 inline uint32_t GetUbBlockSize(const void*) { return 32; }
 inline uint32_t GetVRegSize(const void*) { return 256; }
 inline uint32_t GetCacheLineSize(const void*) { return 256; }
+inline uint32_t GetSectorCacheLineSize(const void*) { return 128; }
+inline uint32_t GetNddmaDcacheSize(const void*) { return 8192; }
+inline uint32_t GetSimtMaxThreadNum(const void*) { return 2048; }
+inline uint32_t GetSimtMaxDCacheSize(const void*) { return 128 * 1024; }
 
 }  // namespace Ops::Base

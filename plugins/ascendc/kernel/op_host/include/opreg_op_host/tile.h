@@ -15,6 +15,7 @@
 #include "base/context_builder/op_tiling_parse_context_builder.h"
 #include "base/registry/op_impl_space_registry_v2.h"
 #include "opreg_op_host/crash_note.h"
+#include "opreg_op_host/legacy_library.h"
 #include "opreg_op_host/tiling.h"
 #include "platform/platform_info.h"
 
@@ -80,6 +81,15 @@ inline ge::DataType CannType(const char* name)
         {"e5m2", 35},                {"e4m3", 36},              {"e8m0", 37},
     };
     return static_cast<ge::DataType>(types.at(name));
+}
+
+// A Float attr that the host code reads as a double. CANN stores the type that the operator's op_api passes (opbase's
+// kernel_context_holder.h). Its builders take no double, but an attr is untyped memory.
+inline int64_t DoubleAttr(double value)
+{
+    int64_t bits;
+    memcpy(&bits, &value, sizeof(bits));
+    return bits;
 }
 
 // Null if the SoC is unknown. The steps are those of asc-devkit's ContextBuilder::AddPlatformInfo.
@@ -234,16 +244,16 @@ private:
             }
         }
         const gert::StorageFormat format(inFractals ? ge::FORMAT_ND : slot.format, slot.format, {});
-        side.owned.emplace_back(new gert::Tensor(shape, format, gert::kOnHost, type, values));
+        side.owned.emplace_back(new gert::Tensor(shape, format, download ? gert::kOnHost : gert::kOnDeviceHbm, type, values));
         side.tensors.push_back(side.owned.back().get());
         side.present.push_back(&slot);
         return OPREG_OK;
     }
 
     template <typename Builder>
-    Builder& Start(Builder& builder) const
+    Builder& Start(Builder& builder, const std::vector<uint32_t>& outputCounts) const
     {
-        builder.OpType(type_).OpName(type_).IOInstanceNum(inputs_.counts, outputs_.counts);
+        builder.OpType(type_).OpName(type_).IOInstanceNum(inputs_.counts, outputCounts);
         appendAttrs_(builder);
         return builder;
     }
@@ -278,18 +288,28 @@ private:
     // Fills `shapes` with those of the outputs that are present. False if the inference refuses the call.
     bool RunInference(std::vector<gert::Shape>& shapes) const
     {
+        // An inference is written for a graph, where an optional output is always there.
+        std::vector<uint32_t> counts;
+        std::vector<size_t> places;  // of the outputs that are present
+        size_t total = 0;
+        for (const uint32_t count : outputs_.counts) {
+            for (uint32_t member = 0; member < count; ++member) {
+                places.push_back(total + member);
+            }
+            total += counts.emplace_back(outputs_.slots[counts.size()].isList ? count : 1);
+        }
         gert::OpInferShapeContextBuilder builder;
-        Start(builder).InputTensors(inputs_.tensors);
+        Start(builder, counts).InputTensors(inputs_.tensors);
         for (size_t index = 0; index < outputs_.tensors.size(); ++index) {
             const gert::Tensor& tensor = *outputs_.tensors[index];
-            builder.OutputTensorDesc(index, tensor.GetDataType(), tensor.GetOriginFormat(), tensor.GetStorageFormat());
+            builder.OutputTensorDesc(places[index], tensor.GetDataType(), tensor.GetOriginFormat(), tensor.GetStorageFormat());
         }
         auto holder = builder.Build();
         if (holder.GetContext() == nullptr || !Succeeds("shape inference", functions_->infer_shape, holder.GetContext())) {
             return false;
         }
-        for (size_t index = 0; index < outputs_.tensors.size(); ++index) {
-            shapes.push_back(*holder.GetContext()->GetOutputShape(index));
+        for (const size_t place : places) {
+            shapes.push_back(*holder.GetContext()->GetOutputShape(place));
         }
         return true;
     }
@@ -356,7 +376,7 @@ private:
     bool ParseCompileInfo(void* info) const
     {
         gert::OpTilingParseContextBuilder builder;
-        Start(builder).CompiledJson("{}").CompiledInfo(info).PlatformInfo(platform_);
+        Start(builder, outputs_.counts).CompiledJson("{}").CompiledInfo(info).PlatformInfo(platform_);
         for (size_t index = 0; index < inputs_.tensors.size(); ++index) {
             const gert::Tensor& tensor = *inputs_.tensors[index];
             builder.InputTensorDesc(index, tensor.GetDataType(), tensor.GetOriginFormat(), tensor.GetStorageFormat());
@@ -383,7 +403,7 @@ private:
         const auto sizes = gert::ContinuousVector::Create<size_t>(MAX_WORKSPACES);
         const auto* workspaces = reinterpret_cast<const gert::ContinuousVector*>(sizes.get());
         gert::OpTilingContextBuilder builder;
-        Start(builder).InputTensors(inputs_.tensors).OutputTensors(outputs_.tensors);
+        Start(builder, outputs_.counts).InputTensors(inputs_.tensors).OutputTensors(outputs_.tensors);
         builder.CompileInfo(info.get()).PlatformInfo(platform_).TilingDataSize(Tiling::MAX_DATA_BYTES).Workspace(workspaces);
         auto holder = builder.Build();
         gert::TilingContext* result = holder.GetContext();

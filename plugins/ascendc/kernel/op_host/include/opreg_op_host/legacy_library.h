@@ -1,0 +1,70 @@
+// What ops-nn's matmuls call in libophost_comm_legacy.so, which is closed and which opreg does not link.
+// The signatures are those in ops-nn's common/inc/op_host: op_cache_tiling.h and runtime_kb_api.h.
+// The definitions are weak, as every operator has them and its own sources may too.
+#ifndef OPREG_OP_HOST_LEGACY_LIBRARY_H
+#define OPREG_OP_HOST_LEGACY_LIBRARY_H
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace gert {
+class TilingContext;
+class TilingParseContext;
+}  // namespace gert
+
+namespace tuningtiling {
+class TuningTilingDef;
+}
+
+#pragma GCC visibility push(hidden)
+
+namespace optiling {
+
+struct BatchmatmulCompileParas;
+struct BatchmatmulRunParas;
+class CacheTilingData;
+struct QuantBatchMatmulRunParas;
+enum class QbmmType : uint32_t;
+
+// These prepare GenTiling, which most calls do not reach.
+[[gnu::weak]] bool TilingPrepareForOpCache(gert::TilingContext*)
+{
+    return true;
+}
+[[gnu::weak]] bool TilingPrepareForOpCache(gert::TilingParseContext*)
+{
+    return true;
+}
+
+// Some callers ignore a result of false, and would go on with an empty tiling.
+[[gnu::weak]] bool GenTiling(const std::string&, const BatchmatmulCompileParas&, BatchmatmulRunParas&, CacheTilingData&,
+                             gert::TilingContext*)
+{
+    throw std::runtime_error("this call needs GenTiling, of CANN's closed libophost_comm_legacy.so");
+}
+
+// This is ops-nn's own answer where the library is missing (common/src/op_host/op_cache_tiling.cpp).
+[[gnu::weak]] bool CheckSupportConditionQbmm(QbmmType, QuantBatchMatmulRunParas&, uint64_t, bool)
+{
+    return false;
+}
+
+}  // namespace optiling
+
+namespace RuntimeKb {
+
+// The bank holds the tilings that AOE has tuned, and is empty here.
+[[gnu::weak]] uint32_t QueryBank(const void*, size_t, const std::string&, const std::string&, uint32_t,
+                                 std::shared_ptr<tuningtiling::TuningTilingDef>&)
+{
+    constexpr uint32_t NO_SUCH_KEY = 1;
+    return NO_SUCH_KEY;
+}
+
+}  // namespace RuntimeKb
+
+#pragma GCC visibility pop
+
+#endif
