@@ -214,14 +214,17 @@ def test_a_neighbours_header_brings_its_folder(opreg, project):
     assert registry(project)["includes"][-1] == "../../repo/math/shared/op_host"
 
 
-def test_a_macro_of_the_repositorys_build_is_defined_where_it_is_asked_for(opreg, project):
+def test_the_loader_of_canns_closed_library_is_left_out(opreg, project):
     folder = write_operator(project)
-    project.write("repo/common/inc/legacy.h", "#ifdef NN_ENABLE_DLOPEN_LEGACY\nint Find();\n#endif")
+    project.write("repo/common/inc/legacy.h", "int Find();")
+    project.write(
+        "repo/common/src/legacy.cpp", "int Find() { return LegacyCommonMgr::GetInstance().Find(); }"
+    )
     project.write(
         f"{folder}/op_host/neg_tiling.cpp", '#include "legacy.h"\nIMPL_OP_OPTILING(Neg).Tiling(Tile);'
     )
     opreg("import", folder)
-    assert registry(project)["defines"] == ["NN_ENABLE_DLOPEN_LEGACY"]
+    assert not [each for each in registry(project)["kernel"]["tiling"] if "legacy" in each]
 
 
 def test_a_kernel_gets_the_repositorys_catlass_and_a_clang(opreg, project):

@@ -79,7 +79,6 @@ def _read(layout: Layout, op_type: str, name: str, root: Path, wanted: Soc | Non
         "outputs": signature.outputs,
         "attrs": signature.attrs,
         "dtypes": signature.dtypes,
-        "defines": layout.defines_of(sources),
         "includes": [spell(path, own) for path in layout.includes_of(sources)],
         "kernel": kernel,
     }

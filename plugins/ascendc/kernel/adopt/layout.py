@@ -37,8 +37,8 @@ _MORE_HEADERS = (
     "common/include/static",
     "utils/inc",
 )
-# ops-nn defines this wherever it compiles common/src, whose functions then have another namespace.
-_BUILD_MACROS = ("NN_ENABLE_DLOPEN_LEGACY",)
+# ops-nn's loader of a closed library. It works only in an operator package, so legacy_library.h takes its place.
+_LEGACY_LOADER = "LegacyCommonMgr"
 _REGISTERING = ("OP_ADD", "IMPL_OP_OPTILING", "IMPL_OP_INFERSHAPE")
 _SETTING_SHAPES = ("GetOutputShape", "InferShape4Elewise", "InferShape4Broadcast")
 _INFERENCE = ("IMPL_OP_INFERSHAPE", "InferShapeContext")
@@ -132,11 +132,6 @@ class Layout:
             header for path in (*sources.host, sources.kernel) for header in self.preprocess(path).elsewhere
         )
         return list(dict.fromkeys([*self.includes, *filter(None, map(self._neighbour_with, headers))]))
-
-    def defines_of(self, sources: SourceFiles) -> list[str]:
-        """The macros of the repository's own build that these sources ask for."""
-        units = [self.preprocess(path) for path in sources.host]
-        return [name for name in _BUILD_MACROS if any(name in unit.named for unit in units)]
 
     def infers_shapes(self, op_type: str, sources: Sequence[Path]) -> bool:
         """Whether these register a shape inference that sets an output's shape, as a placeholder does not."""
@@ -267,6 +262,6 @@ class Layout:
                 sources += [top / "common/src" / sources[0].relative_to(each) for each in shared]
             for source in filter(Path.is_file, sources):
                 code = self._code(source)
-                registers = code.has_any((*_REGISTERING, "__global__"))
-                if not registers and {"op_api", "op_kernel"}.isdisjoint(source.parts):
+                unwanted = code.has_any((*_REGISTERING, "__global__", _LEGACY_LOADER))
+                if not unwanted and {"op_api", "op_kernel"}.isdisjoint(source.parts):
                     yield source

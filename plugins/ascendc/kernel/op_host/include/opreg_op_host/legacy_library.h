@@ -1,5 +1,6 @@
 // What ops-nn's matmuls call in libophost_comm_legacy.so, which is closed and which opreg does not link.
-// The signatures are those in ops-nn's common/inc/op_host: op_cache_tiling.h and runtime_kb_api.h.
+// The signatures are those in ops-nn's common/inc/op_host: op_cache_tiling.h, runtime_kb_api.h and
+// register/tuning_tiling_registry.h.
 // The definitions are weak, as every operator has them and its own sources may too.
 #ifndef OPREG_OP_HOST_LEGACY_LIBRARY_H
 #define OPREG_OP_HOST_LEGACY_LIBRARY_H
@@ -13,6 +14,10 @@ namespace gert {
 class TilingContext;
 class TilingParseContext;
 }  // namespace gert
+
+namespace ge {
+class AscendString;
+}
 
 namespace tuningtiling {
 class TuningTilingDef;
@@ -52,6 +57,21 @@ enum class QbmmType : uint32_t;
 }
 
 }  // namespace optiling
+
+namespace tuningtiling {
+
+// Only the bank would use a class that is registered here.
+class TuningTilingClassFactory {
+public:
+    static void RegisterTilingData(const ge::AscendString&, std::shared_ptr<TuningTilingDef> (*)());
+};
+
+[[gnu::weak]] void TuningTilingClassFactory::RegisterTilingData(const ge::AscendString&,
+                                                                std::shared_ptr<TuningTilingDef> (*)())
+{
+}
+
+}  // namespace tuningtiling
 
 namespace RuntimeKb {
 
