@@ -19,7 +19,7 @@ from ..arguments import ABSENT, parse_arguments
 from ..declarations import waits_for_other_cores
 from ..direct import INCLUDE, check_template, include_name, source_flags, upload_units
 from ..spec import Kernel
-from .definition import Slot, bind_attrs, bind_tensors, check_dtypes, check_formats
+from .definition import Slot, bind_attrs, bind_tensors, check_dtypes, check_formats, read_as_double
 from .host import read_host
 from .keys import Build, find_builds, has_template_keys, listed_keys
 from .structs import find_structs
@@ -73,7 +73,7 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
         "op_type": op_type,
         "inputs": inputs,
         "outputs": outputs,
-        "attrs": bind_attrs(kernel, definition),
+        "attrs": bind_attrs(kernel, definition, read_as_double(code, constants)),
         "formats": _formats(kernel),
     }
     units.append(Unit(f"{name}_tile_{op_type}.cpp", _TEMPLATES / "tile.cpp.j2", call, "host", flags))

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import keyword
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
-from opreg.backend import RESERVED_NAMES, cpp_name
+from opreg.backend import RESERVED_NAMES, CppCode, cpp_name
 from opreg.errors import suggest
 from opreg.hardware.cann_names import cann_dtype, cann_format
 from opreg.model import Attr, Tensor
 
 from ..spec import Kernel
+from .constants import Constants
 from .opdef import ATTR_TYPES, Definition, Member
 
 
@@ -124,7 +125,13 @@ def check_dtypes(kernel: Kernel, definition: Definition, slots: Sequence[Slot]) 
     )
 
 
-def bind_attrs(kernel: Kernel, definition: Definition) -> list[str]:
+def read_as_double(code: CppCode, constants: Constants) -> set[int | None]:
+    """The places of the attrs that this code reads as doubles, as it may where its own op_api passes one."""
+    reads = code.find("GetAttrPointer", "<", "double", ">", "(")
+    return {constants.integer(place) for at in reads for place in code.items(at + 4)[0]}
+
+
+def bind_attrs(kernel: Kernel, definition: Definition, doubles: Container[int | None]) -> list[str]:
     """The C++ value of each attr, in CANN's order. One that the registry leaves out takes its default."""
     attrs = {attr.name: attr for attr in kernel.operator.attrs}
     members = definition.members["Attr"]
@@ -134,7 +141,10 @@ def bind_attrs(kernel: Kernel, definition: Definition) -> list[str]:
         if missing and name not in pairs.values():
             remedy = suggest(name, map(_attr_name, missing))
             raise kernel.error(("attrs", name), f'{definition.type} has no attr "{name}"', remedy)
-    return [_attr_value(kernel, definition, each, attrs.get(pairs.get(each.name, ""))) for each in members]
+    return [
+        _attr_value(kernel, definition, each, attrs.get(pairs.get(each.name, "")), as_double=place in doubles)
+        for place, each in enumerate(members)
+    ]
 
 
 def _attr_name(name: str) -> str:
@@ -142,17 +152,22 @@ def _attr_name(name: str) -> str:
     return f"{name}_attr" if name in RESERVED_NAMES or keyword.iskeyword(name) else name
 
 
-def _attr_value(kernel: Kernel, definition: Definition, member: Member, attr: Attr | None) -> str:
+def _attr_value(
+    kernel: Kernel, definition: Definition, member: Member, attr: Attr | None, *, as_double: bool
+) -> str:
     kind = member.attr_kind
     if kind is None:
         message = f'the attr "{member.name}" of {definition.type} has a type that opreg cannot pass'
         raise kernel.error(kernel.path("tiling"), message, f"it can pass {', '.join(ATTR_TYPES)}")
     cpp, types = ATTR_TYPES[kind]
+    as_double = as_double and kind == "Float"
     if attr is None:
         if not member.calls[kind] and not member.optional:
             remedy = f"add `{_attr_name(member.name)}: {{type: {types[0]}}}` to attrs"
             raise kernel.error(("attrs",), f'{definition.type} needs the attr "{member.name}"', remedy)
         default = member.calls[kind]
+        if as_double:
+            return f"opreg::DoubleAttr({default or 0})"
         return cpp + (default if default.startswith("{") else f"({default})")
     if attr.type not in types:
         message = (
@@ -160,6 +175,8 @@ def _attr_value(kernel: Kernel, definition: Definition, member: Member, attr: At
         )
         raise kernel.error(("attrs", attr.name), message, f"write `{attr.name}: {{type: {types[0]}}}`")
     value = f"args.{cpp_name(attr.name)}"
+    if as_double:
+        return f"opreg::DoubleAttr({value})"
     if kind.startswith("List"):
         return f"{cpp}({value}.begin(), {value}.end())"
     return f"{cpp}({value}.value)" if kind == "String" else f"static_cast<{cpp}>({value})"

@@ -10,7 +10,7 @@ from opreg.errors import UserError
 FILE = """
 inputs: {x: {shape: [n]}, known: {shape: [1]}}
 outputs: {y: {shape: [16]}}
-attrs: {probe: {type: int, default: 0}, number: 0.0}
+attrs: {probe: {type: int, default: 0}, number: 0.0, wide: 0.375}
 dtypes: [int32]
 kernel: {source: kernel.cpp, tiling: host.cpp}
 reference: numpy.add
@@ -92,6 +92,10 @@ std::vector<int32_t> Answers(gert::TilingContext* context, int64_t probe)
     if (probe == 6) {
         context->GetTilingData<Outer>()->set_first(1);
     }
+    if (probe == 7) {
+        constexpr size_t WIDE = 2;
+        return {int(*context->GetAttrs()->GetAttrPointer<double>(WIDE) * 8), int(number)};
+    }
     return {};
 }
 
@@ -126,6 +130,7 @@ namespace ops {
 ge::graphStatus Infer(gert::InferShapeContext* context)
 {
     OP_CHECK_NULL_WITH_CONTEXT(context, context->GetOutputShape(1));
+    OP_CHECK_IF(*context->GetAttrs()->GetInt(0) == 8, OP_LOGE(context, "not eight"), return ge::GRAPH_FAILED);
     *context->GetOutputShape(0) = {3};
     *context->GetOutputShape(1) = {16};
     return ge::GRAPH_SUCCESS;
@@ -146,6 +151,7 @@ public:
         this->Output("y").ParamType(REQUIRED).DataType({ge::DT_INT32});
         this->Attr("probe").Int();
         this->Attr("number").Float();
+        this->Attr("wide").Float();
         this->SetInferShape(Infer);
         this->AICore().SetTiling(optiling::Tile).SetCheckSupport(Supported);
         optiling::OpCheckFuncHelper(FUNC_CHECK_SUPPORTED, name, this->AICore().GetCheckSupport());
@@ -155,7 +161,7 @@ OP_ADD(Probed);
 
 }  // namespace ops
 """
-SAVED, DIRECT, NUMBERS, PLACES, PLATFORM, CLOSED_LIBRARY, CLASS_AS_STRUCT = range(7)
+SAVED, DIRECT, NUMBERS, PLACES, PLATFORM, CLOSED_LIBRARY, CLASS_AS_STRUCT, DOUBLE, NO_INFERENCE = range(9)
 WORDS = 4  # where that array starts
 
 
@@ -207,4 +213,14 @@ def test_a_call_that_needs_canns_closed_tiling_is_refused_by_name(probed):
 def test_the_inference_sees_an_optional_output_that_the_file_leaves_out(probed):
     """If y took the place of that output, its inferred shape would draw a warning."""
     ask(probed, SAVED)
-    assert not [each for each in probed.launcher.take_warnings() if "infers" in each]
+    assert not [each for each in probed.launcher.take_warnings() if "infer" in each]
+
+
+def test_an_inference_that_refuses_only_warns_where_the_file_gives_the_shapes(probed):
+    assert ask(probed, NO_INFERENCE)[0] == 7
+    (warning,) = [each for each in probed.launcher.take_warnings() if "infer" in each]
+    assert "in a graph, the shape inference of Probed refuses x [2], known [1]: not eight" in warning
+
+
+def test_a_float_attr_that_is_read_as_a_double_is_passed_as_one(probed):
+    assert ask(probed, DOUBLE, 5.0)[WORDS:][:2] == [3, 5]

@@ -132,8 +132,8 @@ public:
             return OPREG_OK;
         }
         return WithTensors(true, [&] {
-            const int32_t status = CheckShapes();
-            return status == OPREG_OK ? Tile(tiling) : status;
+            CheckShapes();
+            return Tile(tiling);
         });
     }
 
@@ -265,7 +265,9 @@ private:
         return function(argument) == ge::GRAPH_SUCCESS;
     }
 
-    int32_t Refused(const char* function) const
+    int32_t Refused(const char* function) const { return context_.Refuse("%s", Refusal(function).c_str()); }
+
+    std::string Refusal(const std::string& function) const
     {
         const char* reason = aclGetRecentErrMsg();
         std::string call;
@@ -273,7 +275,7 @@ private:
             call += (index == 0 ? "" : ", ") + Text(inputs_.present[index]->name, inputs_.tensors[index]->GetOriginShape());
         }
         const bool given = reason != nullptr && *reason != 0;
-        return context_.Refuse("the %s of %s refuses %s%s%s", function, type_, call.c_str(), given ? ": " : "", given ? reason : "");
+        return "the " + function + " of " + type_ + " refuses " + call + (given ? std::string(": ") + reason : "");
     }
 
     static std::string Text(const std::string& name, const gert::Shape& shape)
@@ -353,12 +355,12 @@ private:
         return OPREG_OK;
     }
 
-    // An aclnn call takes its outputs as given and infers nothing, so an output of another size only warns.
-    int32_t CheckShapes() const
+    // An aclnn call takes its outputs as given and infers nothing, so a refusal or another size only warns.
+    void CheckShapes() const
     {
         std::vector<gert::Shape> shapes;
         if (functions_->infer_shape != nullptr && !RunInference(shapes)) {
-            return Refused("shape inference");
+            context_.Warn("in a graph, %s", Refusal("shape inference").c_str());
         }
         for (size_t index = 0; index < shapes.size(); ++index) {
             const gert::Shape& inferred = shapes[index];
@@ -370,7 +372,6 @@ private:
                               Text(name, declared).c_str(), type_, Text(name, inferred).c_str());
             }
         }
-        return OPREG_OK;
     }
 
     bool ParseCompileInfo(void* info) const
