@@ -34,6 +34,17 @@ AscendC::TBuffAddr UbFrom(const Call& call, uint64_t address)
     return RestOfUb(core, address <= core.soc().ub ? address : address - StartOfUb(core));
 }
 
+void CompareRepeats(const Call& call, AscendC::CMPMODE mode, uint8_t repeats, const Operand& dst, const Operand& a,
+                    const Operand& b)
+{
+    Registers& registers = Enter(call).registers;
+    const Registers given = registers;
+    registers.maskCounts = false;
+    registers.mask[0] = registers.mask[1] = ~0ull;
+    CompareLanes(call, mode, UnderMask(repeats), dst, a, b);
+    registers = given;
+}
+
 void SelectByAddress(const Call& call, const Lanes& lanes, const Operand& dst, const Operand& a, const Operand& b)
 {
     Core& core = Enter(call);

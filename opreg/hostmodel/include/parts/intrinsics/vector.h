@@ -1,4 +1,4 @@
-// The vector instructions on pointers. Each obeys the mask register. Their parameters are in the order in which
+// The vector instructions on pointers. Their parameters are in the order in which
 // asc-devkit's dav_c220 and c_api/instr_impl/npu_arch_2201 pass them.
 #pragma once
 
@@ -16,6 +16,9 @@ OPREG_API void GatherUnderMask(const Call& call, const Ref& dst, const Ref& offs
                                uint8_t repeats);
 OPREG_API void PackUnderMask(const Call& call, const Ref& dst, const Ref& src, const Ref* bits, uint8_t pattern,
                              const AscendC::GatherMaskParams& params);
+// A comparison into a tensor takes whole repeats, whatever the mask and its mode.
+OPREG_API void CompareRepeats(const Call& call, AscendC::CMPMODE mode, uint8_t repeats, const Operand& dst,
+                              const Operand& a, const Operand& b);
 // Selects by the bits whose address set_cmpmask has given.
 OPREG_API void SelectByAddress(const Call& call, const Lanes& lanes, const Operand& dst, const Operand& a,
                                const Operand& b);
@@ -153,24 +156,23 @@ OPREG_ROUNDINGS(s322f32, int32_t, float)
 OPREG_ROUNDINGS(s642f32, int64_t, float)
 
 // Into the compare register, into a tensor, and into a tensor with a scalar.
-#define OPREG_COMPARISONS(name, mode)                                                                              \
-    template <typename T>                                                                                          \
-    inline void vcmp_##name(T* a, T* b, OPREG_THREE_STRIDES, OPREG_SITE)                                           \
-    {                                                                                                              \
-        CompareLanes(OPREG_CALL, AscendC::CMPMODE::mode, UnderMask(repeats), {}, OPREG_AT(a), OPREG_AT(b));        \
-    }                                                                                                              \
-    template <typename U, typename T>                                                                              \
-    inline void vcmpv_##name(U* dst, T* a, T* b, OPREG_THREE_STRIDES, OPREG_SITE)                                  \
-    {                                                                                                              \
-        CompareLanes(OPREG_CALL, AscendC::CMPMODE::mode, UnderMask(repeats), InUb(OPREG_CALL, dst), OPREG_AT(a),   \
-                     OPREG_AT(b));                                                                                 \
-    }                                                                                                              \
-    template <typename U, typename T>                                                                              \
-    inline void vcmpvs_##name(U* dst, T* src, OPREG_VALUE, uint8_t repeats, uint16_t, uint16_t srcBlock, uint16_t, \
-                              uint16_t srcRepeat, OPREG_SITE)                                                      \
-    {                                                                                                              \
-        CompareLanes(OPREG_CALL, AscendC::CMPMODE::mode, UnderMask(repeats), InUb(OPREG_CALL, dst), OPREG_AT(src), \
-                     ScalarOperand(value));                                                                        \
+#define OPREG_COMPARISONS(name, mode)                                                                                 \
+    template <typename T>                                                                                             \
+    inline void vcmp_##name(T* a, T* b, OPREG_THREE_STRIDES, OPREG_SITE)                                              \
+    {                                                                                                                 \
+        CompareLanes(OPREG_CALL, AscendC::CMPMODE::mode, UnderMask(repeats), {}, OPREG_AT(a), OPREG_AT(b));           \
+    }                                                                                                                 \
+    template <typename U, typename T>                                                                                 \
+    inline void vcmpv_##name(U* dst, T* a, T* b, OPREG_THREE_STRIDES, OPREG_SITE)                                     \
+    {                                                                                                                 \
+        CompareRepeats(OPREG_CALL, AscendC::CMPMODE::mode, repeats, InUb(OPREG_CALL, dst), OPREG_AT(a), OPREG_AT(b)); \
+    }                                                                                                                 \
+    template <typename U, typename T>                                                                                 \
+    inline void vcmpvs_##name(U* dst, T* src, OPREG_VALUE, uint8_t repeats, uint16_t, uint16_t srcBlock, uint16_t,    \
+                              uint16_t srcRepeat, OPREG_SITE)                                                         \
+    {                                                                                                                 \
+        CompareRepeats(OPREG_CALL, AscendC::CMPMODE::mode, repeats, InUb(OPREG_CALL, dst), OPREG_AT(src),             \
+                       ScalarOperand(value));                                                                         \
     }
 OPREG_COMPARISONS(eq, EQ)
 OPREG_COMPARISONS(ge, GE)
