@@ -36,6 +36,11 @@ def test_only_what_a_call_overwrites_in_the_reserve_is_lost(edges, kernel, call,
         ("select_during_copy", "[hazard] Select: writes UB address 188416"),
         ("no_workspace", "buffer is null"),
         ("own_constant", "[bounds] DataCopy: writes to a constant"),
+        ("gather_in_place", "which a later repeat reads"),
+        ("row_in_place", "dst overlaps src"),
+        ("column_in_place", "dst overlaps src"),
+        ("power_in_place", "dst overlaps the first source"),
+        ("power_over_exponent", "dst overlaps the second source"),
     ],
 )
 def test_only_the_faulty_twin_is_stopped(edges, kernel, words):
@@ -52,3 +57,16 @@ def test_a_kernel_reads_its_own_constant(edges):
 def test_a_constant_that_the_host_passes_is_out_of_reach(edges):
     fault, _ = edges.attempt("host_constant", X, Y)
     assert "lies in no aclrtMalloc allocation" in fault
+
+
+def test_a_second_pipe_starts_again_and_an_assigned_one_goes_on(edges):
+    np.testing.assert_array_equal(edges.run("second_pipe", X, Y), X[:8])
+    np.testing.assert_array_equal(edges.run("second_pipe", X, Y, 1), Y - 1)
+
+
+def test_or_of_32_bit_tensors_counts_in_16_bits(edges):
+    assert edges.run("wide_or", X, Y).tolist() == [1, 1, 1, 1, 1, 0, 0, 0]
+
+
+def test_a_row_is_broadcast_in_place(edges):
+    np.testing.assert_array_equal(edges.run("row_in_place", X, Y), X[:8])

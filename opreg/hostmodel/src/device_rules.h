@@ -36,7 +36,10 @@ constexpr DeviceRule kReserveTaken{
     "On A2, `AddDeqRelu` and modes 1 and 2 of `Select` find the last 8 KiB of UB free. Data that they overwrite there "
     "counts as unwritten.",
     "Select.md, AddDeqRelu.md, dav_c220/kernel_operator_vec_cmpsel_impl.h"};
-constexpr DeviceRule kOnePipe{Rule::Usage, Verdict::Fault, "A core has one `TPipe` at a time.", "TPipe构造函数.md"};
+constexpr DeviceRule kOnePipe{
+    Rule::Usage, Verdict::Warning,
+    "A core has one `TPipe` at a time. A second hands out the same memory again, and a copy goes on from its original.",
+    "TPipe构造函数.md, kernel_tpipe_impl.h"};
 constexpr DeviceRule kQueueEventIds{Rule::Capacity, Verdict::Fault,
                                     "On A2, a queued or freed buffer holds one of its event's 8 ids.",
                                     "kernel_tquebind_impl.h"};
@@ -120,11 +123,17 @@ constexpr DeviceRule kPartialOverlap{Rule::Overlap, Verdict::Warning,
 constexpr DeviceRule kAxpyOverlap{Rule::Overlap, Verdict::Fault, "`Axpy` from half to float has no overlap.",
                                   "Axpy.md"};
 constexpr DeviceRule kBrcbOverlap{Rule::Overlap, Verdict::Warning, "`Brcb` does not work in place.", "Brcb.md"};
+constexpr DeviceRule kGatherOverlap{Rule::Overlap, Verdict::Warning,
+                                    "Nor does `Gather`. A repeat that reads what an earlier one wrote is a fault.",
+                                    "Gather.md"};
 
 // Types and ranges
 constexpr DeviceRule kElementType{Rule::Unsupported, Verdict::Refused,
                                   "On A2, `Duplicate`, `Adds` and its like, and the forms with a mask take only their "
                                   "own types, even in a branch that never runs.",
+                                  "dav_c220/kernel_operator_vec_binary_impl.h"};
+constexpr DeviceRule kWideBitwise{Rule::Usage, Verdict::Warning,
+                                  "On A2, `And` and `Or` take 16-bit types. Given 32-bit ones, they count in 16 bits.",
                                   "dav_c220/kernel_operator_vec_binary_impl.h"};
 constexpr DeviceRule kFp8Tensor{Rule::Unsupported, Verdict::Refused, "A2 has no tensors of 8-bit floats.",
                                 "内置数据类型.md"};

@@ -266,6 +266,12 @@ void Run(Core& core, Op op, const Lanes& lanes, const Operand& dstOperand, const
     }
 }
 
+Operand AsHalfWords(Operand operand)
+{
+    operand.ref.type = DType::U16;
+    return operand;
+}
+
 // One repeat of a Copy in counter mode, whose blocks all follow at the block stride, however many there are.
 Operand RowOf(Operand operand, int64_t repeat)
 {
@@ -283,6 +289,13 @@ void Elementwise(const Call& call, Op op, const Lanes& lanes, const Operand& dst
     Core& core = Enter(call);
     if (!core.Runs(AscendC::AIV)) {
         return;
+    }
+    // dav_c220/kernel_operator_vec_binary_impl.h: these take 32-bit tensors, but count and compute in 16 bits.
+    const bool wide = a.ref.type == DType::I32 || a.ref.type == DType::U32;
+    if (core.soc().arch == kArchA2 && (op == Op::And || op == Op::Or) && wide && lanes.kind == Lanes::Count && b.kind == Operand::Tensor) {
+        Report(core, rules::kWideBitwise, "counts 16-bit elements, though the tensors are of %s; ReinterpretCast them to uint16_t",
+               NameOf(a.ref.type));
+        return Run(core, op, lanes, AsHalfWords(dst), AsHalfWords(a), AsHalfWords(b), mode);
     }
     RequireSupport(core, op, dst, a, b, mode);
     const bool copiesRows = op == Op::Copy && lanes.kind != Lanes::Count;

@@ -68,6 +68,7 @@ void Prepare(CoreState& state, Launched& launch, CoreRecord& record)
     state.taintOrigins.clear();
     state.extensions.clear();
     state.pipe = nullptr;
+    state.space = nullptr;
     state.atEnd = nullptr;
     record.traffic = launch.allocations;
 }

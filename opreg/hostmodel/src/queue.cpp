@@ -130,6 +130,14 @@ void CountBuffers(Core& core, Pool* pool, uint32_t count, uint64_t bytes)
     }
 }
 
+void KeepSpace(CoreState& state)
+{
+    if (state.space != nullptr) {
+        memcpy(state.space->reserved, state.reserved, sizeof state.reserved);
+        state.space->buffers = state.conduct.buffers;
+    }
+}
+
 void EmptyPipe(Core& core)
 {
     CoreState& state = *core.state;
@@ -137,6 +145,7 @@ void EmptyPipe(Core& core)
     memset(state.takenIds, 0, sizeof state.takenIds);
     memset(state.conduct.queueIds, 0, sizeof state.conduct.queueIds);
     state.conduct.buffers = state.conduct.sharedBuffers = 0;
+    KeepSpace(state);
     InitCoreState(core);
 }
 
@@ -156,6 +165,7 @@ TBuffAddr Take(Core& core, Pool* pool, TPosition position, uint64_t count, uint6
     }
     const TBuffAddr address{uint32_t(each), next, nullptr, static_cast<uint8_t>(position)};
     next += count * each;
+    KeepSpace(*core.state);
     return address;
 }
 
@@ -168,7 +178,7 @@ void AwaitAllFreed(Core& core)
     }
 }
 
-void OpenPipe(const Call& call, AscendC::TPipe* pipe, uint32_t mostBuffers)
+void OpenPipe(const Call& call, AscendC::TPipe* pipe, PipeSpace& space, uint32_t mostBuffers)
 {
     if (runningCore == nullptr) {
         return;
@@ -176,10 +186,11 @@ void OpenPipe(const Call& call, AscendC::TPipe* pipe, uint32_t mostBuffers)
     Core& core = Enter(call);
     CoreState& state = *core.state;
     if (state.conduct.pipeOpen && state.pipe != pipe) {
-        Report(core, rules::kOnePipe, "starts while another TPipe lives, so both would hand out the same memory and event ids; "
+        Report(core, rules::kOnePipe, "starts while another TPipe lives, so both hand out the same memory and event ids; "
                                       "share that one, or call its Destroy first");
     }
     AwaitAllFreed(core);
+    state.space = &space;
     EmptyPipe(core);
     state.pipe = pipe;
     state.conduct.pipeOpen = true;
@@ -191,8 +202,30 @@ void OpenPipe(const Call& call, AscendC::TPipe* pipe, uint32_t mostBuffers)
     }
 }
 
-void ClosePipe(AscendC::TPipe* pipe, bool drains)
+bool CopyPipe(const Call& call)
 {
+    if (runningCore == nullptr || !runningCore->state->conduct.pipeOpen) {
+        return false;
+    }
+    Report(Enter(call), rules::kOnePipe, "copies another TPipe, so both hand out the same memory from here on; pass a pointer");
+    return true;
+}
+
+void ChooseSpace(PipeSpace& space)
+{
+    if (runningCore != nullptr) {
+        CoreState& state = *runningCore->state;
+        state.space = &space;
+        memcpy(state.reserved, space.reserved, sizeof state.reserved);
+        state.conduct.buffers = space.buffers;
+    }
+}
+
+void ClosePipe(AscendC::TPipe* pipe, const PipeSpace& space, bool drains)
+{
+    if (runningCore != nullptr && runningCore->state->space == &space) {
+        runningCore->state->space = nullptr;
+    }
     if (runningCore != nullptr && runningCore->state->pipe == pipe) {
         CoreState& state = *runningCore->state;
         AwaitAllFreed(*runningCore);

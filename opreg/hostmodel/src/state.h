@@ -221,6 +221,7 @@ struct TaintOrigin : Call {
 };
 
 struct Launched;
+struct PipeSpace;
 
 struct CoreState {
     static constexpr int kEvents = 64;
@@ -271,6 +272,7 @@ struct CoreState {
     uint32_t idleYields;
 
     AscendC::TPipe* pipe;
+    PipeSpace* space;  // null once its TPipe is closed; `reserved` and `conduct.buffers` follow it
     uint32_t reserved[kMemories];
     std::vector<QueueState*> queues;
 

@@ -37,13 +37,23 @@ struct Pool {
     uint32_t buffers = 0;
 };
 
+// What one TPipe has handed out. As on a device, a copy goes on from there, and a new TPipe starts again at 0.
+struct PipeSpace {
+    uint32_t reserved[static_cast<int>(Memory::MAX)];
+    uint32_t buffers;
+};
+
 struct QueueLevels {
     int32_t queued;
     int32_t idle;
 };
 
-OPREG_API void OpenPipe(const Call& call, AscendC::TPipe* pipe, uint32_t mostBuffers);
-OPREG_API void ClosePipe(AscendC::TPipe* pipe, bool drains);
+OPREG_API void OpenPipe(const Call& call, AscendC::TPipe* pipe, PipeSpace& space, uint32_t mostBuffers);
+// Whether a TPipe is open. If none is, the copy should open.
+OPREG_API bool CopyPipe(const Call& call);
+OPREG_API void ClosePipe(AscendC::TPipe* pipe, const PipeSpace& space, bool drains);
+// Buffers without a pool come from this space, until another is chosen.
+OPREG_API void ChooseSpace(PipeSpace& space);
 OPREG_API AscendC::TPipe* CurrentPipe();
 OPREG_API void ResetBuffers(const Call& call, Pool* pool);
 // Without a pool, the bytes come from the core's TPipe.
@@ -292,17 +302,23 @@ public:
 class TPipe : public opreg::host::BufferSource<TPipe> {
 public:
     TPipe(OPREG_SITE) { Init(site); }
-    // A copy is one more TPipe, so a fault while the first is open. CATLASS passes a destroyed one by value.
-    TPipe(const TPipe&, OPREG_SITE) { Init(site); }
-    ~TPipe() { opreg::host::ClosePipe(this, drains_); }
+    // CATLASS passes a destroyed one by value.
+    TPipe(const TPipe& other, OPREG_SITE) : space_(other.space_), drains_(other.drains_)
+    {
+        if (!opreg::host::CopyPipe({"TPipe", site})) {
+            Init(site);
+        }
+    }
+    TPipe& operator=(const TPipe&) = default;
+    ~TPipe() { opreg::host::ClosePipe(this, space_, drains_); }
 
     void Init(OPREG_SITE)
     {
-        opreg::host::OpenPipe({"TPipe", site}, this, QBUF_MAX_LEN);
+        opreg::host::OpenPipe({"TPipe", site}, this, space_, QBUF_MAX_LEN);
         drains_ = true;
     }
-    void Destroy() { opreg::host::ClosePipe(this, true); }
-    void DestroyWithoutPipeAll() { opreg::host::ClosePipe(this, drains_ = false); }
+    void Destroy() { opreg::host::ClosePipe(this, space_, true); }
+    void DestroyWithoutPipeAll() { opreg::host::ClosePipe(this, space_, drains_ = false); }
 
     template <HardEvent evt>
     TEventID AllocEventID(OPREG_SITE) { return opreg::host::FindEventId({"AllocEventID", site}, evt, true); }
@@ -324,9 +340,14 @@ public:
     template <typename T>
     void ReadSpmBuffer(const LocalTensor<T>& to, int32_t count, int32_t offset = 0, OPREG_SITE);
 
-    opreg::host::Pool* GetPool() { return nullptr; }
+    opreg::host::Pool* GetPool()
+    {
+        opreg::host::ChooseSpace(space_);
+        return nullptr;
+    }
 
 private:
+    opreg::host::PipeSpace space_;
     bool drains_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "device_rules.h"
 #include "dry_run.h"
 #include "shuffle.h"
 
@@ -152,6 +153,41 @@ void RequireApart(Core& core, const Addressed& active, const Ref& src, const Ref
     }
 }
 
+// A repeat has its elements before it writes, but a later repeat finds what this one left.
+void CheckInPlace(Core& core, const Addressed& active, const Ref& src, const Ref& dst, int64_t size)
+{
+    const int64_t begin = src.address + active.reach.offset, perRepeat = kRepeatBytes / size;
+    const auto isNear = [&](const Stretch& each) { return Overlap(begin, active.reach.bytes, dst.address + each.at, each.count * size); };
+    if (std::none_of(active.stretches, active.stretches + active.stretchCount, isNear)) {
+        return;
+    }
+    const auto forLanes = [&](auto visit) {
+        for (int64_t i = 0, done = 0; i < active.stretchCount; ++i) {
+            const Stretch& stretch = active.stretches[i];
+            for (int64_t lane = 0; lane < stretch.count; ++lane) {
+                visit((stretch.offset + lane) / perRepeat, active.addresses[done++], dst.address + stretch.at + lane * size);
+            }
+        }
+    };
+    int32_t* firstWrite = ScratchArray<int32_t>(core, active.reach.bytes / size);  // the repeat, by source element
+    std::fill_n(firstWrite, active.reach.bytes / size, INT32_MAX);
+    forLanes([&](int32_t repeat, int64_t, int64_t to) {
+        if (Overlap(begin, active.reach.bytes, to, size)) {
+            firstWrite[(to - begin) / size] = std::min(firstWrite[(to - begin) / size], repeat);
+        }
+    });
+    int64_t shared = -1;
+    forLanes([&](int32_t repeat, int64_t from, int64_t) {
+        if (firstWrite[(from - begin) / size] < repeat) {
+            core.Breach(Rule::Usage, "dst overlaps the source element at UB address %ld, which a later repeat reads", from);
+        }
+        shared = firstWrite[(from - begin) / size] != INT32_MAX ? from : shared;
+    });
+    if (shared >= 0) {
+        Report(core, rules::kGatherOverlap, "dst overlaps the source element at UB address %ld; gather into another tensor", shared);
+    }
+}
+
 // Whether each of a repeat's first 8 lanes is kept, for the built-in patterns 1 to 7.
 constexpr uint8_t kPatterns[] = {0, 0x55, 0xaa, 0x11, 0x22, 0x44, 0x88, 0xff};
 
@@ -177,9 +213,9 @@ void GatherLanes(const Call& call, const Ref& dst, const Ref& src, const Ref& of
         return;
     }
     const Shuffle picked(core, active.addresses, active.count, size, ReadVector(core, src, active.reach) != 0);
+    CheckInPlace(core, active, src, dst, size);
     for (int64_t i = 0, done = 0; i < active.stretchCount; done += active.stretches[i++].count) {
         const Stretch& stretch = active.stretches[i];
-        RequireApart(core, active, src, dst, stretch.at, stretch.count * size);
         picked.Put(dst, stretch.at, done, stretch.count);
     }
 }

@@ -175,6 +175,32 @@ bool WorksInPlace(MathFunction function)
     return std::count(std::begin(kInPlace), std::end(kInPlace), function) != 0;
 }
 
+// power_float_impl.h writes |base| ^ exponent to dst, and then reads both sources again for the sign and the special
+// cases. In place, that is right only for some values. Halves are widened into temporary space first.
+bool PowerWorksInPlace(Core& core, const MathCall& math)
+{
+    if (math.dst.type != DType::F32 || core.dry) {
+        return IsFloat(math.dst.type);
+    }
+    const MathOperand &base = math.operands[0], &exponent = math.operands[1];
+    const auto isDst = [&](const MathOperand& each) { return each.kind == MathOperand::Tensor && each.tensor.address == math.dst.address; };
+    // Padding may hold anything, so it counts as 1.
+    const auto at = [&](const MathOperand& each, int64_t i) {
+        float value = FromBits<float>(each.bits);
+        if (each.kind == MathOperand::Tensor) {
+            value = core.TaintOf(each.tensor, {i * 4, 4}) != 0 ? 1 : reinterpret_cast<const float*>(core.Data(each.tensor))[i];
+        }
+        return value;
+    };
+    for (int64_t i = 0; (isDst(base) || isDst(exponent)) && i < int64_t(math.count); ++i) {
+        const float a = at(base, i), b = at(exponent, i);
+        if (isDst(exponent) ? a <= 0 || powf(a, b) == 0 : a < 0 && fmodf(b, 2) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 template <typename Number>
 void Apply(Workbench& bench, const MathCall& math, Number (*function)(const MathCall&, Number, Number, Number))
 {
@@ -201,12 +227,14 @@ void Elementwise(const Call& call, const MathCall& math)
     const bool firstIsScalar = math.operands[0].kind != MathOperand::Tensor;
     const DType type = math.function == F::Where ? math.dst.type : math.operands[firstIsScalar].tensor.type;
     RequireTypes(bench.core, math, type);
+    const bool inPlace = bench.core.soc().arch == kArch950 ||
+                         (math.function == F::Power ? PowerWorksInPlace(bench.core, math) : WorksInPlace(math.function));
     if (HasMethod(bench.core, math)) {
         RunMethod(bench, math);
     } else {
         IsFloat(type) ? Apply<double>(bench, math, Real) : Apply<int64_t>(bench, math, Integer);
     }
-    bench.RequireApart(WorksInPlace(math.function) || bench.core.soc().arch == kArch950);
+    bench.RequireApart(inPlace);
 
     const uint32_t size = SizeOf(type);
     const bool withScalar = firstIsScalar || math.operands[1].kind != MathOperand::Tensor;

@@ -164,8 +164,12 @@ void BroadcastAxis(const Call& call, const Ref& dst, const Ref& src, const Tmp& 
         result.Set(i, from[index], from.TaintAt(index));
     }
     bench.Store(to, "dst", Flat(rows * columns), result);
-    bench.RequireApart(srcRows * srcColumns == 1 || srcRows * srcColumns == rows * columns);
-    bench.UseTmp(tmp, BroadcastTmp(srcRows * srcColumns, rows, columns, SizeOf(src.type), srcColumns != columns));
+    // broadcast_v220_impl.h: a repeated row is rewritten with its own bits, and a column goes through the temporary space
+    // in as few rounds as fit.
+    const TmpSize space = BroadcastTmp(srcRows * srcColumns, rows, columns, SizeOf(src.type), srcColumns != columns);
+    const bool oneRound = !is950 && bench.TmpSpace(tmp).limit >= space.least * uint64_t(CeilDiv(rows * SizeOf(src.type), kBlockBytes));
+    bench.RequireApart(srcRows * srcColumns == 1 || srcColumns == columns || oneRound);
+    bench.UseTmp(tmp, space);
 }
 
 void Progression(const Call& call, const Ref& dst, const MathOperand& first, const MathOperand& step, int64_t count)

@@ -136,18 +136,21 @@ void Workbench::RequireApart(bool sameAllowed)
     }
 }
 
+Ref Workbench::TmpSpace(const Tmp& tmp) const
+{
+    const uint32_t reserved = core.state->reserved[static_cast<int>(Memory::UB)];
+    return tmp.shared ? tmp.tensor : Ref{reserved, core.soc().ub - reserved, Memory::UB, DType::U8};
+}
+
 void Workbench::UseTmp(const Tmp& tmp, TmpSize size)
 {
     // The 950's versions work in registers.
     if (size.least == 0 || core.soc().arch == kArch950) {
         return;
     }
-    Ref space = tmp.tensor;
+    Ref space = TmpSpace(tmp);
     if (tmp.shared) {
         core.RequireLocal(space, Memory::UB, "sharedTmpBuffer");
-    } else {
-        const uint32_t reserved = core.state->reserved[static_cast<int>(Memory::UB)];
-        space = {reserved, core.soc().ub - reserved, Memory::UB, DType::U8};
     }
     if (space.limit < size.least) {
         core.Breach(Rule::Capacity, "needs %u bytes of temporary space, but %s %lu", size.least,

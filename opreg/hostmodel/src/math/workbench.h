@@ -64,6 +64,7 @@ public:
     void RequireApart(bool sameAllowed);
     // Call it after the loads and stores, so that it knows every operand.
     void UseTmp(const Tmp& tmp, TmpSize size);
+    Ref TmpSpace(const Tmp& tmp) const;
     void RequireAlignedRows(const char* name, int64_t columns, DType type);
     // Counts the vector instructions that the call is composed of.
     void Count(int64_t instructions, int64_t repeats);
