@@ -8,7 +8,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -88,6 +89,25 @@ class Driver:
             if depfile:
                 _merge_depfiles([Path(f"{path}.d") for path in objects], Path(depfile), staged, used)
             _join(objects, output, isolate=isolate)
+
+    def compile_or(self, clang: Driver, source: Source, output: str) -> None:
+        """Compile an isolated object, with `clang` if this compiler refuses the unit. If both do, this one says why.
+
+        bisheng is a clang, and takes C++ that GCC refuses or crashes on.
+        """
+        try:
+            with _held_output() as said:
+                self.compile(source, output, isolate=True)
+        except CommandError as refusal:
+            try:
+                with _held_output() as said_by_clang:
+                    clang.compile(source, output, isolate=True)
+            except CommandError:
+                raise refusal from None
+            said = said_by_clang
+        finally:
+            sys.stderr.buffer.write(said)
+            sys.stderr.flush()
 
     def check_sides(self, source: Source) -> Report:
         """What the compiler, which must be a clang, finds of `__aicore__` and `__gm__` in a device source."""
@@ -284,6 +304,23 @@ def _run(argv: Sequence[str]) -> None:
         raise DriverError(f"cannot run {argv[0]}: {error.strerror}\n  {remedy}") from None
     if status:
         raise CommandError(status)
+
+
+@contextmanager
+def _held_output() -> Iterator[bytearray]:
+    """What this process and its children write to the standard error meanwhile. It is filled at the end."""
+    said = bytearray()
+    with tempfile.TemporaryFile() as held:
+        shown = os.dup(2)
+        os.dup2(held.fileno(), 2)
+        try:
+            yield said
+        finally:
+            sys.stderr.flush()
+            os.dup2(shown, 2)
+            os.close(shown)
+            held.seek(0)
+            said += held.read()
 
 
 def _attempt(argv: Sequence[str]) -> bool:

@@ -107,9 +107,13 @@ class HostToolchain:
             )
         return words
 
+    @property
+    def _named(self) -> str:
+        return self._settings.cxx or self._settings.environ.get("CXX", "").strip()
+
     @cached_property
     def clang(self) -> tuple[str, ...]:
-        named = self._settings.cxx or self._settings.environ.get("CXX", "").strip()
+        named = self._named
         found = self.compiler if named else next(((name,) for name in _CLANGS if self._which(name)), ())
         programs = [Path(path) for path in map(self._which, found) if path]
         if not any("clang" in each.name or "clang" in each.resolve().name for each in programs):
@@ -216,8 +220,12 @@ class HostToolchain:
             counting = [f"--counters={output}.counters"]
             notes = [f"{output}.counters/{name}" for name in COVERAGE_NOTES]
             identity += f" {self._settings.root}"  # the object holds that folder's absolute path
+        second = []
+        if device and not counting and not self._named and self.any_clang not in ((), compiler):
+            second = [f"--else={self.any_clang[0]}"]
+            identity += f" {self._clang_identity}"
         argv = [
-            *(*script, shlex.join(compiler), soc_fields(soc), *counting),
+            *(*script, shlex.join(compiler), soc_fields(soc), *counting, *second),
             *(["--precompile", "-xasc", *_core_type(soc, flags)] if device else []),
             *(("-O0", "-g") if self._settings.debug else ()),
             *(f"-D{define}" for define in flags.defines),

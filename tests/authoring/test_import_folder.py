@@ -227,7 +227,7 @@ def test_the_loader_of_canns_closed_library_is_left_out(opreg, project):
     assert not [each for each in registry(project)["kernel"]["tiling"] if "legacy" in each]
 
 
-def test_a_kernel_gets_the_repositorys_catlass_and_a_clang(opreg, project):
+def test_a_kernel_gets_the_repositorys_catlass(opreg, project):
     folder = write_operator(project)
     project.write("repo/third_party/catlass/include/catlass/catlass.hpp", "")
     project.write("repo/math/common/blocks/product.hpp", '#include "catlass/catlass.hpp"')
@@ -236,10 +236,6 @@ def test_a_kernel_gets_the_repositorys_catlass_and_a_clang(opreg, project):
     opreg("import", folder)
     expected = {"../../repo/math/common", "../../repo/third_party/catlass/include"}
     assert expected <= set(registry(project)["includes"])
-    assert (
-        "compile only with clang"
-        in project.scons("build", "op=neg", "target=host", "cxx=g++", fails=True).output
-    )
 
 
 @pytest.mark.parametrize(("header", "is_taken"), [("cache.h", True), ("infershape_reduce_util.h", False)])

@@ -1,6 +1,7 @@
 """`opreg compile`, and the rewriting of launches."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -144,6 +145,20 @@ def test_a_unit_costs_one_call_even_of_a_trivial_compiler(folder):
         subprocess.run(compile_step(folder, cxx=str(fake)).argv, check=True)
     # One more shows, once, that it cannot precompile headers.
     assert (Path("calls").read_text(), Path("kernel.o").read_bytes()) == ("\n" * 4, b"")
+
+
+@pytest.mark.skipif(not shutil.which("clang++"), reason="needs clang")
+@pytest.mark.parametrize(
+    ("cxx", "member", "error"),
+    [(None, "Kind::A", ""), ("g++", "Kind::A", "changes meaning"), (None, "Kind::B", "is not a member of")],
+)
+def test_clang_gets_a_unit_that_an_unnamed_gcc_refuses(folder, monkeypatch, cxx, member, error):
+    monkeypatch.delenv("CXX", raising=False)
+    text = f"enum class Kind {{ A }}; struct S {{ decltype({member}) first; int Kind; }};"
+    (folder / "kernel.asc").write_text(text)
+    done = subprocess.run(compile_step(folder, cxx=cxx).argv, capture_output=True, text=True)
+    assert (done.returncode == 0, done.stderr == "", Path("kernel.o").exists()) == (not error,) * 3
+    assert error in done.stderr
 
 
 def test_a_unit_that_needs_clang_refuses_another_compiler(folder):

@@ -28,7 +28,6 @@ _HERE = Path(__file__).parent
 _TEMPLATES = _HERE / "templates"
 _OWN = Flags(includes=(str(INCLUDE), str(_HERE / "include")))
 
-_CATLASS = "/catlass/catlass.hpp"
 _KERNEL_ONLY = ("__vector__", "__cube__", "__mix__", "__kfc_workspace__")
 
 # As in asc-devkit's cmake/asc/fwk_modules/{intf,func}.cmake, and the FindOPBASE.cmake of ops-math.
@@ -248,6 +247,5 @@ def _kernel_unit(kernel: Kernel, build: Build, values: dict[str, object], contex
     ]
     own = Flags(includes=(str(_HERE / "kernel_include"),)) + _OWN
     flags = own + source_flags(kernel, context) + Flags(includes=_cann_folders(context, ["op_common"]))
-    uses_catlass = any(header.endswith(_CATLASS) for header in kernel.code.headers)
-    flags = replace(flags, cores=tuple(cores), clang=uses_catlass)
+    flags = replace(flags, cores=tuple(cores))
     return Unit(f"{name}.asc", _TEMPLATES / "kernel.asc.j2", values, "device", flags)
