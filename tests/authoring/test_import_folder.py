@@ -178,6 +178,12 @@ def test_a_configuration_may_have_the_only_tensors(opreg, project):
     assert (registry(project)["inputs"], registry(project)["outputs"]) == ({"x": {}}, {"y": {"dtype": "x"}})
 
 
+def test_an_operator_may_have_no_input(opreg, project):
+    opreg("import", write_operator(project, body='this->Output("y").DataType(kTypes);', tensors=("y",)))
+    assert "inputs" not in registry(project)
+    assert registry(project)["dtypes"] == [{"y": ["float16", "float32"]}]
+
+
 def test_an_operator_without_outputs_updates_its_first_input(opreg, project):
     folder = write_operator(project, body='this->Input("x").DataType(kTypes);', tensors=("x",))
     project.write(f"{folder}/op_host/neg_infershape.cpp", "IMPL_OP_INFERSHAPE(Neg).InferShape(Infer);")
@@ -365,7 +371,7 @@ def test_a_repository_gives_what_it_can(opreg, project):
         (TENSORS.replace("kTypes", "{ge::DT_FLOAT}", 1), '"x" has 1 types, and another tensor 3'),
         (TENSORS.replace("kTypes", "{ge::DT_INT4}"), "has one that opreg lacks: DT_INT4"),
         (TENSORS + 'this->Output("z").DataType(kTypes).OutputShapeDependOnCompute();', 'the shape of "z"'),
-        ('this->Output("y").DataType(kTypes);', "the OpDef of Neg has no Input"),
+        ('this->Attr("n").Int();', "the OpDef of Neg has no tensor"),
         (TENSORS + 'this->Attr("pads").ListListInt();', "a type that opreg cannot pass"),
         (TENSORS + 'this->Input("z").DataType(kTypes);', "opreg: neg takes 4 arguments"),
     ],

@@ -45,9 +45,9 @@ def read_signature(definition: Definition, config: Config) -> Signature:
             tensors.setdefault(member.name, config.members.get((kind, member.name), member))
             if member.optional and kind == "Output":
                 signature.notes.append(f"the output {member.name} is optional, and becomes required")
-    if not signature.inputs:
-        message = f"the OpDef of {definition.type} has no Input"
-        raise UserError(message, remedy='opreg needs this->Input("NAME")')
+    if not tensors:
+        message = f"the OpDef of {definition.type} has no tensor"
+        raise UserError(message, remedy='opreg needs this->Input("NAME") or this->Output("NAME")')
     if not signature.outputs:
         first = next(iter(signature.inputs))
         signature.outputs[first] = {}
