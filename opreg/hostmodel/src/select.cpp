@@ -110,10 +110,11 @@ Taint TaintOfByte(const Plan& plan, const Stream& a, const Stream& b, int64_t re
 
 }  // namespace
 
-void CompareLanes(const Call& call, CMPMODE mode, const Lanes& lanes, const Operand& dst, const Operand& aOperand,
-                  const Operand& bOperand)
+void CompareLanes(const Call& call, CMPMODE mode, const Lanes& lanes, const Operand& dst, const Operand& aGiven,
+                  const Operand& bGiven)
 {
     Core& core = Enter(call);
+    Operand aOperand = aGiven, bOperand = bGiven;
     if (!core.Runs(AscendC::AIV)) {
         return;
     }
@@ -127,8 +128,14 @@ void CompareLanes(const Call& call, CMPMODE mode, const Lanes& lanes, const Oper
         if (plan.packed && plan.total % plan.width != 0) {
             core.Fault(Rule::Alignment, "compares %ld bytes, which is not a multiple of 256", plan.total * SizeOf(type));
         }
-        // Here the mask has no effect on a comparison into a tensor.
+        // Here the mask has no effect on a comparison into a tensor. Only the lanes that it names must lie in the sources.
         if (dst.kind == Operand::Tensor) {
+            if (!plan.packed && plan.repeats > 0 && plan.total != plan.repeats * plan.width) {
+                Stream(core, plan, aOperand, "src0").RequireInBounds();
+                Stream(core, plan, bOperand, "src1").RequireInBounds();
+                aOperand.ref.limit = core.soc().ub - aOperand.ref.address;
+                bOperand.ref.limit = core.soc().ub - bOperand.ref.address;
+            }
             plan.repeats = plan.packed || core.registers.maskCounts ? plan.repeats : lanes.repeats;
             plan.total = plan.repeats * plan.width;
         }

@@ -154,6 +154,13 @@ void Stream::Read()
     }
 }
 
+void Stream::RequireInBounds() const
+{
+    if (kind == Operand::Tensor) {
+        ForSpans([&](const Span& span) { core_.TaintOf(ref, span); });
+    }
+}
+
 void Stream::Write(bool keepTaint)
 {
     ForSpans([&](const Span& span) { keepTaint ? core_.Accumulate(PIPE_V, ref, span) : core_.Write(PIPE_V, ref, span); });

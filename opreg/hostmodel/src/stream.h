@@ -53,6 +53,8 @@ public:
     // Each checks and records the whole instruction's access.
     void Read();
     void Write(bool keepTaint);
+    // Records nothing.
+    void RequireInBounds() const;
 
     int64_t Offset(int64_t repeat, int32_t lane) const
     {
