@@ -38,6 +38,7 @@ def test_only_what_a_call_overwrites_in_the_reserve_is_lost(edges, kernel, call,
         ("own_constant", "[bounds] DataCopy: writes to a constant"),
         ("gather_in_place", "which a later repeat reads"),
         ("masked_compare", "[bounds] Compare: reads bytes 0 to 68 of a tensor of 64"),
+        ("padding_in_workspace", "[unwritten] DataCopy: fills bytes 0 to 32"),
         ("row_in_place", "dst overlaps src"),
         ("column_in_place", "dst overlaps src"),
         ("power_in_place", "dst overlaps the first source"),
@@ -71,3 +72,7 @@ def test_or_of_32_bit_tensors_counts_in_16_bits(edges):
 
 def test_a_row_is_broadcast_in_place(edges):
     np.testing.assert_array_equal(edges.run("row_in_place", X, Y), X[:8])
+
+
+def test_a_rows_first_element_fills_its_last_block(edges):
+    assert edges.run("row_without_padding", X, Y).tolist() == [5, 6, 7, 8, 9, 5, 5, 5]

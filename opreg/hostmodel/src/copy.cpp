@@ -91,21 +91,20 @@ void PadIn(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts, con
     const int64_t data = padding.leftBytes + bursts.bytes;
     const int64_t whole = RoundUp(data + padding.rightBytes, kBlockBytes);
     const int64_t stride = whole + bursts.dstGap;
-    if (whole != bursts.bytes) {
-        uint8_t* rows = core.Write(PIPE_MTE2, dst, {0, whole, bursts.count, stride});
-        // With no padding asked for, the hardware fills the last block with data of its own choosing.
-        const bool filled = padding.leftBytes + padding.rightBytes != 0;
-        const Bits value = !filled ? ~0ull : padding.given ? padding.value : core.registers.padding;
-        for (int64_t row = 0; row < bursts.count; ++row) {
-            Fill(rows + row * stride, padding.leftBytes, value, SizeOf(dst.type));
-            Fill(rows + row * stride + data, whole - data, value, SizeOf(dst.type));
-        }
-        if (!filled) {
-            core.SetTaint(dst, {data, whole - data, bursts.count, stride}, core.FreshTaint());
-        }
-    }
+    uint8_t* rows = core.Write(PIPE_MTE2, dst, {0, whole != bursts.bytes ? whole : 0, bursts.count, stride});
     core.Move(PIPE_MTE2, dst, {padding.leftBytes, bursts.bytes, bursts.count, stride}, src,
               {0, bursts.bytes, bursts.count, bursts.bytes + bursts.srcGap});
+    const int64_t size = SizeOf(dst.type);
+    for (int64_t row = 0; whole != bursts.bytes && row < bursts.count; ++row) {
+        Bits value = padding.given ? padding.value : core.registers.padding;
+        // GMToUB非对齐数据搬运(DataCopyPad).md: with no padding asked for, a row's first element fills its last block.
+        if (padding.leftBytes + padding.rightBytes == 0) {
+            memcpy(&value, rows + row * stride, size);
+            core.SetTaint(dst, {row * stride + data, whole - data}, core.TaintOf(dst, {row * stride, size}));
+        }
+        Fill(rows + row * stride, padding.leftBytes, value, size);
+        Fill(rows + row * stride + data, whole - data, value, size);
+    }
 }
 
 void CheckAddresses(Core& core, const Ref& dst, const Ref& src, const Bursts& bursts)

@@ -161,7 +161,7 @@ Taint GlobalTaintOf(Core& core, const Ref& tensor, const Span& span)
         const uint64_t begin = tensor.address + span.offset + row * span.stride;
         const auto next = launch.taints.lower_bound(begin + span.bytes);
         if (next != launch.taints.begin() && std::prev(next)->second.end > begin) {
-            launch.readBack[std::prev(next)->second.allocation] = true;
+            launch.isWorkspace[std::prev(next)->second.allocation] = true;
             return NewTaint(*core.state, std::prev(next)->second.origin);
         }
     }
@@ -178,6 +178,9 @@ void SetGlobalTaint(Core& core, const Ref& tensor, const Span& span, Taint taint
     const uint32_t allocation = AllocationOf(core, tensor, tensor.address + span.offset);
     Lock lock(launch.taintLock);
     __atomic_store_n(&launch.anyTaint, true, __ATOMIC_RELEASE);
+    if (AllocationAt(launch, reinterpret_cast<uint64_t>(core.registers.workspace)) == allocation) {
+        launch.isWorkspace[allocation] = true;
+    }
     for (int64_t row = 0; row < span.count; ++row) {
         const uint64_t begin = tensor.address + span.offset + row * span.stride, end = begin + span.bytes;
         const auto last = SplitAt(launch.taints, end);
@@ -193,7 +196,7 @@ std::string FindUnwrittenOutput(Launched& launch)
     for (const auto& [begin, taint] : launch.taints) {
         const Allocation& allocation = launch.allocations[taint.allocation];
         const bool inMargin = begin >= allocation.address + allocation.bytes || taint.end <= allocation.address;
-        if (!launch.readBack[taint.allocation] && !inMargin) {
+        if (!launch.isWorkspace[taint.allocation] && !inMargin) {
             const std::string fault = BreachText(launch, taint.core, taint.copy, Rule::Unwritten,
                              Format("fills bytes %ld to %lu of a global buffer of %lu bytes from %s",
                                     begin - allocation.address, taint.end - allocation.address, allocation.bytes,

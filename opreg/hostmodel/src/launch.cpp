@@ -207,7 +207,7 @@ void RunCores(Launched& launch)
     launch.allocations = LiveAllocations();
     AddImage(launch);
     FindHeld(launch);
-    launch.readBack.resize(launch.allocations.size());
+    launch.isWorkspace.resize(launch.allocations.size());
     {
         Lock lock(launch.lock);
         launch.running = 1;

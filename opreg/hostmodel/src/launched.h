@@ -70,7 +70,7 @@ struct Launched {
     bool anyTaint = false;  // atomic
     pthread_mutex_t taintLock = PTHREAD_MUTEX_INITIALIZER;
     std::map<uint64_t, GlobalTaint> taints;
-    std::vector<char> readBack;  // per allocation: the kernel read its own unwritten data again, so it is a workspace
+    std::vector<char> isWorkspace;  // per allocation: it holds the system workspace, or the kernel read its own unwritten data again
 
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;  // guards the rest
     std::vector<pthread_t> threads;
