@@ -113,6 +113,10 @@ def test_fixpipe_by_bursts_and_the_older_flags(internals):
     assert_array_equal(fractals[:576].reshape(2, 18, 16)[:, :16], product.reshape(16, 2, 16).swapaxes(0, 1))
 
 
+def test_a_matmul_takes_a_function_template_as_a_callback(internals):
+    internals.run("Callback", X, NOTHING)
+
+
 def test_the_first_declaration_of_template_keys_counts():
     keys = """
         ASCENDC_TPL_ARGS_DECL(Op, ASCENDC_TPL_UINT_DECL(mode, {0}, ASCENDC_TPL_UI_LIST, 0, 1));

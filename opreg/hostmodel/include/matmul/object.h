@@ -262,8 +262,8 @@ private:
         {A::layout, B::layout, C::layout},
         {SideOf<A>(), SideOf<B>()},
         kPolicy,
-        {Callbacks::CopyA1Ptr, Callbacks::CopyB1Ptr},
-        Callbacks::DataCopyOutPtr};
+        {kCallback<CopyIn, Callbacks::CopyA1Ptr>, kCallback<CopyIn, Callbacks::CopyB1Ptr>},
+        kCallback<CopyOut, Callbacks::DataCopyOutPtr>};
 
     Engine engine_{kSpec};
     uint8_t subBlock_ = 0;

@@ -17,6 +17,20 @@ using CopyOut = void (*)(const __gm__ void*, const AscendC::LocalTensor<int8_t>&
 using CopyIn = void (*)(const AscendC::LocalTensor<int8_t>&, const __gm__ void*, int, int, int, int, uint64_t,
                         uint64_t);
 
+// GCC 12 does not instantiate a function template that is only ever a template argument, unless it is called by it.
+template <auto function, typename... Args>
+void CallByName(Args... args)
+{
+    function(args...);
+}
+
+template <typename Pointer, Pointer function>
+inline constexpr Pointer kCallback = CallByName<function>;
+template <>
+inline constexpr CopyOut kCallback<CopyOut, nullptr> = nullptr;
+template <>
+inline constexpr CopyIn kCallback<CopyIn, nullptr> = nullptr;
+
 }  // namespace opreg::host::matmul
 
 namespace AscendC {

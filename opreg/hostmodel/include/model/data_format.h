@@ -7,7 +7,9 @@ namespace AscendC {
 
 enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
 
-// Which axes are kept (A) and which are reduced (R).
-enum class ReducePattern : uint32_t { AR, RA };
+// Which axes are kept (A) and which are reduced (R). As in CANN, the size functions take any pattern but AR for RA.
+enum class ReducePattern : uint32_t {
+    AR, RA, R, ARA, ARAR, ARARA, ARARAR, ARARARA, ARARARAR, ARARARARA, RAR, RARA, RARAR, RARARA, RARARAR, RARARARA
+};
 
 }  // namespace AscendC
