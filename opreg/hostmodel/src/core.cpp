@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <utility>
+
+#include "device_rules.h"
 #include "dry_run.h"
 #include "launched.h"
 #include "timing/recorder.h"
@@ -68,6 +71,18 @@ bool ReachesScalar(Core& core, const Ref& tensor)
     }
     core.CountWork(PIPE_S, 1);
     return tensor.memory != Memory::UB || core.Runs(AscendC::AIV);
+}
+
+// Takes the core's HeldValue out of the sight of Enter, if this access belongs to the same statement.
+HeldValue TakeHeldValue(const Call& call, const Ref& tensor)
+{
+    constexpr uint32_t kMostReads = 8;  // more are a loop
+    if (runningCore == nullptr || runningCore->state->held.taint == 0) {
+        return {};
+    }
+    HeldValue& held = runningCore->state->held;
+    const bool sameLine = held.call.site.line == call.site.line && held.call.site.file == call.site.file;
+    return sameLine && tensor.memory == Memory::UB && held.reads < kMostReads ? std::exchange(held, {}) : HeldValue{};
 }
 
 }  // namespace
@@ -137,12 +152,24 @@ uint32_t CapacityOf(const Soc& soc, Memory memory)
     return sizes[static_cast<int>(memory)];
 }
 
+void RequireNoHeldValue(Core& core)
+{
+    CoreState& state = *core.state;
+    const HeldValue held = std::exchange(state.held, {});
+    const Call last = std::exchange(state.call, held.call);
+    core.RequireWritten(held.taint, "the value");
+    state.call = last;
+}
+
 Core& Enter(const Call& call, const void* stack)
 {
     if (runningCore == nullptr) {
         throw OutsideKernel(call, "is called outside a kernel");
     }
     CoreState& state = *runningCore->state;
+    if (state.held.taint != 0) {
+        RequireNoHeldValue(*runningCore);
+    }
     if (state.scopes == 0) {
         state.call = call;
     }
@@ -323,6 +350,7 @@ Ref DescribeLocal(const AscendC::TBuffAddr& address, DType type)
 
 void ReadScalar(const Call& call, const Ref& tensor, int64_t offset, void* value, uint32_t bytes)
 {
+    const HeldValue held = TakeHeldValue(call, tensor);
     Core& core = Enter(call);
     if (!ReachesScalar(core, tensor)) {
         memset(value, 0, bytes);
@@ -337,14 +365,22 @@ void ReadScalar(const Call& call, const Ref& tensor, int64_t offset, void* value
             NoteDataRead(core, tensor.type);
         }
     }
-    core.RequireWritten(tensor, {offset, bytes}, "the value");
+    if (const Taint taint = held.taint != 0 ? held.taint : core.TaintOf(tensor, {offset, bytes})) {
+        core.state->held = {taint, held.reads + 1, core.state->call};
+    }
 }
 
 void WriteScalar(const Call& call, const Ref& tensor, int64_t offset, const void* value, uint32_t bytes)
 {
+    const HeldValue held = TakeHeldValue(call, tensor);
     Core& core = Enter(call);
     if (ReachesScalar(core, tensor)) {
         memcpy(core.Write(PIPE_S, tensor, {offset, bytes}), value, bytes);
+    }
+    if (held.taint != 0) {
+        core.SetTaint(tensor, {offset, bytes}, held.taint);
+        Report(core, rules::kStoredPadding, "follows a GetValue of unwritten data on this line, so its element counts as unwritten too; "
+                                            "leave the padding out of the loop");
     }
 }
 

@@ -130,6 +130,7 @@ public:
     // A lone result can leave by DataCopy only with the rest of its block. This lets those bytes out, if unchanged.
     void PadBlock(const Ref& tensor, int64_t offset);
     void RequireWritten(const Ref& tensor, const Span& span, const char* operand);
+    void RequireWritten(Taint taint, const char* operand);
 
     // The address of a tensor's first byte, unchecked.
     uint8_t* Data(const Ref& tensor);

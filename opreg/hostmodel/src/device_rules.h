@@ -36,6 +36,10 @@ constexpr DeviceRule kReserveTaken{
     "On A2, `AddDeqRelu` and modes 1 and 2 of `Select` find the last 8 KiB of UB free. Data that they overwrite there "
     "counts as unwritten.",
     "Select.md, AddDeqRelu.md, dav_c220/kernel_operator_vec_cmpsel_impl.h"};
+constexpr DeviceRule kStoredPadding{
+    Rule::Unwritten, Verdict::Warning,
+    "`GetValue` reads written data. If the same line goes on to a `SetValue` in UB, that element counts as unwritten.",
+    "Scalar读写数据.md"};
 constexpr DeviceRule kOnePipe{
     Rule::Usage, Verdict::Warning,
     "A core has one `TPipe` at a time. A second hands out the same memory again, and a copy goes on from its original.",

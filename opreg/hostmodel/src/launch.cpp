@@ -46,6 +46,7 @@ void Prepare(CoreState& state, Launched& launch, CoreRecord& record)
     state.scopes = state.heldUpSets = state.instruction = state.polls = state.idleYields = state.polledAddress = 0;
     state.countedInstruction = 0;
     state.flushed = false;
+    state.held = {};
     state.conduct = Conduct();
     for (int pipe = 0; pipe < kPipes; ++pipe) {
         state.now[pipe] = 1;
@@ -90,6 +91,7 @@ void RunCore(CoreState& state, Launched& launch, CoreRecord& record)
     switch (setjmp(state.exit)) {
         case 0:
             (record.type == AscendC::AIC && request.cubeBody != nullptr ? request.cubeBody : request.body)(request.closure);
+            RequireNoHeldValue(core);
             RequireNoHeldUpSet(core);
             if (state.atEnd != nullptr) {
                 state.atEnd(state.atEndArgument);
@@ -99,7 +101,9 @@ void RunCore(CoreState& state, Launched& launch, CoreRecord& record)
                 recorder->Finish();
             }
             break;
-        case kCrashed: ReportCrash(core);
+        case kCrashed:
+            RequireNoHeldValue(core);
+            ReportCrash(core);
     }
     runningCore = nullptr;
 }

@@ -399,9 +399,11 @@ void Core::PadBlock(const Ref& tensor, int64_t offset)
     taint = taint == 0 ? kBlockPadding : taint;
 }
 
-void Core::RequireWritten(const Ref& tensor, const Span& span, const char* operand)
+void Core::RequireWritten(const Ref& tensor, const Span& span, const char* operand) { RequireWritten(TaintOf(tensor, span), operand); }
+
+void Core::RequireWritten(Taint taint, const char* operand)
 {
-    if (const Taint taint = TaintOf(tensor, span)) {
+    if (taint != 0) {
         char origin[1024] = "";  // a fault would leak a string
         Describe(state->taintOrigins[taint - 1]).copy(origin, sizeof origin - 1);
         Breach(Rule::Unwritten, "%s comes from %s", operand, origin);

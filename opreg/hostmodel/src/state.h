@@ -220,6 +220,14 @@ struct TaintOrigin : Call {
     bool overwrote;
 };
 
+// Unwritten data that GetValue gave to the kernel, where the model cannot follow it. It is a fault at the next call,
+// unless that is a SetValue on the same line, as in `y.SetValue(i, x.GetValue(i) / n)`, which then stores it as unwritten.
+struct HeldValue {
+    Taint taint = 0;
+    uint32_t reads = 0;
+    Call call{"GetValue", Site()};
+};
+
 struct Launched;
 struct PipeSpace;
 
@@ -265,6 +273,7 @@ struct CoreState {
 
     LocalMemory memories[kMemories];
     std::vector<TaintOrigin> taintOrigins;
+    HeldValue held;
     uint64_t polledAddress;
     uint32_t polls;
     bool flushed;
@@ -285,6 +294,9 @@ struct CoreState {
 extern __thread Core* runningCore;
 // Remembers `origin` as the place where unwritten data was first read.
 Taint NewTaint(CoreState& state, const TaintOrigin& origin);
+
+// core.cpp. Faults if the kernel has a HeldValue.
+void RequireNoHeldValue(Core& core);
 
 // Faults if a pipe is held up at a SetFlag, since waiting for every pipe would then never end.
 void RequireNoHeldUpSet(Core& core);
