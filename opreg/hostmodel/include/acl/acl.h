@@ -20,6 +20,7 @@ static const int ACL_SUCCESS = 0;
 static const int ACL_ERROR_NONE = 0;
 static const int ACL_ERROR_INVALID_PARAM = 100000;
 static const int ACL_ERROR_REPEAT_INITIALIZE = 100002;
+static const int ACL_ERROR_INVALID_FILE = 100003;
 static const int ACL_ERROR_BAD_ALLOC = 200000;
 static const int ACL_ERROR_FAILURE = 500001;
 #define ACL_RT_SUCCESS 0
@@ -87,6 +88,7 @@ aclError aclrtGetDeviceCount(uint32_t* count);
 aclError aclrtGetRunMode(aclrtRunMode* runMode);
 aclError aclrtSynchronizeDevice(void);
 const char* aclrtGetSocName(void);
+aclError aclsysGetVersionNum(char* pkgName, int32_t* versionNum);
 aclError aclrtGetHardwareSyncAddr(void** addr);
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId);

@@ -27,7 +27,9 @@ extern "C" __global__ __aicore__ void probed(GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR 
 }
 """
 HOST = """
+#include "acl/acl.h"
 #include "log/log.h"
+#include "op_common/atvoss/broadcast/broadcast_tiling.h"
 #include "register/op_def_registry.h"
 #include "register/register_types.h"
 #include "tiling/tiling_api.h"
@@ -55,6 +57,7 @@ END_TILING_DATA_DEF;
 REGISTER_TILING_DATA_CLASS(Probed, Outer)
 
 static_assert(AscendC::BLOCK_CUBE * matmul_tiling::FP16_BYTES == AscendC::ONE_BLK_SIZE);
+static_assert(static_cast<int>(AscendC::ReducePattern::R) == 2);
 FMK_FUNC_HOST_VISIBILITY std::mutex g_lock;
 
 std::vector<int32_t> Answers(gert::TilingContext* context, int64_t probe)
@@ -95,6 +98,11 @@ std::vector<int32_t> Answers(gert::TilingContext* context, int64_t probe)
     if (probe == 7) {
         constexpr size_t WIDE = 2;
         return {int(*context->GetAttrs()->GetAttrPointer<double>(WIDE) * 8), int(number)};
+    }
+    if (probe == 9) {
+        char package[] = "asc-devkit";
+        int32_t version = 0;
+        return {aclsysGetVersionNum(package, &version) == ACL_ERROR_INVALID_FILE};
     }
     return {};
 }
@@ -161,7 +169,9 @@ OP_ADD(Probed);
 
 }  // namespace ops
 """
-SAVED, DIRECT, NUMBERS, PLACES, PLATFORM, CLOSED_LIBRARY, CLASS_AS_STRUCT, DOUBLE, NO_INFERENCE = range(9)
+SAVED, DIRECT, NUMBERS, PLACES, PLATFORM, CLOSED_LIBRARY, CLASS_AS_STRUCT, DOUBLE, NO_INFERENCE, VERSION = (
+    range(10)
+)
 WORDS = 4  # where that array starts
 
 
@@ -203,6 +213,10 @@ def test_only_an_input_whose_values_are_needed_is_on_the_host(probed):
 
 def test_the_platform_lists_its_intrinsics_and_rates(probed):
     assert ask(probed, PLATFORM)[WORDS:][:3] == [1, 0, 110]
+
+
+def test_no_package_of_cann_has_a_version(probed):
+    assert ask(probed, VERSION)[WORDS] == 1
 
 
 def test_a_call_that_needs_canns_closed_tiling_is_refused_by_name(probed):
