@@ -44,6 +44,9 @@ def test_only_what_a_call_overwrites_in_the_reserve_is_lost(edges, kernel, call,
         ("polled_value", "[unwritten] GetValue: the value comes from"),
         ("value_to_global", "[unwritten] GetValue: the value comes from"),
         ("value_in_a_variable", "[unwritten] GetValue: the value comes from"),
+        ("copy_after_sum", "[hazard] DataCopy: reads"),
+        ("copy_after_long_sum", "[hazard] DataCopy: reads"),
+        ("copy_after_broadcast", "[hazard] DataCopy: reads"),
         ("row_in_place", "dst overlaps src"),
         ("column_in_place", "dst overlaps src"),
         ("power_in_place", "dst overlaps the first source"),
@@ -81,3 +84,10 @@ def test_a_row_is_broadcast_in_place(edges):
 
 def test_a_rows_first_element_fills_its_last_block(edges):
     assert edges.run("row_without_padding", X, Y).tolist() == [5, 6, 7, 8, 9, 5, 5, 5]
+
+
+def test_a_progression_of_over_one_block_fills_its_last(edges):
+    np.testing.assert_array_equal(edges.run("progression", X, Y, 8), X[:8])
+    np.testing.assert_array_equal(edges.run("progression", X, Y, 9), X[8:16])
+    fault, _ = edges.attempt("progression", X, Y, 7)
+    assert "[unwritten]" in fault

@@ -253,6 +253,12 @@ void ReduceAll(const Call& call, ReduceType type, const Lanes& lanes, const Ref&
     core.PadBlock(dst, 0);
     Remember(core, type, dtype, all);
     core.CountWork(PIPE_V, plan.repeats * 8, Effort::Reduce);
+    // dav_c220/kernel_operator_vec_reduce_impl.h: the scalar unit waits for the result and stores it, except in a sum with a
+    // mask whose partial sums pass one repeat.
+    const bool endsOnVector = type == ReduceType::SUM && !plan.packed && plan.repeats > plan.width;
+    if (core.soc().arch == kArchA2 && plan.repeats > 0 && !endsOnVector) {
+        core.Order(PIPE_V, PIPE_S);
+    }
 }
 
 Bits ReductionRegister(const Call& call, int32_t which)

@@ -153,6 +153,10 @@ void BroadcastAxis(const Call& call, const Ref& dst, const Ref& src, const Tmp& 
     if (!is950 && srcRows != rows && srcColumns != 1) {
         bench.RequireAlignedRows("a row that is repeated", columns, src.type);
     }
+    // broadcast_common_impl.h: the scalar unit fetches a single element.
+    if (!is950 && srcRows * srcColumns == 1 && rows * columns != 1) {
+        core.Order(PIPE_V, PIPE_S);
+    }
     // The bits are copied as they are, whatever they stand for.
     const DType bits = SizeOf(src.type) == 1 ? T::U8 : SizeOf(src.type) == 2 ? T::U16 : SizeOf(src.type) == 4 ? T::U32 : T::U64;
     const Values<int64_t> from = bench.Load<int64_t>(Ref{src.address, src.limit, src.memory, bits}, "src", Flat(srcRows * srcColumns));
@@ -180,12 +184,19 @@ void Progression(const Call& call, const Ref& dst, const MathOperand& first, con
     }
     bench.core.RequireType(dst.type, {T::I16, T::I32, T::F16, T::F32});
     bench.core.RequireRange("count", count, 1, bench.core.soc().ub);
+    // arithprogression_common_impl.h: the scalar unit writes up to one block, and anything longer grows by whole blocks.
+    const int64_t perBlock = kBlockBytes / SizeOf(dst.type);
+    const bool onA2 = bench.core.soc().arch == kArchA2;
+    count = onA2 && count > perBlock ? RoundUp(count, perBlock) : count;
     const double start = bench.Load(first, "firstValue", {})[0], difference = bench.Load(step, "diffValue", {})[0];
     Values<double> result = bench.Blank(count);
     for (int64_t i = 0; i < count; ++i) {
         result.numbers[i] = start + i * difference;
     }
     bench.Store(dst, "dst", Flat(count), result);
+    if (onA2 && count <= perBlock) {
+        bench.core.Order(PIPE_V, PIPE_S);
+    }
 }
 
 }  // namespace opreg::host
