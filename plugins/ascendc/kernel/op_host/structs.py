@@ -47,7 +47,12 @@ def find_structs(kernel: Kernel, host_code: CppCode, op_type: str, constants: Co
     code = kernel.code
     classes = {str(key): str(name) for key, name in _pairs(host_code, "REGISTER_TILING_DATA_CLASS")}
     numbered = ((key.removeprefix(f"{op_type}_"), name) for key, name in classes.items())
-    by_key = [(f"TILING_KEY_VAR == {key}", name) for key, name in numbered if key.isdigit()]
+    bodies = _bodies(host_code)
+    by_key = [
+        (f"TILING_KEY_VAR == {key}", name)
+        for key, name in numbered
+        if key.isdigit() and not _reads_default(code, bodies, classes.get(op_type), name)
+    ]
     for condition, struct in _pairs(code, "REGISTER_TILING_FOR_TILINGKEY"):
         expanded = Constants(code).expand(code.expand(" ".join(text.strip('"') for text in condition.texts)))
         by_key.append((str(expanded), str(struct)))
@@ -61,7 +66,6 @@ def find_structs(kernel: Kernel, host_code: CppCode, op_type: str, constants: Co
             "the kernel calls GET_TILING_DATA, but nothing says which struct that is",
             f"list the source that reaches REGISTER_TILING_DATA_CLASS({op_type}, ...), and its folder in `includes`",
         )
-    bodies = _bodies(host_code)
     used = {default, *(name for _, name in by_key), *code.words}
     declared: dict[str, list[Field]] = {}
     # A struct follows those that it holds, so going backwards meets each user first.
@@ -70,6 +74,25 @@ def find_structs(kernel: Kernel, host_code: CppCode, op_type: str, constants: Co
             declared[name] = _fields(kernel, name, body, constants)
             used |= {field.type for field in declared[name]}
     return TilingStructs(dict(reversed(declared.items())), by_key, default)
+
+
+def _reads_default(code: CppCode, bodies: dict[str, CppCode], default: str | None, keyed: str) -> bool:
+    """Whether the kernel is written for a GET_TILING_DATA that gives the operator's own class under every key.
+
+    CANN's does: see generate_dynamic_tiling_struct_file, in asc-devkit's get_op_tiling.py.
+    """
+    if default is None:
+        return False
+
+    def fields(name: str) -> set[str]:
+        calls = bodies.get(name, CppCode()).calls(*_FIELDS)
+        return {str(argument) for call in calls for argument in call.arguments[-1:]}
+
+    def needs(name: str, other: str) -> bool:
+        return name in code or bool(code.find((".", "->"), fields(name) - fields(other)))
+
+    is_asked_for = bool(code.find("GET_TILING_DATA_WITH_STRUCT", "(", keyed))
+    return is_asked_for or (needs(default, keyed) and not needs(keyed, default))
 
 
 def _pairs(code: CppCode, macro: str) -> list[list[CppCode]]:

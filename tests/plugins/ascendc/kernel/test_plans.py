@@ -321,10 +321,29 @@ def test_the_kernel_is_compiled_for_each_key_only_where_the_key_decides_at_compi
 
 def test_keys_share_a_compile_if_they_have_one_struct(affine):
     other = "REGISTER_TILING_DATA_CLASS(Affine_1000, Another)\nREGISTER_TILING_DATA_CLASS("
+    affine("#include", "struct Another;\n#include", KERNEL)
     files = plan(affine("REGISTER_TILING_DATA_CLASS(", other, "op_host/affine_tiling.h")).files
     [source] = [text for path, text in files.items() if "_key" in Path(path).name]
     assert "KEYS[] = {1UL, 2UL}" in source
     assert "Another" not in source
+
+
+@pytest.mark.parametrize(
+    ("use", "is_keyed"),
+    [
+        ("", False),
+        ("GET_TILING_DATA_WITH_STRUCT(Another, more, tiling); more.extra;", False),
+        ("a.extra;", True),
+    ],
+)
+def test_get_tiling_data_gives_a_keys_class_only_to_a_kernel_that_needs_it(affine, use, is_keyed):
+    other = (
+        "BEGIN_TILING_DATA_DEF(Another) TILING_DATA_FIELD_DEF(uint32_t, extra); END_TILING_DATA_DEF;\n"
+        "REGISTER_TILING_DATA_CLASS(Affine_2, Another)\nREGISTER_TILING_DATA_CLASS("
+    )
+    affine("GET_TILING_DATA", f"{use} GET_TILING_DATA", KERNEL)
+    files = plan(affine("REGISTER_TILING_DATA_CLASS(", other, "op_host/affine_tiling.h")).files
+    assert any("#define OPREG_TILING_STRUCT Another" in text for text in files.values()) == is_keyed
 
 
 @pytest.mark.parametrize(("name", "exists"), [("lib/pad/broadcast.h", True), ("lib/pad/broadcats.h", False)])
