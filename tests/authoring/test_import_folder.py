@@ -178,6 +178,12 @@ def test_a_configuration_may_have_the_only_tensors(opreg, project):
     assert (registry(project)["inputs"], registry(project)["outputs"]) == ({"x": {}}, {"y": {"dtype": "x"}})
 
 
+def test_an_output_of_lists_alone_gets_a_shape_to_correct(opreg, project):
+    output = opreg("import", write_operator(project, body=TENSORS.replace("REQUIRED", "DYNAMIC", 1)))
+    assert "the shape of y: `shape: [1]` is a guess" in output
+    assert registry(project)["outputs"]["y"]["shape"] == [1]
+
+
 def test_an_operator_may_have_no_input(opreg, project):
     opreg("import", write_operator(project, body='this->Output("y").DataType(kTypes);', tensors=("y",)))
     assert "inputs" not in registry(project)

@@ -73,7 +73,9 @@ def _read(layout: Layout, op_type: str, name: str, root: Path, wanted: Soc | Non
     infers_shapes = layout.infers_shapes(op_type, sources.host)
     if infers_shapes:
         kernel["shapes"] = "inferred"
-    _count_outputs(signature, infers_shapes)
+        _count_outputs(signature)
+    else:
+        _shape_outputs(signature)
     keys = {
         "inputs": signature.inputs,
         "outputs": signature.outputs,
@@ -86,9 +88,18 @@ def _read(layout: Layout, op_type: str, name: str, root: Path, wanted: Soc | Non
     return Existing(name, layout.folder, keys, soc, tuple(socs), cases, tuple(notes), (), infers_shapes)
 
 
-def _count_outputs(signature: Signature, infers_shapes: bool) -> None:
+def _shape_outputs(signature: Signature) -> None:
+    """An output takes an input's shape, and a list has none to give."""
+    if signature.inputs and all(keys.get("list") for keys in signature.inputs.values()):
+        for name, keys in signature.outputs.items():
+            if not keys.get("list"):
+                keys["shape"] = [1]
+                signature.notes.append(f"the shape of {name}: `shape: [1]` is a guess")
+
+
+def _count_outputs(signature: Signature) -> None:
     """An OpDef does not say how many members an output list has. Without an input list, an attr does."""
-    if not infers_shapes or any(keys.get("list") for keys in signature.inputs.values()):
+    if any(keys.get("list") for keys in signature.inputs.values()):
         return
     for name, keys in signature.outputs.items():
         if keys.get("list"):
