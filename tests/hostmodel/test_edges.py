@@ -91,3 +91,7 @@ def test_a_progression_of_over_one_block_fills_its_last(edges):
     np.testing.assert_array_equal(edges.run("progression", X, Y, 9), X[8:16])
     fault, _ = edges.attempt("progression", X, Y, 7)
     assert "[unwritten]" in fault
+
+
+def test_a_compare_into_a_tensor_obeys_its_repeats_in_counter_mode(edges):
+    assert not edges.run("compare_in_counter_mode", X, Y).any()

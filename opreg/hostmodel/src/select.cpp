@@ -128,15 +128,15 @@ void CompareLanes(const Call& call, CMPMODE mode, const Lanes& lanes, const Oper
         if (plan.packed && plan.total % plan.width != 0) {
             core.Fault(Rule::Alignment, "compares %ld bytes, which is not a multiple of 256", plan.total * SizeOf(type));
         }
-        // Here the mask has no effect on a comparison into a tensor. Only the lanes that it names must lie in the sources.
+        // Here a comparison into a tensor ignores the mask, even in counter mode. Only the lanes that it names must lie in the sources.
         if (dst.kind == Operand::Tensor) {
-            if (!plan.packed && plan.repeats > 0 && plan.total != plan.repeats * plan.width) {
+            if (!plan.packed && plan.repeats > 0 && plan.total < lanes.repeats * plan.width) {
                 Stream(core, plan, aOperand, "src0").RequireInBounds();
                 Stream(core, plan, bOperand, "src1").RequireInBounds();
                 aOperand.ref.limit = core.soc().ub - aOperand.ref.address;
                 bOperand.ref.limit = core.soc().ub - bOperand.ref.address;
             }
-            plan.repeats = plan.packed || core.registers.maskCounts ? plan.repeats : lanes.repeats;
+            plan.repeats = plan.packed ? plan.repeats : lanes.repeats;
             plan.total = plan.repeats * plan.width;
         }
     }
