@@ -47,6 +47,8 @@ def test_only_what_a_call_overwrites_in_the_reserve_is_lost(edges, kernel, call,
         ("copy_after_sum", "[hazard] DataCopy: reads"),
         ("copy_after_long_sum", "[hazard] DataCopy: reads"),
         ("copy_after_broadcast", "[hazard] DataCopy: reads"),
+        ("all_cores_fill", "[race] InitGlobalMemory: writes"),
+        ("all_cores_clear", "[race] DataCopy: "),
         ("row_in_place", "dst overlaps src"),
         ("column_in_place", "dst overlaps src"),
         ("power_in_place", "dst overlaps the first source"),
@@ -95,3 +97,9 @@ def test_a_progression_of_over_one_block_fills_its_last(edges):
 
 def test_a_compare_into_a_tensor_obeys_its_repeats_in_counter_mode(edges):
     assert not edges.run("compare_in_counter_mode", X, Y).any()
+
+
+def test_cores_that_fill_the_same_bytes_alike_get_a_warning(edges):
+    assert edges.run("all_cores_fill", X, Y).tolist() == [3] * 8
+    [warning] = edges.warnings()
+    assert "[race] InitGlobalMemory: fills global bytes that another core fills" in warning

@@ -245,6 +245,10 @@ void FillGlobal(const Call& call, const Ref& dst, uint64_t count, Bits value)
     }
     const int64_t bytes = count * SizeOf(dst.type);
     Fill(core.Write(PIPE_MTE3, dst, {0, bytes}), core.dry ? 0 : bytes, value, SizeOf(dst.type));
+    if (bytes > 0) {
+        Fill(&value, sizeof value, value, SizeOf(dst.type));
+        NoteFill(core, value);
+    }
     core.CountBytes(Memory::UB, Memory::GM, bytes);
     core.CountWork(PIPE_MTE3, CeilDiv(bytes, kBlockBytes));
     core.Order(PIPE_MTE3, PIPE_S);

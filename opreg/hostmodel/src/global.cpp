@@ -142,6 +142,13 @@ const uint8_t* PeekGlobal(Core& core, const Ref& tensor, const Span& span)
     return inside ? reinterpret_cast<const uint8_t*>(first) : nullptr;
 }
 
+void NoteFill(Core& core, Bits filler)
+{
+    GlobalUse& write = core.state->record->uses.back();
+    write.fills = true;
+    write.filler = filler;
+}
+
 void PollGlobal(Core& core, const Ref& tensor, int64_t offset, void* value, uint32_t bytes)
 {
     memcpy(value, TouchGlobal(core, PIPE_S, tensor, {offset, bytes}, Access::Poll), bytes);

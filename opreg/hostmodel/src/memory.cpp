@@ -171,6 +171,10 @@ void CopyRows(Core& core, pipe_t pipe, const Ref& dst, const Span& to, const uin
 {
     const Atomic atomic = dst.memory == Memory::GM && pipe != PIPE_S ? core.registers.atomic : Atomic::None;
     uint8_t* target = Touch(core, pipe, dst, to, atomic == Atomic::None ? Access::Write : Access::Atomic);
+    const bool storesOneRow = dst.memory == Memory::GM && pipe == PIPE_MTE3 && atomic == Atomic::None && to.count == 1;
+    if (storesOneRow && !core.dry && to.bytes > 0 && source[0] == 0 && memcmp(source, source + 1, to.bytes - 1) == 0) {
+        NoteFill(core, 0);
+    }
     for (int64_t row = 0; !core.dry && row < to.count; ++row, target += to.stride, source += sourceStride) {
         if (atomic == Atomic::None) {
             memmove(target, source, to.bytes);

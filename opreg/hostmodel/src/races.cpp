@@ -20,6 +20,9 @@ const char* Verb(const GlobalUse* use)
     return use->access == Access::Read ? "reads" : use->access == Access::Write ? "writes" : "updates atomically";
 }
 
+// Either order leaves the same bytes.
+bool FillAlike(const GlobalUse& a, const GlobalUse& b) { return a.core != b.core && a.fills && b.fills && a.filler == b.filler; }
+
 class Replay {
 public:
     explicit Replay(Launched& launch) : launch_(launch), polled_(launch.cores.size()) {}
@@ -59,7 +62,7 @@ private:
             }
             if (use.access != Access::Poll) {
                 const auto superseded = [&](const GlobalUse* earlier) {
-                    return use.access == Access::Write ||
+                    return (use.access == Access::Write && !FillAlike(*earlier, use)) ||
                            (earlier->core == use.core && earlier->pipe == use.pipe && earlier->access == use.access);
                 };
                 uses.erase(std::remove_if(uses.begin(), uses.end(), superseded), uses.end());
@@ -107,6 +110,10 @@ private:
         // Threads decide which core of a race comes first, and the message should not depend on that.
         if (earlier->core > later->core) {
             std::swap(earlier, later);
+        }
+        if (FillAlike(*earlier, *later)) {
+            return AddWarning(launch_.cores[later->core], later->call, Rule::Race,
+                              "fills global bytes that another core fills with the same value; give each core its own bytes");
         }
         const Allocation& allocation = launch_.allocations[later->allocation];
         const char *from = NameOf(pipe_t(earlier->pipe)), *to = NameOf(pipe_t(later->pipe));

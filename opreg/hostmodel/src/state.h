@@ -87,6 +87,8 @@ struct GlobalUse {
     Access access;
     bool cached;  // it goes through the scalar unit's data cache
     Call call;
+    bool fills = false;  // a write of `filler` all over
+    Bits filler = 0;
 };
 
 constexpr uint64_t kCacheLineBytes = 64;
@@ -334,6 +336,8 @@ void ReceiveShared(Core& core);
 // Bytes that the model reads for a check of its own, which count as no access. Null if they lie outside the allocation.
 const uint8_t* PeekGlobal(Core& core, const Ref& tensor, const Span& span);
 uint8_t* TouchGlobal(Core& core, pipe_t pipe, const Ref& tensor, const Span& span, Access access);
+// Says that the write which was last recorded repeats these eight bytes.
+void NoteFill(Core& core, Bits filler);
 void PollGlobal(Core& core, const Ref& tensor, int64_t offset, void* value, uint32_t bytes);
 Taint GlobalTaintOf(Core& core, const Ref& tensor, const Span& span);
 void SetGlobalTaint(Core& core, const Ref& tensor, const Span& span, Taint taint);
