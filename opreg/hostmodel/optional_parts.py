@@ -51,7 +51,7 @@ _PARTS = {
         """
         NotifyEvent DataCopyEnhancedParams Nz2NdParamsFull SoftMaxFlashV2TilingFunc OOMCheckAddrRange __bf16
         icache_preload sflbits sbitset bcnt0 bcnt1 sff0 sff1 PAD_NONE PAD_MODE HALF_FACTOR TrueType FalseType
-        MmadImpl SetFixPipeConfigImpl
+        LoadDataImpl MmadImpl SetFixPipeConfigImpl
         """,
         r"WaitEvent(?<!\wWaitEvent)\b FixpipeParams\b QuantParams(?<!\wQuantParams)\b BlockMode(?<!\wBlockMode)\b"
         r" DeqScale(?<!\wDeqScale)\b pad_t(?<!\wpad_t)\b clz(?<!\wclz)\b PRELOAD\s?\("

@@ -36,6 +36,19 @@ inline void MmadImpl(const LocalTensor<T>& dst, const LocalTensor<U>& fm, const 
     Mmad(dst, fm, filter, bias, params, site);
 }
 
+template <typename T, template <typename> class Src, typename Params>
+inline void LoadDataImpl(const LocalTensor<T>& dst, const Src<T>& src, const Params& params, OPREG_SITE)
+{
+    LoadData(dst, src, params, site);
+}
+
+template <typename T, const IsResetLoad3dConfig& config>
+inline void LoadDataImpl(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2<T>& params,
+                         OPREG_SITE)
+{
+    LoadData<T, config>(dst, src, params, site);
+}
+
 template <typename T, bool setRelu = false>
 inline void SetFixPipeConfigImpl(const LocalTensor<T>& preData, bool isUnitFlag = false, OPREG_SITE)
 {
