@@ -171,6 +171,51 @@ def test_a_lambda_may_describe_the_tensors(opreg, project, condition):
         assert registry(project)["dtypes"] == [{"x": ["bfloat16"]}]
 
 
+def test_functions_may_make_the_whole_definition(opreg, project):
+    folder = write_operator(project, body="Define(*this);")
+    helpers = """
+        template <typename Owner> static void AddBoth(Owner& owner, const char* name, List types) {
+            owner.Input(name).DataType(types);
+            owner.Output("y").DataType(types);
+        }
+        void Endless(OpDef& op) { Endless(op); Endless(op); Endless(op); }
+        void Define(OpDef& op) {
+            AddBoth(op, "x", {ge::DT_INT8});
+            Endless(op);
+            OpAICoreConfig config;
+            AddBoth(config, "x", {ge::DT_BF16});
+            op.AICore().AddConfig("ascend910b").AddConfig("ascend950", config);
+        }
+    """
+    source = project.root / folder / "op_host/neg_def.cpp"
+    source.write_text(helpers + source.read_text())
+    opreg("import", folder)
+    opreg("import", folder, "op=later", "soc=Ascend950PR_9599")
+    assert registry(project)["dtypes"] == [{"x": ["int8"], "soc": ["Ascend910B"]}]
+    assert registry(project, "later")["dtypes"] == [{"x": ["bfloat16"], "soc": ["Ascend950"]}]
+
+
+@pytest.mark.parametrize(("own", "is_taken"), [(";", True), (" {}", False)])
+def test_a_tiling_function_may_call_a_neighbours(opreg, project, own, is_taken):
+    folder, head = write_operator(project), "ge::graphStatus TileAbs(gert::TilingContext* context)"
+    project.write("repo/math/abs/op_host/abs_tiling.cpp", f"{head} {{}}")
+    project.write(f"{folder}/op_host/neg_tiling.h", f"ge::graphStatus last = 0; {head}{own}")
+    tiling = "int Tile(Context* c) { return TileAbs(c); }\nIMPL_OP_OPTILING(Neg).Tiling(Tile);"
+    project.write(f"{folder}/op_host/neg_tiling.cpp", f'#include "neg_tiling.h"\n{tiling}')
+    opreg("import", folder)
+    assert any("abs_tiling" in path for path in registry(project)["kernel"]["tiling"]) == is_taken
+
+
+def test_an_inference_may_set_its_shapes_in_a_shared_source(opreg, project):
+    folder = write_operator(project)
+    project.write("repo/math/common/infer.h", "int Infer(InferShapeContext* c);")
+    project.write("repo/math/common/infer.cpp", "int Infer(InferShapeContext* c) { c->GetOutputShape(0); }")
+    inference = '#include "common/infer.h"\nIMPL_OP_INFERSHAPE(Neg).InferShape(Infer);'
+    project.write(f"{folder}/op_host/neg_infershape.cpp", inference)
+    opreg("import", folder)
+    assert registry(project)["kernel"]["shapes"] == "inferred"
+
+
 def test_a_configuration_may_have_the_only_tensors(opreg, project):
     tensors = TENSORS.replace("this->", "config.")
     body = f'OpAICoreConfig config; {tensors} this->AICore().AddConfig("ascend910b", config);'

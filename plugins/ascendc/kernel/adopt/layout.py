@@ -6,7 +6,7 @@ The rules are those of cmake/func.cmake and cmake/variables.cmake in ops-math, o
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -73,6 +73,10 @@ def _defined(code: CppCode) -> set[str]:
     return {call.name for call in calls if code.at(call.end) == "{"}
 
 
+def _has_body(code: CppCode, name: str) -> bool:
+    return any(code.at(call.end) in ("{", "const", "override", "final", "=") for call in code.calls(name))
+
+
 class Layout:
     """One folder with op_host and op_kernel. msopgen's may hold several operators."""
 
@@ -135,11 +139,10 @@ class Layout:
 
     def infers_shapes(self, op_type: str, sources: Sequence[Path]) -> bool:
         """Whether these register a shape inference that sets an output's shape, as a placeholder does not."""
-        for code in map(self._code, sources):
-            registers = op_type in code and code.find(("InferShape", "SetInferShape"), "(")
-            if registers and code.has_any(_SETTING_SHAPES):
-                return True
-        return False
+        codes = [self._code(path) for path in sources]
+        registering = [c for c in codes if op_type in c and c.find(("InferShape", "SetInferShape"), "(")]
+        helping = [code for code in codes if "InferShapeContext" in code]
+        return bool(registering) and any(code.has_any(_SETTING_SHAPES) for code in (*registering, *helping))
 
     def _files(self, part: str) -> list[Path]:
         top = self.folder / part
@@ -218,9 +221,30 @@ class Layout:
         tiling = [path for path in chosen if "tiling" in path.stem or "TilingContext" in self._code(path)]
         found = list(dict.fromkeys([self.types[op_type], *inferring, *tiling]))
         found += self._called_by(tiling, [path for path in files if path not in chosen])
+        self._add_helpers(found)
+        found += self._neighbours_called_by(found, soc)
+        self._add_helpers(found)
+        return tuple(found)
+
+    def _add_helpers(self, found: list[Path]) -> None:
         for path in found:
             found += [each for each in dict.fromkeys(self._helpers(path)) if each not in found]
-        return tuple(found)
+
+    def _neighbours_called_by(self, callers: Sequence[Path], soc: Soc) -> list[Path]:
+        """A tiling function may hand its context on to that of another operator."""
+        units = [self.preprocess(path) for path in callers]
+        declared = {unit.at(at + 1) for unit in units for at in unit.find("graphStatus")}
+        called = {unit.at(at + 1) for unit in units for at in unit.find("return", declared, "(")}
+        missing = {name for name in called if not any(_has_body(unit, name) for unit in units)}
+        others = self._tilings_mentioning(missing, soc) if missing else []
+        return [path for path in others if path not in callers and missing & _defined(self._code(path))][:1]
+
+    def _tilings_mentioning(self, names: Collection[str], soc: Soc) -> list[Path]:
+        sources = ((path, self._reader.source(str(path))) for path in self._group_tilings(soc))
+        return [path for path, source in sources if source and source.mentions(tuple(names))]
+
+    def _group_tilings(self, soc: Soc) -> list[Path]:
+        return self._for_chip(sorted(self.folder.parent.glob("*/op_host/**/*tiling*.cpp")), soc)
 
     def _called_by(self, callers: Sequence[Path], others: Sequence[Path]) -> list[Path]:
         """One tiling function may serve all chips, and call a function in another chip's folder."""
@@ -233,15 +257,9 @@ class Layout:
         """One chip's folder may serve others too, and a neighbour's tiling function may serve this operator."""
         if folder := next((path.parent for path in files if self._registers_tiling(path)), None):
             return [path for path in files if path.parent == folder]
-        tilings = self._for_chip(sorted(self.folder.parent.glob("*/op_host/**/*tiling*.cpp")), soc)
-        for path in tilings:
-            source = self._reader.source(str(path))
-            if (
-                source
-                and source.mentions((op_type,))
-                and self._code(path).find("IMPL_OP_OPTILING", "(", op_type)
-            ):
-                return [each for each in tilings if each.parent == path.parent]
+        for path in self._tilings_mentioning([op_type], soc):
+            if self._code(path).find("IMPL_OP_OPTILING", "(", op_type):
+                return [each for each in self._group_tilings(soc) if each.parent == path.parent]
         remedy = "if its tiling is elsewhere, write the registry file, and list that source in `tiling`"
         raise UserError(f"no source in op_host registers a tiling function for {op_type}", remedy=remedy)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from opreg.backend import CppCode
 from opreg.errors import Location
@@ -11,6 +11,7 @@ from opreg.hardware import Soc
 from opreg.hardware.cann_names import SOC_FAMILIES
 
 from .constants import Constants, statement_end
+from .inlining import inline_helpers
 
 # An OpDef's attr types: the C++ that a context takes, and the registry's types that fit, the natural one first.
 ATTR_TYPES = {
@@ -86,7 +87,7 @@ class Definition:
 
 
 def find_definition(code: CppCode, op_type: str, constants: Constants) -> Definition | None:
-    body = _class_body(code, op_type)
+    body = inline_helpers(_class_body(code, op_type), code)
     members: dict[str, dict[str, Member]] = {kind: {} for kind in _KINDS}
     of_socs: dict[str, dict[str, Member]] = {kind: {} for kind in _KINDS}
     unread = []
@@ -94,9 +95,12 @@ def find_definition(code: CppCode, op_type: str, constants: Constants) -> Defini
         member = _member(body, index, constants)
         if member is None:
             unread.append(body.tokens[index].location)
+        elif body.at(index - 1) == "." and body.at(index - 2) != "this":
+            of_socs[body.at(index)].setdefault(member.name, member)
         else:
-            owner = of_socs if body.at(index - 1) == "." else members
-            owner[body.at(index)].setdefault(member.name, member)
+            # Naming a member again adds to it.
+            first = members[body.at(index)].get(member.name, member)
+            members[body.at(index)][member.name] = replace(first, calls={**first.calls, **member.calls})
     per_soc = any(of_socs.values())
     if not per_soc and not any(members.values()):
         return None
@@ -128,34 +132,12 @@ def _member(body: CppCode, index: int, constants: Constants) -> Member | None:
     name = _text(call.arguments[0], constants) if len(call.arguments) == 1 else None
     if name is None:
         return None
-    calls = _chain(body, call.end, constants)
-    start = index - 2 if body.at(index - 1) in ("->", ".") else index
-    if body.at(start - 1) == "(":
-        for use in _parameter_uses(body, body.at(start - 2)):
-            calls |= _chain(body, use + 1, constants)
-    return Member(name, calls, body.tokens[index].location)
-
-
-def _chain(body: CppCode, end: int, constants: Constants) -> dict[str, str]:
-    """The arguments of each call that is chained on from `end`."""
-    calls = {}
+    calls, end = {}, call.end
     while body.at(end) == "." and body.at(end + 2) == "(":
         chained = body.call(end + 1)
         calls[chained.name] = ", ".join(str(constants.expand(each)) for each in chained.arguments)
         end = chained.end
-    return calls
-
-
-def _parameter_uses(body: CppCode, name: str) -> list[int]:
-    """Where a lambda of one parameter, with no condition or loop, calls that parameter's members."""
-    for index in body.find(name, "=", "["):
-        after_captures = body.items(index + 2)[1]
-        parameters, brace = body.items(after_captures) if body.at(after_captures) == "(" else ([], 0)
-        if len(parameters) == 1 and body.at(brace) == "{":
-            end = body.items(brace)[1]
-            if not body[brace:end].has_any(("if", "switch", "for", "while")):
-                return [at for at in body.find(parameters[0].texts[-1], ".") if brace < at < end]
-    return []
+    return Member(name, calls, body.tokens[index].location)
 
 
 def _configs(body: CppCode, constants: Constants) -> dict[str, Config]:
