@@ -354,6 +354,14 @@ def test_a_soc_that_is_not_declared_is_a_warning(opreg, project):
     assert "warning" not in opreg("import", write_operator(project, "other"))
 
 
+@pytest.mark.parametrize("kind", ["float", "double"])
+def test_a_float_attr_that_is_read_as_a_double_is_a_warning(opreg, project, kind):
+    folder = write_operator(project, body=TENSORS + 'this->Attr("scale").Float(1);' + A2)
+    tiling = f"auto scale = attrs->GetAttrPointer<{kind}>(0);\nIMPL_OP_OPTILING(Neg).Tiling(Tile);"
+    project.write(f"{folder}/op_host/neg_tiling.cpp", tiling)
+    assert ('"scale" is read as a double' in opreg("import", folder)) == (kind == "double")
+
+
 def test_cases_come_from_the_projects_own_list(opreg, project):
     folder = write_operator(project, body=TENSORS + 'this->Attr("num_groups").Int();' + A2)
     group = {"name": "group", "type": "attr", "dtype": "int", "range_values": 3}

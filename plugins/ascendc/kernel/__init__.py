@@ -21,7 +21,7 @@ from .declarations import waits_for_other_cores
 from .direct import direct_units
 from .library_headers import library_units
 from .op_host import op_host_units, uses_model_headers
-from .op_host.host import read_host, undeclared_soc
+from .op_host.host import double_attrs, read_host, undeclared_soc
 from .siblings import sibling_units
 from .sources import Sources
 from .spec import Kernel
@@ -53,6 +53,7 @@ def validate(operator: Operator, context: Context) -> Iterator[Problem]:
                 units(operator, variant, context)
                 if "tiling" in (kernel := kernel_of(operator, variant, context)).keys:
                     yield from undeclared_soc(kernel)
+                    yield from double_attrs(kernel)
                 else:
                     yield from lost_core_type(kernel)
             except UserError as error:

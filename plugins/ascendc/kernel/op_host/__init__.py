@@ -28,6 +28,7 @@ _HERE = Path(__file__).parent
 _TEMPLATES = _HERE / "templates"
 _OWN = Flags(includes=(str(INCLUDE), str(_HERE / "include")))
 
+_LEGACY_NAMES = ("TilingPrepareForOpCache", "GenTiling", "QueryBank", "TuningTilingClassFactory")
 _KERNEL_ONLY = ("__vector__", "__cube__", "__mix__", "__kfc_workspace__")
 
 # As in asc-devkit's cmake/asc/fwk_modules/{intf,func}.cmake, and the FindOPBASE.cmake of ops-math.
@@ -74,6 +75,8 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
         "outputs": outputs,
         "attrs": bind_attrs(kernel, definition, read_as_double(code, constants)),
         "formats": _formats(kernel),
+        # A library that the user names may have the real ones.
+        "lacks_legacy_library": code.has_any(_LEGACY_NAMES) and not kernel.operator.libraries,
     }
     units.append(Unit(f"{name}_tile_{op_type}.cpp", _TEMPLATES / "tile.cpp.j2", call, "host", flags))
     launch = {

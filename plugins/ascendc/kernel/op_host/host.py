@@ -12,7 +12,7 @@ from opreg.hardware.cann_names import SOC_FAMILIES
 
 from ..spec import Kernel
 from .constants import Constants
-from .definition import implied_definition, plain_name
+from .definition import implied_definition, plain_name, read_as_double
 from .opdef import Definition, find_definition
 
 _REGISTRATIONS = ("OP_ADD", "IMPL_OP_OPTILING", "IMPL_OP")
@@ -55,6 +55,17 @@ def undeclared_soc(kernel: Kernel) -> Iterator[Problem]:
         )
         remedy = f'choose another chip with soc=, or add AddConfig("{own}") to its OpDef'
         yield kernel.problem(kernel.path("tiling"), message, remedy)._replace(warning=True)
+
+
+def double_attrs(kernel: Kernel) -> Iterator[Problem]:
+    """A warning for each Float attr that is read as a double, since a pass here does not show that to be right."""
+    host = read_host(kernel)
+    doubles = read_as_double(host.code, host.constants)
+    for place, member in enumerate(host.definition.members["Attr"]):
+        if place in doubles and member.attr_kind == "Float":
+            message = f'the Float attr "{member.name}" is read as a double, so opreg passes it as one'
+            remedy = "in CANN that is right only if the operator's own op_api passes a double"
+            yield kernel.problem(kernel.path("tiling"), message, remedy)._replace(warning=True)
 
 
 def _operator_type(kernel: Kernel, sources: Sequence[str], code: CppCode) -> str:

@@ -319,6 +319,17 @@ def test_the_kernel_is_compiled_for_each_key_only_where_the_key_decides_at_compi
     assert kernels(affine("keys: [2]", "keys: []")) == []
 
 
+def test_the_closed_library_has_a_stand_in_only_if_it_is_used_and_none_is_named(affine):
+    def stands_in(project):
+        return any("legacy_library.h" in text for text in plan(project).files.values())
+
+    assert not stands_in(affine())
+    assert stands_in(
+        affine("namespace optiling {", "namespace optiling { bool GenTiling();", "op_host/affine_tiling.h")
+    )
+    assert not stands_in(affine("dtypes:", "libraries: [ophost_comm_legacy]\ndtypes:"))
+
+
 def test_keys_share_a_compile_if_they_have_one_struct(affine):
     other = "REGISTER_TILING_DATA_CLASS(Affine_1000, Another)\nREGISTER_TILING_DATA_CLASS("
     affine("#include", "struct Another;\n#include", KERNEL)

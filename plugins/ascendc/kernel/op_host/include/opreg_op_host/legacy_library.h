@@ -1,7 +1,7 @@
 // What ops-nn's matmuls call in libophost_comm_legacy.so, which is closed and which opreg does not link.
 // The signatures are those in ops-nn's common/inc/op_host: op_cache_tiling.h, runtime_kb_api.h and
 // register/tuning_tiling_registry.h.
-// The definitions are weak, as every operator has them and its own sources may too.
+// The definitions are weak, as the operator's own sources may have some.
 #ifndef OPREG_OP_HOST_LEGACY_LIBRARY_H
 #define OPREG_OP_HOST_LEGACY_LIBRARY_H
 

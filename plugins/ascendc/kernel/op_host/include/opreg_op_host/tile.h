@@ -15,7 +15,6 @@
 #include "base/context_builder/op_tiling_parse_context_builder.h"
 #include "base/registry/op_impl_space_registry_v2.h"
 #include "opreg_op_host/crash_note.h"
-#include "opreg_op_host/legacy_library.h"
 #include "opreg_op_host/tiling.h"
 #include "platform/platform_info.h"
 
