@@ -61,7 +61,7 @@ def op_host_units(kernel: Kernel, context: Context) -> list[Unit]:
     inputs, outputs = (bind_tensors(kernel, definition, kind) for kind in ("Input", "Output"))
     check_dtypes(kernel, definition, [*inputs, *outputs])
     check_formats(kernel, definition, [*inputs, *outputs])
-    structs = find_structs(kernel, code, op_type, constants)
+    structs = find_structs(kernel, code, op_type)
     builds = find_builds(kernel, structs)
     if not has_template_keys(kernel):
         check_template(kernel)

@@ -33,10 +33,14 @@ def _switch_results(code: CppCode, function: str) -> dict[str, CppCode]:
 
 
 class Constants:
-    """The `const` variables of preprocessed code, by their unqualified names. A name's first definition holds."""
+    """The `const` variables of preprocessed code, by their unqualified names.
 
-    def __init__(self, code: CppCode) -> None:
+    A name's first definition holds, or with `latest` its last.
+    """
+
+    def __init__(self, code: CppCode, *, latest: bool = False) -> None:
         self._code = code
+        self._latest = latest
         self._values: dict[str, CppCode | None] = {}
 
     def _value(self, name: str) -> CppCode | None:
@@ -47,7 +51,7 @@ class Constants:
 
     def _find_value(self, name: str) -> CppCode | None:
         code = self._code
-        for index in code.find(name, ("=", "{")):
+        for index in sorted(code.find(name, ("=", "{")), reverse=self._latest):
             start = index
             while code.at(start - 1).isidentifier() or code.at(start - 1) in _IN_TYPE:
                 start -= 1
@@ -57,15 +61,20 @@ class Constants:
         return self._filled_list(name) or self._mapped_list(name)
 
     def _filled_list(self, name: str) -> CppCode | None:
-        """A vector that is made as `name(other.size(), value)`."""
+        """A vector that is made as `name(count, value)`."""
         for index in self._code.find(">", name, "("):
             arguments = self._code.call(index + 1).arguments
-            if len(arguments) != 2 or str(arguments[0][1:]) != ".size()":
-                continue
-            other = self._value(arguments[0].at(0))
-            if other and other.at(0) == "{":
-                return CppCode.of(f"{{{', '.join(str(arguments[1]) for each in other.items(0)[0] if each)}}}")
+            count = self._count(arguments[0]) if len(arguments) == 2 else None
+            if count and count < _MAX_LENGTH:
+                return CppCode.of("{" + ", ".join([str(arguments[1])] * count) + "}")
         return None
+
+    def _count(self, code: CppCode) -> int | None:
+        """A whole number, or `other.size()`."""
+        if str(code[1:]) != ".size()":
+            return self.integer(code)
+        other = self._value(code.at(0))
+        return len(other.items(0)[0]) if other and other.at(0) == "{" else None
 
     def _mapped_list(self, name: str) -> CppCode | None:
         """A list that `std::for_each` fills from another, with `name.push_back(Function(item))`."""

@@ -43,7 +43,7 @@ def _holds(condition: str, key: int) -> int | None:
     return CppCode.of(re.sub(r"\bTILING_KEY_VAR\b", str(key), condition)).integer()
 
 
-def find_structs(kernel: Kernel, host_code: CppCode, op_type: str, constants: Constants) -> TilingStructs:
+def find_structs(kernel: Kernel, host_code: CppCode, op_type: str) -> TilingStructs:
     code = kernel.code
     classes = {str(key): str(name) for key, name in _pairs(host_code, "REGISTER_TILING_DATA_CLASS")}
     numbered = ((key.removeprefix(f"{op_type}_"), name) for key, name in classes.items())
@@ -71,7 +71,9 @@ def find_structs(kernel: Kernel, host_code: CppCode, op_type: str, constants: Co
     # A struct follows those that it holds, so going backwards meets each user first.
     for name, body in reversed(bodies.items()):
         if name in used and not code.find(("struct", "class", ")"), name, "{"):
-            declared[name] = _fields(kernel, name, body, constants)
+            # Another source may have a constant of the same name, with another value.
+            start = host_code.find("BEGIN_TILING_DATA_DEF", "(", name)[-1]
+            declared[name] = _fields(kernel, name, body, Constants(host_code[:start], latest=True))
             used |= {field.type for field in declared[name]}
     return TilingStructs(dict(reversed(declared.items())), by_key, default)
 

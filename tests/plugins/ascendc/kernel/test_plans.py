@@ -330,6 +330,19 @@ def test_the_closed_library_has_a_stand_in_only_if_it_is_used_and_none_is_named(
     assert not stands_in(affine("dtypes:", "libraries: [ophost_comm_legacy]\ndtypes:"))
 
 
+def test_an_arrays_size_is_the_constant_of_its_own_source(affine):
+    field = "TILING_DATA_FIELD_DEF(float, scale);"
+    affine(field, f"{field} TILING_DATA_FIELD_DEF_ARR(int32_t, CORES, ends);", "op_host/affine_tiling.h")
+    affine(
+        "namespace optiling {", "namespace optiling { constexpr int CORES = 50;", "op_host/affine_tiling.h"
+    )
+    project = affine("tiling: [", "tiling: [first.cpp, last.cpp, ")
+    affine("last.cpp, op_host/affine.cpp", "op_host/affine.cpp, last.cpp")
+    for name in ("first", "last"):
+        project.write(f"operators/affine/{name}.cpp", "constexpr int CORES = 64;")
+    assert any("int32_t ends[50];" in text for text in plan(project).files.values())
+
+
 def test_keys_share_a_compile_if_they_have_one_struct(affine):
     other = "REGISTER_TILING_DATA_CLASS(Affine_1000, Another)\nREGISTER_TILING_DATA_CLASS("
     affine("#include", "struct Another;\n#include", KERNEL)
