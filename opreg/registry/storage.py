@@ -41,8 +41,10 @@ def _list_problems(operator: Operator, tensor: Tensor, place: tuple[str, str]) -
     for key, remedy in _NOT_FOR_LISTS.items():
         if document.has(*place, key):
             yield document.problem((*place, key), f'a list cannot have "{key}"', remedy)
-    if tensor.format == NZ:
-        yield document.problem((*place, "format"), "a list cannot have the format nz", "remove `format`")
+    if tensor.format == NZ and tensor in operator.outputs:
+        yield document.problem(
+            (*place, "format"), "an output list cannot have the format nz", "remove `format`"
+        )
     if tensor in operator.inputs:
         return
     if not operator.infers_shapes and not any(each.is_list for each in operator.inputs):

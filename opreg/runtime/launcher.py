@@ -208,8 +208,9 @@ class AclLauncher(Launcher):
         pieces: dict[str, tuple[str, Array]] = {}
         for name, array in {**inputs, **outputs}.items():
             if array is not None and name in call.binding.members:
-                members = enumerate(split_members(array, call.binding.members[name]))
-                pieces |= {_member_label(name, index): (name, member) for index, member in members}
+                members = split_members(array, call.binding.members[name])
+                stored = enumerate(map(to_nz, members) if name in in_nz else members)
+                pieces |= {_member_label(name, index): (name, member) for index, member in stored}
             elif array is not None:
                 pieces[name] = (name, to_nz(array) if name in in_nz else array)
         guard = _GUARD if call.checked and not acl.modelled else _GUARD[:0]

@@ -138,16 +138,16 @@ def bind(
         if not condition.evaluate(values):
             remedy = f"{_describe([condition], values)}\n{operator.reason_for(condition)}".strip()
             raise UserError(f"{operator.name} requires {condition}", remedy=remedy)
-    _check_extents(operator, result)
+    _check_extents(operator, result, members)
     return Binding(result, values, dict(members))
 
 
-def _check_extents(operator: Operator, shapes: Mapping[str, Extents | None]) -> None:
+def _check_extents(operator: Operator, shapes: Mapping[str, Extents | None], members: Members) -> None:
     for name, shape in shapes.items():
         if shape and min(shape) < 0:
             raise UserError(f"{name} would have shape {list(shape)}", remedy="no extent may be negative")
     for tensor in operator.tensors:
-        shape = shapes[tensor.name]
+        shape = min(members.get(tensor.name, ()), key=len, default=shapes[tensor.name])
         if tensor.format != NZ or shape is None or len(shape) >= 2:
             continue
         if operator.inference or tensor not in operator.inferred_outputs:

@@ -102,6 +102,17 @@ def test_lists_multiply_and_other_formats_are_left_out(opreg, project):
     assert keys["outputs"] == {"y": {"dtype": "ids"}}
 
 
+def test_the_format_is_chosen_among_the_types_that_opreg_has(opreg, project):
+    body = """
+        this->Input("x").ParamType(DYNAMIC).DataType({ge::DT_INT4, ge::DT_INT8})
+            .Format({ge::FORMAT_ND, ge::FORMAT_FRACTAL_NZ});
+        this->Output("y").DataType({ge::DT_FLOAT, ge::DT_FLOAT}).Format({ge::FORMAT_ND, ge::FORMAT_ND});
+    """
+    opreg("import", write_operator(project, body=body))
+    keys = registry(project)
+    assert (keys["inputs"], keys["dtypes"]) == ({"x": {"list": True, "format": "nz"}}, [{"x": ["int8"]}])
+
+
 def test_lists_and_a_format_are_carried_over(opreg, project):
     body = """
         this->Input("x").ParamType(DYNAMIC).DataType({ge::DT_FLOAT}).Format({ge::FORMAT_ND});
@@ -140,15 +151,15 @@ def test_types_may_be_mapped_from_another_list(opreg, project, condition):
         assert pairs == [("float16", "float32"), ("bfloat16", "float32"), ("int8", "int64")]
 
 
-@pytest.mark.parametrize("other", ["kTypes", "flags"])
-def test_a_list_may_repeat_one_type_as_often_as_another_has_types(opreg, project, other):
+@pytest.mark.parametrize("count", ["kTypes.size()", "1 + 2", "flags.size()"])
+def test_a_list_may_repeat_one_type(opreg, project, count):
     body = f"""
-        static const std::vector<ge::DataType> flags({other}.size(), ge::DT_BOOL);
+        static const std::vector<ge::DataType> flags({count}, ge::DT_BOOL);
         this->Input("x").DataType(kTypes);
         this->Output("y").DataType(flags);
     """
-    output = opreg("import", write_operator(project, body=body), status=0 if other == "kTypes" else 2)
-    if other == "kTypes":
+    output = opreg("import", write_operator(project, body=body), status=2 if "flags" in count else 0)
+    if "flags" not in count:
         assert registry(project)["outputs"] == {"y": {"dtype": "bool"}}
     else:
         assert 'the types of "y" cannot be read' in output

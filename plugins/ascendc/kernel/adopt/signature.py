@@ -103,7 +103,7 @@ def _choose_formats(
 ) -> tuple[dict[str, str], list[int] | None]:
     """A tensor has one format. Returns those that are not ND, and the positions in the lists that have them.
 
-    The choice is ND throughout if the OpDef has that, or else its first combination that opreg can state.
+    Of the combinations whose types opreg has, the choice is ND throughout, or else the first that opreg can state.
     """
     columns = {
         name: each.formats
@@ -111,7 +111,12 @@ def _choose_formats(
         if "DataType" in each.calls and len(each.formats) == len(each.dtypes)
     }
     rows = list(zip(*columns.values(), strict=False))
-    known = [row for row in rows if all(each in _FORMATS for each in row)]
+    types = zip(*(tensors[name].dtypes for name in columns), strict=False)
+    known = [
+        row
+        for row, own in zip(rows, types, strict=True)
+        if _FORMATS.keys() >= set(row) and _DTYPES.keys() >= set(own)
+    ]
     chosen = next((row for row in known if set(row) == {"FORMAT_ND"}), next(iter(known), ()))
     others = {each for row in rows for index, each in enumerate(row) if not chosen or each != chosen[index]}
     if left := sorted(each.removeprefix("FORMAT_") for each in others - (set() if chosen else {"FORMAT_ND"})):

@@ -85,6 +85,8 @@ def extended(x, w, key):
     return [np.append(member, w[17, 9]) for member in x]
 def data(x):
     return {"x": [member + 100 * index for index, member in enumerate(x)], "w": np.arange(180).reshape(18, 10)}
+def picked(w):
+    return np.array([member[17, 9] for member in w])
 def doubled(x):
     return [2 * member for member in x]
 """
@@ -113,6 +115,26 @@ extern "C" __global__ __aicore__ void doubled(GM_ADDR x, uint32_t members, uint6
         }
     }
     ASSERT(left == 0);
+}
+"""
+# The last element of each member, from its place in NZ.
+PICKED = """
+backend: ascendc
+inputs: {w: {list: true, format: nz}}
+outputs: {y: {shape: [2]}}
+dtypes: [int32]
+kernel: {source: kernel.asc, args: [w, y], blocks: 1}
+reference: reference.py:picked
+cases: [{shapes: {w: [[18, 10], [18, 10]]}}]
+"""
+PICKING = """
+#include "kernel_operator_list_tensor_intf.h"
+extern "C" __global__ __aicore__ void picked(GM_ADDR w, GM_ADDR y)
+{
+    AscendC::ListTensorDesc list(w);
+    for (uint32_t member = 0; member < 2; ++member) {
+        ((__gm__ int32_t*)y)[member] = list.GetDataPtr<int32_t>(member)[32 * 8 + 17 * 8 + 1];
+    }
 }
 """
 CALLS = """
@@ -146,6 +168,9 @@ FILES = {
     "registry/doubled.yaml": DOUBLED,
     "operators/doubled/kernel.asc": DIRECT,
     "operators/doubled/reference.py": REFERENCE,
+    "registry/picked.yaml": PICKED,
+    "operators/picked/kernel.asc": PICKING,
+    "operators/picked/reference.py": REFERENCE,
 }
 
 
@@ -166,7 +191,7 @@ def outcomes(built):
 def test_lists_pass_their_checks(built):
     rows = [row for row in built.results() if row["check"] == "precision"]
     assert {(row["case"], row["status"]) for row in rows} == {
-        (case, "passed") for case in ("n:7", "x:3+40+1", "n:2,x_count:70", "n:9")
+        (case, "passed") for case in ("n:7", "x:3+40+1", "n:2,x_count:70", "n:9", "w:18x10+18x10")
     }
 
 
@@ -205,7 +230,13 @@ def plan(project, name, old="", new=""):
     [
         ("doubled", "count: members", "shape: [n]", 'a list cannot have "shape"'),
         ("doubled", "list: true, ", "", "only a list has a count"),
-        ("doubled", "count: members", "count: members, format: nz", "a list cannot have the format nz"),
+        (
+            "doubled",
+            "count: members",
+            "count: members, format: nz",
+            "an output list cannot have the format nz",
+        ),
+        ("picked", "[18, 10]]", "[18]]", "the format nz needs at least two axes"),
         ("doubled", "outputs: {x: {}}", "outputs: {y: {}}", "nothing gives the shape of y"),
         ("doubled", "cases:", "ranks: [2]\ncases:", "an operator with a tensor list cannot have `ranks`"),
         ("doubled", "blocks: 1", "keys: [1]", "`keys` is for a kernel with a tiling function"),
