@@ -28,7 +28,17 @@ _HERE = Path(__file__).parent
 _TEMPLATES = _HERE / "templates"
 _OWN = Flags(includes=(str(INCLUDE), str(_HERE / "include")))
 
-_LEGACY_NAMES = ("TilingPrepareForOpCache", "GenTiling", "QueryBank", "TuningTilingClassFactory")
+_LEGACY_NAMES = (
+    "TilingPrepareForOpCache",
+    "GenTiling",
+    "GenWqbmmTiling",
+    "GetTbeTiling",
+    "CheckSupportConditionQbmm",
+    "QueryBank",
+    "TuningTilingClassFactory",
+    "OpBankKeyFuncRegistry",
+    "OpBankKeyFuncRegistryV2",
+)
 _KERNEL_ONLY = ("__vector__", "__cube__", "__mix__", "__kfc_workspace__")
 
 # As in asc-devkit's cmake/asc/fwk_modules/{intf,func}.cmake, and the FindOPBASE.cmake of ops-math.

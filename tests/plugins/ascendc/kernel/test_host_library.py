@@ -28,13 +28,28 @@ extern "C" __global__ __aicore__ void probed(GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR 
 """
 HOST = """
 #include "acl/acl.h"
+#include "atvoss/elewise/elewise_tiling.h"
+#include "atvoss/reduce/reduce_tiling.h"
+#include "atvoss/reduce/reduce_tiling_key_decl.h"
+#include "atvoss/util/vec.h"
 #include "log/log.h"
+#include "opdev/platform.h"
 #include "op_common/atvoss/broadcast/broadcast_tiling.h"
 #include "register/op_def_registry.h"
 #include "register/register_types.h"
 #include "tiling/tiling_api.h"
 #include "util/bfloat16.h"
 #include "util/fp16.h"
+#include "util/math_util.h"
+
+#include <functional>
+
+namespace tuningtiling {
+struct OpBankKeyFuncRegistryV2 {
+    using Convert = std::function<bool(const gert::TilingContext*, std::shared_ptr<void>&, size_t&)>;
+    OpBankKeyFuncRegistryV2(const ge::AscendString&, const Convert&);
+} g_keys("Probed", nullptr);
+}
 
 namespace optiling {
 
@@ -44,6 +59,20 @@ class CacheTilingData {};
 bool TilingPrepareForOpCache(gert::TilingContext*);
 bool GenTiling(const std::string&, const BatchmatmulCompileParas&, BatchmatmulRunParas&, CacheTilingData&,
                gert::TilingContext*);
+struct WeightQuantBatchMatmulCacheTilingParas {};
+struct WeightQuantBatchMatmulCacheTilingData {};
+bool GenWqbmmTiling(const std::string&, const WeightQuantBatchMatmulCacheTilingParas&,
+                    WeightQuantBatchMatmulCacheTilingData&);
+struct Conv3dBackpropV2TBETilingData {};
+enum OpTypeV2 : size_t { kFilter };
+bool GetTbeTiling(gert::TilingContext*, Conv3dBackpropV2TBETilingData&, OpTypeV2);
+
+namespace dag {
+using namespace Ops::Base;
+using Three = MAKE_CONST(float, 3);
+using Tripled = Bind<Vec::Muls<half>, Bind<Vec::CopyIn<half>, Placeholder::In0<half>>, Three>;
+using Whole = DAGSch<Elems<Bind<Vec::CopyOut<half>, Placeholder::Out0<half>, Tripled>>>;
+}
 
 BEGIN_TILING_DATA_DEF(Inner)
 TILING_DATA_FIELD_DEF(int32_t, only);
@@ -103,6 +132,31 @@ std::vector<int32_t> Answers(gert::TilingContext* context, int64_t probe)
         char package[] = "asc-devkit";
         int32_t version = 0;
         return {aclsysGetVersionNum(package, &version) == ACL_ERROR_INVALID_FILE};
+    }
+    if (probe == 10) {
+        const op::PlatformInfo& soc = op::GetCurrentPlatformInfo();
+        const bool isA2 = soc.GetSocVersion() == op::SocVersion::ASCEND910B;
+        return {isA2, int(soc.GetVectorCoreNum() / soc.GetCubeCoreNum()), int(soc.GetBlockSize())};
+    }
+    if (probe == 11) {
+        WeightQuantBatchMatmulCacheTilingData result;
+        return {!GenWqbmmTiling("wqbmm_msd", {}, result)};
+    }
+    if (probe == 12) {
+        return {int(LastPow2(0)), int(LastPow2(8)), int(LastPow2(15))};
+    }
+    if (probe == 13) {
+        Conv3dBackpropV2TBETilingData result;
+        GetTbeTiling(context, result, kFilter);
+    }
+    if (probe == 14) {
+        EleBaseTilingData result;
+        ElewiseBaseTiling(context).DoTiling<dag::Whole>(result);
+    }
+    if (probe == 15) {
+        ReduceOpInputParam input;
+        ReduceTilingKey key;
+        Tiling4ReduceOp<dag::Whole>(context, input, key);
     }
     return {};
 }
@@ -172,6 +226,7 @@ OP_ADD(Probed);
 SAVED, DIRECT, NUMBERS, PLACES, PLATFORM, CLOSED_LIBRARY, CLASS_AS_STRUCT, DOUBLE, NO_INFERENCE, VERSION = (
     range(10)
 )
+ACLNN_PLATFORM, CACHED_TILING, POWERS, TBE, ELEWISE, REDUCE = range(10, 16)
 WORDS = 4  # where that array starts
 
 
@@ -219,9 +274,30 @@ def test_no_package_of_cann_has_a_version(probed):
     assert ask(probed, VERSION)[WORDS] == 1
 
 
-def test_a_call_that_needs_canns_closed_tiling_is_refused_by_name(probed):
-    with pytest.raises(UserError, match="needs GenTiling"):
-        ask(probed, CLOSED_LIBRARY)
+def test_the_aclnn_layer_describes_the_same_soc(probed):
+    assert ask(probed, ACLNN_PLATFORM)[WORDS:][:3] == [1, 2, 32]
+
+
+def test_a_power_of_two_is_rounded_down_to_at_least_one(probed):
+    assert ask(probed, POWERS)[WORDS:][:3] == [1, 8, 8]
+
+
+def test_no_tiling_of_a_weight_quantised_matmul_is_cached(probed):
+    assert ask(probed, CACHED_TILING)[WORDS] == 1
+
+
+@pytest.mark.parametrize(
+    ("probe", "name"),
+    [
+        (CLOSED_LIBRARY, "GenTiling"),
+        (TBE, "GetTbeTiling"),
+        (ELEWISE, "ElewiseBaseTiling"),
+        (REDUCE, "Tiling4ReduceOp"),
+    ],
+)
+def test_a_call_that_needs_a_tiling_that_the_model_lacks_is_refused_by_name(probed, probe, name):
+    with pytest.raises(UserError, match=f"needs {name}"):
+        ask(probed, probe)
 
 
 def test_the_inference_sees_an_optional_output_that_the_file_leaves_out(probed):

@@ -1,4 +1,4 @@
-// The model has no atvoss, so its names do not compile. Some operators want only the headers that this one includes.
+// The model has none of this header's names. Some operators want only the headers that it includes.
 #pragma once
 
 #include "op_common/log/log.h"

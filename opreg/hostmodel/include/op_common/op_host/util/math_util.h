@@ -30,4 +30,7 @@ T CeilAlign(T value, T step)
 template <typename T>
 bool IsFloatEqual(T a, T b) { return a == b || std::fabs(a - b) <= std::numeric_limits<T>::epsilon(); }
 
+// The largest power of two that is at most the value, and 1 for 0.
+inline uint64_t LastPow2(uint64_t value) { return uint64_t{1} << (63 - __builtin_clzll(value | 1)); }
+
 }  // namespace Ops::Base

@@ -1,11 +1,12 @@
-// What ops-nn's matmuls call in libophost_comm_legacy.so, which is closed and which opreg does not link.
-// The signatures are those in ops-nn's common/inc/op_host: op_cache_tiling.h, runtime_kb_api.h and
-// register/tuning_tiling_registry.h.
-// The definitions are weak, as the operator's own sources may have some.
+// What ops-nn's matmuls and convolutions call in libophost_comm_legacy.so, which is closed and which opreg does not
+// link. The signatures are those in ops-nn's common/inc/op_host: op_cache_tiling.h, runtime_kb_api.h, tbe_tiling_api.h,
+// register/tuning_tiling_registry.h and register/tuning_bank_key_registry.h. The definitions are weak, as the
+// operator's own sources may have some.
 #ifndef OPREG_OP_HOST_LEGACY_LIBRARY_H
 #define OPREG_OP_HOST_LEGACY_LIBRARY_H
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -31,7 +32,11 @@ struct BatchmatmulCompileParas;
 struct BatchmatmulRunParas;
 class CacheTilingData;
 struct QuantBatchMatmulRunParas;
+struct WeightQuantBatchMatmulCacheTilingParas;
+struct WeightQuantBatchMatmulCacheTilingData;
+struct Conv3dBackpropV2TBETilingData;
 enum class QbmmType : uint32_t;
+enum OpTypeV2 : size_t;
 
 // These prepare GenTiling, which most calls do not reach.
 [[gnu::weak]] bool TilingPrepareForOpCache(gert::TilingContext*)
@@ -56,6 +61,18 @@ enum class QbmmType : uint32_t;
     return false;
 }
 
+// So is this. Its callers then compute a tiling of their own.
+[[gnu::weak]] bool GenWqbmmTiling(const std::string&, const WeightQuantBatchMatmulCacheTilingParas&,
+                                  WeightQuantBatchMatmulCacheTilingData&)
+{
+    return false;
+}
+
+[[gnu::weak]] bool GetTbeTiling(gert::TilingContext*, Conv3dBackpropV2TBETilingData&, OpTypeV2)
+{
+    throw std::runtime_error("this call needs GetTbeTiling, of CANN's closed libophost_comm_legacy.so");
+}
+
 }  // namespace optiling
 
 namespace tuningtiling {
@@ -68,6 +85,31 @@ public:
 
 [[gnu::weak]] void TuningTilingClassFactory::RegisterTilingData(const ge::AscendString&,
                                                                 std::shared_ptr<TuningTilingDef> (*)())
+{
+}
+
+// Nor does anything else call the functions that make the bank's keys.
+using ConvertKey = std::function<bool(const gert::TilingContext*, std::shared_ptr<void>&, size_t&)>;
+using ParseKey = std::function<bool(const std::shared_ptr<void>&, size_t, ge::AscendString&)>;
+using LoadKey = std::function<bool(std::shared_ptr<void>&, size_t&, const ge::AscendString&)>;
+
+class OpBankKeyFuncRegistry {
+public:
+    OpBankKeyFuncRegistry(const ge::AscendString&, const ConvertKey&);
+    OpBankKeyFuncRegistry(const ge::AscendString&, const ParseKey&, const LoadKey&);
+};
+
+[[gnu::weak]] OpBankKeyFuncRegistry::OpBankKeyFuncRegistry(const ge::AscendString&, const ConvertKey&) {}
+[[gnu::weak]] OpBankKeyFuncRegistry::OpBankKeyFuncRegistry(const ge::AscendString&, const ParseKey&, const LoadKey&) {}
+
+class OpBankKeyFuncRegistryV2 {
+public:
+    OpBankKeyFuncRegistryV2(const ge::AscendString&, const ConvertKey&);
+    OpBankKeyFuncRegistryV2(const ge::AscendString&, const ParseKey&, const LoadKey&);
+};
+
+[[gnu::weak]] OpBankKeyFuncRegistryV2::OpBankKeyFuncRegistryV2(const ge::AscendString&, const ConvertKey&) {}
+[[gnu::weak]] OpBankKeyFuncRegistryV2::OpBankKeyFuncRegistryV2(const ge::AscendString&, const ParseKey&, const LoadKey&)
 {
 }
 

@@ -1,0 +1,3 @@
+#pragma once
+
+#include "op_common/atvoss/util/dag.h"
