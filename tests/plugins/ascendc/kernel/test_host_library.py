@@ -158,6 +158,17 @@ std::vector<int32_t> Answers(gert::TilingContext* context, int64_t probe)
         ReduceTilingKey key;
         Tiling4ReduceOp<dag::Whole>(context, input, key);
     }
+    if (probe == 16) {
+        uint32_t n[9] = {};
+        AscendC::GetPowerTmpBufferFactorSize(true, false, false, 4, n[0], n[1]);
+        AscendC::GetMeanTmpBufferFactorSize(4, n[2], n[3]);
+        AscendC::GetAscendQuantTmpBufferFactorSize(n[4], n[5]);
+        AscendC::GetAscendDequantTmpBufferFactorSize(ge::Shape({2, 16}), n[6], n[7]);
+        LayerNormTiling norm;
+        AscendC::GetLayerNormNDTillingInfo(ge::Shape({1, 2, 24, 24}), 4096, 4, false, norm);
+        n[8] = norm.get_hLength();
+        return {n, n + 9};
+    }
     return {};
 }
 
@@ -226,7 +237,7 @@ OP_ADD(Probed);
 SAVED, DIRECT, NUMBERS, PLACES, PLATFORM, CLOSED_LIBRARY, CLASS_AS_STRUCT, DOUBLE, NO_INFERENCE, VERSION = (
     range(10)
 )
-ACLNN_PLATFORM, CACHED_TILING, POWERS, TBE, ELEWISE, REDUCE = range(10, 16)
+ACLNN_PLATFORM, CACHED_TILING, POWERS, TBE, ELEWISE, REDUCE, FACTORS = range(10, 17)
 WORDS = 4  # where that array starts
 
 
@@ -280,6 +291,10 @@ def test_the_aclnn_layer_describes_the_same_soc(probed):
 
 def test_a_power_of_two_is_rounded_down_to_at_least_one(probed):
     assert ask(probed, POWERS)[WORDS:][:3] == [1, 8, 8]
+
+
+def test_the_librarys_buffer_factors_and_the_older_name_of_a_tiling(probed):
+    assert ask(probed, FACTORS)[WORDS:][:9] == [5, 256, 1, 0, 2, 0, 1, 88, 24]
 
 
 def test_no_tiling_of_a_weight_quantised_matmul_is_cached(probed):

@@ -105,6 +105,35 @@ inline void GetPowerMaxMinTmpSize(const ge::Shape& base, const ge::Shape& expone
     OPREG_GIVE(PowerTmp(count, typeSize, isInteger, fewer == 1));
 }
 
+// These four give the numbers of their namesakes in asc-devkit's impl/adv_api/tiling, for an A2.
+inline void GetPowerTmpBufferFactorSize(bool baseIsTensor, bool exponentIsTensor, bool isInteger, uint32_t typeSize,
+                                        uint32_t& liveNodes, uint32_t& extra)
+{
+    const uint32_t forScalar = baseIsTensor && exponentIsTensor ? 0 : 1;
+    liveNodes = isInteger ? 6 + forScalar : typeSize == sizeof(float) ? 4 + forScalar : 14;
+    extra = isInteger ? 0 : 256;
+}
+
+inline void GetMeanTmpBufferFactorSize(uint32_t, uint32_t& liveNodes, uint32_t& extra)
+{
+    liveNodes = 1;
+    extra = 0;
+}
+
+inline void GetAscendQuantTmpBufferFactorSize(uint32_t& liveNodes, uint32_t& extra)
+{
+    liveNodes = 2;
+    extra = 0;
+}
+
+inline void GetAscendDequantTmpBufferFactorSize(const ge::Shape& shape, uint32_t& liveNodes, uint32_t& extra)
+{
+    constexpr uint32_t BLOCK_AND_REPEAT = 8 + 64;  // in floats
+    const size_t rank = shape.GetDimNum();
+    liveNodes = rank == 2 ? 1 : rank == 1 ? 2 : 0;
+    extra = rank == 2 ? BLOCK_AND_REPEAT + shape.GetDim(1) : rank == 1 ? BLOCK_AND_REPEAT : 0;
+}
+
 inline void GetCumSumMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, bool isLastAxis, bool, OPREG_SIZES)
 {
     OPREG_GIVE(CumSumTmp(shape.GetDim(0), shape.GetDim(1), typeSize, isLastAxis));

@@ -133,6 +133,13 @@ void GetLayerNormNDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t, bool, 
     opreg::host::Deliver(result, fields);
 }
 
+// The older spelling, which asc-devkit's layernorm_tiling.h keeps.
+template <typename Tiling>
+void GetLayerNormNDTillingInfo(const ge::Shape& shape, uint32_t tmpBytes, uint32_t typeSize, bool reuse, Tiling& result)
+{
+    GetLayerNormNDTilingInfo(shape, tmpBytes, typeSize, reuse, result);
+}
+
 template <typename Tiling>
 void GetLayerNormNDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t, bool, bool, Tiling& result)
 {
