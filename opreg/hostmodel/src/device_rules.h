@@ -47,6 +47,10 @@ constexpr DeviceRule kOnePipe{
 constexpr DeviceRule kQueueEventIds{Rule::Capacity, Verdict::Fault,
                                     "On A2, a queued or freed buffer holds one of its event's 8 ids.",
                                     "kernel_tquebind_impl.h"};
+constexpr DeviceRule kEmptyQueue{
+    Rule::Usage, Verdict::Fault,
+    "`DeQue` needs a queued tensor, and does not wait for one. At depth 1, it returns the last one again.",
+    "DeQue.md, kernel_tquebind_impl.h"};
 constexpr DeviceRule kQueueForms{Rule::Usage, Verdict::Refused,
                                  "Only a queue of depth 0 works in place, and it has no count and no `FreeAllEvent`.",
                                  "kernel_tquebind_impl.h"};

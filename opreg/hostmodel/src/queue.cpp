@@ -401,6 +401,7 @@ void Enqueue(const Call& call, const Queue& queue, TBufHandle handle, TPosition 
     const Ends ends = EndsOf(from, to);
     buffer.state = State::Queued;
     queue.state->queued.push_back(&buffer);
+    queue.state->lastQueued = &buffer;
     Signal(core, queue, buffer, ends.producer, ends.consumer);
 }
 
@@ -417,7 +418,14 @@ TBuffAddr Dequeue(const Call& call, const Queue& queue, TBufHandle handle)
             return buffer.address;
         }
     }
-    core.Fault(Rule::Deadlock, "would wait for ever: the queue is empty; call EnQue first");
+    // A deeper queue would also lose its place in its ring of buffers.
+    const QueueBuffer* last = queue.state->lastQueued;
+    if (queue.depth != 1 || last == nullptr) {
+        core.Fault(rules::kEmptyQueue.name, "the queue is empty, and a device does not wait for it to fill; call EnQue first");
+    }
+    Report(core, rules::kEmptyQueue, "the queue is empty, so a device returns the last queued tensor again, and waits for "
+           "nothing; call EnQue first");
+    return last->address;
 }
 
 void AwaitFreedBuffers(const Call& call, const Queue& queue)

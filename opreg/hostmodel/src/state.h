@@ -171,6 +171,7 @@ struct QueueBuffer {
 struct QueueState {
     std::vector<QueueBuffer> buffers;
     std::vector<QueueBuffer*> queued;
+    QueueBuffer* lastQueued = nullptr;
     size_t cursor = 0;
 };
 
