@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from opreg.files.cpp.lexer import Source
 
+_HEADERS = Path(__file__).resolve().parent / "include"
 _UNREAD = ("-include", "-imacros")  # they bring in a file that is none of the sources
 _STD_IN_EVERY_UNIT = "min|max|is_same|is_same_v|conditional|conditional_t|enable_if|enable_if_t"
 _WITH_A_SCALAR = ("Adds", "Muls", "Maxs", "Mins", "LeakyRelu", "ShiftLeft", "ShiftRight")
@@ -51,10 +54,13 @@ _PARTS = {
         """
         NotifyEvent DataCopyEnhancedParams Nz2NdParamsFull SoftMaxFlashV2TilingFunc OOMCheckAddrRange __bf16
         icache_preload sflbits sbitset bcnt0 bcnt1 sff0 sff1 PAD_NONE PAD_MODE HALF_FACTOR TrueType FalseType
-        LoadDataImpl MmadImpl SetFixPipeConfigImpl
+        LoadDataImpl MmadImpl SetFixPipeConfigImpl LastAxisShapeND ReduceLastND BroadCastLastND NotNumUnion
+        SizeOfBits ConstCeil InitDump L2CacheAlter SetSysWorkSpacePtr ENABLE_FEATURE_FOR_COMPILE ENABLE_DETERMINISTIC
+        ASCEND_IS_AICORE ASCENDC_SHAPE ONE_CORE_DUMP_SIZE DEBUG_CODE ASCENDC_DEBUG_ ASCENDC_REPORT_NOT_SUPPORT
+        ASCENDC_CHECK_VALUE_RANGE IMPL_MODE_IS impl_mode::
         """,
         r"WaitEvent(?<!\wWaitEvent)\b FixpipeParams\b QuantParams(?<!\wQuantParams)\b BlockMode(?<!\wBlockMode)\b"
-        r" DeqScale(?<!\wDeqScale)\b pad_t(?<!\wpad_t)\b clz(?<!\wclz)\b PRELOAD\s?\("
+        r" DeqScale(?<!\wDeqScale)\b pad_t(?<!\wpad_t)\b clz(?<!\wclz)\b PRELOAD\s?\( UB_ADDR(?<!\wUB_ADDR)\b"
         r" SYNC_AI(?<!\wSYNC_AI)(?:[CV]_FLAG|C_AIV_FLAG|V_ONLY_ALL)\b "
         + " ".join(rf"{name}<[^,>]*,(?!\s*(?:true|false)\b)" for name in _WITH_A_SCALAR),
     ),
@@ -88,7 +94,25 @@ def unused_parts(sources: Sequence[Source], options: Sequence[str]) -> tuple[str
     if any(option.startswith(_UNREAD) for option in options) or any(map(_includes_by_macro, sources)):
         return ()
     text = "\n".join([*(source.text for source in sources), *options])
-    return tuple(macro for macro, signs in _PARTS.items() if not _shows(text, signs))
+    unused = tuple(macro for macro, signs in _PARTS.items() if not _shows(text, signs))
+    # With -I, the model's own headers may be among the sources.
+    own = [source.text for source in sources if not Path(source.name).resolve().is_relative_to(_HEADERS)]
+    return unused if _needs_a_constant("\n".join([*own, *options])) else (*unused, "OPREG_WITHOUT_CONSTANTS")
+
+
+@cache
+def _constants() -> frozenset[str]:
+    return frozenset(re.findall(r"(\w+) = ", (_HEADERS / "parts/constants.h").read_text(encoding="utf-8")))
+
+
+def _needs_a_constant(text: str) -> bool:
+    """Kernels often have their own constant of such a name, which the part's would make ambiguous."""
+    named = _constants().intersection(re.findall(r"\b[A-Z]\w+", text))
+    return any(f"AscendC::{name}" in text or not _declares(text, name) for name in named)
+
+
+def _declares(text: str, name: str) -> bool:
+    return bool(re.search(rf"\b{name}\s*(?:=(?!=)|\{{)|(?:define\s+|-D\s*){name}\b", text))
 
 
 def _includes_by_macro(source: Source) -> bool:

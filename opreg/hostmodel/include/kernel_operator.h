@@ -17,6 +17,9 @@
 #include "parts/math.h"
 
 // The compile driver leaves out those that a unit does not name: see optional_parts.py.
+#ifndef OPREG_WITHOUT_CONSTANTS
+#include "parts/constants.h"
+#endif
 #ifndef OPREG_WITHOUT_EXTRAS
 #include "parts/extras.h"
 #endif

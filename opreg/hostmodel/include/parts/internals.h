@@ -3,6 +3,8 @@
 #pragma once
 
 #include "internals/copies.h"
+#include "internals/helpers.h"
+#include "internals/macros.h"
 #include "internals/names.h"
 #include "internals/scalars.h"
 #include "internals/softmax_tiling.h"
