@@ -38,7 +38,8 @@ def rewrite(source: Source, *, qualifiers: bool = True, stub: bool = True) -> li
         *([_kernel_edits] if qualifiers else []),
     )
     # Where an #if gives a kernel several heads, each asks for the same edit of its body.
-    return list(dict.fromkeys(edit for code in as_written(source) for make in makers for edit in make(code)))
+    edits = (edit for code in as_written(source) for make in makers for edit in make(code))
+    return [*dict.fromkeys(edits), *_redefinition_edits(source)]
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
@@ -68,6 +69,15 @@ def _side_edits(code: CppCode) -> Iterator[Edit]:
     for index in code.find("[", "host", ",", "aicore", "]"):
         if code.at(index + 5) not in ("(", "{"):
             yield code.tokens[index].span[0], code.tokens[index + 4].span[1], " __host_aicore__ "
+
+
+def _redefinition_edits(source: Source) -> Iterator[Edit]:
+    """A source may repeat bisheng's definition of `__aicore__`, which must not replace the model's."""
+    for part in source.parts:
+        if part.directive == "define":
+            code = CppCode(source.tokens(part))
+            if code.texts == ["__aicore__", "[", "aicore", "]"]:
+                yield *code.tokens[0].span, "OPREG_UNUSED_AICORE"
 
 
 def _vector_function_edits(code: CppCode) -> Iterator[Edit]:

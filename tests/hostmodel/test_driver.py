@@ -209,6 +209,7 @@ def test_what_only_looks_like_a_launch_is_left(text):
     [
         ("inline[aicore] void F();", "inline __aicore__  void F();"),
         ("#define BOTH inline [host, aicore]", "#define BOTH inline  __host_aicore__ "),
+        ("#define __aicore__ [aicore]", "#define OPREG_UNUSED_AICORE [aicore]"),
         ("x = counts[aicore] + 1; y = counts[aicore] and z;", None),
         ("auto f = [host, aicore](int i) { return i; };", None),
     ],
