@@ -140,7 +140,10 @@ std::vector<int32_t> Answers(gert::TilingContext* context, int64_t probe)
     }
     if (probe == 11) {
         WeightQuantBatchMatmulCacheTilingData result;
-        return {!GenWqbmmTiling("wqbmm_msd", {}, result)};
+        BatchmatmulRunParas run;
+        CacheTilingData general;
+        return {!GenWqbmmTiling("wqbmm_msd", {}, result),
+                !GenTiling("WeightQuantBatchMatmulV2", {}, run, general, context)};
     }
     if (probe == 12) {
         return {int(LastPow2(0)), int(LastPow2(8)), int(LastPow2(15))};
@@ -298,7 +301,7 @@ def test_the_librarys_buffer_factors_and_the_older_name_of_a_tiling(probed):
 
 
 def test_no_tiling_of_a_weight_quantised_matmul_is_cached(probed):
-    assert ask(probed, CACHED_TILING)[WORDS] == 1
+    assert ask(probed, CACHED_TILING)[WORDS:][:2] == [1, 1]
 
 
 @pytest.mark.parametrize(

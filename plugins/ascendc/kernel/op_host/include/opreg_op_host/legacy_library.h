@@ -48,10 +48,13 @@ enum OpTypeV2 : size_t;
     return true;
 }
 
-// Some callers ignore a result of false, and would go on with an empty tiling.
-[[gnu::weak]] bool GenTiling(const std::string&, const BatchmatmulCompileParas&, BatchmatmulRunParas&, CacheTilingData&,
-                             gert::TilingContext*)
+// WeightQuantBatchMatmulV2 takes false as a reason to try another tiling. MatMulV3 would go on with an empty one.
+[[gnu::weak]] bool GenTiling(const std::string& opType, const BatchmatmulCompileParas&, BatchmatmulRunParas&,
+                             CacheTilingData&, gert::TilingContext*)
 {
+    if (opType == "WeightQuantBatchMatmulV2") {
+        return false;
+    }
     throw std::runtime_error("this call needs GenTiling, of CANN's closed libophost_comm_legacy.so");
 }
 
