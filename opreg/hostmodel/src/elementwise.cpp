@@ -161,6 +161,14 @@ private:
     Buffer a_, b_, result_;
 };
 
+// Kernels clear integers as `x - x` or `x * 0`. Unwritten floats could give NaN.
+bool AlwaysGivesZero(Op op, const Operand& a, const Operand& b)
+{
+    const bool isSame = b.kind == Operand::Tensor && a.ref.address == b.ref.address && a.blockStride == b.blockStride && a.repeatStride == b.repeatStride;
+    const bool isZero = b.kind == Operand::Scalar && b.ref.address == 0;
+    return !IsFloat(a.ref.type) && ((op == Op::Sub && isSame) || (op == Op::Mul && isZero));
+}
+
 // A bitwise operation keeps bytes apart, which matters where it combines the bits of two comparisons.
 void CarryTaint(Core& core, const Plan& plan, int64_t repeat, Op op, const Stream& dst, const Stream& a, const Stream& b)
 {
@@ -238,7 +246,7 @@ void Run(Core& core, Op op, const Lanes& lanes, const Operand& dstOperand, const
     if (ReadsDst(op)) {
         dst.Read();
     }
-    const bool tainted = a.tainted || b.tainted || dst.tainted;
+    const bool tainted = (a.tainted || b.tainted || dst.tainted) && !AlwaysGivesZero(op, aOperand, bOperand);
     dst.Write(tainted);
     CheckOperands(core, op, plan, dst, a, b);
     core.CountWork(PIPE_V, plan.repeats * plan.width * widest / (8 * kBlockBytes), EffortOf(op, widest, b.kind == Operand::Scalar));
