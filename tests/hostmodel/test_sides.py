@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from opreg.errors import UserError
+from opreg.hostmodel import MODEL_INCLUDE
 from opreg.hostmodel.sides import Breach
 from opreg.settings import Settings
 from opreg.toolchain.standalone import run_driver
@@ -47,6 +48,13 @@ def test_a_source_that_is_included_by_its_absolute_path_is_judged_too(tmp_path):
     (tmp_path / "kernel.h").write_text("#pragma once\n" + FORGETFUL)
     with pytest.raises(UserError, match=r"kernel\.h:6:14: \[unsupported\] device code calls"):
         build(tmp_path, f'#include "{tmp_path}/kernel.h"\n')
+
+
+def test_the_operator_librarys_kernel_helpers_are_device_code(tmp_path):
+    header = MODEL_INCLUDE / "op_common/op_kernel/math_util.h"
+    call = "Ops::Base::CeilAlign(Ops::Base::FloorAlign(9, 2), 3)"
+    text = FORGETFUL.replace("Worker().Run()", call).replace("struct", f'#include "{header}"\nstruct')
+    assert build(tmp_path, text) == 0
 
 
 def test_a_waiver_makes_a_warning_of_a_breach(tmp_path, capsys):
