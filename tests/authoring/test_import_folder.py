@@ -151,15 +151,17 @@ def test_types_may_be_mapped_from_another_list(opreg, project, condition):
         assert pairs == [("float16", "float32"), ("bfloat16", "float32"), ("int8", "int64")]
 
 
-@pytest.mark.parametrize("count", ["kTypes.size()", "1 + 2", "flags.size()"])
-def test_a_list_may_repeat_one_type(opreg, project, count):
+@pytest.mark.parametrize(
+    "made", ["(kTypes.size(), %s)", "{kTypes.size(), %s}", "(1 + 2, %s)", "(flags.size(), %s)"]
+)
+def test_a_list_may_repeat_one_type(opreg, project, made):
     body = f"""
-        static const std::vector<ge::DataType> flags({count}, ge::DT_BOOL);
+        static const std::vector<ge::DataType> flags{made % "ge::DT_BOOL"};
         this->Input("x").DataType(kTypes);
         this->Output("y").DataType(flags);
     """
-    output = opreg("import", write_operator(project, body=body), status=2 if "flags" in count else 0)
-    if "flags" not in count:
+    output = opreg("import", write_operator(project, body=body), status=2 if "flags" in made else 0)
+    if "flags" not in made:
         assert registry(project)["outputs"] == {"y": {"dtype": "bool"}}
     else:
         assert 'the types of "y" cannot be read' in output
@@ -213,6 +215,18 @@ def test_a_tiling_function_may_call_a_neighbours(opreg, project, own, is_taken):
     project.write(f"{folder}/op_host/neg_tiling.h", f"ge::graphStatus last = 0; {head}{own}")
     tiling = "int Tile(Context* c) { return TileAbs(c); }\nIMPL_OP_OPTILING(Neg).Tiling(Tile);"
     project.write(f"{folder}/op_host/neg_tiling.cpp", f'#include "neg_tiling.h"\n{tiling}')
+    opreg("import", folder)
+    assert any("abs_tiling" in path for path in registry(project)["kernel"]["tiling"]) == is_taken
+
+
+@pytest.mark.parametrize(("base", "is_taken"), [(": public AbsTiling", True), ("", False)])
+def test_a_tiling_class_may_derive_from_a_neighbours(opreg, project, base, is_taken):
+    folder = write_operator(project)
+    project.write("repo/math/abs/op_host/abs_tiling.h", "class AbsTiling { ge::graphStatus Run(); };")
+    registered = "ge::graphStatus AbsTiling::Run() {}\nIMPL_OP_OPTILING(Abs).Tiling(TileAbs);"
+    project.write("repo/math/abs/op_host/abs_tiling.cpp", registered)
+    tiling = f"class NegTiling {base} {{}};\nIMPL_OP_OPTILING(Neg).Tiling(Tile);"
+    project.write(f"{folder}/op_host/neg_tiling.cpp", f'#include "abs_tiling.h"\n{tiling}')
     opreg("import", folder)
     assert any("abs_tiling" in path for path in registry(project)["kernel"]["tiling"]) == is_taken
 

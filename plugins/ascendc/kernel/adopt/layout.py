@@ -272,14 +272,20 @@ class Layout:
         return bool(self.preprocess(path).find(".", ("Tiling", "SetTiling"), "("))
 
     def _helpers(self, path: Path) -> Iterator[Path]:
-        """The sources that define what the headers of this one declare, and that register nothing themselves."""
-        for header in map(Path, self.preprocess(path).headers):
+        """The sources that define what the headers of this one declare.
+
+        One that registers another operator is left out, unless this one derives from a class of its.
+        """
+        own = self.preprocess(path)
+        bases = {own.at(at + 2) for at in own.find(":", "public")}
+        for header in map(Path, own.headers):
             sources = [header.with_suffix(".cpp")]
             if top := self._repository:
                 shared = (top / each for each in _SHARED_HEADERS if header.is_relative_to(top / each))
                 sources += [top / "common/src" / sources[0].relative_to(each) for each in shared]
             for source in filter(Path.is_file, sources):
                 code = self._code(source)
-                unwanted = code.has_any((*_REGISTERING, "__global__", _LEGACY_LOADER))
+                is_base = bool(code.find("graphStatus", bases, "::"))
+                unwanted = code.has_any((*(() if is_base else _REGISTERING), "__global__", _LEGACY_LOADER))
                 if not unwanted and {"op_api", "op_kernel"}.isdisjoint(source.parts):
                     yield source

@@ -46,10 +46,10 @@ class Constants:
     def _value(self, name: str) -> CppCode | None:
         if name not in self._values:
             self._values[name] = None  # so a list that is made from itself has no value
-            self._values[name] = self._find_value(name)
+            self._values[name] = self._filled_list(name) or self._assigned(name) or self._mapped_list(name)
         return self._values[name]
 
-    def _find_value(self, name: str) -> CppCode | None:
+    def _assigned(self, name: str) -> CppCode | None:
         code = self._code
         for index in sorted(code.find(name, ("=", "{")), reverse=self._latest):
             start = index
@@ -58,12 +58,14 @@ class Constants:
             if code[start:index].has_any(_QUALIFIERS):
                 end = statement_end(code, index)
                 return code[index + 2 if code.at(index + 1) == "=" else index + 1 : end].choices()[0]
-        return self._filled_list(name) or self._mapped_list(name)
+        return None
 
     def _filled_list(self, name: str) -> CppCode | None:
-        """A vector that is made as `name(count, value)`."""
-        for index in self._code.find(">", name, "("):
-            arguments = self._code.call(index + 1).arguments
+        """A vector that is made as `name(count, value)`, or as `name{other.size(), value}`."""
+        for index in self._code.find(">", name, ("(", "{")):
+            arguments, _ = self._code.items(index + 2)
+            if self._code.at(index + 2) == "{" and not (arguments and "size" in arguments[0]):
+                continue
             count = self._count(arguments[0]) if len(arguments) == 2 else None
             if count and count < _MAX_LENGTH:
                 return CppCode.of("{" + ", ".join([str(arguments[1])] * count) + "}")
