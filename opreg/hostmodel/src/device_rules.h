@@ -140,9 +140,10 @@ constexpr DeviceRule kElementType{Rule::Unsupported, Verdict::Refused,
                                   "On A2, `Duplicate`, `Adds` and its like, and the forms with a mask take only their "
                                   "own types, even in a branch that never runs.",
                                   "dav_c220/kernel_operator_vec_binary_impl.h"};
-constexpr DeviceRule kWideBitwise{Rule::Usage, Verdict::Warning,
-                                  "On A2, `And` and `Or` take 16-bit types. Given 32-bit ones, they count in 16 bits.",
-                                  "dav_c220/kernel_operator_vec_binary_impl.h"};
+constexpr DeviceRule kBitwiseType{
+    Rule::Usage, Verdict::Warning,
+    "On A2, `And` and `Or` take 16-bit types. Given others and a count, they count in 16 bits.",
+    "dav_c220/kernel_operator_vec_binary_impl.h"};
 constexpr DeviceRule kFp8Tensor{Rule::Unsupported, Verdict::Refused, "A2 has no tensors of 8-bit floats.",
                                 "内置数据类型.md"};
 constexpr DeviceRule kMaskRange{

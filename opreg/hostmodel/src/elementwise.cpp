@@ -298,10 +298,10 @@ void Elementwise(const Call& call, Op op, const Lanes& lanes, const Operand& dst
     if (!core.Runs(AscendC::AIV)) {
         return;
     }
-    // dav_c220/kernel_operator_vec_binary_impl.h: these take 32-bit tensors, but count and compute in 16 bits.
-    const bool wide = a.ref.type == DType::I32 || a.ref.type == DType::U32;
-    if (core.soc().arch == kArchA2 && (op == Op::And || op == Op::Or) && wide && lanes.kind == Lanes::Count && b.kind == Operand::Tensor) {
-        Report(core, rules::kWideBitwise, "counts 16-bit elements, though the tensors are of %s; ReinterpretCast them to uint16_t",
+    // dav_c220/kernel_operator_vec_binary_impl.h: these take tensors of other types, but count and compute in 16 bits.
+    const bool mistyped = a.ref.type != DType::I16 && a.ref.type != DType::U16;
+    if (core.soc().arch == kArchA2 && (op == Op::And || op == Op::Or) && mistyped && lanes.kind == Lanes::Count && b.kind == Operand::Tensor) {
+        Report(core, rules::kBitwiseType, "counts 16-bit elements, though the tensors are of %s; ReinterpretCast them to uint16_t",
                NameOf(a.ref.type));
         return Run(core, op, lanes, AsHalfWords(dst), AsHalfWords(a), AsHalfWords(b), mode);
     }
