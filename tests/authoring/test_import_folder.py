@@ -231,6 +231,14 @@ def test_a_tiling_class_may_derive_from_a_neighbours(opreg, project, base, is_ta
     assert any("abs_tiling" in path for path in registry(project)["kernel"]["tiling"]) == is_taken
 
 
+def test_a_kernel_with_two_modes_gets_canns_default(opreg, project):
+    folder = write_operator(project)
+    source = project.root / folder / "op_kernel/neg.cpp"
+    source.write_text("#if defined(HIGH_PERFORMANCE) && HIGH_PERFORMANCE == 1\n#endif\n" + source.read_text())
+    opreg("import", folder)
+    assert registry(project)["defines"] == ["HIGH_PERFORMANCE=1"]
+
+
 def test_an_inference_may_set_its_shapes_in_a_shared_source(opreg, project):
     folder = write_operator(project)
     project.write("repo/math/common/infer.h", "int Infer(InferShapeContext* c);")

@@ -19,6 +19,9 @@ from ..op_host.opdef import Config, Definition, find_definition
 from .layout import Layout, operator_folders
 from .signature import Signature, read_signature
 
+# CANN builds a kernel with `--impl_mode=high_performance`, which defines this: ascendc_impl_build.py.
+_DEFAULT_MODE = "HIGH_PERFORMANCE"
+
 
 def existing_operators(folder: Path, settings: Settings, soc: Soc | None) -> Iterator[Existing]:
     """Each operator at or below the folder, read only when it is asked for."""
@@ -82,6 +85,7 @@ def _read(layout: Layout, op_type: str, name: str, root: Path, wanted: Soc | Non
         "attrs": signature.attrs,
         "dtypes": signature.dtypes,
         "includes": [spell(path, own) for path in layout.includes_of(sources)],
+        "defines": [f"{_DEFAULT_MODE}=1"] if _DEFAULT_MODE in layout.preprocess(sources.kernel).named else [],
         "kernel": kernel,
     }
     cases = layout.case_lists(soc)
