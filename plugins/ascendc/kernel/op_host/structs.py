@@ -91,7 +91,8 @@ def _reads_default(code: CppCode, bodies: dict[str, CppCode], default: str | Non
         return {str(argument) for call in calls for argument in call.arguments[-1:]}
 
     def needs(name: str, other: str) -> bool:
-        return name in code or bool(code.find((".", "->"), fields(name) - fields(other)))
+        accesses = code.find((".", "->"), fields(name) - fields(other))
+        return name in code or any(code.at(index - 1) != "this" for index in accesses)
 
     is_asked_for = bool(code.find("GET_TILING_DATA_WITH_STRUCT", "(", keyed))
     return is_asked_for or (needs(default, keyed) and not needs(keyed, default))

@@ -358,6 +358,7 @@ def test_keys_share_a_compile_if_they_have_one_struct(affine):
         ("", False),
         ("GET_TILING_DATA_WITH_STRUCT(Another, more, tiling); more.extra;", False),
         ("a.extra;", True),
+        ("this->extra;", False),
     ],
 )
 def test_get_tiling_data_gives_a_keys_class_only_to_a_kernel_that_needs_it(affine, use, is_keyed):
