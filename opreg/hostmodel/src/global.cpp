@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "launched.h"
+#include "model/system.h"
 #include "timing/recorder.h"
 
 namespace opreg::host {
@@ -38,6 +39,9 @@ uint32_t AllocationOf(Core& core, const Ref& tensor, uint64_t first)
     // A static array that the host passes is the host's own, which a device cannot reach.
     const Launched& launch = *core.state->launch;
     if (index < 0 || (launch.allocations[index].inImage && IsArgument(launch.request, tensor.limit))) {
+        if (tensor.limit == AscendC::RESERVED_WORKSPACE) {
+            core.Fault(Rule::Bounds, "uses the workspace, and the launch has none");
+        }
         core.Fault(Rule::Bounds, tensor.limit == 0 ? "uses a GlobalTensor whose buffer is null or was never set"
                                                    : "uses a global address that lies in no aclrtMalloc allocation");
     }

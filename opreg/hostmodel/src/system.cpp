@@ -34,8 +34,9 @@ uint8_t* UserWorkspace(const Call& call, uint8_t* given)
 {
     Core& core = Enter(call);
     // An operator that asks for no workspace may still ask where it starts. Only using that address is a fault.
-    if (core.registers.workspace == nullptr && given == nullptr) {
-        return nullptr;
+    const bool hasNone = given == nullptr || given == reinterpret_cast<uint8_t*>(AscendC::RESERVED_WORKSPACE);
+    if (core.registers.workspace == nullptr && hasNone) {
+        return reinterpret_cast<uint8_t*>(AscendC::RESERVED_WORKSPACE);
     }
     if (core.registers.workspace == nullptr) {
         Report(core, rules::kUserWorkspace, "ignores its argument on a device, and no system workspace is set; "

@@ -22,11 +22,9 @@ __BLOCK_LOCAL__ static uint64_t g_opregTilingKey;
 namespace opreg {
 
 // The system's part of the workspace comes first, and the operator sees only the rest.
+// As in CANN, that address is never null, even if the tiling function asks for no workspace.
 __aicore__ inline GM_ADDR EnterWorkspace(GM_ADDR workspace)
 {
-    if (workspace == nullptr) {
-        return nullptr;
-    }
     AscendC::SetSysWorkspaceForce(workspace);
     return AscendC::GetUserWorkspace(workspace);
 }

@@ -5,6 +5,9 @@
 extern "C" __global__ __aicore__ void keyed(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling)
 {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+    if (workspace == nullptr || AscendC::GetUserWorkspace(workspace) == nullptr) {
+        return;
+    }
     GET_TILING_DATA(data, tiling);
     TILING_KEY_IS(5);
     TILING_KEY_IS(KEY_LONG);
