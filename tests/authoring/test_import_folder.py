@@ -231,6 +231,19 @@ def test_a_tiling_class_may_derive_from_a_neighbours(opreg, project, base, is_ta
     assert any("abs_tiling" in path for path in registry(project)["kernel"]["tiling"]) == is_taken
 
 
+def test_a_whole_import_lists_nothing_as_left_out(opreg, project):
+    body = 'this->Input("x").DataType({ge::DT_FLOAT}); this->Output("y").DataType({ge::DT_FLOAT});'
+    folder = write_operator(project, body=body + A2)
+    inference = "int Infer(InferShapeContext* c) { c->GetOutputShape(0); } IMPL_OP(Neg).InferShape(Infer);"
+    project.write(f"{folder}/op_host/neg_infershape.cpp", inference)
+    case = {"inputs": [{"name": "x", "type": "tensor", "dtype": "fp32", "shape": [8]}]}
+    project.write(
+        f"{folder}/tests/st/atk_aclnnNeg.json", json.dumps([{"id": 0, "aclnn_name": "Neg", **case}])
+    )
+    output = opreg("import", folder)
+    assert "carried over" not in output + (project.root / "registry/neg.yaml").read_text()
+
+
 def test_a_kernel_with_two_modes_gets_canns_default(opreg, project):
     folder = write_operator(project)
     source = project.root / folder / "op_kernel/neg.cpp"

@@ -61,7 +61,8 @@ def adopt(project: Project, backend: str, existing: Existing) -> list[str]:
     lines += map(str, plan.warnings)
     if definition.cases:
         lines.append(f"{name} has {len(definition.cases)} case(s) from its own list")
-    lines += ["not carried over:", *(f"  - {note}" for note in definition.notes)]
+    if definition.notes:
+        lines += ["not carried over:", *(f"  - {note}" for note in definition.notes)]
     hint = f" (or try `reference: {suggested}`)" if suggested else ""
     chip = "" if soc == project.soc_for(plan.operator) and not project.settings.soc else f" soc={soc.name}"
     return [*lines, f"next: write {folder}/reference.py{hint}, then `scons test op={name}{chip}`"]

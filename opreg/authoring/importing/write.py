@@ -66,7 +66,8 @@ def operator_files(
 def comments(source: str, notes: Sequence[str]) -> str:
     """What a new registry file starts with."""
     wrapped = (textwrap.wrap(note, 110, initial_indent="- ", subsequent_indent="  ") for note in notes)
-    lines = [f"Imported from {source!a}. Not carried over:", *(line for each in wrapped for line in each)]
+    heading = f"Imported from {source!a}.{' Not carried over:' if notes else ''}"
+    lines = [heading, *(line for each in wrapped for line in each)]
     return "\n".join(f"# {line}" for line in lines)
 
 
