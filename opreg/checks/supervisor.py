@@ -146,7 +146,8 @@ class _Child:
         if self._finished:
             return None
         if self.hung:
-            return f"no result within {self._waited:g} s: the kernel hangs, or needs a longer timeout="
+            cause = "the kernel or its host code hangs, or needs a longer timeout="
+            return f"no result within {self._waited:g} s: {cause}"
         if self._status >= 0:
             return f"the process exited with status {self._status} in the middle of the case"
         number = -self._status
