@@ -66,8 +66,8 @@ def bind_tensors(kernel: Kernel, definition: Definition, kind: str) -> list[Slot
     key = f"{kind.lower()}s"
     declared: Sequence[Tensor] = getattr(kernel.operator, key)
     members = definition.members[kind]
-    if kind == "Output" and len(declared) > len(members):
-        # A kernel may update an input that its OpDef does not repeat as an output.
+    if len(declared) > len(members):
+        # A kernel may update an input that its OpDef does not repeat as an output, or write only part of an output.
         named = _pair(members, declared).values()
         declared = [t for t in declared if t.name in named or t.name not in kernel.operator.in_place]
     pairs = _pair(members, declared)

@@ -294,6 +294,11 @@ def test_a_registry_file_must_agree_with_the_operators_definition(affine, edit, 
     assert message in refusal(affine(*edit))
 
 
+def test_an_output_may_bring_its_values_as_an_input(affine):
+    files = "".join(plan(affine("outputs:", "  y: {shape: [..., cols]}\noutputs:")).files.values())
+    assert "affine(xAddress, biasAddress, yAddress, workspaceAddress, tilingAddress)" in files
+
+
 def test_what_the_registry_file_leaves_out_is_absent_or_takes_its_default(affine):
     affine("  bias: {shape: [cols], optional: true}\n")
     files = "".join(plan(affine("attrs: {scale: 2.0}\n")).files.values())
