@@ -12,7 +12,7 @@ from pathlib import Path
 from opreg.authoring.importing.adopt import adopt
 from opreg.authoring.importing.definition import Definition
 from opreg.authoring.importing.read import read_definitions
-from opreg.authoring.importing.write import cases_file, cases_text, keep_legal_cases, operator_files
+from opreg.authoring.importing.write import cases_file, cases_text, keep_legal_cases, left_out, operator_files
 from opreg.authoring.scaffold.files import adding, appending, schema_file
 from opreg.authoring.scaffold.starters import SKELETON, existing_file, find_starter, require_name, validate
 from opreg.errors import UserError, error_text
@@ -108,8 +108,7 @@ def _add(
         validate(project.settings, name)
     if definition.cases:
         yield f"{name} has {len(definition.cases)} case(s) from {source}"
-    if definition.notes:
-        yield from ["not carried over:", *(f"  - {note}" for note in definition.notes)]
+    yield from left_out(definition.notes)
     yield f"next: {step}"
 
 

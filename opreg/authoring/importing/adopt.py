@@ -9,7 +9,14 @@ from typing import Any
 
 from opreg.authoring.importing.definition import Definition, listed
 from opreg.authoring.importing.existing import add_own_cases, existing_definition, torch_function
-from opreg.authoring.importing.write import cases_file, cases_text, comments, keep_legal_cases, yaml_key
+from opreg.authoring.importing.write import (
+    cases_file,
+    cases_text,
+    comments,
+    keep_legal_cases,
+    left_out,
+    yaml_key,
+)
 from opreg.authoring.scaffold.files import SCHEMA_FILE, adding, schema_file
 from opreg.authoring.scaffold.starters import existing_file, require_name
 from opreg.errors import UserError, raise_errors
@@ -61,8 +68,7 @@ def adopt(project: Project, backend: str, existing: Existing) -> list[str]:
     lines += map(str, plan.warnings)
     if definition.cases:
         lines.append(f"{name} has {len(definition.cases)} case(s) from its own list")
-    if definition.notes:
-        lines += ["not carried over:", *(f"  - {note}" for note in definition.notes)]
+    lines += left_out(definition.notes)
     hint = f" (or try `reference: {suggested}`)" if suggested else ""
     chip = "" if soc == project.soc_for(plan.operator) and not project.settings.soc else f" soc={soc.name}"
     return [*lines, f"next: write {folder}/reference.py{hint}, then `scons test op={name}{chip}`"]

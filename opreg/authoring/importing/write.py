@@ -63,6 +63,11 @@ def operator_files(
     return skeleton.render(definition.name, context)
 
 
+def left_out(notes: Sequence[str]) -> list[str]:
+    """The lines that the command prints for these notes."""
+    return ["not carried over:", *(f"  - {note}" for note in notes)] if notes else []
+
+
 def comments(source: str, notes: Sequence[str]) -> str:
     """What a new registry file starts with."""
     wrapped = (textwrap.wrap(note, 110, initial_indent="- ", subsequent_indent="  ") for note in notes)

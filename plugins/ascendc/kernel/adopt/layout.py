@@ -285,7 +285,7 @@ class Layout:
                 sources += [top / "common/src" / sources[0].relative_to(each) for each in shared]
             for source in filter(Path.is_file, sources):
                 code = self._code(source)
-                is_base = bool(code.find("graphStatus", bases, "::"))
-                unwanted = code.has_any((*(() if is_base else _REGISTERING), "__global__", _LEGACY_LOADER))
+                is_unrelated = code.has_any(_REGISTERING) and not code.find("graphStatus", bases, "::")
+                unwanted = is_unrelated or code.has_any(("__global__", _LEGACY_LOADER))
                 if not unwanted and {"op_api", "op_kernel"}.isdisjoint(source.parts):
                     yield source
