@@ -34,6 +34,7 @@ def test_only_what_a_call_overwrites_in_the_reserve_is_lost(edges, kernel, call,
     ("kernel", "words"),
     [
         ("select_during_copy", "[hazard] Select: writes UB address 188416"),
+        ("null_buffer", "buffer is null"),
         ("no_workspace", "uses the workspace, and the launch has none"),
         ("own_constant", "[bounds] DataCopy: writes to a constant"),
         ("gather_in_place", "which a later repeat reads"),
